@@ -1,0 +1,9 @@
+#pragma once
+
+// Marks a function that host and device code both call. It is spelled with attributes so that
+// this folder needs no runtime header.
+#if defined(__CUDACC__) || defined(__HIP__)
+#define ATTNDIFF_HOST_DEVICE __attribute__((host)) __attribute__((device))
+#else
+#define ATTNDIFF_HOST_DEVICE
+#endif

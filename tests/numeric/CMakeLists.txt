@@ -1,0 +1,1 @@
+attndiff_add_tests(numeric SOURCES formats_test.cpp LIBRARIES attndiff_numeric)
