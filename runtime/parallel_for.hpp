@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+namespace attndiff {
+
+/// The CPUs this process may use, or ATTNDIFF_THREADS if that is set.
+int thread_count();
+
+/// Calls `body(i)` for each i in [0, count) on a pool that lives as long as the process, and
+/// rethrows the first exception. A call made while another is running stays on its own thread.
+void parallel_for(int64_t count, const std::function<void(int64_t)>& body);
+
+}  // namespace attndiff
