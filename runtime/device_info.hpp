@@ -1,0 +1,71 @@
+// What GPU this process would use. GPU builds only.
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+#include "runtime/hip_error.hpp"
+
+namespace attndiff {
+
+struct DeviceInfo {
+  std::string name;
+  std::string architecture;  // "gfx942", "sm_90"
+  std::string runtime;       // "hip" or "cuda"
+  std::string runtime_version;
+  std::string driver_version;
+  int wave_size = 0;
+  uint64_t total_bytes = 0;
+};
+
+#ifdef __CUDACC__
+
+inline std::string version_text(int version) {
+  return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
+}
+
+inline std::string architecture_of(const hipDeviceProp_t& properties) {
+  return "sm_" + std::to_string(properties.major * 10 + properties.minor);
+}
+
+#else
+
+inline std::string version_text(int version) {
+  return std::to_string(version / 10000000) + "." + std::to_string(version / 100000 % 100) + "." +
+         std::to_string(version % 100000);
+}
+
+inline std::string architecture_of(const hipDeviceProp_t& properties) {
+  const std::string with_features = properties.gcnArchName;  // "gfx942:sramecc+:xnack-"
+  return with_features.substr(0, with_features.find(':'));
+}
+
+#endif
+
+/// Describes the current device. Throws std::runtime_error with the reason if none is usable.
+inline DeviceInfo query_device() {
+  int count = 0;
+  check_hip(hipGetDeviceCount(&count), "no usable GPU");
+  if (count == 0) throw std::runtime_error("no usable GPU: the runtime lists no device");
+
+  int device = 0;
+  int runtime_version = 0;
+  int driver_version = 0;
+  hipDeviceProp_t properties{};
+  check_hip(hipGetDevice(&device), "finding the current GPU");
+  check_hip(hipGetDeviceProperties(&properties, device), "reading the GPU's properties");
+  check_hip(hipRuntimeGetVersion(&runtime_version), "reading the runtime's version");
+  check_hip(hipDriverGetVersion(&driver_version), "reading the driver's version");
+  // A listed device may still be busy or forbidden. This opens it.
+  check_hip(hipFree(nullptr), "opening the GPU");
+  return {.name = properties.name,
+          .architecture = architecture_of(properties),
+          .runtime = kRuntimeName,
+          .runtime_version = version_text(runtime_version),
+          .driver_version = version_text(driver_version),
+          .wave_size = properties.warpSize,
+          .total_bytes = properties.totalGlobalMem};
+}
+
+}  // namespace attndiff

@@ -1,0 +1,43 @@
+// The one mapping header. HIP source that includes it builds with hipcc for AMD, with nvcc for
+// NVIDIA, and with a plain C++ compiler for the host. Launch with hipLaunchKernelGGL.
+#pragma once
+
+#if defined(__CUDACC__)
+#include "runtime/hip_on_cuda.hpp"
+#elif defined(__HIP__)
+#include <hip/hip_fp16.h>
+#include <hip/hip_runtime.h>
+#else
+#define ATTNDIFF_HIP_ON_HOST 1
+#include "runtime/host/hip_on_host.hpp"
+#endif
+
+// Unrolls the next loop on a GPU, where an array stays in registers only if its indices are
+// constants. The host gains nothing from it but compile time.
+#ifdef ATTNDIFF_HIP_ON_HOST
+#define ATTNDIFF_UNROLL
+#else
+#define ATTNDIFF_UNROLL _Pragma("unroll")
+#endif
+
+namespace attndiff {
+
+#if defined(__CUDACC__)
+inline constexpr const char* kRuntimeName = "cuda";
+#elif defined(__HIP__)
+inline constexpr const char* kRuntimeName = "hip";
+#else
+inline constexpr const char* kRuntimeName = "host";
+#endif
+
+/// Call before a launch with more than 48 KiB of dynamic shared memory. Only CUDA needs asking.
+template <typename Kernel>
+hipError_t allow_shared_bytes([[maybe_unused]] Kernel* kernel, [[maybe_unused]] int bytes) {
+#if defined(__CUDACC__)
+  return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
+#else
+  return hipSuccess;
+#endif
+}
+
+}  // namespace attndiff
