@@ -1,0 +1,35 @@
+# shellcheck shell=bash
+# What every CI step starts with. Steps run from the top of the checkout.
+
+# shellcheck source=scripts/lib/build.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../../scripts/lib/build.sh"
+# shellcheck disable=SC2034  # the steps use it
+CI_CACHE="${XDG_CACHE_HOME:-$HOME/.cache}/attndiff-ci"
+# shellcheck source=scripts/lib/python.sh
+source "$CHECKOUT/scripts/lib/python.sh"
+cd "$CHECKOUT" || exit
+
+# Installs the Debian packages that are missing, system-wide. Only CI does this.
+install_packages() {
+  local package missing=()
+  for package in "$@"; do
+    is_installed "$package" || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  ((EUID == 0)) || die "run this as root, or first: sudo apt-get install ${missing[*]}"
+  # An unrelated source that is out of reach must not stop the install.
+  apt-get update -qq >/dev/null 2>&1 || true
+  quietly "installing ${missing[*]}" \
+    env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${missing[@]}"
+}
+
+# list_files PATHSPEC...: sets FILES to the checkout's files that match. None is an error, since a
+# check of no files would pass.
+list_files() {
+  local file
+  FILES=()
+  while IFS= read -r -d '' file; do
+    if [[ -f $file ]]; then FILES+=("$file"); fi
+  done < <(git ls-files -z --cached --others --exclude-standard -- "$@")
+  ((${#FILES[@]} > 0)) || die "no files match $*"
+}
