@@ -1,0 +1,142 @@
+"""A ctypes mirror of include/attndiff/plugin.h, which documents every field."""
+
+from ctypes import (
+    CFUNCTYPE,
+    POINTER,
+    Structure,
+    c_char,
+    c_char_p,
+    c_double,
+    c_int32,
+    c_int64,
+    c_uint32,
+    c_uint64,
+    c_void_p,
+)
+from enum import IntEnum
+
+ABI_VERSION = 1
+MAX_RANK = 6
+
+
+class Status(IntEnum):
+    OK = 0
+    UNSUPPORTED = 1
+    REFUSED = 2
+    ERROR = 3
+    OUT_OF_MEMORY = 4
+
+
+class Format(IntEnum):
+    FP32 = 1
+    FP16 = 2
+    BF16 = 3
+    INT32 = 4
+
+    @property
+    def itemsize(self) -> int:
+        return 2 if self in (Format.FP16, Format.BF16) else 4
+
+
+class Access(IntEnum):
+    IN = 1
+    OUT = 2
+    INOUT = 3
+
+
+class ScalarType(IntEnum):
+    INTEGER = 1
+    REAL = 2
+
+
+class Memory(IntEnum):
+    HOST = 1
+    HIP = 2
+    CUDA = 3
+
+
+class Tensor(Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("data", c_void_p),
+        ("format", c_int32),
+        ("access", c_int32),
+        ("rank", c_int64),
+        ("shape", c_int64 * MAX_RANK),
+        ("strides", c_int64 * MAX_RANK),
+    )
+
+
+class Scalar(Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("type", c_int64),
+        ("integer", c_int64),
+        ("real", c_double),
+    )
+
+
+class Call(Structure):
+    _fields_ = (
+        ("size", c_uint64),
+        ("op", c_char_p),
+        ("scalars", POINTER(Scalar)),
+        ("scalar_count", c_int64),
+        ("tensors", POINTER(Tensor)),
+        ("tensor_count", c_int64),
+        ("workspace", c_void_p),
+        ("workspace_bytes", c_uint64),
+        ("stream", c_void_p),
+    )
+
+
+class Reply(Structure):
+    _fields_ = (
+        ("size", c_uint64),
+        ("workspace_bytes", c_uint64),
+        ("splits", c_int64),
+        ("path", c_char * 128),
+        ("message", c_char * 2048),
+    )
+
+
+class Option(Structure):
+    _fields_ = (("name", c_char_p), ("value", c_char_p))
+
+
+class Description(Structure):
+    _fields_ = (
+        ("size", c_uint64),
+        ("name", c_char_p),
+        ("version", c_char_p),
+        ("memory", c_int64),
+        ("operators", POINTER(c_char_p)),
+        ("names", POINTER(c_char_p)),
+        ("gpu", c_char_p),
+        ("self", c_void_p),
+    )
+
+
+Describe = CFUNCTYPE(c_int32, POINTER(Option), c_int64, POINTER(Description), POINTER(Reply))
+Supports = CFUNCTYPE(c_int32, c_void_p, POINTER(Call), POINTER(Reply))
+Prepare = CFUNCTYPE(c_int32, c_void_p, POINTER(Call), POINTER(c_void_p), POINTER(Reply))
+Enqueue = CFUNCTYPE(c_int32, c_void_p, c_void_p, POINTER(Call), POINTER(Reply))
+Release = CFUNCTYPE(None, c_void_p, c_void_p)
+
+
+class Plugin(Structure):
+    _fields_ = (
+        ("abi_version", c_uint32),
+        ("size", c_uint32),
+        ("describe", Describe),
+        ("supports", Supports),
+        ("prepare", Prepare),
+        ("enqueue", Enqueue),
+        ("release", Release),
+    )
+
+
+def fit(text: str, capacity: int) -> bytes:
+    """UTF-8 for a char array of that size, with room for the NUL, cut between characters."""
+    encoded = text.replace("\0", "\\0").encode(errors="backslashreplace")
+    return encoded[: capacity - 1].decode(errors="ignore").encode()

@@ -1,0 +1,55 @@
+"""The interface to an array library."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+from attndiff.abi import Memory
+from attndiff.call import Call
+from attndiff.errors import UsageError
+
+MODIFIED_INPUT = "inputs must not be modified: work on a copy"
+
+
+class Arrays(ABC):
+    """Shows the worker's buffers as one library's arrays, on one device."""
+
+    version: str
+    memory: Memory = Memory.HOST  # where the worker must put the buffers
+    gpu: str | None = None  # the GPU's name, only if host buffers are uploaded to it
+
+    @abstractmethod
+    def views(self, call: Call) -> AbstractContextManager[dict[str, Any]]:
+        """Every buffer by name. Outputs have reached the worker once the block ends."""
+
+    @abstractmethod
+    def store(self, result: object, out: Any, source: str) -> None:
+        """Checks what `source` returned, and rounds it into `out`, one of the views."""
+
+    @abstractmethod
+    def tidy(self) -> None:
+        """Gives back cached memory after a case."""
+
+    @abstractmethod
+    def device_fault(self) -> str | None:
+        """What has left the device unusable to this process, if anything."""
+
+
+def wrong_type(source: str, result: object, expected: str) -> UsageError:
+    found = "None" if result is None else f"a value of type {type(result).__name__}"
+    return UsageError(f"{source} returned {found}; expected the output as a {expected}")
+
+
+def check_output(
+    source: str, shape: Sequence[int], expected: Sequence[int], dtype: object, is_float: bool
+) -> None:
+    if tuple(shape) != tuple(expected):
+        raise UsageError(
+            f"{source} returned shape {list(shape)}; expected {list(expected)}, "
+            "which is [batch, heads, q_len, head_dim]"
+        )
+    if not is_float:
+        raise UsageError(f"{source} returned {dtype} values; expected floating-point ones")

@@ -1,0 +1,76 @@
+"""The worker's host buffers as NumPy arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from attndiff.abi import Access, Format
+from attndiff.arrays import MODIFIED_INPUT, Arrays, check_output, wrong_type
+from attndiff.call import Buffer, Call
+from attndiff.errors import UsageError
+
+# NumPy has no bf16, so those buffers are viewed as their bits.
+_DTYPES = {Format.FP32: "f4", Format.FP16: "f2", Format.BF16: "u2", Format.INT32: "i4"}
+
+
+class NumpyArrays(Arrays):
+    version = f"numpy {np.__version__}"
+
+    @contextmanager
+    def views(self, call: Call) -> Iterator[dict[str, NDArray[Any]]]:
+        try:
+            yield {name: _view(buffer) for name, buffer in call.buffers.items()}
+        except ValueError as error:
+            if "read-only" not in str(error):
+                raise
+            explained = UsageError(f"{error}; {MODIFIED_INPUT}")
+            raise explained.with_traceback(error.__traceback__) from None
+
+    def store(self, result: object, out: NDArray[Any], source: str) -> None:
+        if not isinstance(result, np.ndarray):
+            raise wrong_type(source, result, "numpy.ndarray")
+        # ml_dtypes' bfloat16 is not of NumPy's floating kind.
+        is_float = result.dtype.kind == "f" or result.dtype.name == "bfloat16"
+        check_output(source, result.shape, out.shape, result.dtype, is_float)
+        # An overflow is stored as infinity, for the harness to judge.
+        with np.errstate(all="ignore"):
+            out[...] = round_to_bf16(result) if out.dtype == np.uint16 else result
+
+    def tidy(self) -> None:
+        """NumPy keeps no large blocks."""
+
+    def device_fault(self) -> None:
+        return None
+
+
+def widen_bf16(bits: NDArray[np.uint16]) -> NDArray[np.float32]:
+    wide = bits.astype(np.uint32)
+    wide <<= 16
+    return wide.view(np.float32)
+
+
+def round_to_bf16(values: NDArray[Any]) -> NDArray[np.uint16]:
+    """The bits of the nearest bf16, ties to even. Going through fp32 would round fp64 twice."""
+    exact = np.asarray(values, dtype=np.float64)
+    # bf16 has 8 significant bits, and its least subnormal is 2**-133.
+    last_place = np.maximum(np.frexp(exact)[1] - 8, -133)
+    rounded = np.ldexp(np.rint(np.ldexp(exact, -last_place)), last_place)
+    bits: NDArray[np.uint16] = (rounded.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16)
+    return bits
+
+
+def _view(buffer: Buffer) -> NDArray[Any]:
+    strides = [stride * buffer.format.itemsize for stride in buffer.strides]
+    array: NDArray[Any] = np.ndarray(
+        buffer.shape, _DTYPES[buffer.format], buffer.host_bytes(), strides=strides
+    )
+    if buffer.access == Access.IN:
+        if buffer.format == Format.BF16:
+            array = widen_bf16(array)
+        array.flags.writeable = False
+    return array

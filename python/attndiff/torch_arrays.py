@@ -1,0 +1,132 @@
+"""The worker's buffers as PyTorch tensors, on the CPU or a GPU."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from types import SimpleNamespace
+
+import torch
+
+from attndiff.abi import Access, Format, Memory
+from attndiff.arrays import MODIFIED_INPUT, Arrays, check_output, wrong_type
+from attndiff.call import Buffer, Call
+from attndiff.errors import TooLargeError, UnsupportedError, UsageError
+from attndiff.host_memory import free_host_bytes
+from attndiff.settings import Settings
+
+DTYPES = {
+    Format.FP32: torch.float32,
+    Format.FP16: torch.float16,
+    Format.BF16: torch.bfloat16,
+    Format.INT32: torch.int32,
+}
+
+# Several workers share a GPU, but emptying the cache after every small case would be slow.
+_CACHE_LIMIT_BYTES = 512 << 20
+# Asking how much memory is free costs more than a small case does.
+_SMALL_BYTES = 32 << 20
+
+
+class TorchArrays(Arrays):
+    """Shares the worker's memory where it can. Otherwise it stages: uploads, and copies back."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.version = f"torch {torch.__version__}"
+        self.on_gpu = settings.device != "cpu" and torch.cuda.is_available()
+        if settings.device == "gpu" and not self.on_gpu:
+            raise UnsupportedError(f"{self.version} sees no GPU")
+        self.device = torch.device("cuda" if self.on_gpu else "cpu")
+        if self.on_gpu:
+            name = torch.cuda.get_device_name()  # also starts the runtime, which may fail
+            if _can_share_device_memory(settings):
+                self.memory = Memory.CUDA
+            else:
+                self.gpu = name
+
+    @contextmanager
+    def views(self, call: Call) -> Iterator[dict[str, torch.Tensor]]:
+        spans = {name: self._span(buffer) for name, buffer in call.buffers.items()}
+        views = {
+            name: spans[name].view(DTYPES[buffer.format]).as_strided(buffer.shape, buffer.strides)
+            for name, buffer in call.buffers.items()
+        }
+        versions = {name: view._version for name, view in views.items()}
+        # Not inference_mode, whose tensors have no version counter.
+        with torch.no_grad():
+            yield dict(views)
+        for name, buffer in call.buffers.items():
+            if buffer.access == Access.IN and views[name]._version != versions[name]:
+                raise UsageError(f"'{name}' was changed in place; {MODIFIED_INPUT}")
+        if self.gpu is not None:
+            torch.cuda.synchronize()
+            for name, buffer in call.buffers.items():
+                if buffer.access != Access.IN and buffer.span_bytes > 0:
+                    _host_span(buffer).copy_(spans[name])
+
+    def store(self, result: object, out: torch.Tensor, source: str) -> None:
+        if not isinstance(result, torch.Tensor):
+            raise wrong_type(source, result, "torch.Tensor")
+        check_output(source, result.shape, out.shape, result.dtype, result.is_floating_point())
+        out.copy_(result)
+
+    def require(self, call: Call, size: int, purpose: str) -> None:
+        """Raises unless the device has `size` bytes to spare, beside any staged buffers."""
+        if self.gpu is not None:
+            size += sum(buffer.span_bytes for buffer in call.buffers.values())
+        if size > _SMALL_BYTES and size > (free := self._free_bytes()):
+            raise TooLargeError(
+                f"needs about {size / 2**30:.2f} GiB of {'GPU' if self.on_gpu else 'host'} "
+                f"memory for {purpose}, and {free / 2**30:.2f} GiB is free"
+            )
+
+    def tidy(self) -> None:
+        if self.on_gpu and torch.cuda.memory_reserved() > _CACHE_LIMIT_BYTES:
+            torch.cuda.empty_cache()
+
+    def device_fault(self) -> str | None:
+        if self.on_gpu:
+            try:
+                torch.cuda.synchronize()
+            except RuntimeError as error:
+                return str(error).partition("\n")[0]
+        return None
+
+    def _free_bytes(self) -> int:
+        if not self.on_gpu:
+            return free_host_bytes()
+        cached = torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
+        return torch.cuda.mem_get_info()[0] + cached
+
+    def _span(self, buffer: Buffer) -> torch.Tensor:
+        """The whole buffer as bytes, so that strides, and whatever lies in the gaps, survive."""
+        if buffer.span_bytes == 0:
+            return torch.empty(0, dtype=DTYPES[buffer.format], device=self.device)
+        if self.memory == Memory.HOST:
+            return _host_span(buffer).to(self.device)
+        # Bytes, because this interface has no name for bf16.
+        interface = {
+            "shape": (buffer.span_bytes,),
+            "typestr": "|u1",
+            "data": (buffer.address, False),
+            "version": 2,
+        }
+        return torch.as_tensor(
+            SimpleNamespace(__cuda_array_interface__=interface), device=self.device
+        )
+
+
+def _host_span(buffer: Buffer) -> torch.Tensor:
+    return torch.frombuffer(buffer.host_bytes(), dtype=torch.uint8)
+
+
+def _can_share_device_memory(settings: Settings) -> bool:
+    return (
+        not settings.staging
+        and settings.gpu_memory == "cuda"
+        # ROCm wheels bring their own HIP runtime, which does not know the worker's pointers.
+        and torch.version.hip is None
+        # PyTorch reads __cuda_array_interface__ with NumPy's help.
+        and find_spec("numpy") is not None
+    )
