@@ -1,0 +1,6 @@
+version: 1
+name: torch-efficient
+description: PyTorch SDPA with its memory-efficient back end forced (GPU only)
+path: ${data}/adapters/torch_sdpa.py:Sdpa
+options: {backend: efficient}
+rounding: []

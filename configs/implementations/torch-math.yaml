@@ -1,0 +1,6 @@
+version: 1
+name: torch-math
+description: PyTorch SDPA with its unfused math back end forced
+path: ${data}/adapters/torch_sdpa.py:Sdpa
+options: {backend: math}
+rounding: []
