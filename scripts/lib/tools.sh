@@ -23,6 +23,10 @@ wrap_compilers() {
   local libraries="$TOOLS/usr/lib/$MULTIARCH" name
   local flags=(-idirafter "$TOOLS/usr/include/$MULTIARCH" -idirafter "$TOOLS/usr/include"
     -B "$libraries/")
+  # Where the system has gcc but no g++, the parts that they share stay in the system's folder.
+  for name in "$TOOLS/usr/lib/gcc/$MULTIARCH"/*; do
+    flags+=(-B "$name/" -B "${name#"$TOOLS"}/" -B "/usr/libexec/gcc/$MULTIARCH/${name##*/}/")
+  done
   # libc.so is a linker script that names its static part by an absolute path.
   if [[ -f $libraries/libc.so ]]; then
     sed -i 's|/[^ ]*/libc_nonshared\.a|libc_nonshared.a|' "$libraries/libc.so"
