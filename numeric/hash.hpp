@@ -26,4 +26,13 @@ ATTNDIFF_HOST_DEVICE constexpr uint64_t hash_of(uint64_t key, Counters... counte
   return key;
 }
 
+/// 32 bits for one channel of the row that `key` names. The inner loops of the input generators
+/// use it because CPUs vectorise 32-bit multiplies and mostly not 64-bit ones.
+ATTNDIFF_HOST_DEVICE constexpr uint32_t hash_channel(uint64_t key, int32_t channel) {
+  uint32_t x = static_cast<uint32_t>(key) + static_cast<uint32_t>(channel) * 0x9E3779B9U;
+  x = (x ^ (x >> 16)) * 0x85EBCA6BU;
+  x = (x ^ (x >> 13) ^ static_cast<uint32_t>(key >> 32)) * 0xC2B2AE35U;
+  return x ^ (x >> 16);
+}
+
 }  // namespace attndiff

@@ -1,0 +1,32 @@
+// Inputs are a pure function of seed, tensor and logical position. They use integer arithmetic,
+// conversion to float and exact products only, so the host and every device give the same bits.
+#pragma once
+
+#include "cases/inputs/needle.hpp"
+#include "cases/inputs/normal.hpp"
+#include "cases/inputs/ramp.hpp"
+#include "cases/inputs/telescope.hpp"
+
+namespace attndiff {
+
+/// Calls `emit(value_at)` once, where `value_at(channel)` is the token's value before rounding.
+/// The caller owns the loop over channels, so a CPU can vectorise it and a GPU spread it on lanes.
+template <typename Emit>
+ATTNDIFF_HOST_DEVICE void generate_row(const InputSpec& spec, const Token& token, Emit emit) {
+  switch (spec.generator) {
+    case Generator::normal:
+    case Generator::peaked:
+    case Generator::offset:
+    case Generator::outlier:
+      return normal_row(spec, token, emit);
+    case Generator::ramp:
+      return ramp_row(spec, token, emit);
+    case Generator::needle:
+      return needle_row(spec, token, emit);
+    case Generator::telescope:
+    case Generator::telescope_low:
+      return telescope_row(spec, token, emit);
+  }
+}
+
+}  // namespace attndiff

@@ -1,0 +1,32 @@
+// normal, and the three generators that stretch or shift it: peaked, offset and outlier.
+#pragma once
+
+#include "cases/inputs/input_spec.hpp"
+
+namespace attndiff {
+
+/// Close to N(shift, 1): the sum of four uniform 16-bit numbers. The odd factor brings the variance
+/// to 1 and fills fp32's mantissa, so that a kernel which quietly rounds its inputs shows.
+ATTNDIFF_HOST_DEVICE constexpr float normal_value(uint64_t key, int32_t channel,
+                                                  int32_t shift = 0) {
+  const uint32_t a = hash_channel(key, 2 * channel);
+  const uint32_t b = hash_channel(key, 2 * channel + 1);
+  const auto sum = static_cast<int32_t>((a & 0xFFFF) + (a >> 16) + (b & 0xFFFF) + (b >> 16));
+  return static_cast<float>((sum - 2 * 0xFFFF) * 7095 + shift * (1 << 28)) * 0x1p-28F;
+}
+
+template <typename Emit>
+ATTNDIFF_HOST_DEVICE void normal_row(const InputSpec& spec, const Token& token, Emit emit) {
+  const uint64_t key = row_key(spec, token);
+  const float gain = spec.generator == Generator::peaked && token.role == Role::q ? 4 : 1;
+  const int32_t shift = spec.generator == Generator::offset && token.role == Role::v ? 3 : 0;
+  // One channel in 32 is an outlier.
+  float outlier_gain = gain;
+  if (spec.generator == Generator::outlier) {
+    outlier_gain = token.role == Role::q ? 2 : token.role == Role::k ? 8 : 16;
+  }
+  emit(
+      [=](int32_t c) { return normal_value(key, c, shift) * (c % 32 == 1 ? outlier_gain : gain); });
+}
+
+}  // namespace attndiff

@@ -1,0 +1,47 @@
+#include <algorithm>
+
+#include "cases/suite/expand.hpp"
+
+namespace attndiff {
+namespace {
+
+// Costs count multiply-adds of a HIP kernel run on the host, the slowest thing that a quick run
+// does.
+constexpr double kMostForOneCase = 0x1p27;
+constexpr double kMostInAll = 0x1p31;
+constexpr double kLeastForOneCase = 0x1p22;
+
+double cost_of(const Case& c) {
+  // A tile of queries costs as much when it holds one, so decodes count as 16 rows a KV head.
+  const double rows = std::max(static_cast<double>(query_length(c) * c.heads),
+                               16.0 * static_cast<double>(kv_head_count(c)));
+  const int64_t keys = c.window == kUnset || c.causal == 0 || c.q_len == 1
+                           ? c.kv_len
+                           : std::min(c.kv_len, c.window + 64);
+  return kLeastForOneCase + rows * static_cast<double>(c.batch * keys * c.head_dim);
+}
+
+}  // namespace
+
+std::vector<Case> quick_part(const std::vector<Case>& cases) {
+  // Taking problems in the order of their hashes spreads the choice over every axis and matrix.
+  std::vector<std::pair<uint64_t, size_t>> candidates;
+  for (size_t i = 0; i < cases.size(); ++i) {
+    if (cost_of(cases[i]) <= kMostForOneCase) candidates.emplace_back(problem_id(cases[i]), i);
+  }
+  std::ranges::sort(candidates);
+  std::vector<size_t> chosen;
+  double spent = 0;
+  for (const auto& [problem, index] : candidates) {
+    spent += cost_of(cases[index]);
+    if (spent > kMostInAll) break;
+    chosen.push_back(index);
+  }
+  std::ranges::sort(chosen);
+  std::vector<Case> part;
+  part.reserve(chosen.size());
+  for (const size_t index : chosen) part.push_back(cases[index]);
+  return part;
+}
+
+}  // namespace attndiff

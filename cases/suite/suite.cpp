@@ -1,0 +1,164 @@
+#include "cases/suite/suite.hpp"
+
+#include <algorithm>
+
+#include "cases/input_error.hpp"
+#include "cases/text.hpp"
+
+namespace attndiff {
+namespace {
+
+constexpr int kSuiteVersion = 1;
+constexpr std::string_view kModelKey = "model";
+
+const Model& model_named(const std::vector<Model>& models, std::string_view name) {
+  const auto found = std::ranges::find(models, lowercase(name), &Model::name);
+  if (found != models.end()) return *found;
+  std::vector<std::string> names;
+  for (const Model& model : models) names.push_back(model.name);
+  throw InputError(unknown_name("model", name, names));
+}
+
+/// Adds one axis, or the models, to a selection. `node` is a value or a list of them.
+void read_axis(const YamlNode& node, const std::vector<Model>& models, Selection& selection) {
+  if (node.kind == YamlNode::Kind::null) {
+    // `window: null` means none. A key whose value was forgotten looks the same, so say what fits.
+    const Axis* axis = find_axis(node.key);
+    if (axis != nullptr && axis->name != "window") {
+      node.fail(node.key + " has no value; it takes " + accepted_values(*axis));
+    }
+  }
+  const std::vector<const YamlNode*> items = node.items();
+  if (node.key == kModelKey) {
+    for (const YamlNode* item : items) {
+      const std::string& name = item->scalar();
+      selection.models.push_back(
+          located_at(item->where, [&] { return model_named(models, name); }));
+    }
+  } else {
+    if (find_axis(node.key) == nullptr) {
+      std::vector<std::string> names = axis_names();
+      names.insert(names.end(), {std::string(kModelKey), "name", "exclude"});
+      node.fail(unknown_name("axis", node.key, names));
+    }
+    ValueSet& values = selection.axes.emplace_back(axis_named(node.key), node.where);
+    for (const YamlNode* item : items) {
+      const std::string text = item->kind == YamlNode::Kind::null ? "null" : item->scalar();
+      located_at(item->where, [&] { values.add(text); });
+    }
+  }
+  if (items.empty()) node.fail(node.key + " has no values, which leaves no case");
+}
+
+std::vector<Selection> read_exclusions(const YamlNode* node, const std::vector<Model>& models) {
+  std::vector<Selection> exclusions;
+  if (node == nullptr) return exclusions;
+  for (const YamlNode* item : node->items()) {
+    if (item->entries().empty()) item->fail("an empty exclusion would match every case");
+    Selection& exclusion = exclusions.emplace_back();
+    for (const YamlNode& entry : item->entries()) read_axis(entry, models, exclusion);
+  }
+  return exclusions;
+}
+
+Matrix read_matrix(const YamlNode& node, const Suite& suite) {
+  Matrix matrix{std::to_string(suite.matrices.size() + 1), node.where, {}, {}};
+  for (const YamlNode& entry : node.entries()) {
+    if (entry.key == "name") {
+      matrix.name = entry.scalar();
+    } else if (entry.key == "exclude") {
+      matrix.exclusions = read_exclusions(&entry, suite.models);
+    } else {
+      read_axis(entry, suite.models, matrix.selection);
+    }
+  }
+  if (matrix.selection.axes.empty() && matrix.selection.models.empty()) {
+    node.fail("matrix " + in_quotes(matrix.name) +
+              " is empty; give it an axis, such as kv_len: [128, 4k]");
+  }
+  return matrix;
+}
+
+void remove_axis(Selection& selection, const Axis& axis) {
+  std::erase_if(selection.axes, [&](const ValueSet& values) { return &values.axis() == &axis; });
+}
+
+}  // namespace
+
+std::vector<Model> read_models(const YamlNode& node) {
+  std::vector<Model> models;
+  for (const YamlNode& shape : node.entries()) {
+    Selection selection;
+    for (const YamlNode& entry : shape.entries()) {
+      if (entry.key == kModelKey) entry.fail("a model cannot name another model");
+      read_axis(entry, {}, selection);
+      if (selection.axes.back().size() != 1) entry.fail("a model has one value for each axis");
+    }
+    models.push_back({lowercase(shape.key), std::move(selection.axes)});
+  }
+  return models;
+}
+
+Suite read_suite(const YamlNode& root, std::vector<Model> models) {
+  root.require_version(kSuiteVersion);
+  root.allow_only({"version", "name", "description", "implementations", "max_rel_l2", "models",
+                   "exclude", "matrices"});
+  Suite suite;
+  if (const YamlNode* name = root.find("name")) suite.name = name->scalar();
+  if (const YamlNode* description = root.find("description"))
+    suite.description = description->scalar();
+  suite.implementations_where = root.where;
+  if (const YamlNode* list = root.find("implementations")) {
+    suite.implementations.clear();
+    suite.implementations_where = list->where;
+    for (const YamlNode* item : list->items()) suite.implementations.push_back(item->scalar());
+  }
+  if (const YamlNode* gate = root.find("max_rel_l2")) {
+    suite.max_rel_l2 = parse_real(gate->scalar());
+    if (suite.max_rel_l2.value_or(0) <= 0) gate->fail("max_rel_l2 must be a number above 0");
+  }
+  // The suite's own come first, so that a model shipped later cannot change an existing suite.
+  if (const YamlNode* own = root.find("models")) suite.models = read_models(*own);
+  std::ranges::move(models, std::back_inserter(suite.models));
+
+  const std::vector<Selection> exclusions = read_exclusions(root.find("exclude"), suite.models);
+  const YamlNode* matrices = root.find("matrices");
+  if (matrices == nullptr || matrices->kind == YamlNode::Kind::null || matrices->items().empty()) {
+    (matrices != nullptr ? *matrices : root)
+        .fail("a suite needs at least one matrix under 'matrices'");
+  }
+  for (const YamlNode* item : matrices->items()) {
+    Matrix matrix = read_matrix(*item, suite);
+    std::ranges::copy(exclusions, std::back_inserter(matrix.exclusions));
+    suite.matrices.push_back(std::move(matrix));
+  }
+  return suite;
+}
+
+void override_axis(Suite& suite, std::string_view assignment) {
+  const std::string where = "--set " + std::string(assignment);
+  const auto [name, text] = located_at(where, [&] { return split_assignment(assignment); });
+  YamlNode list{YamlNode::Kind::list, name, {}, {}, where};
+  for (const std::string& value : split(text, ",[]")) {
+    list.children.push_back({YamlNode::Kind::scalar, {}, value, {}, where});
+  }
+  Selection chosen;
+  read_axis(list, suite.models, chosen);
+
+  for (Matrix& matrix : suite.matrices) {
+    for (const Model& model : chosen.models) {
+      for (const ValueSet& values : model.axes) {
+        std::erase_if(matrix.selection.axes, [&](const ValueSet& own) {
+          return &own.axis() == &values.axis() && !own.where().starts_with("--");
+        });
+      }
+      matrix.selection.models = chosen.models;
+    }
+    for (const ValueSet& values : chosen.axes) {
+      remove_axis(matrix.selection, values.axis());
+      matrix.selection.axes.push_back(values);
+    }
+  }
+}
+
+}  // namespace attndiff

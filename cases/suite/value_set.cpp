@@ -1,0 +1,62 @@
+#include "cases/suite/value_set.hpp"
+
+#include <algorithm>
+
+#include "cases/input_error.hpp"
+#include "cases/text.hpp"
+
+namespace attndiff {
+
+void ValueSet::add(std::string_view text) {
+  const size_t dots = text.find("..");
+  if (dots == std::string_view::npos || axis_->kind != AxisKind::integer) {
+    const int64_t value = parse_value(*axis_, text);
+    ranges_.push_back({value, value, 1});
+    return;
+  }
+  const std::string_view rest = text.substr(dots + 2);
+  const size_t sign = rest.find_first_of("+*");
+  const int64_t first = parse_value(*axis_, text.substr(0, dots));
+  const int64_t last = parse_value(*axis_, rest.substr(0, sign));
+  if (find_word(*axis_, first) != nullptr || find_word(*axis_, last) != nullptr || first > last) {
+    throw InputError("the range " + in_quotes(text) + " must run from a number up to a number");
+  }
+  if (sign == std::string_view::npos) {
+    ranges_.push_back({first, last, 1});
+    return;
+  }
+  const int64_t stride = parse_count(rest.substr(sign + 1)).value_or(0);
+  if (rest[sign] == '+' && stride >= 1) {
+    ranges_.push_back({first, last, std::min(stride, last + 1)});
+  } else if (rest[sign] == '*' && stride >= 2 && first >= 1) {
+    for (int64_t value = first;; value *= stride) {
+      ranges_.push_back({value, value, 1});
+      if (value > last / stride) break;
+    }
+  } else {
+    throw InputError("the range " + in_quotes(text) + " never advances; write A..B+64 or A..B*2");
+  }
+}
+
+int64_t ValueSet::size() const {
+  int64_t count = 0;
+  for (const Range& range : ranges_) count += (range.last - range.first) / range.step + 1;
+  return count;
+}
+
+bool ValueSet::contains(int64_t value) const {
+  return std::ranges::any_of(ranges_, [&](const Range& range) {
+    return value >= range.first && value <= range.last && (value - range.first) % range.step == 0;
+  });
+}
+
+std::vector<int64_t> ValueSet::values() const {
+  std::vector<int64_t> all;
+  for (const Range& range : ranges_) {
+    for (int64_t value = range.first; value <= range.last; value += range.step)
+      all.push_back(value);
+  }
+  return all;
+}
+
+}  // namespace attndiff

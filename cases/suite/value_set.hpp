@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cases/axis.hpp"
+
+namespace attndiff {
+
+/// The values given for one axis. Ranges stay ranges, so that a huge one can be refused, or used in
+/// an exclusion, without being written out.
+class ValueSet {
+ public:
+  ValueSet(const Axis& axis, std::string where) : axis_(&axis), where_(std::move(where)) {}
+
+  /// Adds one value, `A..B`, `A..B+STEP` or `A..B*FACTOR`. Throws InputError.
+  void add(std::string_view text);
+
+  const Axis& axis() const { return *axis_; }
+  const std::string& where() const { return where_; }
+  int64_t size() const;
+  bool contains(int64_t value) const;
+  std::vector<int64_t> values() const;
+
+ private:
+  struct Range {
+    int64_t first;
+    int64_t last;
+    int64_t step;
+  };
+
+  const Axis* axis_;
+  std::string where_;
+  std::vector<Range> ranges_;
+};
+
+}  // namespace attndiff
