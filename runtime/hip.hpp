@@ -12,12 +12,14 @@
 #include "runtime/host/hip_on_host.hpp"
 #endif
 
-// Unrolls the next loop on a GPU, where an array stays in registers only if its indices are
-// constants. The host gains nothing from it but compile time.
+// For the next loop on a GPU, where an array stays in registers only if its indices are constants,
+// and where a long unrolled loop overflows the instruction cache. The host compiler decides alone.
 #ifdef ATTNDIFF_HIP_ON_HOST
 #define ATTNDIFF_UNROLL
+#define ATTNDIFF_KEEP_LOOP
 #else
 #define ATTNDIFF_UNROLL _Pragma("unroll")
+#define ATTNDIFF_KEEP_LOOP _Pragma("unroll 1")
 #endif
 
 namespace attndiff {

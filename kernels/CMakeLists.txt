@@ -1,0 +1,33 @@
+# Builds lib/attndiff/FOLDER/libNAME.so with the host compiler, as target attndiff_kernel_NAME.
+function(attndiff_add_host_plugin folder name)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SOURCES;LIBRARIES")
+  set(target attndiff_kernel_${name})
+  add_library(${target} MODULE ${arg_SOURCES})
+  set_source_files_properties(${arg_SOURCES} PROPERTIES LANGUAGE CXX)
+  target_link_libraries(${target} PRIVATE attndiff_numeric ${arg_LIBRARIES})
+  # The thread pool runs this library's code for as long as the process lives.
+  target_link_options(${target} PRIVATE LINKER:-z,nodelete)
+  # A score fused into the subtraction of its maximum would not leave exactly 0.
+  target_compile_options(${target} PRIVATE -ffp-contract=off)
+  attndiff_make_loadable(${target} "${folder}" ${name})
+endfunction()
+
+# One HIP source becomes gpu/libNAME.so and cpu/libNAME.so.
+function(attndiff_add_hip_plugin name source)
+  attndiff_add_gpu_library(${name} SOURCES ${source} ${ARGN})
+  attndiff_add_host_plugin(cpu ${name} SOURCES ${source} LIBRARIES attndiff_hip_on_host)
+endfunction()
+
+attndiff_add_hip_plugin(fused builtin/fused.hip NO_CONTRACTION)
+attndiff_add_hip_plugin(splitkv builtin/splitkv.hip NO_CONTRACTION)
+attndiff_add_hip_plugin(example "${PROJECT_SOURCE_DIR}/examples/hip/mine.hip")
+
+attndiff_add_host_plugin(cpu eigen SOURCES builtin/eigen.cpp builtin/eigen_stream.cpp
+  LIBRARIES Eigen3::Eigen attndiff_parallel)
+
+attndiff_add_host_plugin(. lost_key SOURCES faults/lost_key.cpp faults/wrapper.cpp
+  LIBRARIES ${CMAKE_DL_LIBS})
+
+if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/adapters/CMakeLists.txt")
+  add_subdirectory(adapters)
+endif()

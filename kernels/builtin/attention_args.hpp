@@ -1,0 +1,85 @@
+// A call to the operator "attention", as plain data that a kernel takes by value.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/builtin/mask.hpp"
+#include "numeric/formats.hpp"
+
+namespace attndiff {
+
+inline constexpr int kLargestHeadDim = 256;
+
+ATTNDIFF_HOST_DEVICE constexpr int64_t ceil_div(int64_t a, int64_t b) {
+  return (a + b - 1) / b;
+}
+
+/// [outer, head, slot, channel], where `outer` is a sequence or a page.
+struct HeadTensor {
+  template <typename T>
+  ATTNDIFF_HOST_DEVICE T* row(int64_t outer, int64_t head, int64_t slot) const {
+    return static_cast<T*>(data) + outer * outer_stride + head * head_stride + slot * slot_stride;
+  }
+
+  void* data;
+  int64_t outer_stride, head_stride, slot_stride, channel_stride;
+};
+
+/// A tensor of one or two dimensions. `data` is null if the call has none.
+template <typename T>
+struct Table {
+  ATTNDIFF_HOST_DEVICE T at(int64_t row, int64_t column = 0) const {
+    return data[row * row_stride + column * column_stride];
+  }
+
+  const T* data;
+  int64_t row_stride, column_stride;
+};
+
+/// Where a sequence's queries, or its keys, lie in their tensor.
+struct Tokens {
+  int64_t outer, first_slot, length;
+};
+
+struct TokenLayout {
+  ATTNDIFF_HOST_DEVICE Tokens of(int64_t sequence) const {
+    if (prefix_sums.data != nullptr) {
+      return {0, prefix_sums.at(sequence), prefix_sums.at(sequence + 1) - prefix_sums.at(sequence)};
+    }
+    return {sequence, starts.data != nullptr ? starts.at(sequence) : 0,
+            lengths.data != nullptr ? lengths.at(sequence) : longest};
+  }
+
+  Table<int32_t> lengths, starts, prefix_sums;
+  int64_t longest;
+};
+
+struct AttentionArgs {
+  Format format;
+  int head_dim;
+  int64_t batch, kv_heads;
+  int64_t group;  // query heads for each KV head
+  HeadTensor q, k, v, out;
+  TokenLayout q_layout, kv_layout;
+  Table<int32_t> page_table;
+  uint32_t page_size;
+  Table<float> sinks;
+  float scale;
+  Mask mask;
+  int64_t splits;  // 0 leaves the choice to the kernel
+};
+
+/// How many keys an average row of the longest sequence sees, roughly.
+inline double mean_visible_keys(const AttentionArgs& args) {
+  constexpr int kSamples = 64;
+  const int64_t q_len = args.q_layout.longest;
+  const int64_t kv_len = args.kv_layout.longest;
+  double sum = 0;
+  for (int i = 0; i < kSamples; ++i) {
+    const int64_t position = kv_len - 1 - q_len * i / kSamples;
+    sum += static_cast<double>(args.mask.keys_seen(position, position, kv_len).size());
+  }
+  return sum / kSamples;
+}
+
+}  // namespace attndiff
