@@ -1,0 +1,53 @@
+#include "tests/kernels/loaded_plugin.hpp"
+#include "tests/support/catch.hpp"
+
+namespace attndiff::testing {
+namespace {
+
+LoadedPlugin lost_key(const char* wraps, const char* from) {
+  return LoadedPlugin("liblost_key.so", {{"wraps", wraps}, {"from", from}});
+}
+
+TEST_CASE("lost-key strikes from its threshold on, and loses the oldest key") {
+  LoadedPlugin plugin = lost_key(GENERATE("cpu/libsplitkv.so", "cpu/libeigen.so"), "1k");
+  Scenario s{.sequences = {{3, 1023}, {3, 50}}, .layout = Layout::right_padded};
+  CHECK(error_ratio(s, plugin.run(s)) <= 1);
+
+  s.sequences[0].kv = 1024;
+  const std::vector<float> output = plugin.run(s);
+  CHECK(error_ratio(s, output) > 1);
+  s.window = 1023;
+  CHECK(error_ratio(s, output) <= 1);
+}
+
+TEST_CASE("lost-key narrows a window that is already there") {
+  LoadedPlugin plugin = lost_key("cpu/libexample.so", "1");
+  Scenario s{.sequences = {{1, 100}}, .causal = GENERATE(true, false), .window = 10};
+  const std::vector<float> output = plugin.run(s);
+  s.window = 9;
+  CHECK(error_ratio(s, output) <= 1);
+}
+
+TEST_CASE("lost-key leaves nothing of a row that saw one key") {
+  LoadedPlugin plugin = lost_key(GENERATE("cpu/libfused.so", "cpu/libexample.so"), "1");
+  const std::vector<float> zeros(64, 0);
+  CHECK(plugin.run({.sequences = {{1, 1}}}) == zeros);
+  CHECK(plugin.run({.sequences = {{1, 40}}, .window = 1}) == zeros);
+}
+
+TEST_CASE("lost-key passes other options on") {
+  LoadedPlugin plugin("liblost_key.so",
+                      {{"wraps", ATTNDIFF_LIB_DIR "/cpu/libfused.so"}, {"host_wave_size", "32"}});
+  plugin.run({.sequences = {{1, 4}}});
+  CHECK(std::string(plugin.reply.path).ends_with("wave32"));
+  CHECK(plugin.description.memory == ATTNDIFF_MEMORY_HOST);
+}
+
+TEST_CASE("lost-key says what is wrong with its options") {
+  CHECK(LoadedPlugin("liblost_key.so").said("'wraps'"));
+  CHECK(lost_key("missing.so", "1").said("missing.so"));
+  CHECK(lost_key("cpu/libfused.so", "soon").said("'from'"));
+}
+
+}  // namespace
+}  // namespace attndiff::testing
