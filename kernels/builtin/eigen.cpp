@@ -75,7 +75,7 @@ class EigenKernel {
   }
 
  private:
-  /// About 15 s of one core.
+  /// 15 s of a core that does 33 GFLOP/s.
   static constexpr int64_t kGflopPerThread = 500;
 
   int64_t max_gflop_;

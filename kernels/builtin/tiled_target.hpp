@@ -25,9 +25,9 @@ struct TileSizes {
 
 /// Roughly how long host execution takes on two cores. It counts every sequence as the longest.
 inline double host_seconds(const AttentionArgs& args, int64_t splits) {
-  // Fitted to a Release build on x86-64-v3, in nanoseconds.
-  constexpr double kPerBlock = 10000;
-  constexpr double kPerKeyTile = 15000;
+  // In nanoseconds, from timings of a Release build on x86-64-v3. Good to a factor of two.
+  constexpr double kPerBlock = 20000;
+  constexpr double kPerKeyTile = 20000;
   constexpr double kPerLoadedElement = 0.5;
   constexpr double kPerProduct = 0.13;
   constexpr double kPerScore = 12;

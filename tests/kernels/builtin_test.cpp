@@ -1,3 +1,6 @@
+#include <sys/mman.h>
+
+#include <cstring>
 #include <string>
 
 #include "tests/kernels/loaded_plugin.hpp"
@@ -76,6 +79,31 @@ TEST_CASE("a sequence with no keys gives zeros, and one with no queries is skipp
   LoadedPlugin plugin(GENERATE(kFused, kSplitKv, kEigen));
   const Scenario s{.sequences = {{2, 0}, {0, 9}, {3, 5}}, .sinks = true, .layout = Layout::packed};
   CHECK(error_ratio(s, plugin.run(s)) <= 1);
+}
+
+TEST_CASE("offsets past 2^32 elements do not wrap") {
+  LoadedPlugin plugin(GENERATE(kFused, kSplitKv, kEigen));
+  const Scenario s{.sequences = {{2, 16}, {2, 16}},
+                   .format = Format::bf16,
+                   .layout = GENERATE(Layout::dense, Layout::paged)};
+  LaidOut data(s);
+  attndiff_call call = data.call();
+  auto& k = data.tensors[attndiff_find_tensor(&call, "k") - call.tensors];
+
+  // Address space only: just the first bytes of each sequence or page are backed by memory.
+  constexpr int64_t kFarBytes = (int64_t{1} << 33) + 65536;
+  const int64_t near_bytes = k.strides[0] * 2;
+  auto* far = static_cast<char*>(
+      mmap(nullptr, k.shape[0] * kFarBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  REQUIRE((far != MAP_FAILED));
+  for (int64_t i = 0; i < k.shape[0]; ++i) {
+    REQUIRE(mprotect(far + i * kFarBytes, near_bytes, PROT_READ | PROT_WRITE) == 0);
+    std::memcpy(far + i * kFarBytes, static_cast<char*>(k.data) + i * near_bytes, near_bytes);
+  }
+  k.data = far;
+  k.strides[0] = kFarBytes / 2;
+  CHECK(error_ratio(s, plugin.run_on(data)) <= 1);
+  munmap(far, k.shape[0] * kFarBytes);
 }
 
 TEST_CASE("splitkv takes more splits than keys, and counts the sink once") {

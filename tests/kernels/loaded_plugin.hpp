@@ -27,8 +27,9 @@ struct LoadedPlugin {
   }
 
   /// Throws if any step fails.
-  std::vector<float> run(const Scenario& scenario) {
-    const LaidOut data(scenario);
+  std::vector<float> run(const Scenario& scenario) { return run_on(LaidOut(scenario)); }
+
+  std::vector<float> run_on(const LaidOut& data) {
     attndiff_call call = data.call();
     expect_ok(supports(call));
     void* plan = nullptr;
