@@ -1,0 +1,60 @@
+#include "oracles/error_tally.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace attndiff {
+
+void RowSpan::merge(const RowSpan& other) {
+  if (other.count == 0) return;
+  if (count == 0) {
+    *this = other;
+    return;
+  }
+  count += other.count;
+  for (const auto coordinate : {&RowId::sequence, &RowId::head, &RowId::query}) {
+    least.*coordinate = std::min(least.*coordinate, other.least.*coordinate);
+    most.*coordinate = std::max(most.*coordinate, other.most.*coordinate);
+  }
+}
+
+void ErrorTally::add(const RowId& row, std::span<const float> actual, std::span<const double> truth,
+                     const RowBudget& budget) {
+  ErrorTally one;
+  for (size_t c = 0; c < truth.size(); ++c) {
+    one.squared_error += (actual[c] - truth[c]) * (actual[c] - truth[c]);
+    one.squared_truth += truth[c] * truth[c];
+  }
+  if (std::isnan(one.squared_error)) one.squared_error = std::numeric_limits<double>::infinity();
+  const double error = std::sqrt(one.squared_error);
+  one.rows = 1;
+  one.worst_row = row;
+  one.budget_ratio = error / budget.rounding;
+  one.drift_ratio = error / (budget.rounding + budget.drift);
+  // A true row that the dtype cannot hold has no meaningful relative error, unless it is wrong.
+  const double norm = std::sqrt(one.squared_truth);
+  if (norm > budget.floor || one.budget_ratio > 1)
+    one.worst_row_rel_l2 = error / std::max(norm, budget.floor);
+  if (one.budget_ratio > 1) one.over_budget.add(row);
+  merge(one);
+}
+
+void ErrorTally::merge(const ErrorTally& other) {
+  if (rows == 0 || other.budget_ratio > budget_ratio) {
+    budget_ratio = other.budget_ratio;
+    worst_row = other.worst_row;
+  }
+  rows += other.rows;
+  squared_error += other.squared_error;
+  squared_truth += other.squared_truth;
+  drift_ratio = std::max(drift_ratio, other.drift_ratio);
+  worst_row_rel_l2 = std::max(worst_row_rel_l2, other.worst_row_rel_l2);
+  over_budget.merge(other.over_budget);
+}
+
+double ErrorTally::rel_l2() const {
+  return squared_error == 0 ? 0 : std::sqrt(squared_error / squared_truth);
+}
+
+}  // namespace attndiff

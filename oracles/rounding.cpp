@@ -1,0 +1,38 @@
+#include "oracles/rounding.hpp"
+
+#include <algorithm>
+
+#include "cases/input_error.hpp"
+#include "cases/text.hpp"
+
+namespace attndiff {
+namespace {
+
+/// In the order of Declaration.
+const std::vector<std::string>& all_names() {
+  static const std::vector<std::string> names = {
+      "output-truncated",          "split-partials-16bit",
+      "normalised-weights-fp16",   "scores-16bit",
+      "scaled-q-rounded",          "q-int8",
+      "subnormal-weights-flushed", "weights-fp8",
+      "fp16-accumulator"};
+  return names;
+}
+
+}  // namespace
+
+void Rounding::declare(std::string_view name) {
+  const auto found = std::ranges::find(all_names(), lowercase(name));
+  if (found == all_names().end()) throw InputError(unknown_name("rounding", name, all_names()));
+  bits_ |= 1U << (found - all_names().begin());
+}
+
+std::vector<std::string> Rounding::names() const {
+  std::vector<std::string> declared;
+  for (size_t i = 0; i < all_names().size(); ++i) {
+    if (has(static_cast<Declaration>(i))) declared.push_back(all_names()[i]);
+  }
+  return declared;
+}
+
+}  // namespace attndiff

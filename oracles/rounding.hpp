@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace attndiff {
+
+/// Ways in which an implementation may round more, by design, than a flash kernel does.
+enum class Declaration {
+  output_truncated,
+  split_partials_16bit,
+  normalised_weights_fp16,
+  scores_16bit,
+  scaled_q_rounded,
+  q_int8,
+  subnormal_weights_flushed,
+  weights_fp8,
+  fp16_accumulator,
+};
+
+class Rounding {
+ public:
+  /// Throws InputError for an unknown name.
+  void declare(std::string_view name);
+  bool has(Declaration declaration) const {
+    return (bits_ >> static_cast<int>(declaration) & 1) != 0;
+  }
+  std::vector<std::string> names() const;
+
+ private:
+  uint32_t bits_ = 0;
+};
+
+}  // namespace attndiff
