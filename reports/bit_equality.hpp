@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "reports/result.hpp"
+
+namespace attndiff {
+
+/// What two results of one problem differ in, when it is one thing only.
+enum class Variation { splits, layouts, implementations };
+
+/// Relates results by their output hashes. It needs nothing but stored results, given in an order
+/// that keeps those of one problem together.
+class BitEquality {
+ public:
+  struct Output {
+    Case axes;
+    std::string implementation;
+    uint64_t hash;
+  };
+
+  struct Comparison {
+    Variation variation;
+    Output other;
+    bool equal;
+  };
+
+  struct Count {
+    int64_t equal = 0;
+    int64_t compared = 0;
+  };
+
+  /// The variation, the implementation, and the earlier implementation it was compared with.
+  using Pairing = std::tuple<Variation, std::string, std::string>;
+
+  /// Compares a result with the first that differs only in split count, the first that differs
+  /// only in placement, and the same case on each other implementation.
+  std::vector<Comparison> add(const Result& result);
+
+  const std::map<Pairing, Count>& counts() const { return counts_; }
+
+ private:
+  uint64_t problem_ = 0;
+  std::map<std::tuple<Variation, std::string, uint64_t>, Output> first_;
+  std::multimap<uint64_t, Output> by_case_;
+  std::map<Pairing, Count> counts_;
+};
+
+}  // namespace attndiff

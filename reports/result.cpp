@@ -1,0 +1,92 @@
+#include "reports/result.hpp"
+
+#include <bit>
+
+#include "cases/axis.hpp"
+#include "cases/text.hpp"
+#include "reports/json.hpp"
+
+namespace attndiff {
+namespace {
+
+Json row_json(const RowId& row) {
+  return {{"sequence", row.sequence}, {"head", row.head}, {"query", row.query}};
+}
+
+Json text_or_null(const std::string& text) {
+  return text.empty() ? Json() : Json(text);
+}
+
+/// Infinite errors become null, as JSON has no number for them.
+Json measurement_json(const Measurement& measured) {
+  const ErrorTally& errors = measured.errors;
+  const RowSpan& over = errors.over_budget;
+  return {{"rel_l2", errors.rel_l2()},
+          {"worst_row_rel_l2", errors.worst_row_rel_l2},
+          {"budget_ratio", errors.budget_ratio},
+          {"drift_ratio", errors.drift_ratio},
+          {"worst_row", row_json(errors.worst_row)},
+          {"rows_checked", errors.rows},
+          {"rows_total", measured.rows_total},
+          {"rows_over_budget", over.count},
+          {"over_budget_span",
+           over.count == 0 ? Json()
+                           : Json{{"least", row_json(over.least)}, {"most", row_json(over.most)}}},
+          {"output_hash", hex64(measured.output_hash)},
+          {"bit_equal", measured.reruns_equal},
+          {"path", text_or_null(measured.path)},
+          {"splits_used", measured.splits > 0 ? Json(measured.splits) : Json()},
+          {"wall_seconds", measured.wall_seconds},
+          {"cpu_seconds", measured.cpu_seconds},
+          {"device_seconds", measured.device_seconds > 0 ? Json(measured.device_seconds) : Json()}};
+}
+
+}  // namespace
+
+Json axes_json(const Case& c) {
+  Case spelled_out = normalised(c);
+  spelled_out.kv_heads = kv_head_count(c);
+  Json axes = Json::object();
+  for (const Axis& axis : axis_table()) {
+    const int64_t value = spelled_out.*axis.field;
+    Json& entry = axes[std::string(axis.name)];
+    if (axis.kind == AxisKind::flag) {
+      entry = value != 0;
+    } else if (find_word(axis, value) != nullptr) {
+      entry = value_text(axis, value);
+    } else if (axis.kind == AxisKind::real) {
+      entry = std::bit_cast<double>(value);
+    } else {
+      entry = value;
+    }
+  }
+  return axes;
+}
+
+std::string dump(const Json& json, int indent) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string result_line(const Result& result) {
+  Json checks = Json::object();
+  for (const CheckOutcome& check : result.checks)
+    checks[check.name] = std::string(name_of(check.verdict));
+  Json line = {{"id", hex64(case_id(result.axes))},
+               {"impl", result.implementation},
+               {"verdict", std::string(name_of(result.verdict))},
+               {"message", result.message},
+               {"case", axes_json(result.axes)},
+               {"device", text_or_null(result.device)},
+               {"rounding", result.rounding},
+               {"checks", checks}};
+  Json measured = measurement_json(result.measured.value_or(Measurement{}));
+  if (!result.measured) {
+    for (Json& value : measured) value = nullptr;
+    measured["rows_checked"] = 0;
+  }
+  line.update(measured);
+  line["repro"] = result.repro;
+  return dump(line, -1);
+}
+
+}  // namespace attndiff

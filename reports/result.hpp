@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cases/case.hpp"
+#include "oracles/error_tally.hpp"
+#include "reports/verdict.hpp"
+
+namespace attndiff {
+
+struct CheckOutcome {
+  std::string name;
+  Verdict verdict;
+};
+
+/// What is known of a case that gave an output.
+struct Measurement {
+  ErrorTally errors;
+  int64_t rows_total = 0;
+  uint64_t output_hash = 0;
+  bool reruns_equal = false;
+  std::string path;
+  int64_t splits = 0;  // 0 if not reported
+  double wall_seconds = 0;
+  double cpu_seconds = 0;
+  double device_seconds = 0;
+};
+
+/// One case on one implementation: a line of results.jsonl.
+struct Result {
+  Case axes;
+  std::string implementation;
+  std::string device;  // cpu or gpu; empty if the implementation did not load
+  std::vector<std::string> rounding;
+  Verdict verdict = Verdict::pass;
+  std::string message;
+  std::vector<CheckOutcome> checks;
+  std::optional<Measurement> measured;
+  std::string repro;
+
+  /// The worst check gives the verdict, and the first of the worst gives the message.
+  void add_check(std::string name, Verdict outcome, const std::string& finding) {
+    checks.push_back({std::move(name), outcome});
+    if (outcome <= verdict) return;
+    verdict = outcome;
+    message = finding;
+  }
+};
+
+/// One line of JSON, without its newline.
+std::string result_line(const Result& result);
+
+}  // namespace attndiff

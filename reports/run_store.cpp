@@ -1,0 +1,132 @@
+#include "reports/run_store.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <array>
+#include <cctype>
+#include <cerrno>
+#include <cstring>
+#include <ctime>
+#include <fstream>
+#include <system_error>
+
+#include "cases/input_error.hpp"
+
+namespace attndiff {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kResults = "results.jsonl";
+constexpr const char* kLog = "workers.log";
+constexpr std::array kOtherFiles = {"run.json", "bisect.json", kLog};
+constexpr size_t kMostLogBytes = size_t{64} << 20;
+
+[[noreturn]] void throw_write_error(int code, const fs::path& path) {
+  throw std::system_error(code, std::generic_category(), "cannot write " + path.string());
+}
+
+/// 0, or errno.
+int write_all(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(descriptor, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) return errno;
+    if (count > 0) bytes.remove_prefix(count);
+  }
+  return 0;
+}
+
+}  // namespace
+
+void RunStore::check_usable(const fs::path& folder, bool overwrite) {
+  std::error_code error;
+  if (fs::exists(folder, error) && !fs::is_directory(folder, error)) {
+    throw InputError(folder.string(), "this is not a folder; choose another --out");
+  }
+  const bool holds_results = fs::file_size(folder / kResults, error) > 0 && !error;
+  if (holds_results && !overwrite) {
+    throw InputError(folder.string(),
+                     "it holds an earlier run's results; choose another --out, or add --overwrite");
+  }
+}
+
+RunStore::RunStore(fs::path folder, bool overwrite) : folder_(std::move(folder)) {
+  std::error_code error;
+  fs::create_directories(folder_, error);
+  if (error) throw InputError(folder_.string(), "cannot make this folder: " + error.message());
+  results_ = open((folder_ / kResults).c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+  if (results_ < 0)
+    throw InputError(folder_.string(), std::string("cannot write here: ") + std::strerror(errno));
+  try {
+    // Some cluster file systems have no locks at all; only a lock that is taken stops the run.
+    if (flock(results_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+      throw InputError(folder_.string(), "another run is writing to this folder");
+    }
+    check_usable(folder_, overwrite);
+    if (ftruncate(results_, 0) != 0) throw_write_error(errno, folder_ / kResults);
+    for (const char* name : kOtherFiles) fs::remove(folder_ / name);
+  } catch (...) {
+    close(results_);
+    throw;
+  }
+}
+
+RunStore::~RunStore() {
+  close(results_);
+}
+
+fs::path RunStore::fresh_folder(std::string_view stem) {
+  std::string name;
+  for (const char letter : stem.substr(0, 60))
+    name += std::isalnum(static_cast<unsigned char>(letter)) != 0 ? letter : '-';
+  std::array<char, 32> stamp{};
+  const std::time_t now = std::time(nullptr);
+  std::strftime(stamp.data(), stamp.size(), "-%Y%m%d-%H%M%S", std::localtime(&now));
+  const fs::path parent = "attndiff-out";
+  std::error_code error;
+  fs::create_directories(parent, error);
+  for (int attempt = 1; !error; ++attempt) {
+    fs::path folder =
+        parent / (name + stamp.data() + (attempt > 1 ? "-" + std::to_string(attempt) : ""));
+    if (fs::create_directory(folder, error)) return folder;
+  }
+  throw InputError(parent.string(),
+                   "cannot make a folder here (" + error.message() + "); name one with --out");
+}
+
+void RunStore::append(const Result& result) {
+  const std::string line = result_line(result) + "\n";
+  if (const int code = write_all(results_, line); code != 0) {
+    [[maybe_unused]] const int ignored = ftruncate(results_, results_bytes_);
+    throw_write_error(code, folder_ / kResults);
+  }
+  results_bytes_ += std::ssize(line);
+}
+
+void RunStore::replace_file(const std::string& name, std::string_view content) const {
+  const fs::path draft = folder_ / ("." + name + ".part");
+  const int descriptor = open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  if (descriptor < 0) throw_write_error(errno, folder_ / name);
+  int code = write_all(descriptor, content);
+  if (close(descriptor) != 0 && code == 0) code = errno;
+  if (code != 0) {
+    unlink(draft.c_str());
+    throw_write_error(code, folder_ / name);
+  }
+  fs::rename(draft, folder_ / name);
+}
+
+void RunStore::log(std::string_view text) {
+  if (log_bytes_ > kMostLogBytes) return;
+  log_bytes_ += text.size();
+  std::ofstream(folder_ / kLog, std::ios::app)
+      << text << (log_bytes_ > kMostLogBytes ? "\n[the log is full]\n" : "");
+}
+
+void RunStore::sync() const {
+  if (fdatasync(results_) != 0 && errno != EINVAL) throw_write_error(errno, folder_ / kResults);
+}
+
+}  // namespace attndiff

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "reports/result.hpp"
+
+namespace attndiff {
+
+/// A run's folder, locked against other runs for as long as this lives. A write that fails throws
+/// std::system_error, so a full disk is never a green run.
+class RunStore {
+ public:
+  /// Throws InputError if the folder is in use, or holds results and `overwrite` is false.
+  RunStore(std::filesystem::path folder, bool overwrite);
+  RunStore(const RunStore&) = delete;
+  RunStore& operator=(const RunStore&) = delete;
+  ~RunStore();
+
+  /// Throws InputError as the constructor would, but changes nothing.
+  static void check_usable(const std::filesystem::path& folder, bool overwrite);
+
+  /// Makes attndiff-out/STEM-DATE-TIME, with a number added if that exists.
+  static std::filesystem::path fresh_folder(std::string_view stem);
+
+  const std::filesystem::path& folder() const { return folder_; }
+
+  /// The line is whole in results.jsonl when this returns, or not there at all.
+  void append(const Result& result);
+  /// Readers see the old file or the new one, never a part.
+  void replace_file(const std::string& name, std::string_view content) const;
+  /// Adds what workers printed to workers.log, up to a limit.
+  void log(std::string_view text);
+  /// Network file systems report a failed write only here.
+  void sync() const;
+
+ private:
+  std::filesystem::path folder_;
+  int results_ = -1;
+  int64_t results_bytes_ = 0;
+  size_t log_bytes_ = 0;
+};
+
+}  // namespace attndiff

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "reports/bit_equality.hpp"
+#include "reports/result.hpp"
+
+namespace attndiff {
+
+/// The text that ends a sweep. It keeps counts and a few examples, so its memory stays flat.
+class Summary {
+ public:
+  explicit Summary(FailurePolicy policy) : policy_(policy) {}
+
+  void add(const Result& result);
+
+  int64_t results() const {
+    return count_if([](Verdict) { return true; });
+  }
+  int64_t tested() const { return count_if(is_tested); }
+  int64_t failures() const {
+    return count_if([&](Verdict verdict) { return policy_.fails(verdict); });
+  }
+  int64_t tested_by(const std::string& implementation) const;
+
+  std::string text(const BitEquality& bits) const;
+
+ private:
+  struct Tally {
+    std::string implementation;
+    std::string device;
+    std::vector<std::string> rounding;
+    std::array<int64_t, kVerdictCount> verdicts{};
+    int64_t results = 0;
+    int64_t tested = 0;
+    int64_t sampled = 0;  // results in which not every row was checked
+    double budget_ratio = 0;
+    double rel_l2 = 0;
+    BitEquality::Count reruns;
+    std::map<Verdict, std::vector<Result>> smallest;  // of each verdict but pass and unsupported
+    std::map<std::string, std::pair<int64_t, std::string>>
+        reasons;  // for unsupported, by their words
+  };
+
+  template <typename Predicate>
+  int64_t count_if(Predicate counts) const {
+    int64_t count = 0;
+    for (const Tally& tally : tallies_) {
+      for (size_t i = 0; i < kVerdictCount; ++i)
+        count += counts(static_cast<Verdict>(i)) ? tally.verdicts[i] : 0;
+    }
+    return count;
+  }
+
+  std::string findings_text(bool failing) const;
+  std::string untested_text() const;
+  std::string verdict_table() const;
+  std::string bit_table(const BitEquality& bits) const;
+  std::string notes_text() const;
+
+  FailurePolicy policy_;
+  std::vector<Tally> tallies_;
+};
+
+}  // namespace attndiff
