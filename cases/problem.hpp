@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "cases/case.hpp"
@@ -34,6 +35,10 @@ struct Problem {
   int64_t group() const { return heads / kv_heads; }
   KeyRange keys_of(const RowId& row) const {
     return visible_keys(mask, sequences[row.sequence], row.query);
+  }
+  /// Minus infinity, which takes no share, without sinks.
+  double sink_of(int64_t head) const {
+    return sinks.empty() ? -std::numeric_limits<double>::infinity() : sinks[head];
   }
   int64_t row_count() const;
   SequenceLengths longest() const;

@@ -1,0 +1,4 @@
+version: 1
+name: cpu
+description: Quick Eigen fp32 kernel, for long lengths with no GPU
+path: ${lib}/cpu/libeigen.so

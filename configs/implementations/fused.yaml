@@ -1,0 +1,5 @@
+version: 1
+name: fused
+description: Tiled online-softmax HIP kernel; with no GPU it runs on the host at wave size 64
+path: ${lib}/${device}/libfused.so
+promises: {reruns: true, splits: true, layouts: true}

@@ -1,0 +1,15 @@
+# Attention shapes, from each model's published config. A model sets only these axes: add `window`
+# and `sinks` in the matrix for the layers that have them.
+gpt2: {heads: 12, kv_heads: 12, head_dim: 64}
+gpt-oss-20b: {heads: 64, kv_heads: 8, head_dim: 64}
+gpt-oss-120b: {heads: 64, kv_heads: 8, head_dim: 64}
+llama-2-7b: {heads: 32, kv_heads: 32, head_dim: 128}
+llama-3-8b: {heads: 32, kv_heads: 8, head_dim: 128}
+llama-3-70b: {heads: 64, kv_heads: 8, head_dim: 128}
+mistral-7b: {heads: 32, kv_heads: 8, head_dim: 128}
+qwen2.5-7b: {heads: 28, kv_heads: 4, head_dim: 128}
+gemma-2b: {heads: 8, kv_heads: 1, head_dim: 256}
+gemma-2-9b: {heads: 16, kv_heads: 8, head_dim: 256}
+phi-2: {heads: 32, kv_heads: 32, head_dim: 80}
+phi-3-mini: {heads: 32, kv_heads: 32, head_dim: 96}
+falcon-7b: {heads: 71, kv_heads: 1, head_dim: 64}

@@ -1,0 +1,23 @@
+add_subdirectory(worker)
+
+add_library(attndiff_harness STATIC
+  checks/output_checks.cpp checks/promise_checks.cpp checks/reference.cpp
+  driver/child_process.cpp driver/environment.cpp driver/gpu_probe.cpp driver/implementation.cpp
+  driver/implementation_config.cpp driver/installation.cpp driver/interruption.cpp driver/judge.cpp
+  driver/lineup.cpp driver/repro_command.cpp driver/suite_file.cpp driver/sweep.cpp
+  driver/worker_process.cpp
+  search/bisection.cpp search/threshold_search.cpp)
+target_link_libraries(attndiff_harness
+  PUBLIC attndiff_protocol attndiff_reports attndiff_suites
+  PRIVATE attndiff_parallel fmt::fmt-header-only Threads::Threads)
+
+add_executable(attndiff
+  cli/bisect_command.cpp cli/doctor_command.cpp cli/list_command.cpp cli/main.cpp cli/plan.cpp
+  cli/run_command.cpp cli/session.cpp)
+target_link_libraries(attndiff PRIVATE attndiff_harness CLI11::CLI11)
+set_target_properties(attndiff PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+add_dependencies(attndiff attndiff_worker_host)
+
+# Neither holds a hot loop, and -O3 would double their build time.
+target_compile_options(attndiff_harness PRIVATE -O1)
+target_compile_options(attndiff PRIVATE -O1)

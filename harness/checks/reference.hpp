@@ -1,0 +1,38 @@
+#pragma once
+
+#include <limits>
+#include <optional>
+#include <vector>
+
+#include "harness/worker/messages.hpp"
+#include "oracles/eigen_oracle.hpp"
+
+namespace attndiff {
+
+/// How many rows go to the Eigen oracle; nothing for as many as is quick.
+using RowChoice = std::optional<int64_t>;
+inline constexpr int64_t kAllRows = std::numeric_limits<int64_t>::max();
+
+/// The truth of one problem, worked out when the first output needs it and kept for the rest.
+class Reference {
+ public:
+  Reference(Problem problem, RowChoice row_choice);
+
+  const Problem& problem() const { return problem_; }
+  /// Those that a worker must send back.
+  const std::vector<RowId>& rows() const { return rows_; }
+
+  /// Throws std::runtime_error if Eigen contradicts the closed form or the worker's screening: then
+  /// no verdict can be trusted.
+  ErrorTally judge(const RunReply& reply, const Method& method);
+
+ private:
+  void audit_closed_form(const RowId& row, std::span<const double> authority,
+                         const RowStats& stats) const;
+
+  Problem problem_;
+  std::vector<RowId> rows_;
+  std::optional<Truth> truth_;
+};
+
+}  // namespace attndiff

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace attndiff {
+
+/// The command line as typed. Each subcommand reads those that it has flags for.
+struct Arguments {
+  std::string program;
+  std::string subject;  // the suite, or what to list
+  std::vector<std::string> cases;
+  std::vector<std::string> overrides;
+  bool quick = false;
+
+  std::vector<std::string> implementations;
+  std::string device = "auto";
+  std::string python;
+  std::string timeout;
+  std::string first_call_timeout;
+  std::string rows = "auto";
+  std::string max_rel_l2;
+  std::vector<std::string> fail_on;
+
+  std::string out;
+  bool overwrite = false;
+
+  std::string axis = "kv_len";
+  std::string range;
+};
+
+}  // namespace attndiff

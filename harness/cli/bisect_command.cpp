@@ -1,0 +1,47 @@
+#include <algorithm>
+#include <iostream>
+
+#include "cases/text.hpp"
+#include "harness/cli/commands.hpp"
+#include "harness/cli/session.hpp"
+#include "harness/search/bisection.hpp"
+#include "reports/progress_bar.hpp"
+
+namespace attndiff {
+
+int bisect_command(const Arguments& arguments) {
+  const SearchRange range = parse_search_range(arguments.axis, arguments.range);
+  const Plan plan = make_plan(arguments);
+  const std::vector<SearchTarget> targets = search_targets(plan.cases, *range.axis);
+  Session session("bisect", arguments, plan);
+
+  std::vector<SearchRecord> searches;
+  int64_t failing = 0;
+  ProgressBar progress(std::ssize(targets) * std::ssize(plan.implementations));
+  const auto on_result = [&](const Result& result) {
+    session.store().append(result);
+    progress.update(std::ssize(searches), failing,
+                    result.implementation + " " + std::string(name_of(result.verdict)) + " at " +
+                        case_text(result.axes));
+  };
+  for (const SearchTarget& target : targets) {
+    for (Implementation& member : session.lineup().members()) {
+      const SearchRecord& search =
+          searches.emplace_back(bisect(target, range, member, plan.settings, on_result));
+      failing += search.failing.empty() ? 0 : 1;
+      session.store().replace_file("bisect.json", bisect_json(searches));
+      progress.clear();
+      std::cout << search_text(search) << '\n' << std::flush;
+    }
+  }
+  const auto was_tested = [&](const std::string& name) {
+    return std::ranges::any_of(searches, [&](const SearchRecord& search) {
+      return search.implementation == name && search.tested_probes() > 0;
+    });
+  };
+  return session.finish(failing > 0, was_tested,
+                        with_commas(failing) + " of " + counted(std::ssize(searches), "bisection") +
+                            " found a failure");
+}
+
+}  // namespace attndiff

@@ -1,0 +1,77 @@
+#include <algorithm>
+#include <iostream>
+
+#include "harness/cli/commands.hpp"
+#include "harness/cli/plan.hpp"
+#include "harness/driver/environment.hpp"
+#include "harness/driver/installation.hpp"
+#include "harness/driver/judge.hpp"
+#include "harness/driver/lineup.hpp"
+#include "harness/worker/host_memory.hpp"
+#include "reports/terminal_text.hpp"
+
+namespace attndiff {
+namespace {
+
+using Table = std::vector<std::vector<std::string>>;
+
+void print_facts(const char* title, const Facts& facts) {
+  Table table;
+  for (const auto& [name, value] : facts) table.push_back({name, value});
+  std::cout << title << '\n' << table_text(table, "ll") << '\n';
+}
+
+/// Loading proves little: a library built for another GPU loads and fails at its first launch.
+Result try_small_case(Implementation& implementation, const Settings& settings) {
+  Judge judge(settings);
+  Result result;
+  for (const char* text : {"dtype=fp16", "dtype=bf16", "dtype=fp32"}) {
+    result = judge.judge(parse_case(text), implementation);
+    if (result.verdict != Verdict::unsupported) break;
+  }
+  return result;
+}
+
+}  // namespace
+
+int doctor_command(const Arguments& arguments) {
+  const Settings settings = read_settings(arguments);
+  const std::vector<ImplementationConfig> configs = choose_implementations(
+      arguments, shipped_names("implementations"), "", "the shipped implementations");
+  Facts host = host_facts();
+  host.emplace_back("memory free", std::to_string(available_host_bytes() >> 20) + " MiB");
+  host.emplace_back("libraries", lib_folder());
+  host.emplace_back("python", settings.python);
+  print_facts("attndiff " ATTNDIFF_VERSION, host);
+
+  Lineup lineup(configs, settings, nullptr);
+  const bool has_gpu = lineup.gpu().problem.empty();
+  print_facts(
+      "GPU", has_gpu ? gpu_facts(lineup.gpu()) : Facts{{"none", first_line(lineup.gpu().problem)}});
+
+  Table table;
+  bool all_load = true;
+  bool any_fails = false;
+  for (Implementation& member : lineup.members()) {
+    if (!member.is_loaded()) {
+      table.push_back({member.config().name, "missing", first_line(member.loaded().problem)});
+      all_load = false;
+      continue;
+    }
+    const Result result = try_small_case(member, settings);
+    any_fails = any_fails || always_fails(result.verdict);
+    const std::string where =
+        member.loaded().version + " on the " + (member.on_gpu() ? member.loaded().gpu : "CPU");
+    const bool passed = result.verdict == Verdict::pass;
+    table.push_back({member.config().name, passed ? "ok" : std::string(name_of(result.verdict)),
+                     passed ? where : where + ": " + first_line(result.message)});
+  }
+  std::cout << "Implementations, each tried on one small case\n" << table_text(table, "lll");
+
+  const bool lacks_gpu = settings.device == DeviceChoice::gpu && !has_gpu &&
+                         std::ranges::none_of(lineup.members(), &Implementation::on_gpu);
+  if (lacks_gpu || (!all_load && !arguments.implementations.empty())) return kCouldNotTest;
+  return any_fails ? kFailureFound : kNothingFailed;
+}
+
+}  // namespace attndiff

@@ -1,0 +1,138 @@
+#include <CLI/CLI.hpp>
+
+#include <iostream>
+#include <utility>
+
+#include "cases/input_error.hpp"
+#include "cases/text.hpp"
+#include "harness/cli/commands.hpp"
+#include "harness/driver/interruption.hpp"
+#include "reports/terminal_text.hpp"
+
+namespace attndiff {
+namespace {
+
+/// One value each time the flag is given, so that it cannot swallow the suite's name.
+void add_repeatable(CLI::App& command, const char* flag, std::vector<std::string>& values,
+                    const char* type, const char* help) {
+  command
+      .add_option_function<std::string>(
+          flag, [](const std::string&) {}, help)
+      ->type_name(type)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->each([&values](const std::string& value) { values.push_back(value); });
+}
+
+void add_value(CLI::App& command, const char* flag, std::string& value, const char* type,
+               const char* help) {
+  command.add_option(flag, value, help)
+      ->type_name(type)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+}
+
+void add_case_flags(CLI::App& command, Arguments& arguments) {
+  add_repeatable(command, "--set", arguments.overrides, "AXIS=VALUES",
+                 "Replace an axis in every matrix, as in kv_len=1,127..129,4k");
+  command.add_flag("--quick", arguments.quick, "Only the part that a laptop's CPU runs in seconds");
+}
+
+void add_implementation_flags(CLI::App& command, Arguments& arguments) {
+  add_repeatable(command, "--impl", arguments.implementations, "NAME",
+                 "A shipped name, CONFIG.yaml, ./libmine.so or FILE.py:FUNCTION; repeatable");
+  add_value(command, "--device", arguments.device, "auto|cpu|gpu", "Where to run (auto)");
+  add_value(command, "--python", arguments.python, "PATH",
+            "Interpreter for Python implementations (python3)");
+  add_value(command, "--timeout", arguments.timeout, "TIME",
+            "A call that takes longer is a hang (30s)");
+  add_value(command, "--first-call-timeout", arguments.first_call_timeout, "TIME",
+            "The same for a worker's first call, which may compile (4 x --timeout)");
+}
+
+void add_sweep_flags(CLI::App& command, Arguments& arguments) {
+  command.add_option("suite", arguments.subject, "A YAML file or a shipped suite's name");
+  add_repeatable(command, "--case", arguments.cases, "TEXT",
+                 "One case in place of a suite, as in 'kv_len=4k dtype=bf16'; repeatable");
+  add_case_flags(command, arguments);
+  add_implementation_flags(command, arguments);
+  add_value(command, "--rows", arguments.rows, "auto|all|N",
+            "Rows of each case that the Eigen oracle checks (auto)");
+  add_value(command, "--max-rel-l2", arguments.max_rel_l2, "NUMBER",
+            "Also fail above this relative L2");
+  add_repeatable(command, "--fail-on", arguments.fail_on, "VERDICTS",
+                 "Also fail on drift, slow, inconclusive or unsupported");
+  add_value(command, "--out", arguments.out, "DIR",
+            "Results folder (a new one under attndiff-out/)");
+  command.add_flag("--overwrite", arguments.overwrite, "Replace the results in --out");
+}
+
+int dispatch(int argc, char** argv) {
+  Arguments arguments;
+  arguments.program = argv[0];
+  CLI::App app("Finds silent corruption in attention kernels.", "attndiff");
+  app.set_version_flag("--version", "attndiff " ATTNDIFF_VERSION);
+  app.require_subcommand(0, 1);
+  app.footer(
+      "Exit codes: 0 nothing failed; 1 a failure was found; 2 bad usage or input; 125 could not "
+      "test.");
+
+  CLI::App* run =
+      app.add_subcommand("run", "Run a suite's cases and judge each against the fp64 oracle");
+  add_sweep_flags(*run, arguments);
+
+  CLI::App* bisect =
+      app.add_subcommand("bisect", "Find the last good and first bad value along an axis");
+  add_sweep_flags(*bisect, arguments);
+  add_value(*bisect, "--axis", arguments.axis, "AXIS", "An integer axis (kv_len)");
+  bisect->add_option("--range", arguments.range, "Where to search, as in 1..1M")
+      ->type_name("FIRST..LAST")
+      ->required();
+
+  CLI::App* list =
+      app.add_subcommand("list", "Show suites, implementations, axes, models, or a suite's cases");
+  list->add_option("subject", arguments.subject,
+                   "A suite, or: suites, implementations, axes, models");
+  add_case_flags(*list, arguments);
+
+  CLI::App* doctor = app.add_subcommand(
+      "doctor", "Say what device and implementations are here, and why any is missing");
+  add_implementation_flags(*doctor, arguments);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& success) {
+    return app.exit(success);
+  } catch (const CLI::ParseError& error) {
+    throw InputError(std::string(error.what()) + "; see --help");
+  }
+  install_signal_handlers();
+  if (run->parsed()) return run_command(arguments);
+  if (bisect->parsed()) return bisect_command(arguments);
+  if (list->parsed()) return list_command(arguments);
+  if (doctor->parsed()) return doctor_command(arguments);
+  std::cerr << app.help();
+  return kBadInput;
+}
+
+int report(const std::exception& error, int code) {
+  std::cout.flush();
+  const char* lead = "attndiff: ";
+  for (const std::string& line : split(error.what(), "\n"))
+    std::cerr << std::exchange(lead, "  | ") << printable(line) << '\n';
+  return code;
+}
+
+}  // namespace
+}  // namespace attndiff
+
+int main(int argc, char** argv) {
+  using namespace attndiff;
+  try {
+    return dispatch(argc, argv);
+  } catch (const InputError& error) {
+    return report(error, kBadInput);
+  } catch (const Interrupted& interrupted) {
+    return report(interrupted, 128 + interrupted.signal_number);
+  } catch (const std::exception& error) {
+    return report(error, kCouldNotTest);
+  }
+}

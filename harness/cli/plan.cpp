@@ -1,0 +1,135 @@
+#include "harness/cli/plan.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "cases/input_error.hpp"
+#include "cases/suite/expand.hpp"
+#include "cases/text.hpp"
+#include "harness/driver/installation.hpp"
+#include "harness/driver/suite_file.hpp"
+
+namespace attndiff {
+namespace {
+
+Seconds parse_duration(const std::string& flag, const std::string& text) {
+  constexpr std::array<std::pair<std::string_view, double>, 6> kUnits = {
+      {{"ms", 1e-3}, {"s", 1}, {"min", 60}, {"m", 60}, {"h", 3600}, {"", 1}}};
+  const std::string lower = lowercase(text);
+  const auto& [suffix, seconds] =
+      *std::ranges::find_if(kUnits, [&](const auto& unit) { return lower.ends_with(unit.first); });
+  const double count = parse_real(lower.substr(0, lower.size() - suffix.size())).value_or(0);
+  if (count <= 0)
+    throw InputError(flag, "expected a time such as 500ms, 30s or 5m, not " + in_quotes(text));
+  return Seconds{count * seconds};
+}
+
+DeviceChoice parse_device(const std::string& text) {
+  const std::string lower = lowercase(text);
+  if (lower == "auto") return DeviceChoice::automatic;
+  if (lower == "cpu") return DeviceChoice::cpu;
+  if (lower == "gpu") return DeviceChoice::gpu;
+  throw InputError("--device", "expected auto, cpu or gpu, not " + in_quotes(text));
+}
+
+RowChoice parse_rows(const std::string& text) {
+  if (lowercase(text) == "auto") return std::nullopt;
+  const int64_t count = lowercase(text) == "all" ? kAllRows : parse_count(text).value_or(0);
+  if (count < 1)
+    throw InputError("--rows", "expected auto, all or a count, not " + in_quotes(text));
+  return count;
+}
+
+/// One matrix of one case for each --case, so that --set and the limits apply as to any suite.
+Suite suite_of_cases(const Arguments& arguments) {
+  Suite suite;
+  suite.name = "case";
+  suite.models = shipped_models();
+  for (const std::string& text : arguments.cases) {
+    const Case c = located_at("--case", [&] { return parse_case(text); });
+    Matrix& matrix = suite.matrices.emplace_back(
+        Matrix{std::to_string(suite.matrices.size() + 1), "--case", {}, {}});
+    for (const Axis& axis : axis_table()) {
+      if (c.*axis.field == Case{}.*axis.field && axis.field != &Case::inputs) continue;
+      matrix.selection.axes.emplace_back(axis, "--case").add(value_text(axis, c.*axis.field));
+    }
+  }
+  for (const std::string& assignment : arguments.overrides) override_axis(suite, assignment);
+  return suite;
+}
+
+}  // namespace
+
+Settings read_settings(const Arguments& arguments) {
+  Settings settings;
+  settings.program = resolved_program("", arguments.program);
+  settings.device = parse_device(arguments.device);
+  if (!arguments.python.empty()) settings.python = resolved_program("", arguments.python);
+  if (!arguments.timeout.empty()) settings.timeout = parse_duration("--timeout", arguments.timeout);
+  if (!arguments.first_call_timeout.empty()) {
+    settings.first_call_timeout =
+        parse_duration("--first-call-timeout", arguments.first_call_timeout);
+  }
+  settings.rows = parse_rows(arguments.rows);
+  if (!arguments.max_rel_l2.empty()) {
+    settings.max_rel_l2 = parse_real(arguments.max_rel_l2);
+    if (settings.max_rel_l2.value_or(0) <= 0) {
+      throw InputError("--max-rel-l2",
+                       "expected a number above 0, not " + in_quotes(arguments.max_rel_l2));
+    }
+  }
+  for (const std::string& name : split(join(arguments.fail_on, ","), ",")) {
+    located_at("--fail-on", [&] { settings.policy.fail_on(name); });
+  }
+  return settings;
+}
+
+std::vector<ImplementationConfig> choose_implementations(const Arguments& arguments,
+                                                         const std::vector<std::string>& listed,
+                                                         const std::filesystem::path& folder,
+                                                         const std::string& where) {
+  const bool named = !arguments.implementations.empty();
+  std::vector<ImplementationConfig> configs;
+  for (const std::string& text : named ? arguments.implementations : listed) {
+    ImplementationConfig config =
+        named ? find_implementation(text, "", "--impl") : find_implementation(text, folder, where);
+    if (std::ranges::count(configs, config.reference, &ImplementationConfig::reference) > 0)
+      continue;
+    if (std::ranges::count(configs, config.name, &ImplementationConfig::name) > 0) {
+      throw InputError(named ? "--impl" : where, "two implementations are named " +
+                                                     in_quotes(config.name) +
+                                                     "; change the `name` in one config");
+    }
+    configs.push_back(std::move(config));
+  }
+  if (configs.empty())
+    throw InputError(where, "no implementation is listed; add one, or use --impl");
+  return configs;
+}
+
+Plan make_plan(const Arguments& arguments) {
+  if (arguments.subject.empty() == arguments.cases.empty()) {
+    throw InputError("give either a suite or --case; `attndiff list` shows the shipped suites");
+  }
+  Plan plan;
+  plan.settings = read_settings(arguments);
+  const SuiteFile file = arguments.cases.empty()
+                             ? open_suite(arguments.subject, arguments.overrides)
+                             : SuiteFile{suite_of_cases(arguments), {}};
+  const Suite& suite = file.suite;
+  plan.name = suite.name;
+  if (!plan.settings.max_rel_l2) plan.settings.max_rel_l2 = suite.max_rel_l2;
+  plan.implementations = choose_implementations(arguments, suite.implementations, file.folder,
+                                                suite.implementations_where);
+  plan.cases = expand(suite);
+  if (arguments.quick) {
+    plan.cases = quick_part(plan.cases);
+    if (plan.cases.empty()) {
+      throw InputError("--quick", "every case of " + in_quotes(suite.name) +
+                                      " is too large; shorten them with --set");
+    }
+  }
+  return plan;
+}
+
+}  // namespace attndiff

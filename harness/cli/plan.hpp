@@ -1,0 +1,31 @@
+// Turns the command line into what to run. Every error here is an InputError, and comes before
+// any worker starts or any file is touched.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/cli/arguments.hpp"
+#include "harness/driver/implementation_config.hpp"
+#include "harness/driver/settings.hpp"
+
+namespace attndiff {
+
+struct Plan {
+  std::string name;
+  std::vector<Case> cases;
+  std::vector<ImplementationConfig> implementations;
+  Settings settings;
+};
+
+Settings read_settings(const Arguments& arguments);
+
+/// Those that --impl names, or else `listed`, which a file in `folder` gave at `where`.
+std::vector<ImplementationConfig> choose_implementations(const Arguments& arguments,
+                                                         const std::vector<std::string>& listed,
+                                                         const std::filesystem::path& folder,
+                                                         const std::string& where);
+
+Plan make_plan(const Arguments& arguments);
+
+}  // namespace attndiff

@@ -1,0 +1,27 @@
+#include "harness/driver/gpu_probe.hpp"
+
+#include <system_error>
+
+#include "harness/driver/installation.hpp"
+#include "harness/driver/worker_process.hpp"
+
+namespace attndiff {
+
+GpuFacts probe_gpu(const Settings& settings) {
+  GpuFacts none;
+  if (settings.device == DeviceChoice::cpu) {
+    none.problem = "--device is cpu";
+    return none;
+  }
+  try {
+    WorkerProcess worker({lib_folder() / "attndiff-worker"}, {}, nullptr);
+    return worker.ask<GpuFacts>(ProbeRequest{}, settings.load_limit());
+  } catch (const WorkerLost& lost) {
+    none.problem = std::string("while looking for one, ") + lost.what();
+  } catch (const std::system_error& error) {
+    none.problem = error.what();
+  }
+  return none;
+}
+
+}  // namespace attndiff

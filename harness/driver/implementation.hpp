@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "harness/driver/implementation_config.hpp"
+#include "harness/driver/settings.hpp"
+#include "harness/driver/worker_process.hpp"
+
+namespace attndiff {
+
+/// An implementation under test, in a worker that lives across cases and is replaced when lost.
+class Implementation {
+ public:
+  Implementation(ImplementationConfig config, const Settings& settings, const GpuFacts& gpu,
+                 LogSink log);
+  Implementation(const Implementation&) = delete;
+  Implementation& operator=(const Implementation&) = delete;
+  ~Implementation();
+
+  /// Starts the worker. Whether that worked is in loaded().
+  void load();
+
+  const ImplementationConfig& config() const { return config_; }
+  const LoadReply& loaded() const { return loaded_; }
+  bool is_loaded() const { return loaded_.problem.empty(); }
+  bool on_gpu() const { return !loaded_.gpu.empty(); }
+  /// With `${device}` filled in.
+  const std::string& path() const { return path_; }
+
+  /// Throws WorkerLost; the next call then starts a new worker.
+  RunReply run(const RunRequest& request);
+
+  /// Lets the worker start to exit, so that several can do so at once.
+  void dismiss();
+
+ private:
+  LoadReply start_worker();
+
+  ImplementationConfig config_;
+  const Settings& settings_;
+  LogSink log_;
+  std::string path_;
+  std::vector<std::string> command_;
+  LoadRequest load_request_;
+  LoadReply loaded_;
+  std::unique_ptr<WorkerProcess> worker_;
+  bool has_run_ = false;  // this worker has finished a call
+  std::optional<Seconds> first_call_took_;
+};
+
+}  // namespace attndiff

@@ -1,0 +1,145 @@
+#include "harness/driver/implementation_config.hpp"
+
+#include <algorithm>
+
+#include "cases/input_error.hpp"
+#include "cases/text.hpp"
+#include "cases/yaml_tree.hpp"
+#include "harness/driver/installation.hpp"
+
+namespace attndiff {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kConfigVersion = 1;
+constexpr int kMostExtensions = 8;
+
+std::string replaced(std::string text, std::string_view placeholder, const std::string& value) {
+  for (size_t at = text.find(placeholder); at != std::string::npos;
+       at = text.find(placeholder, at + value.size())) {
+    text.replace(at, placeholder.size(), value);
+  }
+  return text;
+}
+
+std::string with_folders(const YamlNode& node, const fs::path& config_folder) {
+  std::string text = replaced(node.scalar(), "${lib}", lib_folder());
+  text = replaced(std::move(text), "${data}", data_folder());
+  return replaced(std::move(text), "${here}", config_folder);
+}
+
+bool names_function(const std::string& text) {
+  const size_t colon = text.rfind(':');
+  return colon != std::string::npos && text.substr(0, colon).ends_with(".py") &&
+         text.find('/', colon) == std::string::npos;
+}
+
+void require_function_name(const std::string& text) {
+  if (text.ends_with(".py") || text.ends_with(".py:")) {
+    throw InputError("name the function too, as in " + text + (text.ends_with(":") ? "" : ":") +
+                     "attention");
+  }
+}
+
+/// Entries that are already there, from a config that this one extends, are replaced.
+void read_pairs(const YamlNode* node, const fs::path& folder, Options& pairs) {
+  if (node == nullptr || node->kind == YamlNode::Kind::null) return;
+  for (const YamlNode& entry : node->entries()) {
+    std::erase_if(pairs, [&](const auto& pair) { return pair.first == entry.key; });
+    pairs.emplace_back(entry.key, with_folders(entry, folder));
+  }
+}
+
+void read_promises(const YamlNode& node, Promises& promises) {
+  node.allow_only({"reruns", "splits", "layouts", "same_as"});
+  if (const YamlNode* reruns = node.find("reruns")) promises.reruns = reruns->boolean();
+  if (const YamlNode* splits = node.find("splits")) promises.splits = splits->boolean();
+  if (const YamlNode* layouts = node.find("layouts")) promises.layouts = layouts->boolean();
+  if (const YamlNode* same_as = node.find("same_as")) {
+    promises.same_as.clear();
+    for (const YamlNode* item : same_as->items()) promises.same_as.push_back(item->scalar());
+  }
+}
+
+ImplementationConfig find(const std::string& text, const fs::path& base, const std::string& where,
+                          int depth);
+
+ImplementationConfig read_config(const fs::path& file, int depth) {
+  const YamlNode root = load_yaml(file);
+  root.require_version(kConfigVersion);
+  root.allow_only({"version", "name", "description", "extends", "path", "options", "rounding",
+                   "promises", "python", "environment"});
+  const fs::path folder = resolved("", file).parent_path();
+  ImplementationConfig config;
+  if (const YamlNode* parent = root.find("extends")) {
+    if (depth == kMostExtensions) parent->fail("configs extend each other in a circle");
+    config = find(parent->scalar(), folder, parent->where, depth + 1);
+  }
+  config.name = file.stem();
+  if (const YamlNode* name = root.find("name")) config.name = name->scalar();
+  if (const YamlNode* description = root.find("description"))
+    config.description = description->scalar();
+  if (const YamlNode* path = root.find("path")) {
+    config.path = resolved(folder, with_folders(*path, folder));
+    located_at(path->where, [&] { require_function_name(path->text); });
+  }
+  if (config.path.empty()) root.fail("a config needs a `path`: a library, or FILE.py:FUNCTION");
+  if (const YamlNode* python = root.find("python"))
+    config.python = resolved_program(folder, with_folders(*python, folder));
+  read_pairs(root.find("options"), folder, config.options);
+  read_pairs(root.find("environment"), folder, config.environment);
+  if (const YamlNode* promises = root.find("promises")) read_promises(*promises, config.promises);
+  if (const YamlNode* rounding = root.find("rounding")) {
+    config.rounding = {};
+    for (const YamlNode* item : rounding->items()) {
+      if (item->kind == YamlNode::Kind::null) continue;
+      const std::string& name = item->scalar();
+      located_at(item->where, [&] { config.rounding.declare(name); });
+    }
+  }
+  return config;
+}
+
+ImplementationConfig find(const std::string& text, const fs::path& base, const std::string& where,
+                          int depth) {
+  ImplementationConfig config;
+  const std::string lower = lowercase(text);
+  if (const std::optional<fs::path> shipped = find_shipped("implementations", text)) {
+    config = read_config(*shipped, depth);
+    config.reference = text;
+  } else if (lower.ends_with(".yaml") || lower.ends_with(".yml")) {
+    const fs::path file = text.starts_with("~/") ? resolved(base, text) : base / text;
+    if (std::error_code error; !fs::exists(file, error))
+      throw InputError(where, "there is no file " + file.string());
+    config = read_config(file, depth);
+    config.reference = resolved(base, text);
+  } else {
+    located_at(where, [&] { require_function_name(text); });
+    if (!names_function(text) && text.find('/') == std::string::npos &&
+        text.find(".so") == std::string::npos) {
+      throw InputError(where,
+                       unknown_name("implementation", text, shipped_names("implementations")));
+    }
+    config.name = text;
+    config.path = config.reference = resolved(base, text);
+  }
+  return config;
+}
+
+}  // namespace
+
+bool ImplementationConfig::is_python() const {
+  return names_function(path);
+}
+
+ImplementationConfig find_implementation(const std::string& text, const fs::path& base,
+                                         const std::string& where) {
+  return find(text, base, where, 0);
+}
+
+std::string for_device(std::string text, bool on_gpu) {
+  return replaced(std::move(text), "${device}", on_gpu ? "gpu" : "cpu");
+}
+
+}  // namespace attndiff

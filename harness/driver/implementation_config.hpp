@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "harness/checks/promises.hpp"
+#include "harness/worker/messages.hpp"
+#include "oracles/rounding.hpp"
+
+namespace attndiff {
+
+struct ImplementationConfig {
+  std::string name;
+  std::string description;
+  std::string reference;  // names it on a command line, from any folder
+  std::string path;       // a library or FILE.py:NAME, absolute
+  Options options;
+  Rounding rounding;
+  Promises promises;
+  std::string python;  // empty for the command line's
+  Options environment;
+
+  bool is_python() const;
+};
+
+/// `text` is a shipped name, a config file, a library or FILE.py:FUNCTION, relative to `base`.
+/// `where` is the flag or line that gave it. Throws InputError.
+ImplementationConfig find_implementation(const std::string& text, const std::filesystem::path& base,
+                                         const std::string& where);
+
+/// Fills in `${device}`, which a config's path and options may hold, with cpu or gpu.
+std::string for_device(std::string text, bool on_gpu);
+
+}  // namespace attndiff

@@ -1,0 +1,25 @@
+// Where the files that ship with the program are.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace attndiff {
+
+/// lib/attndiff and share/attndiff, beside the program or one folder up.
+const std::filesystem::path& lib_folder();
+const std::filesystem::path& data_folder();
+
+/// `kind` is "suites" or "implementations".
+std::vector<std::string> shipped_names(const std::string& kind);
+std::optional<std::filesystem::path> find_shipped(const std::string& kind, const std::string& name);
+
+/// An absolute path for something that a file in `base` names. `~/` is the home folder.
+std::filesystem::path resolved(const std::filesystem::path& base, const std::string& path);
+
+/// A bare name stays as it is, for the PATH to settle; anything else becomes absolute.
+std::string resolved_program(const std::filesystem::path& base, const std::string& program);
+
+}  // namespace attndiff

@@ -1,0 +1,32 @@
+#include "harness/driver/lineup.hpp"
+
+#include <algorithm>
+#include <future>
+
+#include "harness/driver/gpu_probe.hpp"
+
+namespace attndiff {
+
+Lineup::Lineup(const std::vector<ImplementationConfig>& configs, const Settings& settings,
+               const LogSink& log)
+    : gpu_(probe_gpu(settings)) {
+  for (const ImplementationConfig& config : configs)
+    members_.emplace_back(config, settings, gpu_, log);
+  // Each import of PyTorch takes seconds, so workers start side by side.
+  std::vector<std::future<void>> loads;
+  loads.reserve(members_.size());
+  for (Implementation& member : members_)
+    loads.push_back(std::async(std::launch::async, [&member] { member.load(); }));
+  for (std::future<void>& load : loads) load.get();
+}
+
+Lineup::~Lineup() {
+  for (Implementation& member : members_) member.dismiss();
+}
+
+const Implementation& Lineup::named(const std::string& name) const {
+  return *std::ranges::find(members_, name,
+                            [](const Implementation& member) { return member.config().name; });
+}
+
+}  // namespace attndiff

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "harness/driver/implementation.hpp"
+
+namespace attndiff {
+
+/// The implementations of one command, loaded, and the GPU that they share.
+class Lineup {
+ public:
+  /// `log` receives what workers print. Those that do not load stay in the line-up, and say why.
+  Lineup(const std::vector<ImplementationConfig>& configs, const Settings& settings,
+         const LogSink& log);
+  Lineup(const Lineup&) = delete;
+  Lineup& operator=(const Lineup&) = delete;
+  ~Lineup();
+
+  const GpuFacts& gpu() const { return gpu_; }
+  std::deque<Implementation>& members() { return members_; }
+  const std::deque<Implementation>& members() const { return members_; }
+  const Implementation& named(const std::string& name) const;
+
+ private:
+  GpuFacts gpu_;
+  std::deque<Implementation> members_;
+};
+
+}  // namespace attndiff

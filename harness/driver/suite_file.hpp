@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "cases/suite/suite.hpp"
+
+namespace attndiff {
+
+struct SuiteFile {
+  Suite suite;
+  std::filesystem::path folder;  // what the paths in it are relative to
+};
+
+std::vector<Model> shipped_models();
+
+/// `name` is a path or a shipped suite's name; `overrides` are --set's values. Throws InputError.
+SuiteFile open_suite(const std::string& name, const std::vector<std::string>& overrides);
+
+}  // namespace attndiff

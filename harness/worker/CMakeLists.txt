@@ -1,0 +1,19 @@
+# What the driver needs of this folder too.
+add_library(attndiff_protocol STATIC frames.cpp host_memory.cpp)
+target_link_libraries(attndiff_protocol
+  PUBLIC attndiff_oracles PRIVATE fmt::fmt-header-only nlohmann_json::nlohmann_json)
+
+add_library(attndiff_worker SHARED
+  arena.cpp attention_call.cpp case_runner.cpp device.cpp device/host_module.cpp driver_link.cpp
+  output_reader.cpp plugin.cpp serve.cpp)
+target_link_libraries(attndiff_worker
+  PRIVATE attndiff_protocol attndiff_parallel Threads::Threads ${CMAKE_DL_LIBS})
+attndiff_make_loadable(attndiff_worker . attndiff_worker)
+
+add_executable(attndiff_worker_host main.cpp)
+target_link_libraries(attndiff_worker_host PRIVATE attndiff_worker attndiff_numeric)
+set_target_properties(attndiff_worker_host PROPERTIES
+  OUTPUT_NAME attndiff-worker RUNTIME_OUTPUT_DIRECTORY "${ATTNDIFF_LIB_DIR}"
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
+
+attndiff_add_gpu_library(device SOURCES device/gpu_module.hip)

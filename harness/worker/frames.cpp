@@ -1,0 +1,113 @@
+#include "harness/worker/frames.hpp"
+
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+namespace attndiff {
+
+using nlohmann::json;
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowId, sequence, head, query)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowSpan, count, least, most)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ErrorTally, rows, squared_error, squared_truth, budget_ratio,
+                                   drift_ratio, worst_row_rel_l2, worst_row, over_budget)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuFacts, problem, name, architecture, runtime, runtime_version,
+                                   driver_version, wave_size, total_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoadRequest, library, options, rounding, allow_gpu)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoadReply, problem, name, version, gpu, uploads_itself)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Phase, in_implementation)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OutputScan, hash, unwritten, not_finite, screened)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timing, wall_seconds, cpu_seconds, device_seconds)
+// Their long arrays follow the CBOR as raw bytes.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRequest, case_text, problem_index)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunReply, status, message, path, splits, scan, rerun_hash,
+                                   guard_damage, timing)
+
+namespace {
+
+constexpr uint32_t kProtocolVersion = 1;
+constexpr std::string_view kMarker{"\0attndif", 8};
+
+/// Follows the marker.
+struct Header {
+  uint32_t version;
+  uint32_t type;  // the index in Message
+  uint64_t body_bytes;
+  uint64_t array_bytes;
+};
+
+template <typename T>
+std::string_view bytes_of_array(const std::vector<T>& array) {
+  return {reinterpret_cast<const char*>(array.data()), array.size() * sizeof(T)};
+}
+
+template <typename T>
+void assign_array(std::vector<T>& array, std::string_view bytes) {
+  array.resize(bytes.size() / sizeof(T));
+  if (!array.empty())
+    std::memcpy(static_cast<void*>(array.data()), bytes.data(), array.size() * sizeof(T));
+}
+
+template <size_t Index = 0>
+Message decode(uint32_t type, const json& body, std::string_view array) {
+  if constexpr (Index == std::variant_size_v<Message>) {
+    throw ProtocolError("a frame of an unknown type arrived");
+  } else {
+    if (type != Index) return decode<Index + 1>(type, body, array);
+    using Type = std::variant_alternative_t<Index, Message>;
+    Type message;
+    if constexpr (!std::is_empty_v<Type>) body.get_to(message);
+    if constexpr (std::is_same_v<Type, RunRequest>) assign_array(message.rows, array);
+    if constexpr (std::is_same_v<Type, RunReply>) assign_array(message.values, array);
+    return message;
+  }
+}
+
+}  // namespace
+
+std::string encode_frame(const Message& message) {
+  json body;
+  std::string_view array;
+  std::visit(
+      [&]<typename Type>(const Type& content) {
+        if constexpr (!std::is_empty_v<Type>) body = content;
+        if constexpr (std::is_same_v<Type, RunRequest>) array = bytes_of_array(content.rows);
+        if constexpr (std::is_same_v<Type, RunReply>) array = bytes_of_array(content.values);
+      },
+      message);
+  const std::vector<uint8_t> cbor = json::to_cbor(body);
+  const std::vector<Header> header = {
+      {kProtocolVersion, static_cast<uint32_t>(message.index()), cbor.size(), array.size()}};
+  std::string frame(kMarker);
+  frame.append(bytes_of_array(header)).append(bytes_of_array(cbor)).append(array);
+  return frame;
+}
+
+std::optional<Message> FrameDecoder::next() {
+  const size_t marker = pending_.find(kMarker);
+  if (marker == std::string::npos) {
+    if (pending_.size() > kMarker.size()) pending_.erase(0, pending_.size() - kMarker.size());
+    return std::nullopt;
+  }
+  std::string_view rest = std::string_view(pending_).substr(marker + kMarker.size());
+  Header header{};
+  if (rest.size() < sizeof header) return std::nullopt;
+  std::memcpy(&header, rest.data(), sizeof header);
+  if (header.version != kProtocolVersion) {
+    throw ProtocolError("the other side speaks worker protocol " + std::to_string(header.version) +
+                        ", and this side " + std::to_string(kProtocolVersion));
+  }
+  rest.remove_prefix(sizeof header);
+  if (rest.size() < header.body_bytes || rest.size() - header.body_bytes < header.array_bytes)
+    return std::nullopt;
+  try {
+    const json body = json::from_cbor(rest.substr(0, header.body_bytes));
+    Message message = decode(header.type, body, rest.substr(header.body_bytes, header.array_bytes));
+    pending_.erase(0, pending_.size() - rest.size() + header.body_bytes + header.array_bytes);
+    return message;
+  } catch (const json::exception& error) {
+    throw ProtocolError(std::string("a damaged frame arrived: ") + error.what());
+  }
+}
+
+}  // namespace attndiff

@@ -1,0 +1,91 @@
+// What the driver and a worker say to each other. Each request gets any number of Phase messages
+// and then one reply.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "cases/problem.hpp"
+#include "oracles/error_tally.hpp"
+
+namespace attndiff {
+
+using Options = std::vector<std::pair<std::string, std::string>>;
+
+struct ProbeRequest {};
+
+struct GpuFacts {
+  std::string problem;  // why there is no usable GPU; empty if there is one
+  std::string name;
+  std::string architecture;
+  std::string runtime;  // hip or cuda
+  std::string runtime_version;
+  std::string driver_version;
+  int64_t wave_size = 0;
+  uint64_t total_bytes = 0;
+};
+
+struct LoadRequest {
+  std::string library;  // empty where the worker's host supplies the plug-in
+  Options options;
+  std::vector<std::string> rounding;
+  bool allow_gpu = false;
+};
+
+struct LoadReply {
+  std::string problem;  // why it did not load; empty if it did
+  std::string name;
+  std::string version;
+  std::string gpu;  // empty on the CPU
+  /// The plug-in drives the GPU by itself, so the worker cannot tell when that has faulted.
+  bool uploads_itself = false;
+};
+
+struct RunRequest {
+  std::string case_text;
+  int64_t problem_index = 0;
+  std::vector<RowId> rows;  // those to send back
+};
+
+/// Only time inside the implementation counts towards its time limit.
+struct Phase {
+  bool in_implementation = false;
+};
+
+enum class RunStatus { done, unsupported, too_large, refused, error, device_fault };
+
+/// What a pass over every real row of an output found.
+struct OutputScan {
+  uint64_t hash = 0;
+  RowSpan unwritten;
+  RowSpan not_finite;
+  /// Against the closed form, for telescope inputs.
+  ErrorTally screened;
+};
+
+struct Timing {
+  double wall_seconds = 0;
+  double cpu_seconds = 0;
+  double device_seconds = 0;
+};
+
+struct RunReply {
+  RunStatus status = RunStatus::done;
+  std::string message;
+  std::string path;
+  int64_t splits = 0;  // as the implementation reported; 0 if it did not
+  OutputScan scan;
+  uint64_t rerun_hash = 0;
+  std::string guard_damage;
+  Timing timing;  // of the rerun, which pays for no compilation
+  /// The rows asked for, and then the worst screened row, if any were screened.
+  std::vector<float> values;
+};
+
+using Message =
+    std::variant<ProbeRequest, GpuFacts, LoadRequest, LoadReply, RunRequest, Phase, RunReply>;
+
+}  // namespace attndiff

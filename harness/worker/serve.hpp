@@ -1,0 +1,7 @@
+#pragma once
+
+#include "attndiff/plugin.h"
+
+/// Answers the driver on standard input and output until the input closes, and returns the exit
+/// status. A host such as Python passes its own plug-in; with NULL, the driver names a library.
+extern "C" ATTNDIFF_EXPORT int attndiff_worker_serve(const attndiff_plugin* hosted);

@@ -1,0 +1,83 @@
+"""Fixtures for the tests that drive the built program."""
+
+import itertools
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("ATTNDIFF_BUILD_DIR", ROOT / "build")).resolve()
+
+
+@dataclass
+class Outcome:
+    code: int
+    stdout: str
+    stderr: str
+    out: Path
+
+    @property
+    def results(self):
+        return [json.loads(line) for line in (self.out / "results.jsonl").read_bytes().splitlines()]
+
+    @property
+    def verdicts(self):
+        return [result["verdict"] for result in self.results]
+
+    @property
+    def searches(self):
+        return json.loads((self.out / "bisect.json").read_text())["searches"]
+
+    @property
+    def record(self):
+        return json.loads((self.out / "run.json").read_text())
+
+
+@pytest.fixture(scope="session")
+def build():
+    assert (BUILD / "attndiff").is_file(), f"{BUILD} holds no attndiff; run scripts/test"
+    return BUILD
+
+
+@pytest.fixture
+def attndiff(build, tmp_path):
+    """Runs the program in tmp_path. `run` and `bisect` get a new --out unless one is given."""
+    numbers = itertools.count()
+
+    def run(*arguments, env=None, **options):
+        words = [str(argument) for argument in arguments]
+        out = tmp_path / f"out{next(numbers)}"
+        if "--out" in words:
+            out = tmp_path / words[words.index("--out") + 1]
+        elif words and words[0] in ("run", "bisect"):
+            words += ["--out", str(out)]
+        done = subprocess.run(
+            [build / "attndiff", *words],
+            cwd=tmp_path,
+            env={**os.environ, **(env or {})},
+            capture_output=True,
+            text=True,
+            timeout=500,
+            check=False,
+            **options,
+        )
+        return Outcome(done.returncode, done.stdout, done.stderr, out)
+
+    return run
+
+
+@pytest.fixture
+def suite(tmp_path):
+    """Writes YAML to a new file and returns its path."""
+    numbers = itertools.count()
+
+    def write(text):
+        path = tmp_path / f"file{next(numbers)}.yaml"
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return path
+
+    return write
