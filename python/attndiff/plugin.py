@@ -91,6 +91,8 @@ class Plugin:
                 with suppress(BaseException):
                     status = status_of(error)
                     self._report(error, status, reply=arguments[-1].contents)
+                    # A traceback in a cycle would keep the case's arrays alive into the next one.
+                    traceback.clear_frames(error.__traceback__)
                 return status
             return abi.Status.OK
 

@@ -1,0 +1,73 @@
+import importlib.util
+import os
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "python"))
+
+
+def lacking(what):
+    if os.environ.get("CI") == "true":
+        pytest.fail(f"{what}, and CI must run this test")
+    pytest.skip(what)
+
+
+@pytest.fixture
+def needs_numpy():
+    if importlib.util.find_spec("numpy") is None:
+        lacking(f"NumPy is not installed for {sys.executable}")
+
+
+@pytest.fixture
+def needs_torch():
+    if importlib.util.find_spec("torch") is None:
+        lacking(f"PyTorch is not installed for {sys.executable}")
+
+
+@pytest.fixture
+def torch_231():
+    return os.environ.get("ATTNDIFF_TORCH_231_PYTHON") or lacking(
+        "ATTNDIFF_TORCH_231_PYTHON does not name an interpreter with PyTorch 2.3.1"
+    )
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes a file whose line 1 is the first line of text, and returns its path."""
+
+    def write(name, text):
+        path = tmp_path / name
+        path.write_text(textwrap.dedent(text).lstrip("\n"))
+        return path
+
+    return write
+
+
+@pytest.fixture
+def sweep(attndiff, suite):
+    """Runs matrices on the CPU. Each is a dict of the axes that differ from a small prefill."""
+
+    def sweep(impls, *matrices, python=sys.executable):
+        base = {
+            "batch": 1,
+            "q_len": "same",
+            "kv_len": 20,
+            "heads": 4,
+            "kv_heads": 4,
+            "head_dim": 32,
+            "dtype": "fp32",
+            "causal": "true",
+            "inputs": "normal",
+        }
+        text = "version: 1\nname: bridge\nmatrices:\n"
+        for index, matrix in enumerate(matrices or [{}]):
+            text += f"  - name: m{index}\n"
+            text += "".join(f"    {axis}: {value}\n" for axis, value in {**base, **matrix}.items())
+        impls = impls if isinstance(impls, list) else [impls]
+        flags = [word for impl in impls for word in ("--impl", str(impl))]
+        return attndiff("run", str(suite(text)), *flags, "--device", "cpu", "--python", python)
+
+    return sweep
