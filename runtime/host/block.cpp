@@ -89,7 +89,7 @@ void Block::lane_main() {
   (*block.kernel_)();
   lane.stop.reason = Reason::returned;
   lane.stop.line = 0;
-  lane.fiber->exit_to(block.advance(&lane + 1));
+  lane.fiber->switch_to(block.advance(&lane + 1));
 }
 
 void Block::report_divergence(const Lane& one, const Lane& other) const {

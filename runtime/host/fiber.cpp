@@ -78,7 +78,6 @@ void Fiber::restart(void (*entry)()) {
 #ifdef ATTNDIFF_ASAN
   // The frames that never returned left their red zones behind.
   __asan_unpoison_memory_region(in_use, static_cast<size_t>(bottom + stack_bytes_ - in_use));
-  fake_stack_ = nullptr;
 #endif
 #ifndef ATTNDIFF_PORTABLE_FIBERS
   // Six registers, the address to resume at, and a null return address that ends backtraces.
@@ -97,18 +96,10 @@ void Fiber::arrive() {
 }
 
 void Fiber::switch_to(Fiber& next) {
-  if (&next != this) jump_to(next, true);
-}
-
-void Fiber::exit_to(Fiber& next) {
-  jump_to(next, false);
-}
-
-void Fiber::jump_to(Fiber& next, [[maybe_unused]] bool resumable) {
+  if (&next == this) return;
 #ifdef ATTNDIFF_ASAN
   next.previous_ = this;
-  __sanitizer_start_switch_fiber(resumable ? &fake_stack_ : nullptr, next.stack_,
-                                 next.stack_bytes_);
+  __sanitizer_start_switch_fiber(&fake_stack_, next.stack_, next.stack_bytes_);
 #endif
 #ifdef ATTNDIFF_PORTABLE_FIBERS
   swapcontext(&context_, &next.context_);

@@ -30,12 +30,8 @@ class Fiber {
 
   /// Suspends this fiber, which must be the running one, and resumes `next`.
   void switch_to(Fiber& next);
-  /// The same for a fiber that will not be resumed before a restart.
-  void exit_to(Fiber& next);
 
  private:
-  void jump_to(Fiber& next, bool resumable);
-
 #ifdef ATTNDIFF_PORTABLE_FIBERS
   ucontext_t context_{};
 #else
@@ -45,7 +41,7 @@ class Fiber {
   size_t mapping_bytes_ = 0;
   const void* stack_ = nullptr;
   size_t stack_bytes_ = 0;
-  // AddressSanitizer's bookkeeping.
+  // AddressSanitizer's bookkeeping. The fake stack outlives restarts: a new one costs system calls.
   [[maybe_unused]] void* fake_stack_ = nullptr;
   [[maybe_unused]] Fiber* previous_ = nullptr;
 };
