@@ -5,16 +5,14 @@ option(ATTNDIFF_TESTS "Build the tests" ON)
 
 include(cmake/Options.cmake)
 include(cmake/Dependencies.cmake)
-include(cmake/Device.cmake OPTIONAL)
+include(cmake/Device.cmake)
 
 add_library(attndiff_plugin INTERFACE)
 target_include_directories(attndiff_plugin INTERFACE "${PROJECT_SOURCE_DIR}/include")
 
 # Each folder may use only those before it.
 foreach(folder numeric runtime cases kernels oracles reports harness)
-  if(EXISTS "${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt")
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
 
 include(cmake/Data.cmake)

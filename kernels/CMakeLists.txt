@@ -27,7 +27,3 @@ attndiff_add_host_plugin(cpu eigen SOURCES builtin/eigen.cpp builtin/eigen_strea
 
 attndiff_add_host_plugin(. lost_key SOURCES faults/lost_key.cpp faults/wrapper.cpp
   LIBRARIES ${CMAKE_DL_LIBS})
-
-if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/adapters/CMakeLists.txt")
-  add_subdirectory(adapters)
-endif()

@@ -46,8 +46,8 @@ inline std::string architecture_of(const hipDeviceProp_t& properties) {
 /// Describes the current device. Throws std::runtime_error with the reason if none is usable.
 inline DeviceInfo query_device() {
   int count = 0;
-  check_hip(hipGetDeviceCount(&count), "no usable GPU");
-  if (count == 0) throw std::runtime_error("no usable GPU: the runtime lists no device");
+  check_hip(hipGetDeviceCount(&count), "counting devices");
+  if (count == 0) throw std::runtime_error("the runtime lists no device");
 
   int device = 0;
   int runtime_version = 0;

@@ -80,13 +80,12 @@ std::string Arena::guard_damage() const {
     if (from_start == std::ssize(words)) continue;
     const int64_t from_end =
         std::find_if(words.rbegin(), words.rend(), is_damaged) - words.rbegin();
+    const std::string amount = counted(2 * std::ranges::count_if(words, is_damaged), "byte");
     // A band lies between two buffers: name the nearer.
     if (i == buffers_.size() || (i > 0 && from_start <= from_end)) {
-      return "it wrote " + counted(2 * from_start, "byte") + " past the end of " +
-             buffers_[i - 1].name;
+      return "it wrote " + amount + " past the end of " + buffers_[i - 1].name;
     }
-    return "it wrote " + counted(2 * from_end + 2, "byte") + " before the start of " +
-           buffers_[i].name;
+    return "it wrote " + amount + " before the start of " + buffers_[i].name;
   }
   return {};
 }
