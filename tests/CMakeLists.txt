@@ -17,7 +17,5 @@ function(attndiff_add_tests name)
 endfunction()
 
 foreach(folder numeric runtime cases kernels oracles reports harness)
-  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()

@@ -1,0 +1,3 @@
+attndiff_add_tests(cases
+  SOURCES case_test.cpp inputs_test.cpp memory_layout_test.cpp suite_test.cpp
+  LIBRARIES attndiff_suites)

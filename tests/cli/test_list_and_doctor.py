@@ -1,0 +1,30 @@
+import re
+
+
+def test_list_shows_what_ships(attndiff):
+    listed = attndiff("list").stdout
+    for name in ("smoke", "nightly", "fused", "splitkv", "cpu", "torch-cudnn"):
+        assert f"  {name} " in listed
+    assert "heads=64 kv_heads=8 head_dim=64" in attndiff("list", "models").stdout
+    assert "fp32, fp16 or bf16; default fp16" in attndiff("list", "axes").stdout
+
+
+def test_listed_cases_are_those_that_run(attndiff):
+    selection = ("smoke", "--set", "kv_len=3", "--set", "dtype=bf16")
+    listed = [line.split()[0] for line in attndiff("list", *selection).stdout.splitlines()]
+    run = attndiff("run", *selection, "--impl", "cpu", "--device", "cpu")
+    assert listed == [result["id"] for result in run.results]
+
+
+def test_nightly_is_wide_and_long(attndiff):
+    cases = attndiff("list", "nightly").stdout
+    assert cases.count("\n") >= 2000
+    assert max(map(int, re.findall(r"kv_len=(\d+)", cases))) == 128 * 1024
+
+
+def test_doctor_says_what_works_and_why_the_rest_does_not(attndiff):
+    doctor = attndiff("doctor", "--python", "/no/python")
+    assert doctor.code == 0
+    assert re.search(r"fused +ok", doctor.stdout)
+    assert re.search(r"torch-flash +missing +cannot start /no/python", doctor.stdout)
+    assert attndiff("doctor", "--impl", "./absent.so").code == 125

@@ -1,0 +1,6 @@
+attndiff_add_tests(harness
+  SOURCES frames_test.cpp reference_test.cpp threshold_search_test.cpp LIBRARIES attndiff_harness)
+
+# For tests/cli.
+add_library(misbehaving MODULE misbehaving_plugin.cpp)
+target_link_libraries(misbehaving PRIVATE attndiff_plugin ${CMAKE_DL_LIBS})

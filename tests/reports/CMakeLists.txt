@@ -1,0 +1,1 @@
+attndiff_add_tests(reports SOURCES terminal_text_test.cpp LIBRARIES attndiff_reports)
