@@ -15,6 +15,15 @@ enum class Format : int32_t {
   fp16 = ATTNDIFF_FP16,
   bf16 = ATTNDIFF_BF16,
   int32 = ATTNDIFF_INT32,
+  boolean = ATTNDIFF_BOOL,
+  int8 = ATTNDIFF_INT8,
+  e4m3 = ATTNDIFF_FP8_E4M3,
+  e5m2 = ATTNDIFF_FP8_E5M2,
+  e4m3_fnuz = ATTNDIFF_FP8_E4M3_FNUZ,
+  e5m2_fnuz = ATTNDIFF_FP8_E5M2_FNUZ,
+  q8_0 = ATTNDIFF_Q8_0,
+  q4_0 = ATTNDIFF_Q4_0,
+  bytes = ATTNDIFF_BYTES,
 };
 
 struct Fp16 {
@@ -25,8 +34,32 @@ struct Bf16 {
   uint16_t bits;
 };
 
+/// Channels in a ggml block, and under one entry of a per-block scale.
+inline constexpr int32_t kBlockChannels = 32;
+
+/// int8 and the fp8 formats, whose scales are tensors of their own.
+ATTNDIFF_HOST_DEVICE constexpr bool is_scaled_byte(Format format) {
+  return format >= Format::int8 && format <= Format::e5m2_fnuz;
+}
+
+ATTNDIFF_HOST_DEVICE constexpr bool is_ggml_block(Format format) {
+  return format == Format::q8_0 || format == Format::q4_0;
+}
+
+ATTNDIFF_HOST_DEVICE constexpr bool is_quantised(Format format) {
+  return is_scaled_byte(format) || is_ggml_block(format);
+}
+
+/// Of one element, which for ggml's formats is a block.
 ATTNDIFF_HOST_DEVICE constexpr int64_t bytes_of(Format format) {
-  return format == Format::fp16 || format == Format::bf16 ? 2 : 4;
+  if (format == Format::fp32 || format == Format::int32) return 4;
+  if (format == Format::fp16 || format == Format::bf16) return 2;
+  if (format == Format::q8_0) return 2 + kBlockChannels;
+  return format == Format::q4_0 ? 2 + kBlockChannels / 2 : 1;
+}
+
+ATTNDIFF_HOST_DEVICE constexpr int64_t elements_in_row(Format format, int64_t channels) {
+  return is_ggml_block(format) ? channels / kBlockChannels : channels;
 }
 
 /// The largest relative error of rounding to nearest in the normal range.
@@ -50,6 +83,14 @@ ATTNDIFF_HOST_DEVICE inline float float_of(uint32_t bits) {
 /// Drops the low `count` bits, rounding to nearest with ties to even.
 ATTNDIFF_HOST_DEVICE constexpr uint32_t shift_right_rounding(uint32_t value, uint32_t count) {
   return (value + ((1U << (count - 1)) - 1) + ((value >> count) & 1)) >> count;
+}
+
+/// How many steps of 2^-`step_bits` are nearest to a positive float, given as its bits. The float
+/// must be under 2^22 steps.
+ATTNDIFF_HOST_DEVICE constexpr uint32_t count_steps(uint32_t magnitude, uint32_t step_bits) {
+  // A shift of 25 leaves nothing of the mantissa.
+  const uint32_t shift = 150 - step_bits - (magnitude >> 23);
+  return shift_right_rounding((magnitude & 0x7FFFFFU) | 0x800000U, shift - 1 > 24 ? 25 : shift);
 }
 
 ATTNDIFF_HOST_DEVICE inline float to_float(float value) {
@@ -91,10 +132,7 @@ ATTNDIFF_HOST_DEVICE inline Fp16 from_float<Fp16>(float value) {
   const uint32_t magnitude = bits_of(value) & 0x7FFFFFFFU;
   const uint32_t exponent = magnitude >> 23;
   const uint32_t normal = shift_right_rounding(magnitude - ((127U - 15) << 23), 13);
-  // Below 2^-14 the result counts steps of 2^-24. A shift of 25 leaves nothing of the mantissa.
-  const uint32_t shift = exponent < 101 || exponent > 112 ? 25 : 126 - exponent;
-  const uint32_t subnormal = shift_right_rounding((magnitude & 0x7FFFFFU) | 0x800000U, shift);
-  uint32_t result = exponent > 112 ? normal : subnormal;
+  uint32_t result = exponent > 112 ? normal : count_steps(magnitude, 24);
   result = result > 0x7C00 ? 0x7C00 : result;
   return {static_cast<uint16_t>(magnitude > 0x7F800000U ? 0x7E00 : sign | result)};
 }

@@ -10,12 +10,15 @@
  * end. New features arrive as new names, which an older plug-in never sees: a call that holds a
  * name it did not list is `unsupported`.
  *
+ * Strides are always to be read: any order of dimensions, gaps and a head stride of 0 all occur.
+ *
  * The operator "attention"
  * ------------------------
- * out[i] = sum_j exp(s_j) v[j] / (exp(sink) + sum_j exp(s_j)),  s_j = scale * dot(q[i], k[j]),
- * over the keys j that row i sees. Query head h reads KV head h / (heads / kv_heads). The last
- * query lines up with the last key: row i stands at p = i + kv_len - q_len. A row that sees no key
- * is zero. Padding rows of `out` may hold anything.
+ * out[i] = sum_j exp(s_j) v[j] / (exp(sink) + sum_j exp(s_j)), over the keys j that row i sees.
+ * s_j is scale * dot(q[i], k[j]), then capped, then plus ALiBi and the mask. Query head h reads KV
+ * head h / (heads / kv_heads). The last query lines up with the last key: row i stands at
+ * p = i + kv_len - q_len. A row that sees no key is zero. A NaN that a row reads must reach its
+ * output. Padding rows of `out` may hold anything.
  *
  * In every call:
  *   q, out         [batch, heads, q slots, head_dim]
@@ -23,10 +26,29 @@
  *   scale          real
  * Only when the case asks for them:
  *   causal         integer 1: row i sees only j <= p
+ *   top_left       integer 1: row i stands at p = i
  *   window         integer W: row i sees only j > p - W
- *   sinks          fp32 [heads]: one logit for each query head, not multiplied by the scale
+ *   window_right   integer R: row i sees only j <= p + R
+ *   chunk          integer C: row i sees only j with j / C == floor(p / C)
+ *   mask           [batch, heads, longest q_len, longest kv_len], by position in the sequence and
+ *                  not by slot. Each of the first three may be 1, with stride 0. BOOL: nonzero
+ *                  keeps the key. A floating-point format: added to s_j, and -inf hides the key
+ *   softcap        real c: s_j becomes c * tanh(s_j / c)
+ *   alibi_slopes   fp32 [heads]: adds -slope * |p - j|
+ *   sinks          fp32 [heads]: one logit for each query head, neither scaled nor capped
+ *   v_head_dim     integer: the last dimension of v and out, where it is not head_dim
+ *   lse            fp32 [batch, heads, q slots], an output: ln of the denominator above, the sink
+ *                  included; -inf where that is 0
+ *   kv_format      integer: the format of k and v, where it is not that of q
+ *   k_scale, v_scale  fp32, with the 8-bit formats: a value is its code times its scale. [1,1,1,1],
+ *                  [1, kv_heads, 1, 1], or like k with one entry for each 32 channels. A dimension
+ *                  of 1 has stride 0
  *   splits         integer: how many parts to split the keys into
- * By layout (index tensors are int32 and live on the device, like the others):
+ *   misalign       integer: q, k, v and out start this many elements past a 256-byte boundary
+ *   own_stream     integer 1: call->stream is not the default stream, and does not wait for it
+ *   graph          integer 1: one `enqueue` is captured in a graph, which is then replayed with
+ *                  other values in every input tensor. It must not wait for the device
+ * By layout (index tensors are int32 and live on the device, like the others; a length may be 0):
  *   dense          nothing more: every slot holds a token
  *   right-padded   q_lens, kv_lens [batch]: tokens come first
  *   left-padded    q_lens, kv_lens and q_starts, kv_starts [batch]: the first token's slot
@@ -34,7 +56,31 @@
  *                  dimension of q, k, v and out is 1, and sequences follow each other in the slots
  *   paged          q_lens, kv_lens [batch] and page_table [batch, pages a sequence]. k and v are
  *                  [pages, kv_heads, page size, head_dim]; q and out are right-padded
- *   all but dense  max_q_len, max_kv_len: integers, the longest sequence's lengths
+ *   all but dense  max_q_len, max_kv_len: integers, which no sequence's lengths exceed
+ *
+ * The operator "cached_attention"
+ * -------------------------------
+ * Appends tokens to a cache in place, and then attends over the cache as "attention" does. Each
+ * step of a case is prepared, enqueued and released in turn, on the same cache.
+ *   q, out         [batch, heads, S, head_dim]
+ *   k_new, v_new   [batch, kv_heads, S, head_dim], in the format of q
+ *   k, v           the cache, in and out: [batch, kv_heads, capacity, head_dim], or pages with a
+ *                  page_table. An 8-bit cache has scales for the tensor or for each head, and
+ *                  stores value / scale, rounded to nearest even and saturated
+ *   kv_lens        int32 [batch]: each sequence's tokens once this step is done
+ *   total_len      integer. If it equals S, this is a first prompt: there is no past, the first
+ *                  kv_lens[b] <= S rows are tokens, and the rest are padding, which may or may not
+ *                  be appended. Otherwise all S rows are tokens, after a past of kv_lens[b] - S >= 0,
+ *                  and total_len is the largest of kv_lens. Any other call must be REFUSED, with a
+ *                  message, before the cache is touched; so must one past the capacity
+ *   rope_cos, rope_sin  fp32 [positions, R / 2], if asked for: the first R channels of q and k_new
+ *                  are rotated by the row of their token's position. Pair m, (x, y), becomes
+ *                  (x cos - y sin, x sin + y cos). Its channels are m and m + R / 2
+ *   rope_interleaved  integer 1: they are 2m and 2m + 1
+ * It also takes scale, causal, window, chunk, softcap, alibi_slopes, sinks, v_head_dim, lse,
+ * kv_format, k_scale, v_scale, splits and misalign. Row i stands at p = past + i.
+ *
+ * The operators "indexer", "top_k" and "sparse_attention" are defined in docs/sparse.md.
  */
 #ifndef ATTNDIFF_PLUGIN_H
 #define ATTNDIFF_PLUGIN_H
@@ -61,7 +107,22 @@ enum {
   ATTNDIFF_OUT_OF_MEMORY = 4 /* the case is too large for the memory at hand */
 };
 
-enum { ATTNDIFF_FP32 = 1, ATTNDIFF_FP16 = 2, ATTNDIFF_BF16 = 3, ATTNDIFF_INT32 = 4 };
+enum {
+  ATTNDIFF_FP32 = 1,
+  ATTNDIFF_FP16 = 2,
+  ATTNDIFF_BF16 = 3,
+  ATTNDIFF_INT32 = 4,
+  ATTNDIFF_BOOL = 5, /* one byte */
+  ATTNDIFF_INT8 = 6,
+  ATTNDIFF_FP8_E4M3 = 7, /* OCP, as on gfx950, gfx12 and NVIDIA */
+  ATTNDIFF_FP8_E5M2 = 8,
+  ATTNDIFF_FP8_E4M3_FNUZ = 9, /* as on gfx942 */
+  ATTNDIFF_FP8_E5M2_FNUZ = 10,
+  /* ggml's blocks of 32 channels. The shape counts channels, and the strides count blocks. */
+  ATTNDIFF_Q8_0 = 11,
+  ATTNDIFF_Q4_0 = 12,
+  ATTNDIFF_BYTES = 13 /* records that the operator defines */
+};
 enum { ATTNDIFF_IN = 1, ATTNDIFF_OUT = 2, ATTNDIFF_INOUT = 3 };
 enum { ATTNDIFF_INTEGER = 1, ATTNDIFF_REAL = 2 };
 
