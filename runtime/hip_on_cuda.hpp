@@ -7,6 +7,8 @@
 using hipError_t = cudaError_t;
 using hipStream_t = cudaStream_t;
 using hipEvent_t = cudaEvent_t;
+using hipGraph_t = cudaGraph_t;
+using hipGraphExec_t = cudaGraphExec_t;
 using hipMemcpyKind = cudaMemcpyKind;
 using hipDeviceProp_t = cudaDeviceProp;
 
@@ -22,6 +24,8 @@ using hipDeviceProp_t = cudaDeviceProp;
 #define hipMemcpyDeviceToDevice cudaMemcpyDeviceToDevice
 #define hipMemcpyDefault cudaMemcpyDefault
 #define hipErrorOutOfMemory cudaErrorMemoryAllocation
+#define hipStreamNonBlocking cudaStreamNonBlocking
+#define hipStreamCaptureModeGlobal cudaStreamCaptureModeGlobal
 #define hipDeviceAttributeMultiprocessorCount cudaDevAttrMultiProcessorCount
 
 #define hipGetLastError cudaGetLastError
@@ -45,8 +49,15 @@ using hipDeviceProp_t = cudaDeviceProp;
 #define hipMemset cudaMemset
 #define hipMemsetAsync cudaMemsetAsync
 #define hipStreamCreate cudaStreamCreate
+#define hipStreamCreateWithFlags cudaStreamCreateWithFlags
 #define hipStreamDestroy cudaStreamDestroy
 #define hipStreamSynchronize cudaStreamSynchronize
+#define hipStreamBeginCapture cudaStreamBeginCapture
+#define hipStreamEndCapture cudaStreamEndCapture
+#define hipGraphInstantiateWithFlags cudaGraphInstantiateWithFlags
+#define hipGraphLaunch cudaGraphLaunch
+#define hipGraphDestroy cudaGraphDestroy
+#define hipGraphExecDestroy cudaGraphExecDestroy
 #define hipEventCreate cudaEventCreate
 #define hipEventDestroy cudaEventDestroy
 #define hipEventRecord cudaEventRecord
