@@ -23,7 +23,7 @@ attndiff_add_hip_plugin(splitkv builtin/splitkv.hip NO_CONTRACTION)
 attndiff_add_hip_plugin(example "${PROJECT_SOURCE_DIR}/examples/hip/mine.hip")
 
 attndiff_add_host_plugin(cpu eigen SOURCES builtin/eigen.cpp builtin/eigen_stream.cpp
-  LIBRARIES Eigen3::Eigen attndiff_parallel)
+  LIBRARIES Eigen3::Eigen attndiff_hip_on_host)
 
 attndiff_add_host_plugin(. lost_key SOURCES faults/lost_key.cpp faults/wrapper.cpp
   LIBRARIES ${CMAKE_DL_LIBS})

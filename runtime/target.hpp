@@ -1,6 +1,9 @@
 // What a launcher needs to know about where its kernels will run.
 #pragma once
 
+#include <cstddef>
+#include <cstring>
+
 #include "runtime/hip_error.hpp"
 
 namespace attndiff {
@@ -18,6 +21,11 @@ inline void use_host_wave_size(int lanes) {
   host::set_wave_size(lanes);
 }
 
+/// Waits for earlier work on `stream`, and for the copy.
+inline void copy_to_host(void* target, const void* source, size_t bytes, hipStream_t /*stream*/) {
+  std::memcpy(target, source, bytes);
+}
+
 #else
 
 inline constexpr bool kOnHost = false;
@@ -32,6 +40,12 @@ inline int compute_unit_count() {
 }
 
 inline void use_host_wave_size(int /*lanes*/) {}
+
+inline void copy_to_host(void* target, const void* source, size_t bytes, hipStream_t stream) {
+  check_hip(hipMemcpyAsync(target, source, bytes, hipMemcpyDeviceToHost, stream),
+            "copying to the host");
+  check_hip(hipStreamSynchronize(stream), "copying to the host");
+}
 
 #endif
 

@@ -4,8 +4,8 @@
 #include "kernels/builtin/kv_stage.hpp"
 #include "kernels/builtin/online_softmax.hpp"
 #include "kernels/builtin/output_row.hpp"
-#include "kernels/builtin/score_modifier.hpp"
 #include "kernels/builtin/tile_products.hpp"
+#include "kernels/builtin/tile_scores.hpp"
 #include "runtime/hip_error.hpp"
 
 namespace attndiff {
@@ -52,39 +52,38 @@ __device__ __forceinline__ void gather(const AttentionArgs& args, const QueryTil
   auto& shared = *reinterpret_cast<typename Shape::Shared*>(shared_memory);
   const Seat<Shape> seat(lane);
   const bool team_has_rows = 4 * seat.team < tile.rows;
-  const KvReader<T> k_reader{args, args.k, tile};
-  const KvReader<T> v_reader{args, args.v, tile};
-  const ScoreModifier modify(args, tile, 4 * seat.team, keys.end);
+  const KvReader k_reader{args, args.k, tile.sequence, tile.kv_head, tile.keys};
+  const KvReader v_reader{args, args.v, tile.sequence, tile.kv_head, tile.keys};
+  const TileScorer<Shape> score(args, tile, seat);
   KvStage<T, Shape> stage(lane);
 
   stage.fetch(k_reader, keys);
   if (team_has_rows) load_queries<T>(args, tile, seat, shared);
   for (; keys.begin < keys.end; keys.begin += Shape::kKeys) {
-    stage.publish(shared);
+    stage.publish(k_reader, keys, shared);
     __syncthreads();
 
     stage.fetch(v_reader, keys);
     Float4 scores[Shape::kKeysPerLane] = {};
     Float4 top{};
     Float4 shrink{};
-    if (team_has_rows) {
+    if (!seat.has_keys()) {
+      scores[0] = Float4{-INFINITY, -INFINITY, -INFINITY, -INFINITY};
+    } else if (team_has_rows) {
       multiply_keys(shared, seat, args.head_dim, scores);
-      ATTNDIFF_UNROLL
-      for (int i = 0; i < Shape::kKeysPerLane; ++i) {
-        scores[i] = modify(scores[i], keys.begin + seat.share(i));
-      }
+      score(keys, shared, scores);
     }
     if (wave_has_rows) top = OnlineSoftmax<Shape>::highest(scores);
     if (team_has_rows) {
       shrink = gathered.softmax.weigh(scores, top);
       ATTNDIFF_UNROLL
       for (int i = 0; i < Shape::kKeysPerLane; ++i) {
-        shared.weights[seat.share(i)][seat.team] = scores[i];
+        if (seat.has_keys()) shared.weights[seat.share(i)][seat.team] = scores[i];
       }
     }
     __syncthreads();
 
-    stage.publish(shared);
+    stage.publish(v_reader, keys, shared);
     __syncthreads();
 
     stage.fetch(k_reader, {keys.begin + Shape::kKeys, keys.end});
@@ -133,7 +132,7 @@ __global__ void __launch_bounds__(kBlockLanes)
 template <typename Epilogue>
 void launch_attend(const AttentionArgs& args, Pass pass, Epilogue epilogue, hipStream_t stream) {
   with_element_type(args.format, [&](auto element) {
-    with_tile_shape(args.head_dim, [&](auto shape) {
+    with_tile_shape(args, [&](auto shape) {
       using Shape = decltype(shape);
       constexpr int kSharedBytes = sizeof(typename Shape::Shared);
       const auto kernel = attend<decltype(element), Shape, Epilogue>;

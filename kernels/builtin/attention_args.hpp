@@ -8,7 +8,8 @@
 
 namespace attndiff {
 
-inline constexpr int kLargestHeadDim = 256;
+inline constexpr int kLargestHeadDim = 576;
+inline constexpr int kLargestValueDim = 512;
 
 ATTNDIFF_HOST_DEVICE constexpr int64_t ceil_div(int64_t a, int64_t b) {
   return (a + b - 1) / b;
@@ -16,13 +17,24 @@ ATTNDIFF_HOST_DEVICE constexpr int64_t ceil_div(int64_t a, int64_t b) {
 
 /// [outer, head, slot, channel], where `outer` is a sequence or a page.
 struct HeadTensor {
+  /// In elements.
+  ATTNDIFF_HOST_DEVICE int64_t offset(int64_t outer, int64_t head, int64_t slot) const {
+    return outer * outer_stride + head * head_stride + slot * slot_stride;
+  }
+
   template <typename T>
   ATTNDIFF_HOST_DEVICE T* row(int64_t outer, int64_t head, int64_t slot) const {
-    return static_cast<T*>(data) + outer * outer_stride + head * head_stride + slot * slot_stride;
+    return static_cast<T*>(data) + offset(outer, head, slot);
   }
 
   void* data;
   int64_t outer_stride, head_stride, slot_stride, channel_stride;
+};
+
+/// K or V. Read it through a KvReader, which knows about pages and formats.
+struct KvTensor : HeadTensor {
+  HeadTensor scales;  // its last dimension counts groups of 32 channels
+  int channels;
 };
 
 /// A tensor of one or two dimensions. `data` is null if the call has none.
@@ -54,18 +66,26 @@ struct TokenLayout {
   int64_t longest;
 };
 
+/// A tensor that the call lacks has null data. So has every tensor until `enqueue`.
 struct AttentionArgs {
-  Format format;
-  int head_dim;
+  Format format;  // of q and out
+  Format kv_format;
+  int head_dim, v_head_dim;
   int64_t batch, kv_heads;
   int64_t group;  // query heads for each KV head
-  HeadTensor q, k, v, out;
+  HeadTensor q;
+  KvTensor k, v;
+  HeadTensor out;
+  HeadTensor lse;  // fp32, with one channel
   TokenLayout q_layout, kv_layout;
   Table<int32_t> page_table;
   uint32_t page_size;
-  Table<float> sinks;
+  Table<float> sinks, alibi_slopes;
   float scale;
+  float softcap;  // 0 for none
   Mask mask;
+  HeadTensor mask_tensor;  // [sequence, head, token, key]
+  Format mask_format;
   int64_t splits;  // 0 leaves the choice to the kernel
 };
 
@@ -76,7 +96,7 @@ inline double mean_visible_keys(const AttentionArgs& args) {
   const int64_t kv_len = args.kv_layout.longest;
   double sum = 0;
   for (int i = 0; i < kSamples; ++i) {
-    const int64_t position = kv_len - 1 - q_len * i / kSamples;
+    const int64_t position = args.mask.position(q_len - 1 - q_len * i / kSamples, q_len, kv_len);
     sum += static_cast<double>(args.mask.keys_seen(position, position, kv_len).size());
   }
   return sum / kSamples;

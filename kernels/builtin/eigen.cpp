@@ -20,7 +20,7 @@ double estimate_gflop(const AttentionArgs& args) {
   constexpr double kExponentialAsChannels = 20;
   const double rows = fullest_tile(args, kTileRows) + kLoadAsRows;
   return 4e-9 * static_cast<double>(tile_count(args, kTileRows)) * rows * mean_visible_keys(args) *
-         (args.head_dim + kExponentialAsChannels);
+         (0.5 * (args.head_dim + args.v_head_dim) + kExponentialAsChannels);
 }
 
 /// Divides the keys when there are too few tiles to share out. The number of threads plays no part,

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <cstring>
 
-#include "kernels/builtin/kv_reader.hpp"
 #include "kernels/builtin/output_row.hpp"
+#include "kernels/builtin/pack.hpp"
 
 namespace attndiff {
 namespace {
@@ -33,16 +33,23 @@ Eigen::MatrixXf load_queries(const AttentionArgs& args, const QueryTile& tile) {
 }
 
 /// A column for each key.
-void load_block(const AttentionArgs& args, const HeadTensor& tensor, const QueryTile& tile,
+void load_block(const AttentionArgs& args, const KvTensor& tensor, const QueryTile& tile,
                 KeyRange keys, Eigen::MatrixXf& block) {
-  block.resize(padded(args.head_dim), keys.size());
+  block.resize(padded(tensor.channels), keys.size());
+  block.bottomRows(block.rows() - tensor.channels).setZero();
+  const KvReader reader{args, tensor, tile.sequence, tile.kv_head, tile.keys};
   with_element_type(args.format, [&](auto element) {
-    const KvReader<decltype(element)> reader{args, tensor, tile};
     for (Index i = 0; i < block.cols(); ++i) {
-      const auto* row = reader.find(keys.begin + i);
+      const KvRow row = reader.find(keys.begin + i);
+      const auto* packs = packs_of<decltype(element)>(reader, row);
       float* column = block.col(i).data();
-      for (int channel = 0; channel < args.head_dim; channel += kPackChannels) {
-        const auto pack = reader.load(row, channel);
+      if (packs == nullptr) {
+        for (int channel = 0; channel < tensor.channels; ++channel)
+          column[channel] = row.at(channel);
+        continue;
+      }
+      for (int channel = 0; channel < tensor.channels; channel += kPackChannels) {
+        const auto pack = packs[channel / kPackChannels];
         const Float4 low = pack.low();
         const Float4 high = pack.high();
         std::memcpy(column + channel, &low, sizeof low);
@@ -65,17 +72,22 @@ void exponentiate(Eigen::Ref<Eigen::ArrayXf> values) {
   }
 }
 
-/// Turns one row's dot products with a block of keys into weights. `seen` counts from the block.
-void weigh(Eigen::Ref<Eigen::ArrayXf> dots, KeyRange seen, float scale, Index row,
-           StreamedRows& rows) {
+/// Turns one row's dot products with a block of keys into weights.
+void weigh(const AttentionArgs& args, const ScoreModifier& modify, KeyRange block,
+           Eigen::Ref<Eigen::ArrayXf> dots, Index row, StreamedRows& rows) {
+  const KeyRange seen = modify.seen().within(block);
   if (seen.size() == 0) {
     dots.setZero();
     return;
   }
-  dots.head(seen.begin).setZero();
-  dots.tail(dots.size() - seen.end).setZero();
-  auto scores = dots.segment(seen.begin, seen.size());
-  scores *= scale;
+  dots.head(seen.begin - block.begin).setZero();
+  dots.tail(block.end - seen.end).setZero();
+  auto scores = dots.segment(seen.begin - block.begin, seen.size());
+  if (has_plain_scores(args)) {
+    scores *= args.scale;
+  } else {
+    for (Index i = 0; i < scores.size(); ++i) scores[i] = modify(scores[i], seen.begin + i);
+  }
   rows.raise_base(row, scores.maxCoeff());
   scores -= rows.base[row];
   exponentiate(scores);
@@ -84,10 +96,10 @@ void weigh(Eigen::Ref<Eigen::ArrayXf> dots, KeyRange seen, float scale, Index ro
 
 }  // namespace
 
-StreamedRows::StreamedRows(int head_dim, int rows)
+StreamedRows::StreamedRows(int v_head_dim, int rows)
     : base(Eigen::ArrayXf::Constant(rows, -FLT_MAX)),
       total(Eigen::ArrayXd::Zero(rows)),
-      sums(Eigen::MatrixXd::Zero(padded(head_dim), rows)) {}
+      sums(Eigen::MatrixXd::Zero(padded(v_head_dim), rows)) {}
 
 void StreamedRows::raise_base(Index row, float top) {
   if (!(top > base[row])) return;
@@ -107,7 +119,7 @@ void StreamedRows::absorb(const StreamedRows& other) {
 }
 
 StreamedRows stream_keys(const AttentionArgs& args, const QueryTile& tile, KeyRange keys) {
-  StreamedRows rows(args.head_dim, tile.rows);
+  StreamedRows rows(args.v_head_dim, tile.rows);
   const Eigen::MatrixXf queries = load_queries(args, tile);
   Eigen::MatrixXf block;
   Eigen::MatrixXf weights;
@@ -117,10 +129,7 @@ StreamedRows stream_keys(const AttentionArgs& args, const QueryTile& tile, KeyRa
     load_block(args, args.k, tile, here, block);
     weights.noalias() = block.transpose() * queries;
     for (int row = 0; row < tile.rows; ++row) {
-      const int64_t position = tile.position(row);
-      const KeyRange seen = args.mask.keys_seen(position, position, tile.keys.length).within(here);
-      weigh(weights.col(row).array(), {seen.begin - first, seen.end - first}, args.scale, row,
-            rows);
+      weigh(args, tile.score_modifier(args, row), here, weights.col(row).array(), row, rows);
     }
     load_block(args, args.v, tile, here, block);
     block_sums.noalias() = block * weights;
@@ -134,7 +143,7 @@ void store_rows(const AttentionArgs& args, const QueryTile& tile, const Streamed
     for (int row = 0; row < tile.rows; ++row) {
       const RowWeights weights{rows.base[row], static_cast<float>(rows.total[row])};
       const OutputRow<decltype(element)> output(args, tile, row, weights);
-      for (int quad = 0; 4 * quad < args.head_dim; ++quad) {
+      for (int quad = 0; 4 * quad < args.v_head_dim; ++quad) {
         Float4 sum{};
         for (int i = 0; i < 4; ++i) sum[i] = static_cast<float>(rows.sums(4 * quad + i, row));
         output.store(quad, sum);

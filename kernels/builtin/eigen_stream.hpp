@@ -10,7 +10,7 @@ namespace attndiff {
 /// The softmax of a tile's rows over some keys, not normalised. Weights are exp(score - base).
 struct StreamedRows {
   StreamedRows() = default;
-  StreamedRows(int head_dim, int rows);
+  StreamedRows(int v_head_dim, int rows);
 
   /// Adds what other keys gave the same rows.
   void absorb(const StreamedRows& other);

@@ -6,6 +6,7 @@
 #include "kernels/builtin/tiled_target.hpp"
 
 namespace attndiff {
+namespace {
 
 struct OutputEpilogue {
   template <typename T>
@@ -28,7 +29,7 @@ class Fused {
 
   void run(const AttentionArgs& args, const attndiff_call& call) const {
     const hipStream_t stream = target_.enter(call);
-    const int64_t tiles = tile_count(args, TileSizes(args.head_dim).rows);
+    const int64_t tiles = tile_count(args, TileSizes(args).rows);
     for (int64_t first = 0; first < tiles; first += kMostBlocksPerPass) {
       const Pass pass{first, std::min(kMostBlocksPerPass, tiles - first), 1};
       launch_attend(args, pass, OutputEpilogue{}, stream);
@@ -39,6 +40,7 @@ class Fused {
   TiledTarget target_;
 };
 
+}  // namespace
 }  // namespace attndiff
 
 const attndiff_plugin* attndiff_plugin_entry(uint32_t /*newest_abi*/) {

@@ -1,62 +1,66 @@
-// Finds and loads keys and values in any layout.
+// Finds and reads keys and values in any layout and format.
 #pragma once
 
 #include <cstdint>
 
-#include "kernels/builtin/query_tile.hpp"
-#include "runtime/float4.hpp"
+#include "kernels/builtin/attention_args.hpp"
+#include "kernels/builtin/element.hpp"
+#include "numeric/byte_formats.hpp"
+#include "numeric/ggml_blocks.hpp"
 
 namespace attndiff {
 
-inline constexpr int kPackChannels = 8;
+/// One key or one value, where it is stored.
+struct KvRow {
+  /// The ggml block that holds a channel.
+  ATTNDIFF_HOST_DEVICE uint8_t* block(int channel) const {
+    return data + channel / kBlockChannels * channel_stride * bytes_of(format);
+  }
 
-/// Eight channels as they were stored. They are converted later, so that a load can be in flight
-/// while the lane computes.
-template <typename T>
-struct alignas(16) Pack {
-  __device__ __forceinline__ Float4 low() const { return unpack4(T{}, words); }
-  __device__ __forceinline__ Float4 high() const { return unpack4(T{}, words + sizeof(T)); }
+  /// For the 8-bit formats.
+  ATTNDIFF_HOST_DEVICE float scale(int channel) const {
+    return scales != nullptr ? scales[channel / kBlockChannels * scale_stride] : 1;
+  }
 
-  uint32_t words[2 * sizeof(T)];
+  ATTNDIFF_HOST_DEVICE float at(int channel) const {
+    if (is_ggml_block(format)) {
+      return decode_block_value(format, block(channel), channel % kBlockChannels);
+    }
+    const int64_t index = channel * channel_stride;
+    if (is_scaled_byte(format)) return decode_byte(format, data[index]) * scale(channel);
+    return load_element(format, data, index);
+  }
+
+  Format format;
+  uint8_t* data;
+  int64_t channel_stride;
+  const float* scales;
+  int64_t scale_stride;
 };
 
-/// Reads K or V for one query tile.
-template <typename T>
+/// K or V of one KV head of one sequence. Keys count from the start of the sequence.
 struct KvReader {
-  __device__ __forceinline__ const T* find(int64_t key) const {
-    if (args.page_table.data == nullptr) {
-      return tensor.row<const T>(tile.keys.outer, tile.kv_head, tile.keys.first_slot + key);
+  ATTNDIFF_HOST_DEVICE KvRow find(int64_t key) const {
+    int64_t outer = keys.outer;
+    int64_t slot = keys.first_slot + key;
+    if (args.page_table.data != nullptr) {
+      // Paged lengths are int32, and a 64-bit division is slow on a GPU.
+      const auto index = static_cast<uint32_t>(key);
+      outer = args.page_table.at(sequence, index / args.page_size);
+      slot = index % args.page_size;
     }
-    // Paged lengths are int32, and a 64-bit division is slow on a GPU.
-    const auto index = static_cast<uint32_t>(key);
-    return tensor.row<const T>(args.page_table.at(tile.sequence, index / args.page_size),
-                               tile.kv_head, index % args.page_size);
+    const int64_t byte = tensor.offset(outer, kv_head, slot) * bytes_of(args.kv_format);
+    // With no scales, the pointer and its strides are all 0.
+    return {args.kv_format, static_cast<uint8_t*>(tensor.data) + byte, tensor.channel_stride,
+            tensor.scales.row<const float>(outer, kv_head, slot), tensor.scales.channel_stride};
   }
 
-  /// Channels past the head size are zero, and so is all of a null row.
-  __device__ __forceinline__ Pack<T> load(const T* row, int first_channel) const {
-    Pack<T> pack{};
-    if (row == nullptr || first_channel >= args.head_dim) return pack;
-    if (tensor.channel_stride == 1 && first_channel + kPackChannels <= args.head_dim &&
-        reinterpret_cast<uintptr_t>(row) % alignof(Pack<T>) == 0) {
-      return *reinterpret_cast<const Pack<T>*>(row + first_channel);
-    }
-    ATTNDIFF_UNROLL
-    for (int i = 0; i < kPackChannels; ++i) {
-      if (first_channel + i >= args.head_dim) continue;
-      const T value = row[(first_channel + i) * tensor.channel_stride];
-      if constexpr (sizeof(T) == 4) {
-        pack.words[i] = bits_of(value);
-      } else {
-        pack.words[i / 2] |= uint32_t{value.bits} << (i % 2 * 16);
-      }
-    }
-    return pack;
-  }
+  ATTNDIFF_HOST_DEVICE float at(int64_t key, int channel) const { return find(key).at(channel); }
 
   const AttentionArgs& args;
-  const HeadTensor& tensor;
-  const QueryTile& tile;
+  const KvTensor& tensor;  // args.k or args.v
+  int64_t sequence, kv_head;
+  Tokens keys;  // args.kv_layout.of(sequence)
 };
 
 }  // namespace attndiff

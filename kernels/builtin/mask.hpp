@@ -26,15 +26,26 @@ struct KeyRange {
 struct Mask {
   static constexpr int64_t kNoWindow = int64_t{1} << 60;
 
+  ATTNDIFF_HOST_DEVICE int64_t position(int64_t token, int64_t q_len, int64_t kv_len) const {
+    return top_left ? token : token + kv_len - q_len;
+  }
+
   /// From the oldest key seen at one position to the newest seen at another.
   ATTNDIFF_HOST_DEVICE KeyRange keys_seen(int64_t oldest_from, int64_t newest_from,
                                           int64_t kv_len) const {
-    return KeyRange{oldest_from - window + 1, causal ? newest_from + 1 : kv_len}.within(
-        {0, kv_len});
+    const int64_t ahead = causal ? 0 : window_right;
+    const KeyRange keys =
+        KeyRange{oldest_from - window + 1, newest_from + ahead + 1}.within({0, kv_len});
+    if (chunk == 0) return keys;
+    // A position before the first key lies in a chunk that holds none.
+    return keys.within(
+        {oldest_from / chunk * chunk, newest_from < 0 ? 0 : (newest_from / chunk + 1) * chunk});
   }
 
   bool causal;
-  int64_t window;
+  bool top_left;
+  int64_t window, window_right;
+  int64_t chunk;  // 0 for none
 };
 
 }  // namespace attndiff

@@ -5,7 +5,8 @@
 
 namespace attndiff {
 
-/// A row's weights are exp(score - base), and add up to `total`. That is 0 if it saw no key.
+/// A row's weights are exp(score - base), and add up to `total`. That is 0 if it saw no key, and
+/// NaN if a score was. The base is never NaN, so comparisons of bases lose nothing.
 struct RowWeights {
   float base;
   float total;
@@ -17,27 +18,36 @@ class OutputRow {
  public:
   __device__ OutputRow(const AttentionArgs& args, const QueryTile& tile, int row,
                        RowWeights weights)
-      : args_(args), out_(tile.row_of<T>(args.out, row)) {
+      : args_(args),
+        out_(tile.row_of<T>(args.out, row)),
+        lse_out_(args.lse.data != nullptr ? tile.row_of<float>(args.lse, row) : nullptr),
+        saw_keys_(weights.total != 0) {
     const float sink = args.sinks.data != nullptr ? args.sinks.at(tile.head(row)) : -INFINITY;
     const float top = sink > weights.base ? sink : weights.base;
     const float shrink = expf(weights.base - top);
-    factor_ = weights.total == 0 ? 0 : shrink / (weights.total * shrink + expf(sink - top));
+    const float denominator = weights.total * shrink + expf(sink - top);
+    factor_ = shrink / denominator;
+    lse_ = top + logf(denominator);
   }
 
-  /// Channels 4 * quad to 4 * quad + 3, as far as the head size goes.
+  /// Channels 4 * quad to 4 * quad + 3, as far as the head size goes. The first quad brings
+  /// the log-sum-exp with it.
   __device__ __forceinline__ void store(int quad, Float4 sum) const {
+    if (quad == 0 && lse_out_ != nullptr) *lse_out_ = lse_;
     ATTNDIFF_UNROLL
     for (int i = 0; i < 4; ++i) {
       const int channel = 4 * quad + i;
-      if (channel >= args_.head_dim) continue;
-      out_[channel * args_.out.channel_stride] = from_float<T>(sum[i] * factor_);
+      if (channel >= args_.v_head_dim) continue;
+      out_[channel * args_.out.channel_stride] = from_float<T>(saw_keys_ ? sum[i] * factor_ : 0);
     }
   }
 
  private:
   const AttentionArgs& args_;
   T* out_;
-  float factor_;
+  float* lse_out_;
+  bool saw_keys_;
+  float factor_, lse_;
 };
 
 }  // namespace attndiff

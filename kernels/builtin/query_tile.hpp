@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "kernels/builtin/attention_args.hpp"
+#include "kernels/builtin/score_modifier.hpp"
 
 namespace attndiff {
 
@@ -31,7 +32,8 @@ struct QueryTile {
         kv_head(index % args.kv_heads),
         group(args.group),
         queries(args.q_layout.of(sequence)),
-        keys(args.kv_layout.of(sequence)) {
+        keys(args.kv_layout.of(sequence)),
+        first_position(args.mask.position(0, queries.length, keys.length)) {
     const int64_t from_the_end = index / (args.kv_heads * args.batch);
     first_row = (tiles_per_kv_head(args, tile_rows) - 1 - from_the_end) * tile_rows;
     const int64_t left = queries.length * group - first_row;
@@ -44,11 +46,13 @@ struct QueryTile {
     return kv_head * group + (first_row + row) % group;
   }
 
-  ATTNDIFF_HOST_DEVICE int64_t position(int row) const {
-    return token(row) + keys.length - queries.length;
+  ATTNDIFF_HOST_DEVICE int64_t position(int row) const { return first_position + token(row); }
+
+  ATTNDIFF_HOST_DEVICE ScoreModifier score_modifier(const AttentionArgs& args, int row) const {
+    return {args, sequence, head(row), token(row), queries.length, keys.length};
   }
 
-  /// A row of `q` or of `out`.
+  /// A row of `q`, `out` or `lse`.
   template <typename T>
   ATTNDIFF_HOST_DEVICE T* row_of(const HeadTensor& tensor, int row) const {
     return tensor.row<T>(queries.outer, head(row), queries.first_slot + token(row));
@@ -63,11 +67,12 @@ struct QueryTile {
   }
 
   ATTNDIFF_HOST_DEVICE KeyRange keys_of_sequence(const Mask& mask) const {
-    return mask.keys_seen(keys.length - queries.length, keys.length - 1, keys.length);
+    return mask.keys_seen(first_position, first_position + queries.length - 1, keys.length);
   }
 
   int64_t sequence, kv_head, group;
   Tokens queries, keys;
+  int64_t first_position;  // of the sequence's first query
   int64_t first_row;
   int rows;
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <initializer_list>
 #include <string>
 
 #include "attndiff/plugin.h"
@@ -10,11 +11,17 @@
 
 namespace attndiff {
 
+// clang-format off
 inline constexpr const char* kAttentionNames[] = {
-    "q",          "k",         "v",          "out",          "scale",
-    "causal",     "window",    "sinks",      "splits",       "q_lens",
-    "kv_lens",    "q_starts",  "kv_starts",  "cu_seqlens_q", "cu_seqlens_kv",
-    "page_table", "max_q_len", "max_kv_len", nullptr};
+    "q", "k", "v", "out", "scale", "v_head_dim", "lse", "sinks", "softcap", "alibi_slopes",
+    "causal", "top_left", "window", "window_right", "chunk", "mask",
+    "kv_format", "k_scale", "v_scale",
+    "splits", "misalign", "own_stream", "graph",
+    "q_lens", "kv_lens", "q_starts", "kv_starts", "cu_seqlens_q", "cu_seqlens_kv", "page_table",
+    "max_q_len", "max_kv_len",
+    "k_new", "v_new", "total_len", "rope_cos", "rope_sin", "rope_interleaved",
+    nullptr};
+// clang-format on
 
 inline void refuse_unless(bool valid, const std::string& rule) {
   if (!valid) throw StatusError(ATTNDIFF_REFUSED, rule);
@@ -28,6 +35,27 @@ inline const attndiff_tensor& required_tensor(const attndiff_call& call, const c
 
 inline HeadTensor head_tensor(const attndiff_tensor& tensor) {
   return {tensor.data, tensor.strides[0], tensor.strides[1], tensor.strides[2], tensor.strides[3]};
+}
+
+/// Each dimension must have the size in `shape`, or be 1 and so broadcast.
+inline HeadTensor optional_fp32_tensor(const attndiff_call& call, const char* name,
+                                       std::initializer_list<int64_t> shape) {
+  const attndiff_tensor* tensor = attndiff_find_tensor(&call, name);
+  if (tensor == nullptr) return {};
+  const auto fits = [](int64_t wanted, int64_t size) { return size == wanted || size == 1; };
+  refuse_unless(tensor->format == ATTNDIFF_FP32 && tensor->rank == std::ssize(shape) &&
+                    std::equal(shape.begin(), shape.end(), tensor->shape, fits),
+                name + std::string(" has the wrong format or shape"));
+  return head_tensor(*tensor);
+}
+
+inline KvTensor kv_tensor(const attndiff_call& call, const attndiff_tensor& tensor,
+                          const char* scale_name) {
+  const int64_t* shape = tensor.shape;
+  return {head_tensor(tensor),
+          optional_fp32_tensor(call, scale_name,
+                               {shape[0], shape[1], shape[2], ceil_div(shape[3], kBlockChannels)}),
+          static_cast<int>(shape[3])};
 }
 
 template <typename T>
@@ -53,17 +81,44 @@ inline TokenLayout token_layout(const attndiff_call& call, const std::string& si
           .longest = attndiff_integer(&call, ("max_" + side + "_len").c_str(), slots)};
 }
 
+inline bool is_floating(int32_t format) {
+  return format >= ATTNDIFF_FP32 && format <= ATTNDIFF_BF16;
+}
+
+inline Mask read_mask(const attndiff_call& call) {
+  const auto extent = [&](const char* name, int64_t if_absent) {
+    const int64_t keys = attndiff_integer(&call, name, if_absent);
+    refuse_unless(keys >= 0, name + std::string(" must not be negative"));
+    return std::min(keys, Mask::kNoWindow);
+  };
+  refuse_unless(attndiff_integer(&call, "chunk", 1) >= 1, "chunk must be at least 1");
+  return {.causal = attndiff_integer(&call, "causal", 0) != 0,
+          .top_left = attndiff_integer(&call, "top_left", 0) != 0,
+          .window = extent("window", Mask::kNoWindow),
+          .window_right = extent("window_right", Mask::kNoWindow),
+          .chunk = extent("chunk", 0)};
+}
+
 inline void check_operands(const attndiff_tensor& q, const attndiff_tensor& k,
                            const attndiff_tensor& v, const attndiff_tensor& out) {
-  if (q.format < ATTNDIFF_FP32 || q.format > ATTNDIFF_BF16 || k.format != q.format ||
-      v.format != q.format || out.format != q.format) {
-    throw StatusError(ATTNDIFF_UNSUPPORTED, "q, k, v and out must all be fp32, fp16 or bf16");
+  const auto kv_format = static_cast<Format>(k.format);
+  if (!is_floating(q.format) || out.format != q.format) {
+    throw StatusError(ATTNDIFF_UNSUPPORTED, "q and out must both be fp32, fp16 or bf16");
   }
-  if (q.shape[3] < 1 || q.shape[3] > kLargestHeadDim || v.shape[3] != q.shape[3]) {
-    throw StatusError(ATTNDIFF_UNSUPPORTED, "q and v must share a head size from 1 to 256");
+  if (v.format != k.format || !(is_floating(k.format) || is_quantised(kv_format))) {
+    throw StatusError(ATTNDIFF_UNSUPPORTED, "k and v must share a float or quantised format");
   }
-  refuse_unless(std::equal(q.shape, q.shape + 4, out.shape), "out must have the shape of q");
-  refuse_unless(std::equal(k.shape, k.shape + 4, v.shape), "v must have the shape of k");
+  if (q.shape[3] < 1 || q.shape[3] > kLargestHeadDim || v.shape[3] < 1 ||
+      v.shape[3] > kLargestValueDim) {
+    throw StatusError(ATTNDIFF_UNSUPPORTED, "head sizes go from 1 to 576 for k, and to 512 for v");
+  }
+  refuse_unless(std::equal(q.shape, q.shape + 3, out.shape) && out.shape[3] == v.shape[3],
+                "out must have the rows of q and the head size of v");
+  refuse_unless(std::equal(k.shape, k.shape + 3, v.shape) && k.shape[3] == q.shape[3],
+                "k must have the rows of v and the head size of q");
+  refuse_unless(!is_ggml_block(kv_format) ||
+                    (k.shape[3] % kBlockChannels == 0 && v.shape[3] % kBlockChannels == 0),
+                "q8_0 and q4_0 need head sizes that are multiples of 32");
   refuse_unless(k.shape[1] > 0 && q.shape[1] % k.shape[1] == 0,
                 "heads must be a multiple of kv_heads");
 }
@@ -76,29 +131,37 @@ inline AttentionArgs read_call(const attndiff_call& call) {
   const attndiff_tensor& out = required_tensor(call, "out");
   check_operands(q, k, v, out);
   refuse_unless(attndiff_find_scalar(&call, "scale") != nullptr, "scale is missing");
-  const int64_t window = attndiff_integer(&call, "window", Mask::kNoWindow);
-  refuse_unless(window >= 0, "window must not be negative");
+  const attndiff_tensor* mask = attndiff_find_tensor(&call, "mask");
+  refuse_unless(mask == nullptr || (mask->rank == 4 &&
+                                    (mask->format == ATTNDIFF_BOOL || is_floating(mask->format))),
+                "mask must have rank 4, and be boolean or floating-point");
   refuse_unless(attndiff_integer(&call, "splits", 1) >= 1, "splits must be at least 1");
 
   const attndiff_tensor* packed = attndiff_find_tensor(&call, "cu_seqlens_q");
   const int64_t batch = packed != nullptr ? packed->shape[0] - 1 : q.shape[0];
   return {.format = static_cast<Format>(q.format),
+          .kv_format = static_cast<Format>(k.format),
           .head_dim = static_cast<int>(q.shape[3]),
+          .v_head_dim = static_cast<int>(v.shape[3]),
           .batch = batch,
           .kv_heads = k.shape[1],
           .group = q.shape[1] / k.shape[1],
           .q = head_tensor(q),
-          .k = head_tensor(k),
-          .v = head_tensor(v),
+          .k = kv_tensor(call, k, "k_scale"),
+          .v = kv_tensor(call, v, "v_scale"),
           .out = head_tensor(out),
+          .lse = optional_fp32_tensor(call, "lse", {q.shape[0], q.shape[1], q.shape[2]}),
           .q_layout = token_layout(call, "q", batch, q.shape[2]),
           .kv_layout = token_layout(call, "kv", batch, k.shape[2]),
           .page_table = optional_table<int32_t>(call, "page_table", ATTNDIFF_INT32, batch, 2),
           .page_size = static_cast<uint32_t>(k.shape[2]),
           .sinks = optional_table<float>(call, "sinks", ATTNDIFF_FP32, q.shape[1]),
+          .alibi_slopes = optional_table<float>(call, "alibi_slopes", ATTNDIFF_FP32, q.shape[1]),
           .scale = static_cast<float>(attndiff_real(&call, "scale", 1)),
-          .mask = {attndiff_integer(&call, "causal", 0) != 0,
-                   window < Mask::kNoWindow ? window : Mask::kNoWindow},
+          .softcap = static_cast<float>(attndiff_real(&call, "softcap", 0)),
+          .mask = read_mask(call),
+          .mask_tensor = mask != nullptr ? head_tensor(*mask) : HeadTensor{},
+          .mask_format = mask != nullptr ? static_cast<Format>(mask->format) : Format::boolean,
           .splits = attndiff_integer(&call, "splits", 0)};
 }
 

@@ -1,47 +1,56 @@
 #pragma once
 
-#include "kernels/builtin/query_tile.hpp"
-#include "runtime/float4.hpp"
+#include <math.h>  // NOLINT(modernize-deprecated-headers): device code calls tanhf
+
+#include "kernels/builtin/attention_args.hpp"
+#include "kernels/builtin/element.hpp"
 
 namespace attndiff {
 
-/// Turns the dot products of four consecutive rows into scores: scaled, and -inf where masked.
+/// Whether a key that the positional mask shows just has its dot product scaled.
+ATTNDIFF_HOST_DEVICE inline bool has_plain_scores(const AttentionArgs& args) {
+  return args.softcap == 0 && args.alibi_slopes.data == nullptr && args.mask_tensor.data == nullptr;
+}
+
+/// Turns one row's dot products into scores. The row must exist; any key may be asked for.
 class ScoreModifier {
  public:
-  /// Keys from `key_end` on are hidden too: they belong to another split, or to nobody.
-  __device__ ScoreModifier(const AttentionArgs& args, const QueryTile& tile, int first_row,
-                           int64_t key_end)
+  ATTNDIFF_HOST_DEVICE ScoreModifier(const AttentionArgs& args, int64_t sequence, int64_t head,
+                                     int64_t token, int64_t q_len, int64_t kv_len)
       : args_(args),
-        key_end_(key_end),
-        unmasked_(tile.keys_of_every_row(args.mask).within({0, key_end})),
-        first_position_(tile.position(first_row)) {
-    ATTNDIFF_UNROLL
-    for (int row = 0; row < 4; ++row) {
-      steps_[row] = static_cast<int>(tile.position(first_row + row) - first_position_);
-    }
-  }
+        position_(args.mask.position(token, q_len, kv_len)),
+        seen_(args.mask.keys_seen(position_, position_, kv_len)),
+        mask_row_(args.mask_tensor.offset(sequence, head, token)),
+        slope_(args.alibi_slopes.data != nullptr ? args.alibi_slopes.at(head) : 0) {}
 
-  /// The build forbids contraction, so a score is rounded before the maximum is subtracted from it,
-  /// and equal scores get equal weights of exactly 1.
-  __device__ __forceinline__ Float4 operator()(Float4 dots, int64_t key) const {
-    ATTNDIFF_UNROLL
-    for (int row = 0; row < 4; ++row) dots[row] *= args_.scale;
-    if (key >= unmasked_.begin && key < unmasked_.end) return dots;
-    ATTNDIFF_UNROLL
-    for (int row = 0; row < 4; ++row) {
-      const int64_t position = first_position_ + steps_[row];
-      const KeyRange seen = args_.mask.keys_seen(position, position, key_end_);
-      if (key < seen.begin || key >= seen.end) dots[row] = -INFINITY;
-    }
-    return dots;
+  /// The keys that the row's position lets it see.
+  ATTNDIFF_HOST_DEVICE KeyRange seen() const { return seen_; }
+
+  /// -inf for a hidden key, even if `dot` is NaN. The build forbids contraction, so a score is
+  /// rounded before the maximum is subtracted from it, and equal scores get weights of exactly 1.
+  ATTNDIFF_HOST_DEVICE float operator()(float dot, int64_t key) const {
+    if (key < seen_.begin || key >= seen_.end) return -INFINITY;
+    float score = dot * args_.scale;
+    if (args_.softcap != 0) score = args_.softcap * tanhf(score / args_.softcap);
+    if (slope_ != 0) score -= slope_ * fabsf(static_cast<float>(position_ - key));
+    if (args_.mask_tensor.data == nullptr) return score;
+    const float bias = mask_entry(key);
+    return bias == -INFINITY ? bias : score + bias;
   }
 
  private:
+  ATTNDIFF_HOST_DEVICE float mask_entry(int64_t key) const {
+    const void* data = args_.mask_tensor.data;
+    const int64_t index = mask_row_ + key * args_.mask_tensor.channel_stride;
+    if (args_.mask_format != Format::boolean) return load_element(args_.mask_format, data, index);
+    return static_cast<const uint8_t*>(data)[index] != 0 ? 0 : -INFINITY;
+  }
+
   const AttentionArgs& args_;
-  int64_t key_end_;
-  KeyRange unmasked_;
-  int64_t first_position_;
-  int steps_[4];
+  int64_t position_;
+  KeyRange seen_;
+  int64_t mask_row_;
+  float slope_;
 };
 
 }  // namespace attndiff

@@ -9,6 +9,7 @@
 #include "kernels/builtin/tiled_target.hpp"
 
 namespace attndiff {
+namespace {
 
 class SplitKv {
  public:
@@ -67,9 +68,9 @@ class SplitKv {
     if (args.splits > kMostSplits) {
       throw StatusError(ATTNDIFF_UNSUPPORTED, "splitkv takes at most 1024 splits");
     }
-    const int tile_rows = TileSizes(args.head_dim).rows;
+    const int tile_rows = TileSizes(args).rows;
     const int64_t tiles = tile_count(args, tile_rows);
-    const Partials partials{nullptr, fullest_tile(args, tile_rows), (args.head_dim + 3) / 4};
+    const Partials partials{nullptr, fullest_tile(args, tile_rows), (args.v_head_dim + 3) / 4};
     if (tiles == 0) return {tile_rows, 0, 1, 0, partials};
     const int64_t splits = args.splits > 0 ? args.splits : choose_splits(args, tiles);
     const int64_t blocks =
@@ -81,6 +82,7 @@ class SplitKv {
   TiledTarget target_;
 };
 
+}  // namespace
 }  // namespace attndiff
 
 const attndiff_plugin* attndiff_plugin_entry(uint32_t /*newest_abi*/) {

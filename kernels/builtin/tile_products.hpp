@@ -14,6 +14,10 @@ struct Seat {
   /// The lane's i-th key of a tile, or its i-th group of four channels.
   __device__ int share(int i) const { return i * Shape::kTeamLanes + member; }
 
+  __device__ bool has_keys() const {
+    return Shape::kKeys >= Shape::kTeamLanes || member < Shape::kKeys;
+  }
+
   int team, member;
 };
 

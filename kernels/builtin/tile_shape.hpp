@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "kernels/builtin/attention_args.hpp"
 #include "runtime/float4.hpp"
 
@@ -13,12 +15,14 @@ inline constexpr int kBlockLanes = 128;
 template <int HeadBucket>
 struct TileShape {
   static constexpr int kChannels = HeadBucket;
-  static constexpr int kTeamLanes = HeadBucket <= 128 ? 8 : 16;
+  static constexpr int kValueChannels = std::min(HeadBucket, kLargestValueDim);
+  static constexpr int kTeamLanes = HeadBucket <= 128 ? 8 : HeadBucket <= 256 ? 16 : 32;
   static constexpr int kTeams = kBlockLanes / kTeamLanes;
   static constexpr int kRows = 4 * kTeams;
-  static constexpr int kKeys = HeadBucket <= 128 ? 32 : 16;
-  static constexpr int kKeysPerLane = kKeys / kTeamLanes;
-  static constexpr int kQuadsPerLane = kChannels / 4 / kTeamLanes;
+  static constexpr int kKeys = 256 / kTeamLanes;
+  /// The largest bucket has room for fewer keys than a team has lanes, so some lanes get none.
+  static constexpr int kKeysPerLane = ceil_div(kKeys, kTeamLanes);
+  static constexpr int kQuadsPerLane = kValueChannels / 4 / kTeamLanes;
 
   /// The spare columns spread consecutive keys over the memory banks.
   struct Shared {
@@ -29,12 +33,14 @@ struct TileShape {
   static_assert(sizeof(Shared) <= 65536);
 };
 
-/// Calls `body` with the smallest TileShape that holds `head_dim`.
+/// Calls `body` with the smallest TileShape that holds both head sizes.
 template <typename Body>
-decltype(auto) with_tile_shape(int head_dim, Body&& body) {
+decltype(auto) with_tile_shape(const AttentionArgs& args, Body&& body) {
+  const int head_dim = std::max(args.head_dim, args.v_head_dim);
   if (head_dim <= 32) return body(TileShape<32>{});
   if (head_dim <= 64) return body(TileShape<64>{});
   if (head_dim <= 128) return body(TileShape<128>{});
+  if (head_dim <= 256) return body(TileShape<256>{});
   return body(TileShape<kLargestHeadDim>{});
 }
 

@@ -12,8 +12,8 @@
 namespace attndiff {
 
 struct TileSizes {
-  explicit TileSizes(int head_dim) {
-    with_tile_shape(head_dim, [this](auto shape) {
+  explicit TileSizes(const AttentionArgs& args) {
+    with_tile_shape(args, [this](auto shape) {
       rows = shape.kRows;
       keys = shape.kKeys;
       channels = shape.kChannels;
@@ -29,17 +29,18 @@ inline double host_seconds(const AttentionArgs& args, int64_t splits) {
   constexpr double kPerBlock = 20000;
   constexpr double kPerKeyTile = 20000;
   constexpr double kPerLoadedElement = 0.5;
+  constexpr double kPerDecodedElement = 4;
   constexpr double kPerProduct = 0.13;
   constexpr double kPerScore = 12;
   constexpr double kPerStoredElement = 6;
 
-  const TileSizes tile(args.head_dim);
+  const TileSizes tile(args);
   const auto parts = static_cast<double>(splits);
   const double rows = fullest_tile(args, tile.rows) + 3;
   const double keys = mean_visible_keys(args);
   const double key_tiles = keys / tile.keys + std::fmin(parts, keys);
-  const double per_key =
-      2 * tile.channels * (kPerLoadedElement + rows * kPerProduct) + rows * kPerScore;
+  const double per_element = args.kv_format == args.format ? kPerLoadedElement : kPerDecodedElement;
+  const double per_key = 2 * tile.channels * (per_element + rows * kPerProduct) + rows * kPerScore;
   const double per_tile = parts * kPerBlock + key_tiles * (kPerKeyTile + tile.keys * per_key) +
                           std::fmin(parts, keys + 1) * rows * tile.channels * kPerStoredElement;
   const auto tiles = static_cast<double>(tile_count(args, tile.rows));
@@ -76,7 +77,7 @@ class TiledTarget {
   }
 
   std::string path(const char* kernel, const AttentionArgs& args) const {
-    const TileSizes tile(args.head_dim);
+    const TileSizes tile(args);
     return std::string(kernel) + " d" + std::to_string(tile.channels) + " " +
            std::to_string(tile.rows) + "x" + std::to_string(tile.keys) +
            (kOnHost ? " host-wave" + std::to_string(host_wave_size_) : "");
