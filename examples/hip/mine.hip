@@ -113,6 +113,7 @@ void launch(const attndiff_call* call) {
   p.head_dim = static_cast<int>(q->shape[3]);
   p.scale = static_cast<float>(attndiff_real(call, "scale", 1));
   p.causal = attndiff_integer(call, "causal", 0) != 0;
+  if (p.rows == 0) return;
   const auto blocks = static_cast<unsigned>(p.rows < kMaxBlocks ? p.rows : kMaxBlocks);
   hipLaunchKernelGGL(attention<T>, blocks, kThreads, 0, static_cast<hipStream_t>(call->stream), p,
                      View<T>(q), View<T>(k), View<T>(attndiff_find_tensor(call, "v")),
@@ -123,7 +124,11 @@ int32_t describe(const attndiff_option* /*options*/, int64_t /*count*/,
                  attndiff_description* description, attndiff_reply* /*reply*/) {
   static const char* const kOperators[] = {"attention", nullptr};
   // A case that needs any other name, such as "sinks" or "kv_lens", is reported as unsupported.
-  static const char* const kNames[] = {"q", "k", "v", "out", "scale", "causal", "window", nullptr};
+  // The last three ask for no code: this kernel loads single elements, launches on call->stream
+  // and never waits for the device.
+  static const char* const kNames[] = {"q",          "k",      "v",      "out",
+                                       "scale",      "causal", "window", "misalign",
+                                       "own_stream", "graph",  nullptr};
   description->name = "mine";
   description->version = "1";
   description->memory = ATTNDIFF_MEMORY_NATIVE;

@@ -84,6 +84,9 @@ int32_t describe(const attndiff_option* given, int64_t count, attndiff_descripti
       throw StatusError(ATTNDIFF_ERROR, "cannot wrap " + path + ": " + kFault.name +
                                             " needs a plug-in that takes '" + kFault.needs + "'");
     }
+    // The other operators' lengths are on the device, where a trigger cannot see them.
+    static constexpr const char* kOperators[] = {"attention", nullptr};
+    description->operators = kOperators;
     description->name = kFault.name;
     description->self = &instances.emplace_back(Wrapped{plugin, description->self, trigger});
     return ATTNDIFF_OK;

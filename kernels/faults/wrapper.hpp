@@ -28,6 +28,7 @@ struct Fault {
   const char* name;
   /// A name that `strike` may add to a call, so the wrapped plug-in must know it.
   const char* needs;
+  /// Throws StatusError to decline a call that it cannot spoil.
   void (*strike)(EditedCall& call);
 };
 

@@ -146,7 +146,7 @@ TEST_CASE("max_gflop sets how much work cpu takes") {
 
 TEST_CASE("calls out of range get a status and a reason") {
   LoadedPlugin plugin(kSplitKv);
-  CHECK(supports_dense(plugin, 1, 1, 257) == ATTNDIFF_UNSUPPORTED);
+  CHECK(supports_dense(plugin, 1, 1, 577) == ATTNDIFF_UNSUPPORTED);
   CHECK(plugin.supports(LaidOut({.sequences = {{1, 1}}, .splits = 1025}).call()) ==
         ATTNDIFF_UNSUPPORTED);
   CHECK(plugin.supports(LaidOut({.sequences = {{1, 1}}, .heads = 3, .kv_heads = 2}).call()) ==
