@@ -1,5 +1,5 @@
 attndiff_add_tests(kernels
-  SOURCES builtin_test.cpp laid_out.cpp lost_key_test.cpp scenario.cpp
+  SOURCES builtin_test.cpp cache_step_test.cpp laid_out.cpp lost_key_test.cpp scenario.cpp
   LIBRARIES attndiff_numeric ${CMAKE_DL_LIBS})
 foreach(plugin fused splitkv eigen example lost_key)
   add_dependencies(test_kernels attndiff_kernel_${plugin})

@@ -46,6 +46,16 @@ TEST_CASE("the wave size changes no bit") {
   CHECK(std::string(wide.reply.path).ends_with("wave64"));
 }
 
+TEST_CASE("the largest bucket is right at both wave sizes") {
+  const char* file = GENERATE(kFused, kSplitKv);
+  LoadedPlugin narrow(file, {{"host_wave_size", "32"}});
+  LoadedPlugin wide(file);
+  const Scenario s{.sequences = {{11, 45}}, .head_dim = GENERATE(257, 512), .splits = 3};
+  const std::vector<float> output = wide.run(s);
+  CHECK(error_ratio(s, output) <= 1);
+  CHECK((narrow.run(s) == output));
+}
+
 TEST_CASE("the layout changes no bit") {
   LoadedPlugin plugin(GENERATE(kFused, kSplitKv, kEigen));
   Scenario s{.sequences = {{40, 300}, {40, 300}}, .head_dim = 80, .window = 270, .sinks = true};

@@ -30,16 +30,21 @@ struct LoadedPlugin {
   std::vector<float> run(const Scenario& scenario) { return run_on(LaidOut(scenario)); }
 
   std::vector<float> run_on(const LaidOut& data) {
-    attndiff_call call = data.call();
+    expect_ok(execute(data.call()));
+    return data.output();
+  }
+
+  /// Returns the status of `enqueue`, and throws if an earlier step fails.
+  int32_t execute(attndiff_call call) {
     expect_ok(supports(call));
     void* plan = nullptr;
     if (table->prepare) expect_ok(table->prepare(description.self, &call, &plan, fresh_reply()));
     std::vector<unsigned char> workspace(reply.workspace_bytes, 0xFF);
     call.workspace = workspace.data();
     call.workspace_bytes = workspace.size();
-    expect_ok(table->enqueue(description.self, plan, &call, fresh_reply()));
+    const int32_t status = table->enqueue(description.self, plan, &call, fresh_reply());
     if (table->release) table->release(description.self, plan);
-    return data.output();
+    return status;
   }
 
   bool said(const std::string& words) const {

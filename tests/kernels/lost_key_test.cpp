@@ -1,3 +1,4 @@
+#include "tests/kernels/dense_call.hpp"
 #include "tests/kernels/loaded_plugin.hpp"
 #include "tests/support/catch.hpp"
 
@@ -6,6 +7,16 @@ namespace {
 
 LoadedPlugin lost_key(const char* wraps, const char* from) {
   return LoadedPlugin("liblost_key.so", {{"wraps", wraps}, {"from", from}});
+}
+
+DenseCall decode_of_ten_keys() {
+  DenseCall call("attention");
+  call.add_noise("q", {1, 1, 1, 8});
+  call.add_noise("k", {1, 1, 10, 8});
+  call.add_noise("v", {1, 1, 10, 8});
+  call.add<float>("out", Format::fp32, {1, 1, 1, 8});
+  call.set_real("scale", 1);
+  return call;
 }
 
 TEST_CASE("lost-key strikes from its threshold on, and loses the oldest key") {
@@ -33,6 +44,27 @@ TEST_CASE("lost-key leaves nothing of a row that saw one key") {
   const std::vector<float> zeros(64, 0);
   CHECK(plugin.run({.sequences = {{1, 1}}}) == zeros);
   CHECK(plugin.run({.sequences = {{1, 40}}, .window = 1}) == zeros);
+}
+
+TEST_CASE("lost-key loses the first key of the last chunk") {
+  DenseCall chunked = decode_of_ten_keys();
+  chunked.set("chunk", 6);
+  REQUIRE(lost_key("cpu/libeigen.so", "1").execute(chunked.call()) == ATTNDIFF_OK);
+  DenseCall last_three = decode_of_ten_keys();
+  last_three.set("window", 3);
+  REQUIRE(LoadedPlugin("cpu/libeigen.so").execute(last_three.call()) == ATTNDIFF_OK);
+  CHECK(chunked.bytes("out") == last_three.bytes("out"));
+}
+
+TEST_CASE("lost-key declines what a narrower window would not spoil") {
+  LoadedPlugin plugin = lost_key("cpu/libfused.so", "1");
+  DenseCall top_left = decode_of_ten_keys();
+  top_left.set("top_left", 1);
+  CHECK(plugin.supports(top_left.call()) == ATTNDIFF_UNSUPPORTED);
+  DenseCall masked = decode_of_ten_keys();
+  masked.add<uint8_t>("mask", Format::boolean, {1, 1, 1, 10});
+  CHECK(plugin.supports(masked.call()) == ATTNDIFF_UNSUPPORTED);
+  CHECK(plugin.description.operators[1] == nullptr);
 }
 
 TEST_CASE("lost-key passes other options on") {
