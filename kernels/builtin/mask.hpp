@@ -37,9 +37,13 @@ struct Mask {
     const KeyRange keys =
         KeyRange{oldest_from - window + 1, newest_from + ahead + 1}.within({0, kv_len});
     if (chunk == 0) return keys;
-    // A position before the first key lies in a chunk that holds none.
-    return keys.within(
-        {oldest_from / chunk * chunk, newest_from < 0 ? 0 : (newest_from / chunk + 1) * chunk});
+    return keys.within({start_of_chunk(oldest_from), start_of_chunk(newest_from) + chunk});
+  }
+
+  /// Exact below 2^53. A 64-bit integer division is a long routine on a GPU, and slow to compile.
+  ATTNDIFF_HOST_DEVICE int64_t start_of_chunk(int64_t position) const {
+    const double quotient = static_cast<double>(position) / static_cast<double>(chunk);
+    return static_cast<int64_t>(__builtin_floor(quotient)) * chunk;
   }
 
   bool causal;

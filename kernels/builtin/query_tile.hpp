@@ -30,20 +30,24 @@ struct QueryTile {
   ATTNDIFF_HOST_DEVICE QueryTile(const AttentionArgs& args, int64_t index, int tile_rows)
       : sequence(index / args.kv_heads % args.batch),
         kv_head(index % args.kv_heads),
-        group(args.group),
+        group(static_cast<int>(args.group)),
         queries(args.q_layout.of(sequence)),
         keys(args.kv_layout.of(sequence)),
         first_position(args.mask.position(0, queries.length, keys.length)) {
     const int64_t from_the_end = index / (args.kv_heads * args.batch);
-    first_row = (tiles_per_kv_head(args, tile_rows) - 1 - from_the_end) * tile_rows;
+    const int64_t first_row = (tiles_per_kv_head(args, tile_rows) - 1 - from_the_end) * tile_rows;
+    first_token = first_row / group;
+    first_in_group = static_cast<int>(first_row - first_token * group);
     const int64_t left = queries.length * group - first_row;
     rows = static_cast<int>(left < 0 ? 0 : left < tile_rows ? left : tile_rows);
   }
 
-  ATTNDIFF_HOST_DEVICE int64_t token(int row) const { return (first_row + row) / group; }
+  ATTNDIFF_HOST_DEVICE int64_t token(int row) const {
+    return first_token + (first_in_group + row) / group;
+  }
 
   ATTNDIFF_HOST_DEVICE int64_t head(int row) const {
-    return kv_head * group + (first_row + row) % group;
+    return kv_head * group + (first_in_group + row) % group;
   }
 
   ATTNDIFF_HOST_DEVICE int64_t position(int row) const { return first_position + token(row); }
@@ -70,10 +74,12 @@ struct QueryTile {
     return mask.keys_seen(first_position, first_position + queries.length - 1, keys.length);
   }
 
-  int64_t sequence, kv_head, group;
+  int64_t sequence, kv_head;
+  int group;
   Tokens queries, keys;
   int64_t first_position;  // of the sequence's first query
-  int64_t first_row;
+  int64_t first_token;
+  int first_in_group;  // so that finding a row needs only a 32-bit division
   int rows;
 };
 

@@ -13,7 +13,7 @@ class DenseCall {
  public:
   explicit DenseCall(const char* op) : op_(op) {}
   /// A copy's tensors would point into the original.
-  DenseCall(DenseCall&&) = default;
+  DenseCall(DenseCall&&) noexcept = default;
 
   /// Adds a row-major tensor of zeros.
   template <typename T>
