@@ -13,6 +13,13 @@ Json facts_json(const Facts& facts) {
 
 }  // namespace
 
+std::string fact_named(const Facts& facts, const std::string& name) {
+  for (const auto& [key, value] : facts) {
+    if (key == name) return value;
+  }
+  return {};
+}
+
 std::string run_json(const RunRecord& run) {
   Json implementations = Json::array();
   for (const ImplementationRecord& record : run.implementations) {
@@ -23,18 +30,28 @@ std::string run_json(const RunRecord& run) {
                                {"version", record.version},
                                {"gpu", record.gpu},
                                {"rounding", record.rounding},
-                               {"promises", record.promises}});
+                               {"promises", record.promises},
+                               {"gpu_facts", facts_json(record.gpu_facts)},
+                               {"libraries", facts_json(record.libraries)},
+                               {"variables", facts_json(record.variables)},
+                               {"options", facts_json(record.options)},
+                               {"launcher", record.launcher},
+                               {"fingerprint", record.fingerprint}});
   }
   return dump({{"format_version", kFormatVersion},
-               {"attndiff_version", ATTNDIFF_VERSION},
+               {"attndiff_version", run.attndiff_version},
                {"command", run.command},
                {"suite", run.suite},
                {"started", run.started},
                {"finished", run.exit_code.has_value()},
                {"exit_code", run.exit_code ? Json(*run.exit_code) : Json()},
                {"seconds", run.seconds},
+               {"resumed", run.resumed},
                {"cases", run.cases},
+               {"cases_hash", run.cases_hash},
                {"fail_on", run.fail_on},
+               {"min_tested", run.min_tested ? Json(*run.min_tested) : Json()},
+               {"settings", facts_json(run.settings)},
                {"environment", {{"host", facts_json(run.host)}, {"gpu", facts_json(run.gpu)}}},
                {"implementations", implementations}},
               2) +

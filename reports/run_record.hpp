@@ -18,21 +18,35 @@ struct ImplementationRecord {
   std::string gpu;  // empty on the CPU
   std::vector<std::string> rounding;
   std::vector<std::string> promises;
+  Facts gpu_facts;          // of the GPU as its own worker sees it; empty on the CPU
+  Facts libraries;          // versions of the GPU and maths libraries in its worker
+  Facts variables;          // those in its worker's environment that steer the libraries
+  Facts options;            // with secrets hidden
+  std::string launcher;     // the program alone, since its arguments may hold secrets
+  std::string fingerprint;  // a hash of its file and config, for --resume
 };
 
 /// run.json: what ran, where, and whether it finished.
 struct RunRecord {
+  std::string attndiff_version = ATTNDIFF_VERSION;
   std::string command;
   std::string suite;
   std::string started;
   int64_t cases = 0;
+  std::string cases_hash;  // of their ids, in order
   std::vector<std::string> fail_on;
+  std::optional<double> min_tested;  // the share of each implementation's cases to be tested
+  Facts settings;                    // the flags that may change a verdict
   Facts host;
   Facts gpu;  // empty if none was used
   std::vector<ImplementationRecord> implementations;
   std::optional<int> exit_code;  // nothing until it has finished
   double seconds = 0;
+  int64_t resumed = 0;  // how many times
 };
+
+/// Empty if there is no fact of that name.
+std::string fact_named(const Facts& facts, const std::string& name);
 
 std::string run_json(const RunRecord& run);
 

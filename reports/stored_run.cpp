@@ -1,0 +1,310 @@
+#include "reports/stored_run.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <fstream>
+#include <limits>
+#include <map>
+
+#include "cases/input_error.hpp"
+#include "cases/text.hpp"
+#include "reports/json.hpp"
+
+namespace attndiff {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A field that is absent reads as null, so that older files need not have newer fields.
+const Json& field(const Json& object, const char* name) {
+  static const Json null;
+  const auto found = object.find(name);
+  return found == object.end() ? null : *found;
+}
+
+const Json& required(const Json& object, const char* name) {
+  const Json& value = field(object, name);
+  if (value.is_null()) throw InputError(in_quotes(name) + " is missing");
+  return value;
+}
+
+template <typename Value>
+Value value_or(const Json& object, const char* name, Value fallback = {}) {
+  const Json& value = field(object, name);
+  return value.is_null() ? fallback : value.get<Value>();
+}
+
+std::string text_of(const Json& object, const char* name) {
+  return value_or<std::string>(object, name);
+}
+
+std::vector<std::string> texts_of(const Json& object, const char* name) {
+  return value_or<std::vector<std::string>>(object, name);
+}
+
+std::string scalar_text(const Json& value) {
+  if (value.is_number_integer()) return std::to_string(value.get<int64_t>());
+  if (value.is_boolean()) return value.get<bool>() ? "true" : "false";
+  return value.is_string() ? value.get<std::string>() : dump(value, -1);
+}
+
+Facts facts_of(const Json& object, const char* name) {
+  Facts facts;
+  for (const auto& entry : field(object, name).items())
+    facts.emplace_back(entry.key(), scalar_text(entry.value()));
+  return facts;
+}
+
+uint64_t read_hash(const Json& value) {
+  const auto& text = value.get_ref<const std::string&>();
+  uint64_t hash = 0;
+  const char* end = text.data() + text.size();
+  const auto [rest, error] = std::from_chars(text.data(), end, hash, 16);
+  if (error != std::errc{} || rest != end) throw InputError(in_quotes(text) + " is not a hash");
+  return hash;
+}
+
+Verdict read_verdict(const Json& value) {
+  const auto& name = value.get_ref<const std::string&>();
+  const auto* const found = std::ranges::find(kVerdictNames, name);
+  if (found == kVerdictNames.end()) throw InputError("unknown verdict " + in_quotes(name));
+  return static_cast<Verdict>(found - kVerdictNames.begin());
+}
+
+/// Axes that the file lacks stay at their defaults, and those that this build lacks are passed
+/// over.
+Case read_axes(const Json& axes) {
+  Case c;
+  for (const auto& entry : axes.items()) {
+    const Axis* axis = find_axis(entry.key());
+    if (axis != nullptr && !entry.value().is_array())
+      c.*axis->field = parse_value(*axis, scalar_text(entry.value()));
+  }
+  return c;
+}
+
+RowId read_row(const Json& row) {
+  RowId id;
+  id.sequence = value_or<decltype(id.sequence)>(row, "sequence");
+  id.head = value_or<decltype(id.head)>(row, "head");
+  id.query = value_or<decltype(id.query)>(row, "query");
+  return id;
+}
+
+Measurement read_measurement(const Json& line) {
+  constexpr double kInfinite = std::numeric_limits<double>::infinity();
+  Measurement measured;
+  ErrorTally& errors = measured.errors;
+  const double rel_l2 = value_or(line, "rel_l2", kInfinite);
+  errors.squared_error = rel_l2 * rel_l2;
+  errors.squared_truth = 1;
+  errors.worst_row_rel_l2 = value_or(line, "worst_row_rel_l2", kInfinite);
+  errors.budget_ratio = value_or(line, "budget_ratio", kInfinite);
+  errors.drift_ratio = value_or(line, "drift_ratio", kInfinite);
+  errors.worst_row = read_row(field(line, "worst_row"));
+  errors.rows = value_or<int64_t>(line, "rows_checked");
+  const Json& span = field(line, "over_budget_span");
+  errors.over_budget = {value_or<int64_t>(line, "rows_over_budget"), read_row(field(span, "least")),
+                        read_row(field(span, "most"))};
+  measured.rows_total = value_or<int64_t>(line, "rows_total");
+  measured.output_hash = read_hash(field(line, "output_hash"));
+  measured.reruns_equal = value_or<bool>(line, "bit_equal");
+  measured.path = text_of(line, "path");
+  measured.splits = value_or<int64_t>(line, "splits_used");
+  measured.wall_seconds = value_or<double>(line, "wall_seconds");
+  measured.cpu_seconds = value_or<double>(line, "cpu_seconds");
+  measured.device_seconds = value_or<double>(line, "device_seconds");
+  return measured;
+}
+
+Result read_result(const Json& line) {
+  Result result;
+  result.axes = normalised(read_axes(required(line, "case")));
+  // Ids leave out defaults, so this lets through an unknown axis only where it has no effect.
+  if (case_id(result.axes) != read_hash(required(line, "id")))
+    throw InputError("the id is not that of the case; a newer attndiff may have written it");
+  result.implementation = required(line, "impl").get<std::string>();
+  result.verdict = read_verdict(required(line, "verdict"));
+  result.message = text_of(line, "message");
+  result.device = text_of(line, "device");
+  result.rounding = texts_of(line, "rounding");
+  const Json& checks = field(line, "checks");
+  result.checks.reserve(checks.size());
+  for (const auto& check : checks.items())
+    result.checks.push_back({check.key(), read_verdict(check.value())});
+  if (!field(line, "output_hash").is_null()) result.measured = read_measurement(line);
+  result.repro = text_of(line, "repro");
+  return result;
+}
+
+RunRecord read_record(const Json& json) {
+  RunRecord run;
+  run.attndiff_version = text_of(json, "attndiff_version");
+  run.command = required(json, "command").get<std::string>();
+  run.suite = text_of(json, "suite");
+  run.started = text_of(json, "started");
+  run.cases = value_or<int64_t>(json, "cases");
+  run.cases_hash = text_of(json, "cases_hash");
+  run.fail_on = texts_of(json, "fail_on");
+  if (const Json& share = field(json, "min_tested"); !share.is_null())
+    run.min_tested = share.get<double>();
+  run.settings = facts_of(json, "settings");
+  run.host = facts_of(field(json, "environment"), "host");
+  run.gpu = facts_of(field(json, "environment"), "gpu");
+  for (const Json& entry : field(json, "implementations")) {
+    run.implementations.push_back(
+        {text_of(entry, "name"), text_of(entry, "path"), text_of(entry, "problem"),
+         text_of(entry, "version"), text_of(entry, "gpu"), texts_of(entry, "rounding"),
+         texts_of(entry, "promises"), facts_of(entry, "gpu_facts"), facts_of(entry, "libraries"),
+         facts_of(entry, "variables"), facts_of(entry, "options"), text_of(entry, "launcher"),
+         text_of(entry, "fingerprint")});
+  }
+  if (const Json& code = field(json, "exit_code"); !code.is_null()) run.exit_code = code.get<int>();
+  run.seconds = value_or<double>(json, "seconds");
+  run.resumed = value_or<int64_t>(json, "resumed");
+  return run;
+}
+
+/// The stored probes of a bisection, by implementation and case.
+using ProbeIndex = std::map<std::pair<std::string_view, uint64_t>, const Result*>;
+
+/// The worst result among a value's inputs, which is the one that gave the probe its verdict.
+const Result* deciding_result(const SearchRecord& search, int64_t value, const ProbeIndex& index) {
+  const Result* worst = nullptr;
+  Case c = search.axes;
+  c.*search.axis->field = value;
+  for (const int64_t inputs : search.inputs) {
+    c.inputs = inputs;
+    const auto found = index.find({search.implementation, case_id(c)});
+    if (found != index.end() && (worst == nullptr || found->second->verdict > worst->verdict))
+      worst = found->second;
+  }
+  return worst;
+}
+
+SearchRecord read_search(const Json& json, const ProbeIndex& index) {
+  SearchRecord search;
+  search.implementation = required(json, "impl").get<std::string>();
+  search.axis = &axis_named(required(json, "axis").get<std::string>());
+  const Json& axes = required(json, "case");
+  search.axes = read_axes(axes);
+  search.axes.*search.axis->field = -1;
+  for (const std::string& name : texts_of(axes, "inputs"))
+    search.inputs.push_back(parse_value(axis_named("inputs"), name));
+  search.first = required(required(json, "range"), "first").get<int64_t>();
+  search.last = required(required(json, "range"), "last").get<int64_t>();
+  for (const Json& probe : field(json, "probes")) {
+    search.probes.push_back(
+        {required(probe, "value").get<int64_t>(), read_verdict(required(probe, "verdict"))});
+  }
+  for (const Json& entry : field(json, "failing")) {
+    FailingRange range{required(entry, "first").get<int64_t>(),
+                       required(entry, "last").get<int64_t>(), std::nullopt};
+    for (const Probe& probe : search.probes) {
+      if (probe.value < range.first && is_tested(probe.verdict)) range.good_before = probe.value;
+    }
+    search.failing.push_back(range);
+  }
+  if (!search.failing.empty()) {
+    if (const Result* first = deciding_result(search, search.failing.front().first, index))
+      search.first_failure = *first;
+  }
+  const auto untested = std::ranges::find_if_not(search.probes, is_tested, &Probe::verdict);
+  if (untested != search.probes.end()) {
+    const Result* result = deciding_result(search, untested->value, index);
+    search.untested_reason = result != nullptr ? result->message : "there is no such case";
+  }
+  return search;
+}
+
+/// Runs `body`, and names `where` in any error of JSON's or of ours.
+template <typename Body>
+auto reading(const std::string& where, Body&& body) {
+  try {
+    return located_at(where, body);
+  } catch (const Json::exception& error) {
+    const std::string_view text = error.what();
+    throw InputError(where, "this is damaged: " + std::string(text.substr(text.find("] ") + 2)));
+  }
+}
+
+std::ifstream open_file(const fs::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::error_code error;
+  if (!file || !fs::is_regular_file(path, error))
+    throw InputError(path.string(), "cannot read this file");
+  return file;
+}
+
+Json read_document(const fs::path& path) {
+  std::ifstream file = open_file(path);
+  const std::string text{std::istreambuf_iterator<char>(file), {}};
+  return reading(path.string(), [&] {
+    Json json = Json::parse(text);
+    const auto version = required(json, "format_version").get<int64_t>();
+    if (version > kFormatVersion) {
+      throw InputError("this is format " + std::to_string(version) + ", and this attndiff reads " +
+                       "up to format " + std::to_string(kFormatVersion) + "; use a newer attndiff");
+    }
+    return json;
+  });
+}
+
+std::vector<Result> read_results(const fs::path& path, bool finished) {
+  std::ifstream file = open_file(path);
+  std::vector<Result> results;
+  int64_t number = 0;
+  for (std::string line; std::getline(file, line);) {
+    ++number;
+    // A line is written with its newline, so one without it was cut short.
+    if (file.eof() && !finished) break;
+    if (trimmed(line).empty()) continue;
+    results.push_back(reading(path.string() + ":" + std::to_string(number),
+                              [&] { return read_result(Json::parse(line)); }));
+  }
+  if (file.bad()) throw InputError(path.string(), "cannot read this file");
+  return results;
+}
+
+}  // namespace
+
+FailurePolicy StoredRun::policy() const {
+  FailurePolicy policy;
+  for (const std::string& name : record.fail_on) policy.fail_on(name);
+  return policy;
+}
+
+const ImplementationRecord* StoredRun::implementation(const std::string& name) const {
+  const auto found = std::ranges::find(record.implementations, name, &ImplementationRecord::name);
+  return found == record.implementations.end() ? nullptr : &*found;
+}
+
+StoredRun load_run(const fs::path& folder) {
+  std::error_code error;
+  const fs::path record_file = folder / "run.json";
+  if (!fs::exists(record_file, error)) {
+    throw InputError(folder.string(), fs::is_directory(folder, error)
+                                          ? "this is not a results folder: it has no run.json"
+                                          : "there is no such results folder");
+  }
+  StoredRun run;
+  run.folder = folder;
+  const Json record = read_document(record_file);
+  run.record = reading(record_file.string(), [&] { return read_record(record); });
+  located_at(record_file.string(), [&] { return run.policy(); });
+  run.results = read_results(folder / "results.jsonl", run.finished());
+
+  const fs::path search_file = folder / "bisect.json";
+  if (!run.is_bisection() || (!run.finished() && !fs::exists(search_file, error))) return run;
+  ProbeIndex index;
+  for (const Result& result : run.results)
+    index[{result.implementation, case_id(result.axes)}] = &result;
+  const Json searches = read_document(search_file);
+  reading(search_file.string(), [&] {
+    for (const Json& search : required(searches, "searches"))
+      run.searches.push_back(read_search(search, index));
+  });
+  return run;
+}
+
+}  // namespace attndiff

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "reports/result.hpp"
+#include "reports/run_record.hpp"
+#include "reports/search_record.hpp"
+
+namespace attndiff {
+
+/// A results folder, read back. The run may have been killed, or still be going.
+struct StoredRun {
+  std::filesystem::path folder;  // as the user named it
+  RunRecord record;
+  std::vector<Result> results;         // in the order that they ran; of a bisection, its probes
+  std::vector<SearchRecord> searches;  // empty for a sweep
+
+  bool is_bisection() const { return record.command == "bisect"; }
+  bool finished() const { return record.exit_code.has_value(); }
+  /// What failed it: its own --fail-on included.
+  FailurePolicy policy() const;
+  /// Null if it had none of that name.
+  const ImplementationRecord* implementation(const std::string& name) const;
+};
+
+/// Throws InputError, which names the file and line of any damage. A last line that a killed run
+/// left unfinished is no damage, and is left out.
+StoredRun load_run(const std::filesystem::path& folder);
+
+}  // namespace attndiff
