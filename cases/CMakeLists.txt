@@ -7,3 +7,9 @@ add_library(attndiff_suites STATIC
   suite/expand.cpp suite/quick_part.cpp suite/suite.cpp suite/value_set.cpp
   yaml_parser.cpp yaml_tree.cpp)
 target_link_libraries(attndiff_suites PUBLIC attndiff_cases PRIVATE attndiff_yaml_cpp)
+
+add_library(attndiff_schema OBJECT suite/schema.cpp)
+target_link_libraries(attndiff_schema PRIVATE attndiff_cases nlohmann_json::nlohmann_json)
+# It runs once, and JSON is slow to optimise.
+target_compile_options(attndiff_schema PRIVATE -O0)
+target_sources(attndiff_suites PRIVATE $<TARGET_OBJECTS:attndiff_schema>)

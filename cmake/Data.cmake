@@ -1,4 +1,4 @@
-# Copies the shipped suites, implementation configs and Python files beside the program.
+# Copies the shipped suites, configs, schema, CI templates and Python files beside the program.
 
 function(attndiff_copy_data from to)
   list(TRANSFORM ARGN PREPEND "${PROJECT_SOURCE_DIR}/${from}/" OUTPUT_VARIABLE patterns)
@@ -13,7 +13,7 @@ function(attndiff_copy_data from to)
   set(ATTNDIFF_DATA_FILES "${ATTNDIFF_DATA_FILES}" PARENT_SCOPE)
 endfunction()
 
-attndiff_copy_data(configs . *.yaml)
+attndiff_copy_data(configs . *.yaml *.yml *.json)
 attndiff_copy_data(python python *.py)
 attndiff_copy_data(kernels/adapters adapters *.py)
 add_custom_target(attndiff_data ALL DEPENDS ${ATTNDIFF_DATA_FILES})
