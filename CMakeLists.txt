@@ -16,6 +16,7 @@ foreach(folder numeric runtime cases kernels oracles reports harness)
 endforeach()
 
 include(cmake/Data.cmake)
+include(cmake/Install.cmake)
 
 if(ATTNDIFF_TESTS)
   enable_testing()

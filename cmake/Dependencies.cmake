@@ -47,6 +47,13 @@ endif()
 list(REMOVE_DUPLICATES missing_packages)
 list(JOIN missing_packages " " missing_packages)
 file(WRITE "${PROJECT_BINARY_DIR}/missing-packages.txt" "${missing_packages}\n")
+# Under pip there is no script around CMake to fetch them.
+if(missing_packages AND SKBUILD AND NOT fetched_packages)
+  separate_arguments(fetched_packages UNIX_COMMAND "${missing_packages}")
+  execute_process(COMMAND bash "${PROJECT_SOURCE_DIR}/scripts/fetch-libraries" ${fetched_packages})
+  include("${CMAKE_CURRENT_LIST_FILE}")
+  return()
+endif()
 if(missing_packages)
   message(FATAL_ERROR "Missing libraries. scripts/attndiff and scripts/test fetch them without "
                       "root, or run: sudo apt-get install ${missing_packages}")
@@ -68,6 +75,8 @@ if(ATTNDIFF_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
   execute_process(COMMAND "${ATTNDIFF_CCACHE}" "${CMAKE_CXX_COMPILER}" -c "${probe}" -o "${probe}.o"
                   RESULT_VARIABLE ccache_status OUTPUT_QUIET ERROR_QUIET)
   if(ccache_status EQUAL 0)
-    set(CMAKE_CXX_COMPILER_LAUNCHER "${ATTNDIFF_CCACHE}")
+    # With relative paths, another copy of the sources, such as pip's, finds the same entries.
+    set(CMAKE_CXX_COMPILER_LAUNCHER
+      env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" "${ATTNDIFF_CCACHE}")
   endif()
 endif()

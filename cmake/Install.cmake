@@ -1,0 +1,24 @@
+# What `cmake --install` puts under a prefix; the wheel and scripts/pack hold the same. The program
+# looks for lib/attndiff and share/attndiff beside its own folder, so the prefix can be moved, and
+# the folders' names are fixed rather than those of GNUInstallDirs.
+
+set(program_folder bin)
+set(prefix .)
+if(SKBUILD)
+  # pip puts these into the environment's bin and its top, so the command is the program itself.
+  set(program_folder "${SKBUILD_SCRIPTS_DIR}")
+  set(prefix "${SKBUILD_DATA_DIR}")
+endif()
+
+# The compiler's libstdc++ may be newer than that of the machine that runs the program.
+if(NOT ATTNDIFF_SANITIZE)
+  target_link_options(attndiff PRIVATE -static-libstdc++)
+  target_link_options(attndiff_worker_host PRIVATE -static-libstdc++)
+endif()
+
+install(TARGETS attndiff RUNTIME DESTINATION "${program_folder}")
+install(DIRECTORY "${ATTNDIFF_LIB_DIR}" DESTINATION "${prefix}/lib" USE_SOURCE_PERMISSIONS)
+install(DIRECTORY "${ATTNDIFF_DATA_DIR}" DESTINATION "${prefix}/share" PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/attndiff" DESTINATION "${prefix}/include")
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/examples" DESTINATION "${prefix}/share/attndiff"
+  PATTERN __pycache__ EXCLUDE)

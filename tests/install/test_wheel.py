@@ -1,0 +1,73 @@
+"""The wheel, built from a copy of the working tree. ccache makes that quick after a build."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.wheel
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+
+
+@pytest.fixture
+def source(tmp_path):
+    """A git repository with one commit, which holds the working tree."""
+    folder = tmp_path / "source"
+    names = subprocess.check_output(
+        ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"],
+        cwd=CHECKOUT,
+        text=True,
+    )
+    for name in names.split("\0"):
+        if (CHECKOUT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(CHECKOUT / name, folder / name)
+    subprocess.run(
+        "git init -q && git add . && git -c user.name=t -c user.email=t@t commit -qm tree",
+        shell=True,
+        cwd=folder,
+        check=True,
+    )
+    return folder
+
+
+@pytest.fixture
+def venv(tmp_path):
+    folder = tmp_path / "venv"
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    return folder
+
+
+def in_venv(venv, folder, command):
+    environment = {**os.environ, "PATH": f"{venv}/bin:{os.environ['PATH']}", "ATTNDIFF_GPU": "none"}
+    # The names that CMake would pick by itself, since ccache tells c++ from g++.
+    environment = {"CC": "cc", "CXX": "c++", "PIP_NO_CACHE_DIR": "1", **environment}
+    subprocess.run(["bash", "-c", command], cwd=folder, env=environment, check=True)
+
+
+def test_a_built_wheel_works_without_its_sources_and_uninstalls(
+    source, venv, tmp_path, check_installation
+):
+    in_venv(venv, source, "pip wheel . --wheel-dir dist")
+    [wheel] = (source / "dist").iterdir()
+    assert "-py3-none-linux_" in wheel.name
+    (source / "dist").rename(tmp_path / "dist")
+    shutil.rmtree(source)
+    in_venv(venv, tmp_path, "pip install --no-index dist/attndiff-*.whl")
+    installation = check_installation(venv)
+    assert installation.shell("attndiff --version").split()[1] == wheel.name.split("-")[1]
+
+    in_venv(venv, tmp_path, "pip uninstall --yes attndiff")
+    assert not [
+        path for path in venv.rglob("*") if path.is_file() and "attndiff" in path.parts[-4:]
+    ]
+
+
+def test_pip_installs_from_a_git_url(source, venv, tmp_path, check_installation):
+    in_venv(venv, tmp_path, f"pip install 'git+{source.as_uri()}'")
+    shutil.rmtree(source)
+    check_installation(venv)
