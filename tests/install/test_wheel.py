@@ -1,6 +1,7 @@
 """The wheel, built from a copy of the working tree. ccache makes that quick after a build."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -71,3 +72,35 @@ def test_pip_installs_from_a_git_url(source, venv, tmp_path, check_installation)
     in_venv(venv, tmp_path, f"pip install 'git+{source.as_uri()}'")
     shutil.rmtree(source)
     check_installation(venv)
+
+
+def configure_without_cli11(source, path):
+    """As pip's back end does, on a system whose own CLI11, if it has one, is hidden."""
+    hidden = [f"{top}/cmake/CLI11" for top in ("/usr/share", "/usr/lib", "/lib")]
+    return subprocess.run(
+        [
+            *("cmake", "-B", "build", "-DSKBUILD=2", "-DATTNDIFF_TESTS=OFF", "-DATTNDIFF_GPU=none"),
+            *("-DSKBUILD_SCRIPTS_DIR=scripts", "-DSKBUILD_DATA_DIR=data"),
+            "-DCMAKE_IGNORE_PATH=" + ";".join(hidden),
+        ],
+        cwd=source,
+        env={**os.environ, "PATH": path},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+
+
+def test_a_missing_library_is_fetched(source):
+    configured = configure_without_cli11(source, os.environ["PATH"])
+    assert configured.returncode == 0, configured.stderr
+    cache = (source / "build" / "CMakeCache.txt").read_text()
+    assert f"CLI11_DIR:PATH={source}/.deps/libraries/" in cache
+
+
+def test_a_library_that_cannot_be_fetched_is_named(source, tmp_path):
+    (tmp_path / "offline").mkdir()
+    (tmp_path / "offline" / "apt-get").symlink_to(shutil.which("false"))
+    configured = configure_without_cli11(source, f"{tmp_path}/offline:{os.environ['PATH']}")
+    assert configured.returncode != 0
+    assert re.search(r"Missing libraries.*apt-get\s+install.*libcli11-dev", configured.stderr, re.S)
