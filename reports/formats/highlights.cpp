@@ -1,0 +1,179 @@
+#include "reports/formats/highlights.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "cases/text.hpp"
+#include "reports/formats/clean_text.hpp"
+#include "reports/result_index.hpp"
+
+namespace attndiff {
+namespace {
+
+constexpr size_t kRangesShown = 6;
+
+using Rows = std::vector<size_t>;
+
+std::string range_text(int64_t first, int64_t last) {
+  return first == last ? with_commas(first) : with_commas(first) + ".." + with_commas(last);
+}
+
+std::string title_of(const Result& result, const Axis& axis, const char* preposition) {
+  return std::string(name_of(result.verdict)) + preposition + std::string(axis.name) + " = " +
+         with_commas(result.axes.*axis.field);
+}
+
+std::string ranges_text(const SearchRecord& search) {
+  std::vector<std::string> ranges;
+  for (size_t i = 0; i < std::min(search.failing.size(), kRangesShown); ++i)
+    ranges.push_back(range_text(search.failing[i].first, search.failing[i].last));
+  if (search.failing.size() > kRangesShown)
+    ranges.push_back("and " + with_commas(search.failing.size() - kRangesShown) + " more");
+  const FailingRange& first = search.failing.front();
+  std::string text = "Last good: ";
+  text += first.good_before ? with_commas(*first.good_before) : "none in the range";
+  if (first.good_before && *first.good_before + 1 < first.first)
+    text += " (what lies between could not be tested)";
+  return text + ". Failing: " + join(ranges, ", ") +
+         ". Probed: " + with_commas(search.tested_probes()) + " values in " +
+         range_text(search.first, search.last) + ".";
+}
+
+/// It speaks of the first probe that fails the run, which may lie beyond known failures.
+void add_search(const Assessment& assessment, const ResultIndex& index, const SearchRecord& search,
+                std::vector<Highlight>& highlights) {
+  Rows rows;
+  for (const Probe& probe : search.probes) {
+    const Result* result = index.deciding(search, probe.value);
+    if (result != nullptr && assessment.policy.fails(result->verdict))
+      rows.push_back(result - assessment.run.results.data());
+  }
+  if (rows.empty() || search.failing.empty()) return;
+  const auto failing =
+      std::ranges::find_if(rows, [&](size_t row) { return assessment.standings[row].fails; });
+  const size_t row = failing == rows.end() ? rows.front() : *failing;
+  const Result& result = assessment.run.results[row];
+  highlights.push_back({row,
+                        title_of(result, *search.axis, " from "),
+                        {ranges_text(search), "Case: " + case_name(result.axes)}});
+}
+
+/// Results with one implementation, verdict, failed check and standing; each group shortest first.
+std::vector<Rows> group_alike(const Assessment& assessment) {
+  const StoredRun& run = assessment.run;
+  std::map<std::tuple<std::string_view, Verdict, std::string, std::string>, Rows> alike;
+  for (size_t row = 0; row < run.results.size(); ++row) {
+    const Result& result = run.results[row];
+    const Standing& standing = assessment.standings[row];
+    const bool is_failure = assessment.policy.fails(result.verdict);
+    const bool is_quiet = result.verdict == Verdict::pass || result.verdict == Verdict::unsupported;
+    if (is_failure ? !run.searches.empty() : is_quiet) continue;
+    alike[{result.implementation, result.verdict, failed_check(result),
+           Assessment::label(standing.finding)}]
+        .push_back(row);
+  }
+  std::vector<Rows> groups;
+  for (auto& [key, rows] : alike) {
+    std::ranges::stable_sort(rows, {}, [&](size_t row) { return run.results[row].axes.kv_len; });
+    groups.push_back(std::move(rows));
+  }
+  return groups;
+}
+
+/// A default that nearly every result has says nothing of the few that fail.
+std::vector<const Axis*> axes_often_changed(const std::vector<Result>& results) {
+  const Case defaults;
+  std::vector<const Axis*> axes;
+  for (const Axis& axis : axis_table()) {
+    const int64_t changed = std::ranges::count_if(results, [&](const Result& result) {
+      return result.axes.*axis.field != defaults.*axis.field;
+    });
+    if (3 * changed >= std::ssize(results)) axes.push_back(&axis);
+  }
+  return axes;
+}
+
+std::string shared_axes(const std::vector<Result>& results, const Rows& rows,
+                        const std::vector<const Axis*>& often_changed) {
+  std::vector<std::string> shared;
+  for (const Axis& axis : axis_table()) {
+    const int64_t value = results[rows.front()].axes.*axis.field;
+    const auto has_value = [&](size_t row) { return results[row].axes.*axis.field == value; };
+    const bool tells = value != Case{}.*axis.field || std::ranges::count(often_changed, &axis) > 0;
+    if (tells && axis.field != &Case::kv_len && std::ranges::all_of(rows, has_value))
+      shared.push_back(std::string(axis.name) + "=" + value_text(axis, value));
+  }
+  return join(shared, " ");
+}
+
+/// The greatest shorter length at which the same case passed, or 0.
+int64_t longest_pass_below(const std::vector<Result>& results, const Result& failure) {
+  int64_t longest = 0;
+  Case same = failure.axes;
+  for (const Result& result : results) {
+    same.kv_len = result.axes.kv_len;
+    if (result.verdict == Verdict::pass && same.kv_len < failure.axes.kv_len &&
+        result.axes == same && result.implementation == failure.implementation) {
+      longest = std::max(longest, same.kv_len);
+    }
+  }
+  return longest;
+}
+
+Highlight describe(const std::vector<Result>& results, const Rows& rows,
+                   const std::vector<const Axis*>& often_changed) {
+  const Result& shortest = results[rows.front()];
+  const int64_t longest = results[rows.back()].axes.kv_len;
+  const bool spreads = longest > shortest.axes.kv_len;
+  std::string extent = counted(std::ssize(rows), "result");
+  if (spreads) extent += " at kv_len " + range_text(shortest.axes.kv_len, longest);
+  if (const std::string check = failed_check(shortest); !check.empty())
+    extent += ", by the " + short_line(check) + " check";
+  extent += ".";
+  if (const int64_t good = longest_pass_below(results, shortest); good > 0)
+    extent += " The case below passes at kv_len = " + with_commas(good) + ".";
+
+  Highlight highlight{rows.front(),
+                      title_of(shortest, axis_named("kv_len"), spreads ? " from " : " at "),
+                      {extent}};
+  const std::string shared = rows.size() > 1 ? shared_axes(results, rows, often_changed) : "";
+  if (!shared.empty()) highlight.details.push_back("All have: " + shared);
+  highlight.details.push_back((spreads ? "Shortest: " : "Case: ") + case_name(shortest.axes));
+  return highlight;
+}
+
+}  // namespace
+
+Highlights find_highlights(const Assessment& assessment, size_t most) {
+  const StoredRun& run = assessment.run;
+  const auto rank = [&](size_t row) {
+    const Result& result = run.results[row];
+    return std::tuple(!assessment.standings[row].fails, !assessment.policy.fails(result.verdict),
+                      result.axes.kv_len);
+  };
+  std::vector<Highlight> shown;
+  if (!run.searches.empty()) {
+    const ResultIndex index(run.results);
+    for (const SearchRecord& search : run.searches) add_search(assessment, index, search, shown);
+  }
+  std::vector<Rows> groups = group_alike(assessment);
+  const size_t total = shown.size() + groups.size();
+  // Describing a group reads every result, so only those that may be shown are described.
+  std::ranges::stable_sort(groups, {}, [&](const Rows& rows) { return rank(rows.front()); });
+  groups.resize(std::min(groups.size(), most));
+  const std::vector<const Axis*> often_changed = axes_often_changed(run.results);
+  for (const Rows& rows : groups) shown.push_back(describe(run.results, rows, often_changed));
+
+  std::ranges::stable_sort(shown, {}, [&](const Highlight& one) { return rank(one.row); });
+  shown.resize(std::min(total, most));
+  for (Highlight& highlight : shown) {
+    const std::string reason =
+        assessment.waiver_reason(assessment.standings[highlight.row].finding);
+    if (!reason.empty()) highlight.details.push_back("Waived: " + short_line(reason));
+  }
+  const auto omitted = static_cast<int64_t>(total - shown.size());
+  return {std::move(shown), omitted};
+}
+
+}  // namespace attndiff
