@@ -5,7 +5,7 @@ add_library(attndiff_harness STATIC
   driver/child_process.cpp driver/environment.cpp driver/gpu_probe.cpp driver/implementation.cpp
   driver/implementation_config.cpp driver/installation.cpp driver/interruption.cpp driver/judge.cpp
   driver/lineup.cpp driver/repro_command.cpp driver/suite_file.cpp driver/sweep.cpp
-  driver/worker_process.cpp
+  driver/config_secrets.cpp driver/launcher.cpp driver/worker_process.cpp
   search/bisection.cpp search/threshold_search.cpp)
 target_link_libraries(attndiff_harness
   PUBLIC attndiff_protocol attndiff_reports attndiff_suites
@@ -13,8 +13,10 @@ target_link_libraries(attndiff_harness
 
 add_executable(attndiff
   cli/bisect_command.cpp cli/doctor_command.cpp cli/list_command.cpp cli/main.cpp cli/plan.cpp
-  cli/run_command.cpp cli/session.cpp)
-target_link_libraries(attndiff PRIVATE attndiff_harness CLI11::CLI11)
+  cli/compare_command.cpp cli/gate.cpp cli/output.cpp cli/planned_record.cpp cli/report_command.cpp
+  cli/run_command.cpp cli/schema_command.cpp cli/session.cpp)
+target_link_libraries(attndiff
+  PRIVATE attndiff_formats attndiff_harness CLI11::CLI11 fmt::fmt-header-only)
 set_target_properties(attndiff PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 add_dependencies(attndiff attndiff_worker_host)
 

@@ -1,9 +1,13 @@
 add_library(attndiff_reports STATIC
   bit_equality.cpp progress_bar.cpp result.cpp run_record.cpp run_store.cpp search_record.cpp
-  comparison.cpp stored_run.cpp
-  summary.cpp terminal_text.cpp verdict.cpp)
+  summary.cpp terminal_text.cpp verdict.cpp
+  change_rules.cpp compare_runs.cpp comparison.cpp comparison_text.cpp releases.cpp result_index.cpp
+  run_differences.cpp stored_run.cpp thresholds.cpp waiver_file.cpp waivers.cpp)
 target_link_libraries(attndiff_reports
-  PUBLIC attndiff_oracles PRIVATE fmt::fmt-header-only nlohmann_json::nlohmann_json)
+  PUBLIC attndiff_oracles attndiff_suites
+  PRIVATE fmt::fmt-header-only nlohmann_json::nlohmann_json)
 target_compile_definitions(attndiff_reports PUBLIC ATTNDIFF_VERSION="${PROJECT_VERSION}")
 # Text handling gains nothing from -O3 but build time.
 target_compile_options(attndiff_reports PRIVATE -O1)
+
+add_subdirectory(formats)

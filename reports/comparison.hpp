@@ -34,9 +34,8 @@ constexpr bool fails_gate(Change change) {
   return change == Change::new_failure || change == Change::coverage_lost;
 }
 
-/// One change to one case on one implementation. A result may have several, such as error grown
-/// and bits changed. In a bisection it is a change to one search, and the results are the probes
-/// that show it.
+/// One change to one case on one implementation; in a bisection, to one probe. A result may have
+/// several, such as error grown and bits changed.
 struct Finding {
   Change change;
   const Result* before;          // null if the baseline lacks it
@@ -77,7 +76,7 @@ struct Comparison {
   std::vector<std::string> obstacles;
   /// What differs around the results: the GPU, versions, settings.
   std::vector<std::string> notes;
-  int64_t compared = 0;  // results, or searches, that both have
+  int64_t compared = 0;  // results that both have
 
   /// Waived findings are counted only by waived().
   int64_t count(Change change) const;

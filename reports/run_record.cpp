@@ -45,6 +45,7 @@ std::string run_json(const RunRecord& run) {
                {"started", run.started},
                {"finished", run.exit_code.has_value()},
                {"exit_code", run.exit_code ? Json(*run.exit_code) : Json()},
+               {"untested", run.untested},
                {"seconds", run.seconds},
                {"resumed", run.resumed},
                {"cases", run.cases},

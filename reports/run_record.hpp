@@ -40,6 +40,8 @@ struct RunRecord {
   Facts host;
   Facts gpu;  // empty if none was used
   std::vector<ImplementationRecord> implementations;
+  /// What kept an implementation from being tested, where that may not pass as a mere warning.
+  std::vector<std::string> untested;
   std::optional<int> exit_code;  // nothing until it has finished
   double seconds = 0;
   int64_t resumed = 0;  // how many times

@@ -22,6 +22,8 @@ namespace fs = std::filesystem;
 constexpr const char* kResults = "results.jsonl";
 constexpr const char* kLog = "workers.log";
 constexpr std::array kOtherFiles = {"run.json", "bisect.json", kLog};
+/// They would describe results that are gone.
+constexpr std::array kReports = {"report.html", "report.md", "junit.xml", "results.csv"};
 constexpr size_t kMostLogBytes = size_t{64} << 20;
 
 [[noreturn]] void throw_write_error(int code, const fs::path& path) {
@@ -38,25 +40,31 @@ int write_all(int descriptor, std::string_view bytes) {
   return 0;
 }
 
+int64_t results_size(const fs::path& folder) {
+  std::error_code error;
+  const uintmax_t bytes = fs::file_size(folder / kResults, error);
+  return error ? 0 : static_cast<int64_t>(bytes);
+}
+
 }  // namespace
 
-void RunStore::check_usable(const fs::path& folder, bool overwrite) {
+void RunStore::check_usable(const fs::path& folder, Earlier earlier) {
   std::error_code error;
   if (fs::exists(folder, error) && !fs::is_directory(folder, error)) {
     throw InputError(folder.string(), "this is not a folder; choose another --out");
   }
-  const bool holds_results = fs::file_size(folder / kResults, error) > 0 && !error;
-  if (holds_results && !overwrite) {
+  if (earlier == Earlier::refuse && results_size(folder) > 0) {
     throw InputError(folder.string(),
-                     "it holds an earlier run's results; choose another --out, or add --overwrite");
+                     "it holds an earlier run's results; choose another --out, or add --overwrite "
+                     "or --resume");
   }
 }
 
-RunStore::RunStore(fs::path folder, bool overwrite) : folder_(std::move(folder)) {
+RunStore::RunStore(fs::path folder, Earlier earlier) : folder_(std::move(folder)) {
   std::error_code error;
   fs::create_directories(folder_, error);
   if (error) throw InputError(folder_.string(), "cannot make this folder: " + error.message());
-  results_ = open((folder_ / kResults).c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+  results_ = open((folder_ / kResults).c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
   if (results_ < 0)
     throw InputError(folder_.string(), std::string("cannot write here: ") + std::strerror(errno));
   try {
@@ -64,7 +72,13 @@ RunStore::RunStore(fs::path folder, bool overwrite) : folder_(std::move(folder))
     if (flock(results_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
       throw InputError(folder_.string(), "another run is writing to this folder");
     }
-    check_usable(folder_, overwrite);
+    check_usable(folder_, earlier);
+    results_bytes_ = results_size(folder_);
+    if (holds_results()) {
+      if (earlier == Earlier::keep) return;
+      for (const char* name : kReports) fs::remove(folder_ / name);
+    }
+    results_bytes_ = 0;
     if (ftruncate(results_, 0) != 0) throw_write_error(errno, folder_ / kResults);
     for (const char* name : kOtherFiles) fs::remove(folder_ / name);
   } catch (...) {
@@ -94,6 +108,18 @@ fs::path RunStore::fresh_folder(std::string_view stem) {
   }
   throw InputError(parent.string(),
                    "cannot make a folder here (" + error.message() + "); name one with --out");
+}
+
+bool RunStore::drop_torn_line() {
+  int64_t end = results_bytes_;
+  for (char last = 0; end > 0; --end) {
+    if (pread(results_, &last, 1, end - 1) != 1) throw_write_error(errno, folder_ / kResults);
+    if (last == '\n') break;
+  }
+  if (end == results_bytes_) return false;
+  if (ftruncate(results_, end) != 0) throw_write_error(errno, folder_ / kResults);
+  results_bytes_ = end;
+  return true;
 }
 
 void RunStore::append(const Result& result) {

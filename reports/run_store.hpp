@@ -12,19 +12,26 @@ namespace attndiff {
 /// std::system_error, so a full disk is never a green run.
 class RunStore {
  public:
-  /// Throws InputError if the folder is in use, or holds results and `overwrite` is false.
-  RunStore(std::filesystem::path folder, bool overwrite);
+  /// What to do with the results that the folder holds already.
+  enum class Earlier { refuse, overwrite, keep };
+
+  /// Throws InputError if the folder is in use, or holds results that are refused.
+  RunStore(std::filesystem::path folder, Earlier earlier);
   RunStore(const RunStore&) = delete;
   RunStore& operator=(const RunStore&) = delete;
   ~RunStore();
 
   /// Throws InputError as the constructor would, but changes nothing.
-  static void check_usable(const std::filesystem::path& folder, bool overwrite);
+  static void check_usable(const std::filesystem::path& folder, Earlier earlier);
 
   /// Makes attndiff-out/STEM-DATE-TIME, with a number added if that exists.
   static std::filesystem::path fresh_folder(std::string_view stem);
 
   const std::filesystem::path& folder() const { return folder_; }
+
+  bool holds_results() const { return results_bytes_ > 0; }
+  /// Cuts off the part of a line that a killed run may have left. True if there was one.
+  bool drop_torn_line();
 
   /// The line is whole in results.jsonl when this returns, or not there at all.
   void append(const Result& result);

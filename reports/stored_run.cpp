@@ -4,11 +4,11 @@
 #include <charconv>
 #include <fstream>
 #include <limits>
-#include <map>
 
 #include "cases/input_error.hpp"
 #include "cases/text.hpp"
 #include "reports/json.hpp"
+#include "reports/result_index.hpp"
 
 namespace attndiff {
 namespace {
@@ -161,28 +161,12 @@ RunRecord read_record(const Json& json) {
   }
   if (const Json& code = field(json, "exit_code"); !code.is_null()) run.exit_code = code.get<int>();
   run.seconds = value_or<double>(json, "seconds");
+  run.untested = texts_of(json, "untested");
   run.resumed = value_or<int64_t>(json, "resumed");
   return run;
 }
 
-/// The stored probes of a bisection, by implementation and case.
-using ProbeIndex = std::map<std::pair<std::string_view, uint64_t>, const Result*>;
-
-/// The worst result among a value's inputs, which is the one that gave the probe its verdict.
-const Result* deciding_result(const SearchRecord& search, int64_t value, const ProbeIndex& index) {
-  const Result* worst = nullptr;
-  Case c = search.axes;
-  c.*search.axis->field = value;
-  for (const int64_t inputs : search.inputs) {
-    c.inputs = inputs;
-    const auto found = index.find({search.implementation, case_id(c)});
-    if (found != index.end() && (worst == nullptr || found->second->verdict > worst->verdict))
-      worst = found->second;
-  }
-  return worst;
-}
-
-SearchRecord read_search(const Json& json, const ProbeIndex& index) {
+SearchRecord read_search(const Json& json, const ResultIndex& index) {
   SearchRecord search;
   search.implementation = required(json, "impl").get<std::string>();
   search.axis = &axis_named(required(json, "axis").get<std::string>());
@@ -206,12 +190,12 @@ SearchRecord read_search(const Json& json, const ProbeIndex& index) {
     search.failing.push_back(range);
   }
   if (!search.failing.empty()) {
-    if (const Result* first = deciding_result(search, search.failing.front().first, index))
+    if (const Result* first = index.deciding(search, search.failing.front().first))
       search.first_failure = *first;
   }
   const auto untested = std::ranges::find_if_not(search.probes, is_tested, &Probe::verdict);
   if (untested != search.probes.end()) {
-    const Result* result = deciding_result(search, untested->value, index);
+    const Result* result = index.deciding(search, untested->value);
     search.untested_reason = result != nullptr ? result->message : "there is no such case";
   }
   return search;
@@ -296,9 +280,7 @@ StoredRun load_run(const fs::path& folder) {
 
   const fs::path search_file = folder / "bisect.json";
   if (!run.is_bisection() || (!run.finished() && !fs::exists(search_file, error))) return run;
-  ProbeIndex index;
-  for (const Result& result : run.results)
-    index[{result.implementation, case_id(result.axes)}] = &result;
+  const ResultIndex index(run.results);
   const Json searches = read_document(search_file);
   reading(search_file.string(), [&] {
     for (const Json& search : required(searches, "searches"))

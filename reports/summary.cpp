@@ -179,10 +179,10 @@ std::string Summary::notes_text() const {
   return text;
 }
 
-std::string Summary::text(const BitEquality& bits) const {
+std::string Summary::text(const BitEquality& bits, bool with_failures) const {
   if (tallies_.empty()) return {};
-  return untested_text() + findings_text(false) + findings_text(true) + verdict_table() +
-         bit_table(bits) + notes_text();
+  return untested_text() + findings_text(false) + (with_failures ? findings_text(true) : "") +
+         verdict_table() + bit_table(bits) + notes_text();
 }
 
 }  // namespace attndiff

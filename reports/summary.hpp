@@ -26,7 +26,8 @@ class Summary {
   }
   int64_t tested_by(const std::string& implementation) const;
 
-  std::string text(const BitEquality& bits) const;
+  /// A gate lists the failures itself, since it knows which are new.
+  std::string text(const BitEquality& bits, bool with_failures) const;
 
  private:
   struct Tally {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cases/input_error.hpp"
+#include "cases/suite/share.hpp"
 #include "cases/text.hpp"
 
 namespace attndiff {
@@ -102,7 +103,7 @@ std::vector<Model> read_models(const YamlNode& node) {
 Suite read_suite(const YamlNode& root, std::vector<Model> models) {
   root.require_version(kSuiteVersion);
   root.allow_only({"version", "name", "description", "implementations", "max_rel_l2", "models",
-                   "exclude", "matrices"});
+                   "exclude", "matrices", "min_tested"});
   Suite suite;
   if (const YamlNode* name = root.find("name")) suite.name = name->scalar();
   if (const YamlNode* description = root.find("description"))
@@ -116,6 +117,10 @@ Suite read_suite(const YamlNode& root, std::vector<Model> models) {
   if (const YamlNode* gate = root.find("max_rel_l2")) {
     suite.max_rel_l2 = parse_real(gate->scalar());
     if (suite.max_rel_l2.value_or(0) <= 0) gate->fail("max_rel_l2 must be a number above 0");
+  }
+  if (const YamlNode* share = root.find("min_tested")) {
+    const std::string& text = share->scalar();
+    suite.min_tested = located_at(share->where, [&] { return parse_share(text); });
   }
   // The suite's own come first, so that a model shipped later cannot change an existing suite.
   if (const YamlNode* own = root.find("models")) suite.models = read_models(*own);

@@ -37,6 +37,7 @@ struct Suite {
   std::vector<std::string> implementations = {"fused", "splitkv"};
   std::string implementations_where;
   std::optional<double> max_rel_l2;
+  std::optional<double> min_tested;
   std::vector<Model> models;  // those it may name
   std::vector<Matrix> matrices;
 };

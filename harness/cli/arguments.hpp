@@ -8,7 +8,7 @@ namespace attndiff {
 /// The command line as typed. Each subcommand reads those that it has flags for.
 struct Arguments {
   std::string program;
-  std::string subject;  // the suite, or what to list
+  std::string subject;  // the suite, what to list, or the folder to report on
   std::vector<std::string> cases;
   std::vector<std::string> overrides;
   bool quick = false;
@@ -18,12 +18,20 @@ struct Arguments {
   std::string python;
   std::string timeout;
   std::string first_call_timeout;
+  std::string load_timeout;
   std::string rows = "auto";
   std::string max_rel_l2;
   std::vector<std::string> fail_on;
 
   std::string out;
   bool overwrite = false;
+  bool resume = false;
+
+  std::string baseline;
+  std::string waivers;
+  std::string min_tested;
+  std::vector<std::string> folders;
+  std::string format;
 
   std::string axis = "kv_len";
   std::string range;

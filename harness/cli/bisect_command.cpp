@@ -26,8 +26,8 @@ int bisect_command(const Arguments& arguments) {
   };
   for (const SearchTarget& target : targets) {
     for (Implementation& member : session.lineup().members()) {
-      const SearchRecord& search =
-          searches.emplace_back(bisect(target, range, member, plan.settings, on_result));
+      const SearchRecord& search = searches.emplace_back(
+          bisect(target, range, member, plan.settings, session.earlier(), on_result));
       failing += search.failing.empty() ? 0 : 1;
       session.store().replace_file("bisect.json", bisect_json(searches));
       progress.clear();

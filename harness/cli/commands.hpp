@@ -14,6 +14,9 @@ inline constexpr int kCouldNotTest = 125;
 /// kCouldNotTest.
 int run_command(const Arguments& arguments);
 int bisect_command(const Arguments& arguments);
+int compare_command(const Arguments& arguments);
+int report_command(const Arguments& arguments);
+int schema_command(const Arguments& arguments);
 int list_command(const Arguments& arguments);
 int doctor_command(const Arguments& arguments);
 

@@ -46,6 +46,14 @@ void add_implementation_flags(CLI::App& command, Arguments& arguments) {
             "A call that takes longer is a hang (30s)");
   add_value(command, "--first-call-timeout", arguments.first_call_timeout, "TIME",
             "The same for a worker's first call, which may compile (4 x --timeout)");
+  add_value(command, "--load-timeout", arguments.load_timeout, "TIME",
+            "The same for loading an implementation (120s, or --first-call-timeout if longer)");
+}
+
+void add_gate_flags(CLI::App& command, Arguments& arguments) {
+  add_value(command, "--baseline", arguments.baseline, "DIR",
+            "Earlier results; only new failures and lost coverage fail");
+  add_value(command, "--waivers", arguments.waivers, "FILE", "Failures to excuse, in YAML");
 }
 
 void add_sweep_flags(CLI::App& command, Arguments& arguments) {
@@ -63,6 +71,29 @@ void add_sweep_flags(CLI::App& command, Arguments& arguments) {
   add_value(command, "--out", arguments.out, "DIR",
             "Results folder (a new one under attndiff-out/)");
   command.add_flag("--overwrite", arguments.overwrite, "Replace the results in --out");
+  command.add_flag("--resume", arguments.resume, "Complete the results in --out");
+  add_gate_flags(command, arguments);
+}
+
+void add_compare_flags(CLI::App& command, Arguments& arguments) {
+  command
+      .add_option("folders", arguments.folders,
+                  "Results, oldest first; or one folder, whose implementations are the releases")
+      ->required();
+  add_value(command, "--waivers", arguments.waivers, "FILE", "Failures to excuse, in YAML");
+  add_value(command, "--format", arguments.format, "FORMAT",
+            "text, markdown, junit, html or csv (text)");
+  add_value(command, "--out", arguments.out, "FILE", "Where to write it (standard output)");
+}
+
+void add_report_flags(CLI::App& command, Arguments& arguments) {
+  command.add_option("folder", arguments.subject, "The results of a run or a bisection")
+      ->required();
+  add_gate_flags(command, arguments);
+  add_value(command, "--format", arguments.format, "FORMAT",
+            "html, markdown, junit or csv (all four, into the folder)");
+  add_value(command, "--out", arguments.out, "FILE",
+            "Where to write that format (standard output)");
 }
 
 int dispatch(int argc, char** argv) {
@@ -78,6 +109,8 @@ int dispatch(int argc, char** argv) {
   CLI::App* run =
       app.add_subcommand("run", "Run a suite's cases and judge each against the fp64 oracle");
   add_sweep_flags(*run, arguments);
+  add_value(*run, "--min-tested", arguments.min_tested, "SHARE",
+            "Exit 125 unless each implementation is tested on this share of the cases, as in 90%");
 
   CLI::App* bisect =
       app.add_subcommand("bisect", "Find the last good and first bad value along an axis");
@@ -86,6 +119,15 @@ int dispatch(int argc, char** argv) {
   bisect->add_option("--range", arguments.range, "Where to search, as in 1..1M")
       ->type_name("FIRST..LAST")
       ->required();
+
+  CLI::App* compare =
+      app.add_subcommand("compare", "Say what changed from one run or release to the next");
+  add_compare_flags(*compare, arguments);
+
+  CLI::App* report = app.add_subcommand("report", "Rebuild the reports from stored results");
+  add_report_flags(*report, arguments);
+
+  CLI::App* schema = app.add_subcommand("schema", "Print the JSON schema of suites, for editors");
 
   CLI::App* list =
       app.add_subcommand("list", "Show suites, implementations, axes, models, or a suite's cases");
@@ -107,6 +149,9 @@ int dispatch(int argc, char** argv) {
   install_signal_handlers();
   if (run->parsed()) return run_command(arguments);
   if (bisect->parsed()) return bisect_command(arguments);
+  if (compare->parsed()) return compare_command(arguments);
+  if (report->parsed()) return report_command(arguments);
+  if (schema->parsed()) return schema_command(arguments);
   if (list->parsed()) return list_command(arguments);
   if (doctor->parsed()) return doctor_command(arguments);
   std::cerr << app.help();

@@ -5,6 +5,7 @@
 
 #include "cases/input_error.hpp"
 #include "cases/suite/expand.hpp"
+#include "cases/suite/share.hpp"
 #include "cases/text.hpp"
 #include "harness/driver/installation.hpp"
 #include "harness/driver/suite_file.hpp"
@@ -70,6 +71,8 @@ Settings read_settings(const Arguments& arguments) {
     settings.first_call_timeout =
         parse_duration("--first-call-timeout", arguments.first_call_timeout);
   }
+  if (!arguments.load_timeout.empty())
+    settings.load_timeout = parse_duration("--load-timeout", arguments.load_timeout);
   settings.rows = parse_rows(arguments.rows);
   if (!arguments.max_rel_l2.empty()) {
     settings.max_rel_l2 = parse_real(arguments.max_rel_l2);
@@ -119,6 +122,9 @@ Plan make_plan(const Arguments& arguments) {
   const Suite& suite = file.suite;
   plan.name = suite.name;
   if (!plan.settings.max_rel_l2) plan.settings.max_rel_l2 = suite.max_rel_l2;
+  plan.min_tested = suite.min_tested;
+  if (!arguments.min_tested.empty())
+    plan.min_tested = located_at("--min-tested", [&] { return parse_share(arguments.min_tested); });
   plan.implementations = choose_implementations(arguments, suite.implementations, file.folder,
                                                 suite.implementations_where);
   plan.cases = expand(suite);

@@ -16,6 +16,7 @@ struct Plan {
   std::vector<Case> cases;
   std::vector<ImplementationConfig> implementations;
   Settings settings;
+  std::optional<double> min_tested;
 };
 
 Settings read_settings(const Arguments& arguments);

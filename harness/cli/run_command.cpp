@@ -21,13 +21,15 @@ int run_command(const Arguments& arguments) {
   Summary summary(plan.settings.policy);
   BitEquality bits;
   try {
-    sweep(plan.cases, session.lineup(), plan.settings, session.store(), summary, bits);
+    sweep(plan.cases, session.lineup(), plan.settings, session.earlier(), session.store(), summary,
+          bits);
   } catch (const Interrupted&) {
-    std::cout << summary.text(bits) << "INTERRUPTED after " << counted(summary.results(), "result")
-              << ". Results: " << printable(session.store().folder().string()) << '\n';
+    std::cout << summary.text(bits, true) << "INTERRUPTED after "
+              << counted(summary.results(), "result") << "; --resume completes it. Results: "
+              << printable(session.store().folder().string()) << '\n';
     throw;
   }
-  std::cout << summary.text(bits);
+  std::cout << summary.text(bits, !session.is_gated());
   std::string outcome =
       with_commas(summary.failures()) + " of " + counted(summary.results(), "result") + " failed";
   if (summary.tested() < summary.results())

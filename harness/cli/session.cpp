@@ -4,9 +4,12 @@
 #include <iomanip>
 #include <iostream>
 
+#include "cases/input_error.hpp"
 #include "cases/text.hpp"
-#include "harness/cli/commands.hpp"
-#include "harness/driver/environment.hpp"
+#include "harness/cli/planned_record.hpp"
+#include "reports/comparison_text.hpp"
+#include "reports/releases.hpp"
+#include "reports/run_differences.hpp"
 #include "reports/terminal_text.hpp"
 
 namespace attndiff {
@@ -18,29 +21,58 @@ void warn(const std::string& text) {
   std::cerr << "attndiff: WARNING: " << first_line(text) << '\n';
 }
 
+RunStore::Earlier earlier_choice(const Arguments& arguments) {
+  if (!arguments.resume)
+    return arguments.overwrite ? RunStore::Earlier::overwrite : RunStore::Earlier::refuse;
+  if (arguments.out.empty()) throw InputError("--resume", "name the run's folder with --out");
+  if (arguments.overwrite) throw InputError("--resume", "it cannot go with --overwrite");
+  return RunStore::Earlier::keep;
+}
+
+void check_baseline(const StoredRun& baseline, const std::string& command, const std::string& out) {
+  if (std::error_code error; std::filesystem::equivalent(baseline.folder, out, error))
+    throw InputError("--baseline", "it is the same folder as --out");
+  if (baseline.record.command != command) {
+    throw InputError("--baseline", "it was made by `" + baseline.record.command +
+                                       "`, and this is `" + command + "`");
+  }
+}
+
 }  // namespace
 
 Session::Session(const std::string& command, const Arguments& arguments, const Plan& plan)
-    : arguments_(arguments), plan_(plan) {
-  if (!arguments.out.empty()) RunStore::check_usable(arguments.out, arguments.overwrite);
-  record_.started = time_now();
-  Lineup& lineup = lineup_.emplace(plan.implementations, plan.settings,
-                                   [this](std::string_view text) { log(text); });
+    : arguments_(arguments), plan_(plan), gate_(read_gate(arguments)) {
+  const RunStore::Earlier earlier = earlier_choice(arguments);
+  if (gate_.baseline) check_baseline(*gate_.baseline, command, arguments.out);
+  if (!arguments.out.empty()) RunStore::check_usable(arguments.out, earlier);
+  lineup_.emplace(plan.implementations, plan.settings,
+                  [this](std::string_view text) { log(text); });
   check_lineup();
+  record_ = planned_record(command, arguments, plan, *lineup_);
 
   store_.emplace(arguments.out.empty() ? RunStore::fresh_folder(plan.name)
                                        : std::filesystem::path(arguments.out),
-                 arguments.overwrite);
+                 earlier);
+  if (store_->holds_results()) take_up_earlier_results();
   if (!early_log_.empty()) store_->log(early_log_);
-  record_.command = command;
-  record_.suite = plan.name;
-  record_.cases = std::ssize(plan.cases);
-  record_.fail_on = plan.settings.policy.added();
-  record_.host = host_facts();
-  record_.gpu = gpu_facts(lineup.gpu());
-  for (const Implementation& member : lineup.members())
-    record_.implementations.push_back(record_of(member));
   store_->replace_file("run.json", run_json(record_));
+}
+
+void Session::take_up_earlier_results() {
+  StoredRun stored = load_run(store_->folder());
+  if (const auto conflicts = resume_conflicts(stored.record, record_); !conflicts.empty()) {
+    throw InputError(arguments_.out,
+                     "this is another run, so it cannot be resumed\n" + join(conflicts, "\n"));
+  }
+  // Only in a finished run is a last line without its newline read as a result.
+  if (store_->drop_torn_line() && stored.finished() && !stored.results.empty())
+    stored.results.pop_back();
+  record_.started = stored.record.started;
+  record_.seconds = stored.record.seconds;
+  record_.resumed = stored.record.resumed + 1;
+  earlier_ = std::move(stored.results);
+  earlier_index_ = ResultIndex(earlier_);
+  std::cout << "Resuming after " << counted(std::ssize(earlier_), "stored result") << "\n";
 }
 
 void Session::check_lineup() const {
@@ -84,26 +116,64 @@ void Session::log(std::string_view text) {
   }
 }
 
-int Session::finish(bool found_failure, const std::function<bool(const std::string&)>& was_tested,
-                    const std::string& outcome) {
+void Session::note_untested(const std::function<bool(const std::string&)>& was_tested) {
   std::vector<std::string> idle;
-  for (const ImplementationConfig& config : plan_.implementations) {
-    if (!was_tested(config.name)) idle.push_back(config.name);
+  for (const Implementation& member : lineup_->members()) {
+    const std::string& name = member.config().name;
+    if (!was_tested(name)) idle.push_back(name);
+    if (member.broke_loading()) record_.untested.push_back(name + ": " + member.loaded().problem);
   }
+  if (idle.empty()) return;
+  const std::string text = "No case was tested on " + join(idle, ", ") + ".";
   // A suite may list more than this machine can run. What --impl names must be tested.
-  const bool could_not_test = idle.size() == plan_.implementations.size() ||
-                              (!idle.empty() && !arguments_.implementations.empty());
-  const int code = found_failure ? kFailureFound : could_not_test ? kCouldNotTest : kNothingFailed;
-  record_.exit_code = code;
-  record_.seconds = Seconds(std::chrono::steady_clock::now() - start_).count();
+  if (idle.size() == plan_.implementations.size() || !arguments_.implementations.empty()) {
+    record_.untested.push_back(text);
+  } else {
+    std::cout << printable(text) << '\n';
+  }
+}
+
+/// A sweep of several kernels is no series of releases, unless each has a set-up of its own.
+bool Session::holds_releases() const {
+  const auto& configs = plan_.implementations;
+  const auto same_set_up = [](const ImplementationConfig& a, const ImplementationConfig& b) {
+    return a.launcher == b.launcher && a.environment == b.environment && a.python == b.python;
+  };
+  return configs.size() > 1 && (record_.command == "bisect" ||
+                                std::ranges::adjacent_find(configs, same_set_up) == configs.end());
+}
+
+int Session::finish(bool found_failure, const std::function<bool(const std::string&)>& was_tested,
+                    std::string outcome) {
   store_->sync();
+  note_untested(was_tested);
+  std::vector<std::string> obstacles = record_.untested;
+  if (gate_.is_set() || record_.min_tested || holds_releases()) {
+    // From the files, so that `compare` and `report` are sure to say the same later.
+    StoredRun run = load_run(store_->folder());
+    run.record = record_;
+    run.record.exit_code = exit_code_of(found_failure, obstacles);
+    obstacles = obstacles_of(run);
+    if (holds_releases()) {
+      const std::vector<StoredRun> releases = implementations_as_releases(run);
+      std::cout << (run.is_bisection() ? "" : "\n")
+                << thresholds_text(releases, Pairing::sole, gate_.is_set())
+                << releases_text(releases, compare_in_order(releases, Pairing::sole));
+    }
+    if (gate_.is_set()) {
+      const Comparison comparison = gate_.judge(run);
+      std::cout << comparison_text(comparison);
+      found_failure = comparison.failed();
+      outcome = comparison_outcome(comparison);
+    }
+  }
+  const int code = exit_code_of(found_failure, obstacles);
+  record_.exit_code = code;
+  record_.seconds += Seconds(std::chrono::steady_clock::now() - start_).count();
   store_->replace_file("run.json", run_json(record_));
 
-  if (!idle.empty()) std::cout << "No case was tested on " << printable(join(idle, ", ")) << ".\n";
-  std::cout << (found_failure    ? "FAILED: "
-                : could_not_test ? "COULD NOT TEST: "
-                                 : "OK: ")
-            << outcome << ", in " << std::fixed << std::setprecision(1) << record_.seconds
+  std::cout << closing_text(code, obstacles) << outcome << ", in " << std::fixed
+            << std::setprecision(1) << record_.seconds
             << " s. Results: " << printable(store_->folder().string()) << '\n';
   return code;
 }

@@ -6,15 +6,17 @@
 #include <optional>
 #include <string>
 
+#include "harness/cli/gate.hpp"
 #include "harness/cli/plan.hpp"
 #include "harness/driver/lineup.hpp"
+#include "reports/result_index.hpp"
 #include "reports/run_record.hpp"
 #include "reports/run_store.hpp"
 
 namespace attndiff {
 
-/// What `run` and `bisect` share: loading the implementations, the results folder and the exit
-/// code.
+/// What `run` and `bisect` share: loading the implementations, the results folder, the gate
+/// and the exit code.
 class Session {
  public:
   /// Throws if nothing can be tested as asked. The folder is touched only once that is ruled out.
@@ -22,20 +24,29 @@ class Session {
 
   Lineup& lineup() { return *lineup_; }
   RunStore& store() { return *store_; }
+  /// What the folder held under --resume.
+  const ResultIndex& earlier() const { return earlier_index_; }
+  bool is_gated() const { return gate_.is_set(); }
 
-  /// Prints the last line, which starts with `outcome`, and completes run.json. Returns the exit
-  /// code.
+  /// Prints the last line and completes run.json. Returns the exit code. Where there is a gate, its
+  /// findings take the place of `found_failure` and `outcome`.
   int finish(bool found_failure, const std::function<bool(const std::string&)>& was_tested,
-             const std::string& outcome);
+             std::string outcome);
 
  private:
   void check_lineup() const;
+  void take_up_earlier_results();
+  void note_untested(const std::function<bool(const std::string&)>& was_tested);
+  bool holds_releases() const;
   void log(std::string_view text);
 
   const Arguments& arguments_;
   const Plan& plan_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  Gate gate_;
   RunRecord record_;
+  std::vector<Result> earlier_;
+  ResultIndex earlier_index_;
   std::mutex log_mutex_;
   std::string early_log_;  // what workers printed before there was a folder
   std::optional<RunStore> store_;

@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "cases/text.hpp"
+#include "harness/driver/config_secrets.hpp"
 #include "runtime/parallel_for.hpp"
 
 namespace attndiff {
@@ -53,8 +54,19 @@ ImplementationRecord record_of(const Implementation& implementation) {
   if (config.promises.layouts) promises.emplace_back("layouts");
   for (const std::string& other : config.promises.same_as) promises.push_back("same_as " + other);
   const LoadReply& loaded = implementation.loaded();
-  return {config.name, implementation.path(),   loaded.problem, loaded.version,
-          loaded.gpu,  config.rounding.names(), promises};
+  return {config.name,
+          implementation.path(),
+          loaded.problem,
+          loaded.version,
+          loaded.gpu,
+          config.rounding.names(),
+          promises,
+          implementation.on_gpu() ? gpu_facts(implementation.gpu()) : Facts{},
+          loaded.libraries,
+          loaded.variables,
+          storable_options(config),
+          config.launcher.empty() ? "" : std::filesystem::path(config.launcher.front()).filename(),
+          fingerprint_of(config, implementation.wants_gpu())};
 }
 
 std::string time_now() {

@@ -3,18 +3,21 @@
 #include <system_error>
 
 #include "harness/driver/installation.hpp"
+#include "harness/driver/launcher.hpp"
 #include "harness/driver/worker_process.hpp"
 
 namespace attndiff {
 
-GpuFacts probe_gpu(const Settings& settings) {
+GpuFacts probe_gpu(const Settings& settings, const ImplementationConfig& config) {
   GpuFacts none;
   if (settings.device == DeviceChoice::cpu) {
     none.problem = "--device is cpu";
     return none;
   }
   try {
-    WorkerProcess worker({lib_folder() / "attndiff-worker"}, {}, nullptr);
+    const Launch launch =
+        launch_through(config.launcher, config.environment, {lib_folder() / "attndiff-worker"});
+    WorkerProcess worker(launch.command, launch.environment, nullptr);
     return worker.ask<GpuFacts>(ProbeRequest{}, settings.load_limit());
   } catch (const WorkerLost& lost) {
     none.problem = std::string("while looking for one, ") + lost.what();

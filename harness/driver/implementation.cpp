@@ -2,10 +2,15 @@
 
 #include <system_error>
 
+#include "harness/driver/config_secrets.hpp"
+#include "harness/driver/gpu_probe.hpp"
 #include "harness/driver/installation.hpp"
 
 namespace attndiff {
 namespace {
+
+/// Each costs minutes, so an implementation that keeps hanging as it loads is given up.
+constexpr int kMostHungLoads = 2;
 
 const char* name_of(DeviceChoice device) {
   if (device == DeviceChoice::automatic) return "auto";
@@ -14,27 +19,29 @@ const char* name_of(DeviceChoice device) {
 
 }  // namespace
 
-Implementation::Implementation(ImplementationConfig config, const Settings& settings,
-                               const GpuFacts& gpu, LogSink log)
-    : config_(std::move(config)), settings_(settings), log_(std::move(log)) {
-  const bool has_gpu = gpu.problem.empty();
-  const bool wants_gpu = has_gpu || settings.device == DeviceChoice::gpu;
-  path_ = for_device(config_.path, wants_gpu);
+Implementation::Implementation(ImplementationConfig config, const Settings& settings, GpuFacts gpu,
+                               LogSink log)
+    : config_(std::move(config)), settings_(settings), gpu_(std::move(gpu)), log_(std::move(log)) {}
+
+void Implementation::plan_worker() {
+  path_ = for_device(config_.path, wants_gpu());
   load_request_.rounding = config_.rounding.names();
-  load_request_.allow_gpu = settings.device != DeviceChoice::cpu;
+  load_request_.allow_gpu = settings_.device != DeviceChoice::cpu;
   Options& options = load_request_.options;
   for (const auto& [name, value] : config_.options)
-    options.emplace_back(name, for_device(value, wants_gpu));
-  options.emplace_back("attndiff.device", name_of(settings.device));
+    options.emplace_back(name, for_device(value, wants_gpu()));
+  options.emplace_back("attndiff.device", name_of(settings_.device));
+  std::vector<std::string> command;
   if (config_.is_python()) {
     options.emplace_back("attndiff.target", path_);
-    options.emplace_back("attndiff.gpu_memory", has_gpu ? gpu.runtime : "none");
-    command_ = {config_.python.empty() ? settings.python : config_.python,
-                data_folder() / "python" / "run_worker.py", lib_folder() / "libattndiff_worker.so"};
+    options.emplace_back("attndiff.gpu_memory", gpu_.problem.empty() ? gpu_.runtime : "none");
+    command = {config_.python.empty() ? settings_.python : config_.python,
+               data_folder() / "python" / "run_worker.py", lib_folder() / "libattndiff_worker.so"};
   } else {
     load_request_.library = path_;
-    command_ = {lib_folder() / "attndiff-worker"};
+    command = {lib_folder() / "attndiff-worker"};
   }
+  launch_ = launch_through(config_.launcher, config_.environment, command);
 }
 
 Implementation::~Implementation() {
@@ -47,6 +54,9 @@ void Implementation::dismiss() {
 }
 
 void Implementation::load() {
+  if (!config_.launcher.empty() || !config_.environment.empty())
+    gpu_ = probe_gpu(settings_, config_);
+  plan_worker();
   loaded_ = start_worker();
 }
 
@@ -54,29 +64,44 @@ LoadReply Implementation::start_worker() {
   LoadReply reply;
   has_run_ = false;
   try {
-    worker_ = std::make_unique<WorkerProcess>(command_, config_.environment, log_);
+    worker_ = std::make_unique<WorkerProcess>(launch_.command, launch_.environment,
+                                              [this](std::string_view text) {
+                                                if (log_)
+                                                  log_(without_secrets(std::string(text), config_));
+                                              });
     reply = worker_->ask<LoadReply>(load_request_, settings_.load_limit());
+    loads_hung_ = 0;
   } catch (const WorkerLost& lost) {
     reply.problem = std::string("while loading, ") + lost.what();
+    broke_loading_ = true;
+    loads_hung_ = lost.verdict == Verdict::hang ? loads_hung_ + 1 : 0;
   } catch (const std::system_error& error) {
-    reply.problem = error.what() +
-                    std::string(config_.is_python() ? "; name an interpreter with --python" : "");
+    reply.problem = error.what();
+    if (config_.is_python() && config_.launcher.empty())
+      reply.problem += "; name an interpreter with --python";
   }
+  reply.problem = without_secrets(std::move(reply.problem), config_);
   if (!reply.problem.empty()) worker_.reset();
   return reply;
 }
 
-RunReply Implementation::run(const RunRequest& request) {
-  if (!worker_) {
-    const LoadReply again = start_worker();
-    if (!again.problem.empty())
-      throw WorkerLost(Verdict::crash, "it did not load again: " + again.problem);
-    if (again.gpu != loaded_.gpu) {
-      worker_.reset();
-      throw WorkerLost(Verdict::crash, "after a restart it no longer finds " +
-                                           (on_gpu() ? loaded_.gpu : "the CPU"));
-    }
+void Implementation::restart_worker() {
+  if (loads_hung_ >= kMostHungLoads)
+    throw WorkerLost(Verdict::hang, "it did not load again: it keeps hanging as it loads");
+  const LoadReply again = start_worker();
+  if (!again.problem.empty()) {
+    throw WorkerLost(loads_hung_ > 0 ? Verdict::hang : Verdict::crash,
+                     "it did not load again: " + again.problem);
   }
+  if (again.gpu != loaded_.gpu) {
+    worker_.reset();
+    throw WorkerLost(Verdict::crash,
+                     "after a restart it no longer finds " + (on_gpu() ? loaded_.gpu : "the CPU"));
+  }
+}
+
+RunReply Implementation::run(const RunRequest& request) {
+  if (!worker_) restart_worker();
   // After a restart the cost of compiling is known, so a run of hangs need not wait the longest.
   Seconds limit = settings_.timeout;
   if (!has_run_) {
@@ -94,6 +119,9 @@ RunReply Implementation::run(const RunRequest& request) {
     if (reply.status == RunStatus::device_fault || may_have_faulted || !reply.guard_damage.empty())
       worker_.reset();
     return reply;
+  } catch (const WorkerLost& lost) {
+    worker_.reset();
+    throw WorkerLost(lost.verdict, without_secrets(lost.what(), config_));
   } catch (...) {
     worker_.reset();
     throw;

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "harness/driver/implementation_config.hpp"
+#include "harness/driver/launcher.hpp"
 #include "harness/driver/settings.hpp"
 #include "harness/driver/worker_process.hpp"
 
@@ -12,8 +13,8 @@ namespace attndiff {
 /// An implementation under test, in a worker that lives across cases and is replaced when lost.
 class Implementation {
  public:
-  Implementation(ImplementationConfig config, const Settings& settings, const GpuFacts& gpu,
-                 LogSink log);
+  /// `gpu` is what a worker with no launcher and no variables of its own finds.
+  Implementation(ImplementationConfig config, const Settings& settings, GpuFacts gpu, LogSink log);
   Implementation(const Implementation&) = delete;
   Implementation& operator=(const Implementation&) = delete;
   ~Implementation();
@@ -25,6 +26,11 @@ class Implementation {
   const LoadReply& loaded() const { return loaded_; }
   bool is_loaded() const { return loaded_.problem.empty(); }
   bool on_gpu() const { return !loaded_.gpu.empty(); }
+  /// It crashed or hung while loading, which is worse than to be missing.
+  bool broke_loading() const { return !is_loaded() && broke_loading_; }
+  const GpuFacts& gpu() const { return gpu_; }
+  /// Whether `${device}` stands for gpu.
+  bool wants_gpu() const { return gpu_.problem.empty() || settings_.device == DeviceChoice::gpu; }
   /// With `${device}` filled in.
   const std::string& path() const { return path_; }
 
@@ -35,16 +41,21 @@ class Implementation {
   void dismiss();
 
  private:
+  void plan_worker();
   LoadReply start_worker();
+  void restart_worker();
 
   ImplementationConfig config_;
   const Settings& settings_;
+  GpuFacts gpu_;
   LogSink log_;
   std::string path_;
-  std::vector<std::string> command_;
+  Launch launch_;
   LoadRequest load_request_;
   LoadReply loaded_;
   std::unique_ptr<WorkerProcess> worker_;
+  bool broke_loading_ = false;
+  int loads_hung_ = 0;    // in a row
   bool has_run_ = false;  // this worker has finished a call
   std::optional<Seconds> first_call_took_;
 };

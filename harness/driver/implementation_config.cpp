@@ -15,18 +15,10 @@ namespace fs = std::filesystem;
 constexpr int kConfigVersion = 1;
 constexpr int kMostExtensions = 8;
 
-std::string replaced(std::string text, std::string_view placeholder, const std::string& value) {
-  for (size_t at = text.find(placeholder); at != std::string::npos;
-       at = text.find(placeholder, at + value.size())) {
-    text.replace(at, placeholder.size(), value);
-  }
-  return text;
-}
-
 std::string with_folders(const YamlNode& node, const fs::path& config_folder) {
-  std::string text = replaced(node.scalar(), "${lib}", lib_folder());
-  text = replaced(std::move(text), "${data}", data_folder());
-  return replaced(std::move(text), "${here}", config_folder);
+  std::string text = replaced(node.scalar(), "${lib}", lib_folder().string());
+  text = replaced(std::move(text), "${data}", data_folder().string());
+  return replaced(std::move(text), "${here}", config_folder.string());
 }
 
 bool names_function(const std::string& text) {
@@ -51,6 +43,20 @@ void read_pairs(const YamlNode* node, const fs::path& folder, Options& pairs) {
   }
 }
 
+std::vector<std::string> read_launcher(const YamlNode& node, const fs::path& folder) {
+  std::vector<std::string> words;
+  if (node.kind == YamlNode::Kind::scalar) {
+    if (node.text.find_first_of("'\"\\") != std::string::npos)
+      node.fail("no shell reads a launcher; write it as a list, with one item for each argument");
+    for (const std::string& word : split(node.text, " \t\n"))
+      words.push_back(with_folders({node.kind, node.key, word, {}, node.where}, folder));
+  } else if (node.kind != YamlNode::Kind::null) {
+    for (const YamlNode* item : node.items()) words.push_back(with_folders(*item, folder));
+  }
+  if (!words.empty()) words.front() = resolved_program(folder, words.front());
+  return words;
+}
+
 void read_promises(const YamlNode& node, Promises& promises) {
   node.allow_only({"reruns", "splits", "layouts", "same_as"});
   if (const YamlNode* reruns = node.find("reruns")) promises.reruns = reruns->boolean();
@@ -69,7 +75,7 @@ ImplementationConfig read_config(const fs::path& file, int depth) {
   const YamlNode root = load_yaml(file);
   root.require_version(kConfigVersion);
   root.allow_only({"version", "name", "description", "extends", "path", "options", "rounding",
-                   "promises", "python", "environment"});
+                   "promises", "python", "environment", "launcher"});
   const fs::path folder = resolved("", file).parent_path();
   ImplementationConfig config;
   if (const YamlNode* parent = root.find("extends")) {
@@ -87,6 +93,8 @@ ImplementationConfig read_config(const fs::path& file, int depth) {
   if (config.path.empty()) root.fail("a config needs a `path`: a library, or FILE.py:FUNCTION");
   if (const YamlNode* python = root.find("python"))
     config.python = resolved_program(folder, with_folders(*python, folder));
+  if (const YamlNode* launcher = root.find("launcher"))
+    config.launcher = read_launcher(*launcher, folder);
   read_pairs(root.find("options"), folder, config.options);
   read_pairs(root.find("environment"), folder, config.environment);
   if (const YamlNode* promises = root.find("promises")) read_promises(*promises, config.promises);
@@ -136,6 +144,14 @@ bool ImplementationConfig::is_python() const {
 ImplementationConfig find_implementation(const std::string& text, const fs::path& base,
                                          const std::string& where) {
   return find(text, base, where, 0);
+}
+
+std::string replaced(std::string text, std::string_view placeholder, std::string_view value) {
+  for (size_t at = text.find(placeholder); at != std::string::npos;
+       at = text.find(placeholder, at + value.size())) {
+    text.replace(at, placeholder.size(), value);
+  }
+  return text;
 }
 
 std::string for_device(std::string text, bool on_gpu) {

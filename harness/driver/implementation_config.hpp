@@ -19,6 +19,7 @@ struct ImplementationConfig {
   Promises promises;
   std::string python;  // empty for the command line's
   Options environment;
+  std::vector<std::string> launcher;  // a command that the worker's own is appended to
 
   bool is_python() const;
 };
@@ -27,6 +28,8 @@ struct ImplementationConfig {
 /// `where` is the flag or line that gave it. Throws InputError.
 ImplementationConfig find_implementation(const std::string& text, const std::filesystem::path& base,
                                          const std::string& where);
+
+std::string replaced(std::string text, std::string_view placeholder, std::string_view value);
 
 /// Fills in `${device}`, which a config's path and options may hold, with cpu or gpu.
 std::string for_device(std::string text, bool on_gpu);

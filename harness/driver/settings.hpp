@@ -21,6 +21,7 @@ struct Settings {
   std::string python = kDefaultPython;
   Seconds timeout = kDefaultTimeout;
   std::optional<Seconds> first_call_timeout;
+  std::optional<Seconds> load_timeout;
   RowChoice rows;
   std::optional<double> max_rel_l2;
   FailurePolicy policy;
@@ -28,7 +29,9 @@ struct Settings {
   /// A first call may compile kernels.
   Seconds first_call_limit() const { return first_call_timeout.value_or(4 * timeout); }
   /// Importing a large library from a network file system takes longer than most calls.
-  Seconds load_limit() const { return std::max(first_call_limit(), Seconds{120}); }
+  Seconds load_limit() const {
+    return load_timeout.value_or(std::max(first_call_limit(), Seconds{120}));
+  }
 };
 
 }  // namespace attndiff

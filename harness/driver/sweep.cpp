@@ -9,7 +9,7 @@
 namespace attndiff {
 
 void sweep(const std::vector<Case>& cases, Lineup& lineup, const Settings& settings,
-           RunStore& store, Summary& summary, BitEquality& bits) {
+           const ResultIndex& earlier, RunStore& store, Summary& summary, BitEquality& bits) {
   std::map<std::string, Promises> promises;
   for (const Implementation& member : lineup.members())
     promises[member.config().name] = member.config().promises;
@@ -18,6 +18,11 @@ void sweep(const std::vector<Case>& cases, Lineup& lineup, const Settings& setti
   for (const Case& c : cases) {
     for (Implementation& member : lineup.members()) {
       throw_if_interrupted();
+      if (const Result* stored = earlier.find(member.config().name, c)) {
+        bits.add(*stored);
+        summary.add(*stored);
+        continue;
+      }
       progress.update(summary.results(), summary.failures(),
                       member.config().name + " " + case_text(c));
       Result result = judge.judge(c, member);

@@ -46,6 +46,7 @@ std::vector<SearchTarget> search_targets(const std::vector<Case>& cases, const A
 
 SearchRecord bisect(const SearchTarget& target, const SearchRange& range,
                     Implementation& implementation, const Settings& settings,
+                    const ResultIndex& earlier,
                     const std::function<void(const Result&)>& on_result) {
   Judge judge(settings);
   std::map<int64_t, Result> deciding;
@@ -60,8 +61,9 @@ SearchRecord bisect(const SearchTarget& target, const SearchRange& range,
     for (const int64_t inputs : target.inputs) {
       throw_if_interrupted();
       c.inputs = inputs;
-      Result result = judge.judge(c, implementation);
-      on_result(result);
+      const Result* stored = earlier.find(implementation.config().name, c);
+      Result result = stored != nullptr ? *stored : judge.judge(c, implementation);
+      if (stored == nullptr) on_result(result);
       const bool fails = settings.policy.fails(result.verdict);
       if (fails || result.verdict > worst.verdict) worst = std::move(result);
       if (fails) break;

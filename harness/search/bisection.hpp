@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "harness/driver/implementation.hpp"
+#include "reports/result_index.hpp"
 #include "reports/search_record.hpp"
 
 namespace attndiff {
@@ -27,9 +28,10 @@ SearchRange parse_search_range(const std::string& axis, const std::string& range
 /// The cases that differ in more than the axis searched and their inputs.
 std::vector<SearchTarget> search_targets(const std::vector<Case>& cases, const Axis& axis);
 
-/// `on_result` is given each result as it comes.
+/// `on_result` is given each new result as it comes. Those in `earlier` are not run again.
 SearchRecord bisect(const SearchTarget& target, const SearchRange& range,
                     Implementation& implementation, const Settings& settings,
+                    const ResultIndex& earlier,
                     const std::function<void(const Result&)>& on_result);
 
 }  // namespace attndiff

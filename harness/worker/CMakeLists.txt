@@ -1,5 +1,5 @@
 # What the driver needs of this folder too.
-add_library(attndiff_protocol STATIC frames.cpp host_memory.cpp)
+add_library(attndiff_protocol STATIC frames.cpp host_memory.cpp process_facts.cpp)
 target_link_libraries(attndiff_protocol
   PUBLIC attndiff_oracles PRIVATE fmt::fmt-header-only nlohmann_json::nlohmann_json)
 

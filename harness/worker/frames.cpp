@@ -14,7 +14,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ErrorTally, rows, squared_error, squared_trut
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuFacts, problem, name, architecture, runtime, runtime_version,
                                    driver_version, wave_size, total_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoadRequest, library, options, rounding, allow_gpu)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoadReply, problem, name, version, gpu, uploads_itself)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoadReply, problem, name, version, gpu, uploads_itself,
+                                   libraries, variables)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Phase, in_implementation)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OutputScan, hash, unwritten, not_finite, screened)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timing, wall_seconds, cpu_seconds, device_seconds)

@@ -42,6 +42,8 @@ struct LoadReply {
   std::string gpu;  // empty on the CPU
   /// The plug-in drives the GPU by itself, so the worker cannot tell when that has faulted.
   bool uploads_itself = false;
+  Options libraries;
+  Options variables;
 };
 
 struct RunRequest {

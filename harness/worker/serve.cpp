@@ -6,6 +6,7 @@
 #include "harness/worker/case_runner.hpp"
 #include "harness/worker/driver_link.hpp"
 #include "harness/worker/host_memory.hpp"
+#include "harness/worker/process_facts.hpp"
 
 namespace attndiff {
 namespace {
@@ -82,6 +83,8 @@ class Worker {
       reply.version = text_or_empty(description.version);
       reply.gpu = device.is_host() ? text_or_empty(description.gpu) : device.facts.name;
       reply.uploads_itself = device.is_host() && !reply.gpu.empty();
+      reply.libraries = loaded_libraries();
+      reply.variables = steering_variables();
       // GPU runtimes reserve far more address space than they use.
       if (reply.gpu.empty()) cap_allocations_at_available_memory();
       runner_.emplace(plugin, device, rounding, [this](Phase phase) { link_.send(phase); });

@@ -1,0 +1,69 @@
+#include "cases/input_error.hpp"
+#include "cases/text.hpp"
+#include "harness/cli/commands.hpp"
+#include "harness/cli/gate.hpp"
+#include "harness/cli/output.hpp"
+#include "reports/comparison_text.hpp"
+#include "reports/releases.hpp"
+#include "reports/terminal_text.hpp"
+
+namespace attndiff {
+namespace {
+
+std::vector<StoredRun> load_releases(const std::vector<std::string>& folders) {
+  std::vector<StoredRun> releases;
+  releases.reserve(folders.size());
+  for (const std::string& folder : folders) releases.push_back(load_run(folder));
+  if (releases.size() == 1) releases = implementations_as_releases(releases.front());
+  if (releases.size() < 2)
+    throw InputError("give two folders or more, or one that holds several implementations");
+  return releases;
+}
+
+/// Everything above the last line.
+std::string steps_text(const std::vector<StoredRun>& releases, const std::vector<Comparison>& steps,
+                       Pairing pairing) {
+  // A gate between two sweeps names only what has changed.
+  const bool is_gate = steps.size() == 1 && pairing == Pairing::by_name;
+  std::string text;
+  for (size_t i = 0; i < steps.size(); ++i) {
+    text += (is_gate ? "" : "== " + printable(releases[i + 1].folder.string()) + "\n") +
+            comparison_text(steps[i]);
+  }
+  return text + thresholds_text(releases, pairing, is_gate && !releases.back().is_bisection()) +
+         (is_gate ? "" : releases_text(releases, steps));
+}
+
+}  // namespace
+
+int compare_command(const Arguments& arguments) {
+  const bool as_text = arguments.format.empty() || lowercase(arguments.format) == "text";
+  const ReportFormat* format = as_text ? nullptr : &report_format(arguments.format);
+  const Gate gate = read_gate(arguments);
+  const std::vector<StoredRun> releases = load_releases(arguments.folders);
+  if (format != nullptr && releases.size() > 2)
+    throw InputError("--format", "only text can show more than two releases");
+  const Pairing pairing = arguments.folders.size() == 1 ? Pairing::sole : Pairing::by_name;
+
+  std::vector<Comparison> steps = compare_in_order(releases, pairing);
+  bool failed = false;
+  std::vector<std::string> obstacles;
+  std::vector<std::string> outcomes;
+  for (size_t i = 0; i < steps.size(); ++i) {
+    const StoredRun& release = releases[i + 1];
+    gate.waive(release, steps[i]);
+    failed = failed || steps[i].failed();
+    const std::string name = printable(release.folder.string());
+    for (const std::string& obstacle : steps[i].obstacles)
+      obstacles.push_back(name + ": " + obstacle);
+    outcomes.push_back(comparison_outcome(steps[i]) + " in " + name);
+  }
+  const int code = exit_code_of(failed, obstacles);
+  write_output(arguments.out, format != nullptr ? format->render(releases.back(), &steps.back())
+                                                : steps_text(releases, steps, pairing) +
+                                                      closing_text(code, obstacles) +
+                                                      join(outcomes, "; ") + "\n");
+  return code;
+}
+
+}  // namespace attndiff

@@ -1,0 +1,40 @@
+#include "harness/cli/gate.hpp"
+
+#include "harness/cli/commands.hpp"
+#include "harness/driver/environment.hpp"
+#include "reports/compare_runs.hpp"
+#include "reports/terminal_text.hpp"
+
+namespace attndiff {
+
+Comparison Gate::judge(const StoredRun& run) const {
+  Comparison comparison = compare_runs(baseline ? &*baseline : nullptr, run);
+  waive(run, comparison);
+  return comparison;
+}
+
+void Gate::waive(const StoredRun& run, Comparison& comparison) const {
+  const std::string now = time_now();
+  if (waivers) apply_waivers(*waivers, run, now.substr(0, now.find('T')), comparison);
+}
+
+Gate read_gate(const Arguments& arguments) {
+  Gate gate;
+  if (!arguments.waivers.empty()) gate.waivers = read_waivers(load_yaml(arguments.waivers));
+  if (!arguments.baseline.empty()) gate.baseline = load_run(arguments.baseline);
+  return gate;
+}
+
+int exit_code_of(bool found_failure, const std::vector<std::string>& obstacles) {
+  if (found_failure) return kFailureFound;
+  return obstacles.empty() ? kNothingFailed : kCouldNotTest;
+}
+
+std::string closing_text(int exit_code, const std::vector<std::string>& obstacles) {
+  std::string text;
+  for (const std::string& obstacle : obstacles) text += "Not green: " + first_line(obstacle) + "\n";
+  if (exit_code == kNothingFailed) return text + "OK: ";
+  return text + (exit_code == kFailureFound ? "FAILED: " : "COULD NOT TEST: ");
+}
+
+}  // namespace attndiff

@@ -1,0 +1,46 @@
+#include "harness/cli/output.hpp"
+
+#include <array>
+#include <cerrno>
+#include <fstream>
+#include <iostream>
+#include <system_error>
+
+#include "cases/input_error.hpp"
+#include "cases/text.hpp"
+#include "reports/formats/formats.hpp"
+
+namespace attndiff {
+
+std::span<const ReportFormat> report_formats() {
+  static constexpr std::array<ReportFormat, 4> kFormats = {
+      {{"html", "report.html", html_report},
+       {"markdown", "report.md", markdown_report},
+       {"junit", "junit.xml", junit_report},
+       {"csv", "results.csv", csv_report}}};
+  return kFormats;
+}
+
+const ReportFormat& report_format(const std::string& name) {
+  std::vector<std::string> names;
+  for (const ReportFormat& format : report_formats()) {
+    if (format.name == lowercase(name)) return format;
+    names.emplace_back(format.name);
+  }
+  throw InputError("--format", unknown_name("format", name, names));
+}
+
+void write_output(const std::filesystem::path& file, std::string_view text) {
+  std::ofstream stream;
+  if (!file.empty()) stream.open(file, std::ios::binary);
+  std::ostream& out = file.empty() ? std::cout : stream;
+  out << text << std::flush;
+  if (stream.is_open()) stream.close();
+  // A reader such as `head` may stop early, which is no error of ours.
+  if (out.fail() && errno != EPIPE) {
+    throw std::system_error(errno, std::generic_category(),
+                            "cannot write " + (file.empty() ? "the output" : file.string()));
+  }
+}
+
+}  // namespace attndiff

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "reports/comparison.hpp"
+
+namespace attndiff {
+
+struct ReportFormat {
+  std::string_view name;
+  std::string_view file_name;
+  std::string (*render)(const StoredRun&, const Comparison*);
+};
+
+std::span<const ReportFormat> report_formats();
+/// Throws InputError, with a suggestion, for an unknown name.
+const ReportFormat& report_format(const std::string& name);
+
+/// To standard output if `file` is empty. Throws std::system_error unless all of it was written.
+void write_output(const std::filesystem::path& file, std::string_view text);
+
+}  // namespace attndiff

@@ -1,0 +1,56 @@
+#include "harness/cli/planned_record.hpp"
+
+#include <fmt/format.h>
+
+#include "cases/text.hpp"
+#include "harness/driver/environment.hpp"
+#include "harness/search/bisection.hpp"
+#include "numeric/hash.hpp"
+
+namespace attndiff {
+namespace {
+
+Facts settings_facts(const Settings& settings) {
+  const RowChoice& rows = settings.rows;
+  Facts facts = {{"--timeout", fmt::format("{}s", settings.timeout.count())},
+                 {"--first-call-timeout", fmt::format("{}s", settings.first_call_limit().count())},
+                 {"--rows", "auto"}};
+  if (rows) facts.back().second = *rows == kAllRows ? "all" : std::to_string(*rows);
+  if (settings.max_rel_l2)
+    facts.emplace_back("--max-rel-l2", fmt::format("{}", *settings.max_rel_l2));
+  return facts;
+}
+
+}  // namespace
+
+RunRecord planned_record(const std::string& command, const Arguments& arguments, const Plan& plan,
+                         const Lineup& lineup) {
+  RunRecord record;
+  record.command = command;
+  record.suite = plan.name;
+  record.started = time_now();
+  record.cases = std::ssize(plan.cases);
+  uint64_t hash = 0;
+  for (const Case& c : plan.cases) hash = hash_at(hash, case_id(c));
+  record.cases_hash = hex64(hash);
+  record.fail_on = plan.settings.policy.added();
+  record.settings = settings_facts(plan.settings);
+  if (arguments.range.empty()) {
+    record.min_tested = plan.min_tested;
+  } else {
+    const SearchRange range = parse_search_range(arguments.axis, arguments.range);
+    record.settings.emplace_back("--axis", range.axis->name);
+    record.settings.emplace_back("--range",
+                                 std::to_string(range.first) + ".." + std::to_string(range.last));
+  }
+  record.host = host_facts();
+  record.gpu = gpu_facts(lineup.gpu());
+  for (const Implementation& member : lineup.members()) {
+    record.implementations.push_back(record_of(member));
+    // The GPU may be in reach only through a launcher.
+    if (record.gpu.empty()) record.gpu = record.implementations.back().gpu_facts;
+  }
+  return record;
+}
+
+}  // namespace attndiff

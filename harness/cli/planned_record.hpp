@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "harness/cli/plan.hpp"
+#include "harness/driver/lineup.hpp"
+#include "reports/run_record.hpp"
+
+namespace attndiff {
+
+/// run.json as it stands before the first case.
+RunRecord planned_record(const std::string& command, const Arguments& arguments, const Plan& plan,
+                         const Lineup& lineup);
+
+}  // namespace attndiff

@@ -1,0 +1,123 @@
+#include "reports/change_rules.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cases/text.hpp"
+
+namespace attndiff {
+namespace {
+
+/// Another order of summation moves an honest error by tens of percent.
+constexpr double kErrorFactor = 2;
+/// Far below its budget, an error is a few lucky roundings, and doubles easily.
+constexpr double kLeastBudgetRatio = 0.1;
+/// A time is that of one call, so only a large step means anything.
+constexpr double kTimeFactor = 2;
+constexpr double kLeastDeviceSeconds = 0.2e-3;
+/// One time slice lost to another process costs this much.
+constexpr double kLeastWallSeconds = 20e-3;
+
+std::string verdict_text(const Result& result) {
+  return std::string(name_of(result.verdict)) +
+         (result.message.empty() ? "" : ": " + result.message);
+}
+
+std::string step_text(const Result& before, const Result& after) {
+  return fmt::format("was {}, now {}", name_of(before.verdict), verdict_text(after));
+}
+
+/// `wrong` is worse than any other verdict, because it alone is silent.
+bool is_worse(Verdict before, Verdict after) {
+  return after != before && (after > before || after == Verdict::wrong);
+}
+
+std::vector<std::string> newly_failed_checks(const Result& before, const Result& after,
+                                             const FailurePolicy& policy) {
+  std::vector<std::string> names;
+  for (const CheckOutcome& check : after.checks) {
+    const auto old = std::ranges::find(before.checks, check.name, &CheckOutcome::name);
+    if (policy.fails(check.verdict) && old != before.checks.end() && !policy.fails(old->verdict))
+      names.push_back(check.name);
+  }
+  return names;
+}
+
+std::optional<std::string> lost_coverage(const Result& before, const Result* after) {
+  if (!is_tested(before.verdict)) return std::nullopt;
+  if (after == nullptr) return fmt::format("was {}, now not run", name_of(before.verdict));
+  if (!is_tested(after->verdict)) return step_text(before, *after);
+  if (before.device == "gpu" && after->device == "cpu") return "ran on the GPU, now on the CPU";
+  return std::nullopt;
+}
+
+std::optional<std::string> slowdown(const char* clock, double before, double after, double least) {
+  if (before <= 0 || after <= kTimeFactor * before || after - before < least) return std::nullopt;
+  return fmt::format("{} time went from {:.3f} ms to {:.3f} ms", clock, before * 1e3, after * 1e3);
+}
+
+}  // namespace
+
+std::optional<Finding> verdict_change(const Result* before, const Result* after,
+                                      const FailurePolicy& policy) {
+  const auto finding = [&](Change change, std::string detail) {
+    return Finding{change, before, after, std::move(detail), std::nullopt};
+  };
+  if (before != nullptr) {
+    if (std::optional<std::string> loss = lost_coverage(*before, after))
+      return finding(Change::coverage_lost, std::move(*loss));
+  }
+  if (after == nullptr) return std::nullopt;
+  const bool failed = before != nullptr && policy.fails(before->verdict);
+  if (!policy.fails(after->verdict)) {
+    if (!failed || !is_tested(after->verdict)) return std::nullopt;
+    return finding(Change::fixed, step_text(*before, *after));
+  }
+  if (before == nullptr) return finding(Change::new_failure, verdict_text(*after));
+  if (!failed || is_worse(before->verdict, after->verdict))
+    return finding(Change::new_failure, step_text(*before, *after));
+  const std::vector<std::string> checks = newly_failed_checks(*before, *after, policy);
+  if (checks.empty()) return finding(Change::known_failure, verdict_text(*after));
+  return finding(Change::new_failure,
+                 fmt::format("was {}, and now also fails {}: {}", name_of(before->verdict),
+                             join(checks, ", "), after->message));
+}
+
+std::vector<Finding> measured_changes(const Result& before, const Result& after,
+                                      const FailurePolicy& policy) {
+  std::vector<Finding> findings;
+  // Of course the output of a new failure or a fix has changed.
+  if (!before.measured || !after.measured || before.device != after.device ||
+      policy.fails(before.verdict) != policy.fails(after.verdict)) {
+    return findings;
+  }
+  const auto add = [&](Change change, std::string detail) {
+    findings.push_back({change, &before, &after, std::move(detail), std::nullopt});
+  };
+  const auto turned = [&](Verdict verdict) {
+    return after.verdict == verdict && before.verdict == Verdict::pass;
+  };
+  const Measurement& old = *before.measured;
+  const Measurement& now = *after.measured;
+  if (old.output_hash != now.output_hash) {
+    if (turned(Verdict::drift) || (now.errors.rel_l2() > kErrorFactor * old.errors.rel_l2() &&
+                                   now.errors.budget_ratio > kLeastBudgetRatio)) {
+      add(Change::error_grown,
+          fmt::format("relative L2 went from {:.1e} to {:.1e}, and is {:.3g} of its budget",
+                      old.errors.rel_l2(), now.errors.rel_l2(), now.errors.budget_ratio));
+    }
+    if (old.reruns_equal) {
+      add(Change::bits_changed, "the output's hash went from " + hex64(old.output_hash) + " to " +
+                                    hex64(now.output_hash));
+    }
+  }
+  std::optional<std::string> slower =
+      slowdown("device", old.device_seconds, now.device_seconds, kLeastDeviceSeconds);
+  if (!slower) slower = slowdown("wall", old.wall_seconds, now.wall_seconds, kLeastWallSeconds);
+  if (!slower && turned(Verdict::slow)) slower = step_text(before, after);
+  if (slower) add(Change::slower, std::move(*slower));
+  return findings;
+}
+
+}  // namespace attndiff

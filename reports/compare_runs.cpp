@@ -1,0 +1,166 @@
+#include "reports/compare_runs.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <tuple>
+
+#include "cases/input_error.hpp"
+#include "cases/text.hpp"
+#include "reports/change_rules.hpp"
+#include "reports/result_index.hpp"
+#include "reports/run_differences.hpp"
+
+namespace attndiff {
+namespace {
+
+/// One of the two runs, in which the other's results and searches can be looked up.
+class Side {
+ public:
+  Side(const StoredRun& stored, Pairing pairing)
+      : run(stored), index(stored.results), pairing_(pairing) {
+    for (const SearchRecord& search : run.searches)
+      searches_[{search.implementation, search.axis, case_id(search.axes)}] = &search;
+  }
+
+  const Result* counterpart(const Result& other) const {
+    return index.find(own_name(other.implementation), other.axes);
+  }
+
+  const SearchRecord* counterpart(const SearchRecord& other) const {
+    const auto found =
+        searches_.find({own_name(other.implementation), other.axis, case_id(other.axes)});
+    return found == searches_.end() ? nullptr : found->second;
+  }
+
+  const StoredRun& run;
+  const ResultIndex index;
+
+ private:
+  const std::string& own_name(const std::string& other) const {
+    return pairing_ == Pairing::sole ? run.record.implementations.at(0).name : other;
+  }
+
+  Pairing pairing_;
+  std::map<std::tuple<std::string, const Axis*, uint64_t>, const SearchRecord*> searches_;
+};
+
+void add(std::optional<Finding> finding, Comparison& comparison) {
+  if (finding) comparison.findings.push_back(std::move(*finding));
+}
+
+void compare_sweeps(const Side& old, const Side& now, Comparison& comparison) {
+  const FailurePolicy policy = now.run.policy();
+  for (const Result& after : now.run.results)
+    add(verdict_change(old.counterpart(after), &after, policy), comparison);
+  for (const Result& before : old.run.results) {
+    if (now.counterpart(before) == nullptr)
+      add(verdict_change(&before, nullptr, policy), comparison);
+  }
+}
+
+/// For a value that a search did not probe: the next probe up, if the value lies in a failing
+/// range.
+const Result* failure_around(const Side& side, const SearchRecord& search, int64_t value) {
+  const auto range = std::ranges::find_if(search.failing, [&](const FailingRange& failing) {
+    return failing.first <= value && value <= failing.last;
+  });
+  if (range == search.failing.end()) return nullptr;
+  const auto above = std::ranges::lower_bound(search.probes, value, {}, &Probe::value);
+  return above == search.probes.end() ? nullptr : side.index.deciding(search, above->value);
+}
+
+/// Two searches probe different values wherever their verdicts differ. So a probe is judged against
+/// the old failing ranges, and one that is not repeated is lost only if it is no longer searched.
+void compare_bisections(const Side& old, const Side& now, Comparison& comparison) {
+  const FailurePolicy policy = now.run.policy();
+  for (const SearchRecord& search : now.run.searches) {
+    const SearchRecord* earlier = old.counterpart(search);
+    for (const Probe& probe : search.probes) {
+      const Result* after = now.index.deciding(search, probe.value);
+      if (after == nullptr) continue;
+      const Result* before = nullptr;
+      if (earlier != nullptr) {
+        before = old.index.deciding(*earlier, probe.value);
+        if (before == nullptr) before = failure_around(old, *earlier, probe.value);
+      }
+      add(verdict_change(before, after, policy), comparison);
+    }
+  }
+  for (const SearchRecord& earlier : old.run.searches) {
+    const SearchRecord* search = now.counterpart(earlier);
+    for (const Probe& probe : earlier.probes) {
+      const bool in_range =
+          search != nullptr && search->first <= probe.value && probe.value <= search->last;
+      for (const Result* before : old.index.probed(earlier, probe.value)) {
+        if (!in_range || std::ranges::count(search->inputs, before->axes.inputs) == 0)
+          add(verdict_change(before, nullptr, policy), comparison);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Comparison compare_runs(const StoredRun* baseline, const StoredRun& run, Pairing pairing) {
+  if (baseline != nullptr && baseline->is_bisection() != run.is_bisection()) {
+    throw InputError(
+        baseline->folder.string(),
+        "a sweep cannot be compared with a bisection; use `run` for both, or `bisect`");
+  }
+  const StoredRun nothing;
+  const Side old(baseline != nullptr ? *baseline : nothing, pairing);
+  const Side now(run, pairing);
+  Comparison comparison;
+  comparison.baseline = baseline;
+  comparison.obstacles = obstacles_of(run);
+  (run.is_bisection() ? compare_bisections : compare_sweeps)(old, now, comparison);
+  const FailurePolicy policy = run.policy();
+  for (const Result& after : run.results) {
+    const Result* before = old.counterpart(after);
+    if (before == nullptr) continue;
+    ++comparison.compared;
+    for (Finding& finding : measured_changes(*before, after, policy))
+      comparison.findings.push_back(std::move(finding));
+  }
+  std::ranges::stable_sort(comparison.findings, {}, &Finding::change);
+  if (baseline == nullptr) return comparison;
+
+  comparison.notes = run_differences(baseline->record, run.record);
+  if (!baseline->finished())
+    comparison.notes.emplace_back("the baseline is unfinished, so it guards only what it ran");
+  if (comparison.compared == 0)
+    comparison.notes.emplace_back("no result is in both; implementations are paired by name");
+  return comparison;
+}
+
+std::vector<std::string> obstacles_of(const StoredRun& run) {
+  const RunRecord& record = run.record;
+  if (!run.finished()) return {"the run is unfinished; complete it with --resume"};
+  std::vector<std::string> obstacles;
+  const int64_t expected = record.cases * std::ssize(record.implementations);
+  if (!run.is_bisection() && std::ssize(run.results) < expected) {
+    obstacles.push_back("results.jsonl holds " + with_commas(std::ssize(run.results)) +
+                        " of the run's " + counted(expected, "result"));
+  }
+  if (record.min_tested && !run.is_bisection()) {
+    // 0.07 x 100 is a little over 7 in binary.
+    const auto needed = static_cast<int64_t>(
+        std::ceil(*record.min_tested * static_cast<double>(record.cases) - 1e-6));
+    std::map<std::string, int64_t> tested;
+    for (const Result& result : run.results)
+      tested[result.implementation] += is_tested(result.verdict) ? 1 : 0;
+    for (const auto& [name, count] : tested) {
+      if (count >= needed) continue;
+      obstacles.push_back(name + " was tested on " + with_commas(count) + " of " +
+                          counted(record.cases, "case") + ", and min_tested asks for " +
+                          with_commas(needed));
+    }
+  }
+  obstacles.insert(obstacles.end(), record.untested.begin(), record.untested.end());
+  if (obstacles.empty() && std::ranges::none_of(run.results, is_tested, &Result::verdict))
+    obstacles.emplace_back("no case was tested");
+  return obstacles;
+}
+
+}  // namespace attndiff
