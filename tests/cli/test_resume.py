@@ -1,0 +1,111 @@
+import json
+import shutil
+import subprocess
+import time
+
+CPU = ("--device", "cpu")
+
+
+def facts(run):
+    """What no timing affects."""
+    keys = ("id", "impl", "verdict", "checks", "output_hash", "message", "repro")
+    return [[result[key] for key in keys] for result in run.results]
+
+
+def summary(run):
+    return [line for line in run.stdout.splitlines()[:-1] if not line.startswith("Resuming")]
+
+
+def killed_copy(run, whole_lines):
+    """The folder as a kill would have left it, in the middle of the next line."""
+    folder = run.out.with_name(f"killed{whole_lines}")
+    shutil.copytree(run.out, folder)
+    lines = (folder / "results.jsonl").read_bytes().splitlines(keepends=True)
+    (folder / "results.jsonl").write_bytes(b"".join(lines[:whole_lines]) + lines[whole_lines][:99])
+    (folder / "run.json").write_text(
+        json.dumps(run.record | {"finished": False, "exit_code": None})
+    )
+    (folder / "bisect.json").unlink(missing_ok=True)
+    return folder
+
+
+def test_a_run_that_was_killed_is_readable_and_resume_completes_it(
+    attndiff, build, misbehaving, around_200, tmp_path
+):
+    limits = ("--timeout=2s", "--first-call-timeout=2s")
+    flags = ("run", around_200, "--impl", misbehaving("hang"), *limits, "--out", "r", *CPU)
+    log = tmp_path / "r/workers.log"
+    with subprocess.Popen([build / "attndiff", *flags], cwd=tmp_path) as driver:
+        while driver.poll() is None and not (log.exists() and "pid" in log.read_text()):
+            time.sleep(0.01)
+        driver.kill()
+    first = (tmp_path / "r/results.jsonl").read_text()
+    assert json.loads(first)["verdict"] == "pass"
+    assert attndiff("report", "r").code == 0
+    assert attndiff("compare", "r", "r").code == 125
+    assert attndiff(*flags).code == 2
+
+    resumed = attndiff(*flags, "--resume")
+    assert (resumed.code, resumed.verdicts) == (1, ["pass", "hang", "pass"])
+    assert resumed.results[0] == json.loads(first)
+
+
+def test_promises_and_the_summary_are_the_same_wherever_it_stopped(attndiff, misbehaving, suite):
+    cases = suite("matrices: [{kv_len: 199..200, dtype: fp32, inputs: normal, splits: [auto, 2]}]")
+    wraps = {"wraps": "${lib}/cpu/libsplitkv.so", "does": "nudge-splits"}
+    kernel = misbehaving("mine", options=wraps, promises={"splits": True, "same_as": ["splitkv"]})
+    flags = ("run", cases, "--impl=splitkv", "--impl", kernel, *CPU)
+    whole = attndiff(*flags)
+    assert (
+        whole.results[-1]["checks"]["splits"] == whole.results[-1]["checks"]["same_as"] == "wrong"
+    )
+    for count in range(len(whole.results)):
+        folder = killed_copy(whole, count)
+        resumed = attndiff(*flags, "--out", folder, "--resume")
+        assert (resumed.code, facts(resumed), summary(resumed)) == (1, facts(whole), summary(whole))
+        assert resumed.results[:count] == whole.results[:count]
+        assert resumed.record["finished"] is True
+
+
+def test_a_bisection_resumes_without_probing_anything_twice(attndiff, misbehaving, around_200):
+    flags = ("bisect", around_200, "--impl", misbehaving("gain"), "--range=190..210", *CPU)
+    whole = attndiff(*flags)
+    resumed = attndiff(*flags, "--out", killed_copy(whole, 12), "--resume")
+    assert (resumed.code, facts(resumed), resumed.searches) == (1, facts(whole), whole.searches)
+    assert resumed.results[:12] == whole.results[:12]
+    other = attndiff(*flags, "--out", whole.out, "--resume", "--axis=seed")
+    assert (other.code, "--axis went from 'kv_len' to 'seed'" in other.stderr) == (2, True)
+
+
+def test_resume_starts_a_new_folder_and_adds_nothing_to_a_finished_one(attndiff, around_200):
+    flags = ("run", around_200, "--impl=cpu", "--out", "r", "--resume", *CPU)
+    first = attndiff(*flags)
+    results = first.results
+    again = attndiff(*flags)
+    assert (first.code, again.code, len(results), again.results) == (0, 0, 3, results)
+    assert attndiff(*flags, "--overwrite").code == 2
+
+
+def test_resume_refuses_another_run_and_changes_nothing(attndiff, build, around_200, tmp_path):
+    library = shutil.copy(build / "lib/attndiff/cpu/libeigen.so", tmp_path / "libmine.so")
+    flags = ("run", around_200, "--impl", library, *CPU)
+    folder = killed_copy(attndiff(*flags), 1)
+
+    def assert_refused(cause, *more, env=None):
+        before = {file.name: file.read_bytes() for file in folder.iterdir()}
+        run = attndiff(*flags, "--out", folder, "--resume", *more, env=env)
+        assert (run.code, cause in run.stderr) == (2, True)
+        assert {file.name: file.read_bytes() for file in folder.iterdir()} == before
+
+    assert_refused("other cases", "--set=kv_len=1..3")
+    assert_refused("--rows went from 'auto' to '2'", "--rows=2")
+    assert_refused("--fail-on went from none to 'drift'", "--fail-on=drift")
+    assert_refused("its implementations are", "--impl=cpu")
+    assert_refused("HSA_XNACK", env={"HSA_XNACK": "1"})
+    record = (folder / "run.json").read_text()
+    (folder / "run.json").write_text(record.replace('"gpu": ""', '"gpu": "MI300X"'))
+    assert_refused("device went from 'MI300X' to 'the CPU'")
+    (folder / "run.json").write_text(record)
+    with library.open("ab") as file:
+        file.write(b"rebuilt")
+    assert_refused("its file or config has changed")
