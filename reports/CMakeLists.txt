@@ -5,9 +5,11 @@ add_library(attndiff_reports STATIC
   run_differences.cpp stored_run.cpp thresholds.cpp waiver_file.cpp waivers.cpp)
 target_link_libraries(attndiff_reports
   PUBLIC attndiff_oracles attndiff_suites
-  PRIVATE fmt::fmt-header-only nlohmann_json::nlohmann_json)
+  PRIVATE attndiff_parallel fmt::fmt-header-only nlohmann_json::nlohmann_json)
 target_compile_definitions(attndiff_reports PUBLIC ATTNDIFF_VERSION="${PROJECT_VERSION}")
 # Text handling gains nothing from -O3 but build time.
 target_compile_options(attndiff_reports PRIVATE -O1)
+# This one reads every line of a run.
+set_source_files_properties(stored_run.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 add_subdirectory(formats)

@@ -9,11 +9,14 @@
 #include "cases/text.hpp"
 #include "reports/json.hpp"
 #include "reports/result_index.hpp"
+#include "runtime/parallel_for.hpp"
 
 namespace attndiff {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr size_t kLinesInBatch = 4096;
 
 /// A field that is absent reads as null, so that older files need not have newer fields.
 const Json& field(const Json& object, const char* name) {
@@ -234,19 +237,44 @@ Json read_document(const fs::path& path) {
   });
 }
 
+struct Line {
+  int64_t number;
+  std::string text;
+  std::exception_ptr damage;
+};
+
+/// Parsing is most of the time that a report takes, so lines are read side by side.
+void append_results(const fs::path& path, std::vector<Line>& lines, std::vector<Result>& results) {
+  const size_t start = results.size();
+  results.resize(start + lines.size());
+  parallel_for(std::ssize(lines), [&](int64_t i) {
+    try {
+      results[start + i] = reading(path.string() + ":" + std::to_string(lines[i].number),
+                                   [&] { return read_result(Json::parse(lines[i].text)); });
+    } catch (const InputError&) {
+      lines[i].damage = std::current_exception();
+    }
+  });
+  for (const Line& line : lines) {
+    if (line.damage) std::rethrow_exception(line.damage);
+  }
+  lines.clear();
+}
+
 std::vector<Result> read_results(const fs::path& path, bool finished) {
   std::ifstream file = open_file(path);
   std::vector<Result> results;
+  std::vector<Line> batch;
   int64_t number = 0;
-  for (std::string line; std::getline(file, line);) {
+  for (std::string text; std::getline(file, text);) {
     ++number;
     // A line is written with its newline, so one without it was cut short.
     if (file.eof() && !finished) break;
-    if (trimmed(line).empty()) continue;
-    results.push_back(reading(path.string() + ":" + std::to_string(number),
-                              [&] { return read_result(Json::parse(line)); }));
+    if (!trimmed(text).empty()) batch.push_back({number, text, nullptr});
+    if (batch.size() == kLinesInBatch) append_results(path, batch, results);
   }
   if (file.bad()) throw InputError(path.string(), "cannot read this file");
+  append_results(path, batch, results);
   return results;
 }
 

@@ -85,6 +85,7 @@ Waiver read_waiver(const YamlNode& node) {
   if (const YamlNode* waives = node.find("waives")) read_what_it_waives(*waives, waiver);
   waiver.implementations = read_patterns(node.find("implementation"));
   waiver.architectures = read_patterns(node.find("architecture"));
+  for (std::string& name : waiver.architectures) name = lowercase(name);
   waiver.versions = read_patterns(node.find("version"));
   waiver.runtime_versions = read_patterns(node.find("runtime_version"));
   for (const YamlNode& entry : node.entries()) {

@@ -17,6 +17,8 @@ constexpr size_t kMostHighlights = 10;
 constexpr size_t kMostNotices = 8;
 constexpr size_t kMostRows = 15;
 constexpr size_t kLongestCommand = 2'000;
+/// Parsers count backticks only so far: GitHub's stops at 80 in a line, and at 255 in a fence.
+constexpr size_t kMostBackticks = 16;
 
 /// Longer than any run of backticks in the text, so that nothing in it can close them.
 std::string backticks_for(std::string_view text, size_t least) {
@@ -29,6 +31,11 @@ std::string backticks_for(std::string_view text, size_t least) {
 std::string code(const std::string& line) {
   if (line.empty()) return {};
   const std::string ticks = backticks_for(line, 1);
+  if (ticks.size() > kMostBackticks) {
+    std::string spelled;
+    for (const char letter : line) spelled += letter == '`' ? "\\x60" : std::string(1, letter);
+    return code(spelled);
+  }
   const char* gap = ticks.size() > 1 ? " " : "";
   return ticks + gap + line + gap + ticks;
 }
@@ -90,8 +97,9 @@ std::string highlight_block(const Assessment& assessment, const Highlight& highl
   for (const std::string& detail : highlight.details) text += "- " + prose(detail) + "\n";
   if (!trimmed(result.message).empty()) text += "- " + code(short_line(result.message)) + "\n";
   const std::string command = clean_line(result.repro);
-  if (command.size() > kLongestCommand) return text + "- Its command is in results.jsonl.\n\n";
   const std::string fence = backticks_for(command, 3);
+  if (command.size() > kLongestCommand || fence.size() > kMostBackticks)
+    return text + "- Its command is in results.jsonl.\n\n";
   return text + "\n" + fence + "sh\n" + command + "\n" + fence + "\n\n";
 }
 

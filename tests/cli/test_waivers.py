@@ -29,7 +29,7 @@ def gate(attndiff, misbehaving, around_200, suite):
         ("kv_heads: 4, window: null", 0),
         ("implementation: [other, 'mi*']", 0),
         ("implementation: min", 1),
-        ("architecture: cpu", 0),
+        ("architecture: CPU", 0),
         ("architecture: gfx942", 1),
         ("version: 1", 0),
         ("version: '2.*'", 1),

@@ -3,8 +3,6 @@
 const MOST_PANELS = 12;
 const LEAST_PANEL_WIDTH = 380;
 const PANEL_GAP = 16;
-/** One wild result must not flatten all the others. */
-const ERROR_LIMITS = [1e-12, 1e9];
 
 /** @type {Record<string, string>} */
 const BUDGET_NOTES = {
@@ -36,19 +34,20 @@ function showChart(shown) {
   const room = byId("chart-panels").clientWidth - 1 + PANEL_GAP;
   const across = Math.max(1, Math.min(groups.length, Math.floor(room / LEAST_PANEL_WIDTH)));
   const width = Math.floor(room / across) - PANEL_GAP;
-  const budgets = measure === "rel_l2" ? extentOf(rows.map(budgetAt)) : [1];
-  const errors = extentOf(rows.map((row) => numberAt(measure, row)).concat(budgets))
-    .map((error) => Math.min(Math.max(error, ERROR_LIMITS[0]), ERROR_LIMITS[1]));
+  const budgets = measure === "rel_l2" ? rows.map(budgetAt) : [1];
+  const errors = extentOf(rows.map((row) => numberAt(measure, row)).concat(budgets)
+    .filter((error) => error >= LEAST_ERROR));
   const x = logScale(extentOf(rows.map(lengthOf)), 2, FRAME.left, width - FRAME.right);
-  const y = logScale(errors, 10, FRAME.bottom, FRAME.top);
+  const y = logScale(errors.map((error) => Math.min(error, MOST_ERROR)), 10, FRAME.bottom, FRAME.top);
   const plot = { width, axis, measure, lengthOf, x, y };
   byId("chart-panels").replaceChildren(...groups.map(([name, group]) => chartPanel(plot, name, group)));
-  byId("chart-legend").replaceChildren(...legendOf(rows));
+  byId("chart-legend").replaceChildren(...legendOf(rows), html("span", {}, "– – budget"));
 
   const notes = [rows.length > 0 ? `${BUDGET_NOTES[measure]} Choose a mark for details.` : "Nothing to draw."];
   if (rows.length < ran.length) {
     notes.push(`Not drawn: ${counted(ran.length - rows.length, "result")} with no number for ${axis.name}.`);
   }
+  if (errors[1] > MOST_ERROR) notes.push("Errors beyond the scale are drawn at its top.");
   if (hidden.length > 0) notes.push(`Filter to see ${counted(hidden.length, "more implementation")}.`);
   byId("chart-note").textContent = notes.join(" ");
 }

@@ -12,11 +12,13 @@
 
 /** In pixels. Errors that no logarithmic scale can hold have lanes above and below it. */
 const FRAME = {
-  left: 64, right: 14, noOutput: 24, notFinite: 40, top: 58, bottom: 218, zero: 236, height: 278,
+  left: 72, right: 52, noOutput: 24, notFinite: 40, top: 58, bottom: 238, tiny: 256, height: 298,
 };
 /** Marks of one verdict that fall in a square of this size are drawn once. */
 const MARK_CELL = 4;
 const THRESHOLDS_LABELLED = 3;
+/** The scale stays within these, so that one wild result cannot flatten all the others. */
+const [LEAST_ERROR, MOST_ERROR] = [1e-9, 1e9];
 
 /** The shapes of SYMBOLS, as paths from a mark's centre. @type {Record<string, string>} */
 const SHAPES = {
@@ -38,9 +40,11 @@ function panelFrame({ width, axis, x, y }) {
   const side = (at, text) => svg("text", { x: left - 4, y: at + 4, "text-anchor": "end" }, text);
   /** @param {number} at @param {string} text */
   const below = (at, text, drop = 22) =>
-    svg("text", { x: at, y: FRAME.zero + drop, "text-anchor": "middle" }, text);
+    svg("text", { x: at, y: FRAME.tiny + drop, "text-anchor": "middle" }, text);
   /** @type {[number, string][]} */
-  const lanes = [[FRAME.noOutput, "no output"], [FRAME.notFinite, "NaN, ∞"], [FRAME.zero, "exact"]];
+  const lanes = [
+    [FRAME.noOutput, "no output"], [FRAME.notFinite, "NaN, ∞"], [FRAME.tiny, `< ${LEAST_ERROR}`],
+  ];
   const grid = x.ticks.map(([at]) => `M${at} ${FRAME.top}V${FRAME.bottom}`).join("") +
                y.ticks.map(([at]) => `M${left} ${at}H${right}`).join("");
   return [
@@ -55,29 +59,34 @@ function panelFrame({ width, axis, x, y }) {
 /** The relative L2 at which a result's worst row would just meet its budget. @param {number} row */
 const budgetAt = (row) => numberAt("rel_l2", row) / numberAt("budget_ratio", row);
 
-/** @param {Plot} plot @param {number[]} rows */
-function budgetLines({ width, measure, lengthOf, x, y }, rows) {
-  /** @param {number[][]} points @param {string} name */
-  const line = (points, name) => {
-    const [first, last] = [points[0], points[points.length - 1]];
-    const padded = [[first[0] - 8, first[1]], ...points, [last[0] + 8, last[1]]];
-    const atLeft = last[0] < width / 3;
-    return [
-      svg("polyline", { class: "budget", points: padded.join(" ") }),
-      svg("text", { class: "label", x: atLeft ? first[0] : last[0], y: last[1] - 6,
-                    "text-anchor": atLeft ? "start" : "end" }, name),
-    ];
-  };
+/** One for each dtype. @param {Plot} plot @param {number[]} rows */
+function budgetCurves({ width, measure, lengthOf, x, y }, rows) {
   if (measure === "budget_ratio") {
-    return line([[FRAME.left, y.at(1)], [width - FRAME.right, y.at(1)]], "budget");
+    return [{ name: "budget", points: [[FRAME.left, y.at(1)], [width - FRAME.right, y.at(1)]] }];
   }
   const dtype = axisNamed("dtype");
   const known = rows.filter((row) => budgetAt(row) > 0 && budgetAt(row) < Infinity);
-  return [...groupRows(known, (row) => textAt(dtype, row))].flatMap(([name, ofDtype]) => {
+  return [...groupRows(known, (row) => textAt(dtype, row))].map(([name, ofDtype]) => {
     const octaves = groupRows(ofDtype, (row) => Math.round(Math.log2(lengthOf(row))));
     const points = [...octaves.values()].map((octave) =>
       [x.at(median(octave, lengthOf)), y.at(median(octave, budgetAt))]);
-    return line(points.sort((a, b) => a[0] - b[0]), `${name} budget`);
+    return { name, points: points.sort((a, b) => a[0] - b[0]) };
+  });
+}
+
+/** Each is named in the margin, clear of the one above. @param {Plot} plot @param {number[]} rows */
+function budgetLines(plot, rows) {
+  const curves = budgetCurves(plot, rows)
+    .map((curve) => ({ ...curve, last: curve.points[curve.points.length - 1] }))
+    .sort((a, b) => a.last[1] - b.last[1]);
+  let labelAt = 0;
+  return curves.flatMap(({ name, points, last }) => {
+    labelAt = Math.max(labelAt + 11, last[1] + 4);
+    const padded = [[points[0][0] - 8, points[0][1]], ...points, [last[0] + 8, last[1]]];
+    return [
+      svg("polyline", { class: "budget", points: padded.join(" ") }),
+      svg("text", { class: "label", x: plot.width - FRAME.right + 11, y: labelAt }, name),
+    ];
   });
 }
 
@@ -96,7 +105,7 @@ function thresholdLines({ width, axis, lengthOf, x }, rows) {
   const start = x.at(distinct[0]);
   const atLeft = start < width / 2;
   return [
-    svg("path", { class: "threshold", d: distinct.map((value) => `M${x.at(value)} 2V${FRAME.zero + 7}`).join("") }),
+    svg("path", { class: "threshold", d: distinct.map((value) => `M${x.at(value)} 2V${FRAME.tiny + 7}`).join("") }),
     svg("text", { class: "label bad", x: start + (atLeft ? 5 : -5), y: 11, "text-anchor": atLeft ? "start" : "end" },
       `${found.length > 0 ? "first bad" : "shortest failure"} ${named}` +
       (distinct.length > THRESHOLDS_LABELLED ? " …" : "")),
@@ -112,7 +121,7 @@ function placeMarks({ measure, lengthOf, x, y }, rows) {
     const across = Math.round(x.at(lengthOf(row)));
     const down = Number.isNaN(error) ? FRAME.noOutput
       : error === Infinity ? FRAME.notFinite
-      : error === 0 ? FRAME.zero : Math.round(y.at(error));
+      : error < LEAST_ERROR ? FRAME.tiny : Math.round(y.at(error));
     const cell = Math.floor(across / MARK_CELL) * FRAME.height + Math.floor(down / MARK_CELL);
     const key = cell * report.verdicts.length + verdictCodes[row];
     if (!marks.has(key)) marks.set(key, { row, x: across, y: down });

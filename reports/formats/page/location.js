@@ -12,6 +12,7 @@ function spanTracks(row) {
   if (!span) return "";
   const tracks = COORDINATES.flatMap((name, i) => {
     const [least, most, size] = [span.least[i], span.most[i], span.size[i]];
+    if (size === 1) return [];
     const width = Math.max((most - least + 1) / size, 0.03);
     const worst = percent((span.worst[i] + 0.5) / size);
     const range = withCommas(least) + (most > least ? `..${withCommas(most)}` : "");
@@ -23,8 +24,9 @@ function spanTracks(row) {
       html("span", {}, `${range} of ${withCommas(size)}`),
     ];
   });
-  return html("div", { class: "tracks" }, ...tracks,
-    html("p", { class: "quiet" }, `${counted(span.rows, "row")} over budget; the tick is the worst`));
+  const caption = `${counted(span.rows, "row")} over budget; the tick is the worst`;
+  return tracks.length === 0 ? ""
+    : html("div", { class: "tracks" }, ...tracks, html("p", { class: "quiet" }, caption));
 }
 
 /** How many spans cover each part of one coordinate. @param {Span[]} spans @param {number} i */
@@ -39,10 +41,10 @@ function coverage(spans, i) {
 
 /** @param {number[]} rows */
 function showLocation(rows) {
-  const spans = rows.map((row) => report.spans[row]).filter(Boolean);
-  byId("location").hidden = spans.length === 0;
-  if (spans.length === 0) return;
+  const over = rows.map((row) => report.spans[row]).filter(Boolean);
   const tracks = COORDINATES.flatMap((name, i) => {
+    const spans = over.filter((span) => span.size[i] > 1);
+    if (spans.length === 0) return [];
     const bars = coverage(spans, i).map((count, bin) => svg("rect", {
       x: percent(bin / LOCATION_BINS), width: percent(0.85 / LOCATION_BINS),
       y: percent(1 - count / spans.length), height: percent(count / spans.length),
@@ -51,11 +53,10 @@ function showLocation(rows) {
     const last = spans.filter((span) => span.most[i] === span.size[i] - 1).length;
     return [
       html("span", { class: "quiet" }, name), svg("svg", { "aria-hidden": "true" }, ...bars),
-      html("span", {}, `the first in ${withCommas(first)}, the last in ${withCommas(last)}`),
+      html("span", {}, `of ${counted(spans.length, "result")}, ${withCommas(first)} hit the first ` +
+                       `and ${withCommas(last)} the last`),
     ];
   });
+  byId("location").hidden = tracks.length === 0;
   byId("location-tracks").replaceChildren(html("div", { class: "tracks" }, ...tracks));
-  byId("location-note").textContent =
-    `${counted(spans.length, "result")} over budget. Each track runs from the first position to the ` +
-    "last, and a bar is the share of those results whose bad rows span that place.";
 }

@@ -23,7 +23,7 @@ function firstLine(text) {
 
 /** @param {Table} source */
 function storedTable({ header, rows, alignment, omitted }) {
-  const node = html("div", { class: "scroll" }, table(header, rows, alignment));
+  const node = html("div", { class: "scroll", tabindex: 0 }, table(header, rows, alignment));
   if (omitted > 0) node.append(html("p", { class: "note" }, `And ${withCommas(omitted)} more.`));
   return node;
 }
@@ -36,11 +36,14 @@ function showOverview() {
   byId("notices").append(...report.notices.map((notice) => html("li", {}, notice)));
 
   const cards = report.findings.map(findingCard);
-  const folded = cards.splice(FINDINGS_OPEN);
+  const failing = report.findings.filter((finding) => finding.fails).length;
+  // Nothing harmless may come between the reader and what failed the run.
+  const open = Math.min(FINDINGS_OPEN, report.tone === "bad" ? failing : cards.length);
+  const folded = cards.splice(open);
   byId("findings").append(...cards);
   if (folded.length > 0) {
-    const failing = report.findings.slice(FINDINGS_OPEN).filter((finding) => finding.fails).length;
-    const label = `${counted(folded.length, "more finding")}, ${failing || "none"} failing the run`;
+    const label = `${counted(folded.length, "more finding")}, ` +
+                  `${failing > open ? failing - open : "none"} failing the run`;
     byId("findings").append(html("details", {}, html("summary", {}, label), ...folded));
   }
   byId("changes").append(...report.changes.map((change) =>

@@ -60,9 +60,10 @@ function startResultList() {
 /** @param {number[]} rows */
 function showResultList(rows) {
   const lengthOf = integersOf(axisNamed("kv_len"));
+  const isNew = (/** @type {number} */ row) => textAt(report.text.change, row) === "new failure";
   /** Least first. @type {Record<string, (row: number) => number>} */
   const ranks = {
-    verdict: (row) => lengthOf(row) - severities[verdictCodes[row]] * 2 ** 32,
+    verdict: (row) => lengthOf(row) - severities[verdictCodes[row]] * 2 ** 32 - +isNew(row) * 2 ** 48,
     budget_ratio: (row) => -Math.min(numberAt("budget_ratio", row), Number.MAX_VALUE) || 0,
     run: (row) => row,
   };
