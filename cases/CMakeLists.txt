@@ -1,10 +1,12 @@
 # Two libraries, so that a worker needs no YAML.
 add_library(attndiff_cases STATIC
-  axis.cpp axis_table.cpp case.cpp memory_layout.cpp problem.cpp text.cpp)
+  axis.cpp axis_table.cpp case.cpp case_faults.cpp memory_layout.cpp problem.cpp
+  sequence_lengths.cpp tensor_layout.cpp text.cpp)
 target_link_libraries(attndiff_cases PUBLIC attndiff_numeric)
+add_subdirectory(sparse)
 
 add_library(attndiff_suites STATIC
-  suite/expand.cpp suite/quick_part.cpp suite/suite.cpp suite/value_set.cpp
+  suite/coverage.cpp suite/expand.cpp suite/quick_part.cpp suite/suite.cpp suite/value_set.cpp
   yaml_parser.cpp yaml_tree.cpp)
 target_link_libraries(attndiff_suites PUBLIC attndiff_cases PRIVATE attndiff_yaml_cpp)
 

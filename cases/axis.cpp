@@ -73,7 +73,7 @@ std::optional<double> parse_real(std::string_view text) {
 int64_t parse_value(const Axis& axis, std::string_view text) {
   const std::string spelling = as_spelling(text);
   for (const Word& word : axis.words) {
-    if (std::ranges::count(word.spellings, spelling) > 0) return word.value;
+    if (std::ranges::count(word.spellings, spelling, as_spelling) > 0) return word.value;
   }
   const auto in_range = [&](double value) { return value >= axis.least && value <= axis.most; };
   if (axis.kind == AxisKind::integer) {

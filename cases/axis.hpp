@@ -21,10 +21,14 @@ struct Word {
   std::vector<std::string_view> spellings;
 };
 
+/// The operators that read an axis, as bits.
+enum Readers : uint8_t { kAttention = 1, kCached = 2, kSparse = 4, kDense = kAttention | kCached, kAll = 7 };
+
 struct Axis {
   std::string_view name;
   int64_t Case::*field;
   Part part;
+  uint8_t readers;
   AxisKind kind;
   double least;  // of an integer or a real
   double most;

@@ -4,38 +4,40 @@
 
 #include "cases/axis.hpp"
 #include "cases/input_error.hpp"
+#include "cases/sparse/sparse_case.hpp"
 #include "cases/text.hpp"
 #include "numeric/hash.hpp"
 
 namespace attndiff {
-namespace {
 
-/// Lengths and page tables are int32 in the plug-in interface, as in most libraries.
-constexpr int64_t kMostTokens = int64_t{1} << 30;
-constexpr int64_t kMostElements = int64_t{1} << 38;
-
-bool is_padded(const Case& c) {
-  const auto layout = static_cast<Layout>(c.layout);
-  return layout == Layout::right_padded || layout == Layout::left_padded;
-}
-
-}  // namespace
-
-bool is_ragged(const Case& c) {
-  const auto lengths = static_cast<Lengths>(c.lengths);
-  if (c.batch == 1 || lengths == Lengths::equal) return false;
-  return lengths == Lengths::ragged || static_cast<Layout>(c.layout) != Layout::dense;
+Lengths lengths_of(const Case& c) {
+  if (c.batch == 1) return Lengths::equal;
+  if (!holds(c.lengths, Lengths::automatic)) return static_cast<Lengths>(c.lengths);
+  return holds(c.layout, Layout::dense) ? Lengths::equal : Lengths::ragged;
 }
 
 Case normalised(Case c) {
   const Case defaults;
+  const auto idle_if = [&](bool condition, auto... fields) {
+    if (condition) ((c.*fields = defaults.*fields), ...);
+  };
   Case automatic = c;
   automatic.lengths = defaults.lengths;
-  if (is_ragged(automatic) == is_ragged(c)) c = automatic;
-  if (c.kv_heads == c.heads) c.kv_heads = kUnset;
-  if (c.kv_dtype == c.dtype) c.kv_dtype = kUnset;
-  if (!is_padded(c)) c.padding = defaults.padding;
-  if (static_cast<Layout>(c.layout) != Layout::paged) c.page_size = defaults.page_size;
+  idle_if(lengths_of(automatic) == lengths_of(c), &Case::lengths);
+  idle_if(c.batch == 1, &Case::shared_prefix);
+  idle_if(c.kv_heads == c.heads, &Case::kv_heads);
+  idle_if(c.v_head_dim == c.head_dim, &Case::v_head_dim);
+  idle_if(c.kv_dtype == c.dtype, &Case::kv_dtype);
+  idle_if(!is_scaled_byte(kv_format(c)), &Case::kv_scale);
+  idle_if(c.causal != 0, &Case::window_right);
+  idle_if(holds(c.mask, TensorMask::Kind::none), &Case::mask_shape, &Case::masked_rows);
+  idle_if(!holds(c.mask, TensorMask::Kind::additive) || c.mask_dtype == c.dtype, &Case::mask_dtype);
+  idle_if(holds(c.rope, Rope::none) || c.rope_dim == c.head_dim, &Case::rope_dim);
+  idle_if(holds(c.op, Operator::cached_attention) && c.chunks == 0, &Case::q_len);
+  idle_if(!is_padded(c) && !holds(c.op, Operator::cached_attention), &Case::padding);
+  idle_if(!holds(c.layout, Layout::paged) && !is_sparse(c), &Case::page_size, &Case::first_page);
+  idle_if(c.fused_qkv != 0, &Case::q_order, &Case::k_order, &Case::v_order);
+  if (is_sparse(c)) normalise_sparse(c);
   return c;
 }
 
@@ -76,36 +78,11 @@ uint64_t case_id(const Case& c) {
 uint64_t problem_id(const Case& c) {
   const Case defaults;
   Case problem = c;
-  problem.lengths = static_cast<int64_t>(is_ragged(c) ? Lengths::ragged : Lengths::equal);
+  problem.lengths = static_cast<int64_t>(lengths_of(c));
   for (const Axis& axis : axis_table()) {
     if (axis.part != Part::problem) problem.*axis.field = defaults.*axis.field;
   }
   return case_id(problem);
-}
-
-std::optional<CaseFault> find_fault(const Case& c) {
-  if (c.heads % kv_head_count(c) != 0) {
-    return CaseFault{{"kv_heads", "heads"},
-                     "heads (" + std::to_string(c.heads) + ") must be a multiple of kv_heads (" +
-                         std::to_string(c.kv_heads) + ")"};
-  }
-  if (c.kv_dtype != kUnset && c.kv_dtype != c.dtype) {
-    return CaseFault{{"kv_dtype", "dtype"}, "kv_dtype must be the same as dtype"};
-  }
-  if (is_ragged(c) && static_cast<Layout>(c.layout) == Layout::dense) {
-    return CaseFault{{"lengths", "layout"}, "the dense layout cannot hold ragged lengths"};
-  }
-  const int64_t slots = std::max(query_length(c), c.kv_len) + (is_padded(c) ? c.padding : 0);
-  if (c.batch * slots > kMostTokens) {
-    return CaseFault{{"batch", "kv_len", "q_len"},
-                     "batch x length is past the limit of " + counted(kMostTokens, "token")};
-  }
-  const int64_t rows = c.batch * std::max(query_length(c) * c.heads, c.kv_len * kv_head_count(c));
-  if (rows > kMostElements / c.head_dim) {
-    return CaseFault{{"kv_len", "q_len", "heads", "batch"},
-                     "a tensor is past the limit of " + counted(kMostElements, "element")};
-  }
-  return std::nullopt;
 }
 
 }  // namespace attndiff

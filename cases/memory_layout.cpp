@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "numeric/hash.hpp"
-
 namespace attndiff {
 namespace {
 
@@ -13,140 +11,138 @@ constexpr int64_t kLongestRun = 256;
 /// Queries or keys.
 struct Side {
   int64_t SequenceLengths::*length;
-  int64_t heads;
   const char* lens_name;
   const char* starts_name;
   const char* sums_name;
 };
 
-TensorLayout head_major(int64_t outer, int64_t heads, int64_t slots, int64_t head_dim) {
-  return {{outer, heads, slots, head_dim},
-          {heads * slots * head_dim, slots * head_dim, head_dim, 1},
-          {}};
-}
-
-TensorLayout token_major(int64_t outer, int64_t heads, int64_t slots, int64_t head_dim) {
-  return {{outer, heads, slots, head_dim},
-          {slots * heads * head_dim, head_dim, heads * head_dim, 1},
-          {}};
-}
-
-/// `tokens` says which tokens; its offset is worked out here.
-void place(TensorLayout& tensor, int64_t outer, int64_t slot, TokenRun tokens) {
-  for (int64_t done = 0; done < tokens.count; done += kLongestRun) {
-    tensor.runs.push_back({outer * tensor.strides[0] + (slot + done) * tensor.strides[2],
-                           tokens.sequence, tokens.position + done,
-                           std::min(kLongestRun, tokens.count - done), tokens.lengths});
-  }
-}
-
-/// Places the tokens, and fills the other slots at this outer index.
-void place_among_filler(TensorLayout& tensor, int64_t outer, int64_t slot, TokenRun tokens) {
-  const int64_t end = slot + tokens.count;
-  const SequenceLengths slots{tensor.shape[2], tensor.shape[2]};
-  place(tensor, outer, 0, {0, kFillerSequence + outer, 0, slot, slots});
-  place(tensor, outer, slot, tokens);
-  place(tensor, outer, end, {0, kFillerSequence + outer, end, tensor.shape[2] - end, slots});
-}
+constexpr Side kQueries{&SequenceLengths::q, "q_lens", "q_starts", "cu_seqlens_q"};
+constexpr Side kKeys{&SequenceLengths::kv, "kv_lens", "kv_starts", "cu_seqlens_kv"};
 
 IndexTensor lengths_tensor(const Problem& problem, const Side& side) {
   IndexTensor tensor{side.lens_name, {std::ssize(problem.sequences)}, {}};
-  for (const SequenceLengths& lengths : problem.sequences) {
-    tensor.values.push_back(static_cast<int32_t>(lengths.*side.length));
-  }
+  for (const SequenceLengths& lengths : problem.sequences) tensor.values.push_back(static_cast<int32_t>(lengths.*side.length));
   return tensor;
 }
 
-TensorLayout batched(const Problem& problem, const Side& side, Layout layout, int64_t padding,
-                     std::vector<IndexTensor>& indices) {
-  const int64_t batch = std::ssize(problem.sequences);
-  const int64_t slots = problem.longest().*side.length + padding;
-  TensorLayout tensor = head_major(batch, side.heads, slots, problem.head_dim);
-  IndexTensor starts{side.starts_name, {batch}, {}};
-  for (int64_t sequence = 0; sequence < batch; ++sequence) {
+TokenMap batched(const Problem& problem, const Side& side, Layout layout, int64_t padding) {
+  TokenMap map;
+  map.outer = std::ssize(problem.sequences);
+  map.slots = problem.longest().*side.length + (layout == Layout::dense ? 0 : padding);
+  IndexTensor starts{side.starts_name, {map.outer}, {}};
+  for (int64_t sequence = 0; sequence < map.outer; ++sequence) {
     const SequenceLengths lengths = problem.sequences[sequence];
-    const int64_t start = layout == Layout::left_padded ? slots - lengths.*side.length : 0;
-    place_among_filler(tensor, sequence, start, {0, sequence, 0, lengths.*side.length, lengths});
+    const int64_t start = layout == Layout::left_padded ? map.slots - lengths.*side.length : 0;
+    map.place_among_filler({sequence, start, sequence, 0, lengths.*side.length, lengths});
     starts.values.push_back(static_cast<int32_t>(start));
   }
-  if (layout != Layout::dense) indices.push_back(lengths_tensor(problem, side));
-  if (layout == Layout::left_padded) indices.push_back(std::move(starts));
-  return tensor;
+  if (layout != Layout::dense) map.indices.push_back(lengths_tensor(problem, side));
+  if (layout == Layout::left_padded) map.indices.push_back(std::move(starts));
+  return map;
 }
 
-TensorLayout packed(const Problem& problem, const Side& side, std::vector<IndexTensor>& indices) {
+TokenMap packed(const Problem& problem, const Side& side) {
   const int64_t batch = std::ssize(problem.sequences);
+  TokenMap map;
+  map.outer = 1;
   IndexTensor sums{side.sums_name, {batch + 1}, {0}};
-  for (const int32_t length : lengths_tensor(problem, side).values) {
-    sums.values.push_back(sums.values.back() + length);
-  }
-  TensorLayout tensor = token_major(1, side.heads, sums.values.back(), problem.head_dim);
   for (int64_t sequence = 0; sequence < batch; ++sequence) {
     const SequenceLengths lengths = problem.sequences[sequence];
-    place(tensor, 0, sums.values[sequence], {0, sequence, 0, lengths.*side.length, lengths});
+    map.place({0, map.slots, sequence, 0, lengths.*side.length, lengths});
+    map.slots += lengths.*side.length;
+    sums.values.push_back(static_cast<int32_t>(map.slots));
   }
-  indices.push_back(std::move(sums));
-  return tensor;
+  map.indices.push_back(std::move(sums));
+  return map;
 }
 
-std::vector<int32_t> shuffled_pages(int64_t count, uint64_t seed) {
+std::vector<int32_t> shuffled_pages(int64_t first, int64_t count, uint64_t seed) {
   std::vector<int32_t> pages(count);
-  std::iota(pages.begin(), pages.end(), 0);
+  std::iota(pages.begin(), pages.end(), static_cast<int32_t>(first));
   for (int64_t i = count - 1; i > 0; --i) {
     std::swap(pages[i], pages[hash_of(seed, Stream::pages, i) % static_cast<uint64_t>(i + 1)]);
   }
   return pages;
 }
 
-/// Pages are shuffled. Table entries past a sequence's end all name one spare page of filler.
-TensorLayout paged(const Problem& problem, const Side& side, int64_t page_size,
-                   std::vector<IndexTensor>& indices) {
+/// Pages are shuffled. Table entries past a sequence's end all name one spare page of filler. A page
+/// that lies whole in the shared prefix is stored once.
+TokenMap paged(const Problem& problem, int64_t page_size, int64_t first_page, uint64_t shuffle) {
   const auto pages_for = [&](int64_t keys) { return (keys + page_size - 1) / page_size; };
-  int64_t pool_size = 1;
-  for (const SequenceLengths& lengths : problem.sequences) pool_size += pages_for(lengths.kv);
-  const std::vector<int32_t> pages = shuffled_pages(pool_size, problem.inputs.seed);
+  const auto shared_pages = [&](int64_t keys) { return std::min(keys, problem.inputs.shared_prefix) / page_size; };
+  std::vector<int32_t> shared(shared_pages(problem.longest().kv), -1);
+  int64_t used = 1 + std::ssize(shared);
+  for (const SequenceLengths& lengths : problem.sequences) used += pages_for(lengths.kv) - shared_pages(lengths.kv);
+  const std::vector<int32_t> pages = shuffled_pages(first_page, used, problem.inputs.seed + (shuffle << 32));
   auto next_page = pages.begin();
   const int32_t spare = *next_page++;
 
-  TensorLayout pool = token_major(pool_size, side.heads, page_size, problem.head_dim);
-  place_among_filler(pool, spare, 0, {});
+  TokenMap pool{first_page + used, page_size, first_page, {}, {lengths_tensor(problem, kKeys)}};
+  pool.place_among_filler({spare, 0, 0, 0, 0, {}});
   const int64_t batch = std::ssize(problem.sequences);
   const int64_t width = pages_for(problem.longest().kv);
   IndexTensor table{"page_table", {batch, width}, std::vector<int32_t>(batch * width, spare)};
   for (int64_t sequence = 0; sequence < batch; ++sequence) {
     const SequenceLengths lengths = problem.sequences[sequence];
-    for (int64_t key = 0; key < lengths.kv; key += page_size) {
-      const int32_t page = *next_page++;
-      table.values[sequence * width + key / page_size] = page;
-      place_among_filler(pool, page, 0,
-                         {0, sequence, key, std::min(page_size, lengths.kv - key), lengths});
+    for (int64_t i = 0; i < pages_for(lengths.kv); ++i) {
+      int32_t own = -1;
+      int32_t& page = i < shared_pages(lengths.kv) ? shared[i] : own;
+      if (page < 0) {
+        page = *next_page++;
+        pool.place_among_filler({page, 0, sequence, i * page_size, std::min(page_size, lengths.kv - i * page_size), lengths});
+      }
+      table.values[sequence * width + i] = page;
     }
   }
-  indices.push_back(lengths_tensor(problem, side));
-  indices.push_back(std::move(table));
+  pool.indices.push_back(std::move(table));
   return pool;
 }
 
 }  // namespace
 
-MemoryLayout lay_out(const Problem& problem, const Case& placement) {
-  const Side queries{&SequenceLengths::q, problem.heads, "q_lens", "q_starts", "cu_seqlens_q"};
-  const Side keys{&SequenceLengths::kv, problem.kv_heads, "kv_lens", "kv_starts", "cu_seqlens_kv"};
-  const auto layout = static_cast<Layout>(placement.layout);
-  MemoryLayout memory;
-  if (layout == Layout::packed) {
-    memory.queries = packed(problem, queries, memory.indices);
-    memory.keys = packed(problem, keys, memory.indices);
-  } else if (layout == Layout::paged) {
-    memory.queries = batched(problem, queries, Layout::right_padded, 0, memory.indices);
-    memory.keys = paged(problem, keys, placement.page_size, memory.indices);
-  } else {
-    const int64_t padding = layout == Layout::dense ? 0 : placement.padding;
-    // Engines never pad the one query of a decode, and libraries pick their decode kernels by it.
-    memory.queries =
-        batched(problem, queries, layout, placement.q_len == 1 ? 0 : padding, memory.indices);
-    memory.keys = batched(problem, keys, layout, padding, memory.indices);
+void TokenMap::place(const TokenRun& tokens) {
+  for (int64_t done = 0; done < tokens.count; done += kLongestRun) {
+    runs.push_back({tokens.outer, tokens.slot + done, tokens.sequence, tokens.position + done,
+                    std::min(kLongestRun, tokens.count - done), tokens.lengths});
   }
+}
+
+void TokenMap::place_among_filler(const TokenRun& tokens) {
+  const int64_t end = tokens.slot + tokens.count;
+  const int64_t filler = kFillerSequence + tokens.outer;
+  place({tokens.outer, 0, filler, 0, tokens.slot, {slots, slots}});
+  place(tokens);
+  place({tokens.outer, end, filler, end, slots - end, {slots, slots}});
+}
+
+TokenMap map_queries(const Problem& problem, const Case& placement) {
+  const auto layout = static_cast<Layout>(placement.layout);
+  if (layout == Layout::packed) return packed(problem, kQueries);
+  if (layout == Layout::paged) return batched(problem, kQueries, Layout::right_padded, 0);
+  // Engines never pad the one query of a decode, and libraries pick their decode kernels by it.
+  return batched(problem, kQueries, layout, placement.q_len == 1 ? 0 : placement.padding);
+}
+
+TokenMap map_keys(const Problem& problem, const Case& placement, uint64_t shuffle) {
+  const auto layout = static_cast<Layout>(placement.layout);
+  if (layout == Layout::packed) return packed(problem, kKeys);
+  if (layout == Layout::paged) return paged(problem, placement.page_size, placement.first_page, shuffle);
+  return batched(problem, kKeys, layout, placement.padding);
+}
+
+MemoryLayout lay_out(const Problem& problem, const Case& placement, const TokenMap& queries, const TokenMap& keys) {
+  const auto tensor = [&](const TokenMap& map, int64_t heads, int64_t channels, int64_t order) {
+    const bool is_keys = &map == &keys;
+    const bool by_token = holds(placement.layout, Layout::packed) || (is_keys && holds(placement.layout, Layout::paged));
+    const Order usual = by_token ? Order::bshd : Order::bhsd;
+    return arrange(is_keys ? problem.inputs.kv_format : problem.dtype, {map.outer, heads, map.slots, channels},
+                   holds(order, Order::automatic) ? usual : static_cast<Order>(order), placement.misalign, placement.row_gap);
+  };
+  MemoryLayout memory{tensor(queries, problem.heads, problem.head_dim, placement.q_order),
+                      tensor(keys, problem.kv_heads, problem.head_dim, placement.k_order),
+                      tensor(keys, problem.kv_heads, problem.v_head_dim, placement.v_order),
+                      tensor(queries, problem.heads, problem.v_head_dim, placement.out_order)};
+  if (placement.fused_qkv != 0) fuse(memory.q, memory.k, memory.v);
   return memory;
 }
 

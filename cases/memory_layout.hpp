@@ -1,24 +1,13 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <vector>
 
-#include "cases/case.hpp"
 #include "cases/problem.hpp"
+#include "cases/tensor_layout.hpp"
 #include "cases/token_run.hpp"
 
 namespace attndiff {
-
-/// [sequence or page, head, slot, channel], with strides in elements.
-struct TensorLayout {
-  std::array<int64_t, 4> shape{};
-  std::array<int64_t, 4> strides{};
-  /// Every slot is in exactly one. They are short enough to be units of parallel work.
-  std::vector<TokenRun> runs;
-
-  int64_t elements() const { return shape[0] * shape[1] * shape[2] * shape[3]; }
-};
 
 /// An int32 tensor that tells a kernel where the tokens are, under its name in plugin.h.
 struct IndexTensor {
@@ -27,13 +16,32 @@ struct IndexTensor {
   std::vector<int32_t> values;
 };
 
-struct MemoryLayout {
-  TensorLayout queries;  // Q and the output
-  TensorLayout keys;     // K and V
+/// Which token, or what filler, each slot holds.
+struct TokenMap {
+  int64_t outer = 0;
+  int64_t slots = 0;
+  int64_t idle_outer = 0;  // leading pages that nothing refers to, and that no run covers
+  /// Every other slot is in exactly one. They are short enough to be units of parallel work.
+  std::vector<TokenRun> runs;
   std::vector<IndexTensor> indices;
+
+  /// Places the run's tokens, and filler in the other slots at its outer index.
+  void place_among_filler(const TokenRun& tokens);
+  void place(const TokenRun& tokens);
 };
 
-/// Places a problem's tokens as the case's placement axes say.
-MemoryLayout lay_out(const Problem& problem, const Case& placement);
+TokenMap map_queries(const Problem& problem, const Case& placement);
+/// Each `shuffle` gives another order of the pages.
+TokenMap map_keys(const Problem& problem, const Case& placement, uint64_t shuffle = 0);
+
+/// Q, K, V and the output as the case's placement axes arrange them.
+struct MemoryLayout {
+  TensorLayout q;
+  TensorLayout k;
+  TensorLayout v;
+  TensorLayout out;
+};
+
+MemoryLayout lay_out(const Problem& problem, const Case& placement, const TokenMap& queries, const TokenMap& keys);
 
 }  // namespace attndiff

@@ -1,35 +1,15 @@
 #include "cases/problem.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 
-#include "cases/inputs/generate.hpp"
-#include "numeric/hash.hpp"
+#include "cases/sequence_lengths.hpp"
+#include "cases/tensor_fill.hpp"
 
 namespace attndiff {
 namespace {
-
-/// The middle sequence is the longest, so that neither end of the batch can stand in for it. The
-/// others keep a hashed share of its length, and so grow with it during a bisection.
-std::vector<SequenceLengths> sequence_lengths(const Case& c) {
-  std::vector<SequenceLengths> sequences(c.batch, {query_length(c), c.kv_len});
-  if (!is_ragged(c)) return sequences;
-  for (int64_t i = 0; i < c.batch; ++i) {
-    if (i == c.batch / 2) continue;
-    const uint64_t bits = hash_of(c.seed, Stream::lengths, i);
-    const auto share_of = [](int64_t length, uint64_t share) {
-      return 1 + (length - 1) * static_cast<int64_t>(share & 0xFFFF) / 0x10000;
-    };
-    sequences[i].kv = share_of(c.kv_len, bits);
-    if (c.q_len == kUnset) {
-      sequences[i].q = sequences[i].kv;
-    } else {
-      sequences[i].q = std::min(share_of(c.q_len, bits >> 16), sequences[i].kv);
-    }
-  }
-  return sequences;
-}
 
 /// The least power of two whose product with `per_unit` reaches `target`. Five times the cap is
 /// still finite in fp16.
@@ -49,11 +29,11 @@ float query_gain(Generator generator, double scale, int64_t head_dim) {
 /// No one value takes a real share of both short and long rows, so the heads take turns. Values
 /// are exact in bf16, which is how models store them.
 std::vector<float> sized_sinks(const Problem& problem) {
-  const int64_t longest = problem.longest().kv;
-  const int64_t keys = problem.mask.window > 0 ? std::min(longest, problem.mask.window) : longest;
+  int64_t keys = problem.longest().kv;
+  for (const int64_t limit : {problem.mask.window, problem.mask.chunk}) keys = limit > 0 ? std::min(keys, limit) : keys;
   const double cycle[] = {std::round(8 * std::log(static_cast<double>(keys) / 2)) / 8, 9, 4, 0};
   const double typical_score = is_telescope(problem.inputs.generator)
-                                   ? problem.scale * telescope_dot(problem.inputs, true)
+                                   ? problem.capped(problem.scale * telescope_dot(problem.inputs, true))
                                    : 0;
   std::vector<float> sinks(problem.heads);
   for (int64_t head = 0; head < problem.heads; ++head) {
@@ -62,13 +42,100 @@ std::vector<float> sized_sinks(const Problem& problem) {
   return sinks;
 }
 
-/// Sum of clamp(x, 0, cap) over x = 1..n.
-double clamped_sum(int64_t n, int64_t cap) {
-  const auto rising = static_cast<double>(std::clamp<int64_t>(n, 0, cap));
-  return rising * (rising + 1) / 2 + static_cast<double>(std::max<int64_t>(n - cap, 0)) * rising;
+/// 2^(-8 (h + 1) / heads), kept to the 8 bits of bf16 so that no maths library can change them.
+std::vector<float> alibi_slopes(int64_t heads) {
+  std::vector<float> slopes(heads);
+  for (int64_t head = 0; head < heads; ++head) {
+    const double exponent = -8.0 * static_cast<double>(head + 1) / static_cast<double>(heads);
+    slopes[head] = to_float(from_float<Bf16>(static_cast<float>(std::exp2(exponent))));
+  }
+  return slopes;
+}
+
+/// In the longest sequence and the last head: the last query, or a key in the middle of its range.
+Token nan_token(const Problem& problem, NanIn input) {
+  const int64_t sequence = std::ssize(problem.sequences) / 2;
+  const SequenceLengths lengths = problem.sequences[sequence];
+  if (input == NanIn::q) return {Role::q, sequence, problem.heads - 1, lengths.q - 1, lengths};
+  const KeyRange keys = visible_keys(problem.mask, lengths, lengths.q - 1);
+  const int64_t key = std::min(keys.first + keys.count() / 2, lengths.kv - 1);
+  return {input == NanIn::k ? Role::k : Role::v, sequence, problem.kv_heads - 1, key, lengths};
+}
+
+Problem one_call(const Case& c) {
+  Problem problem;
+  problem.sequences = sequence_lengths(c);
+  problem.heads = heads_on_rank(c);
+  problem.kv_heads = kv_heads_on_rank(c);
+  problem.head_dim = c.head_dim;
+  problem.v_head_dim = value_head_dim(c);
+  problem.dtype = static_cast<Format>(c.dtype);
+  problem.mask = {c.causal != 0, c.window, c.window_right, c.chunk, c.top_left != 0};
+  problem.scale = c.scale == kUnset ? 1 / std::sqrt(static_cast<double>(c.head_dim)) : std::bit_cast<double>(c.scale);
+  problem.softcap = std::bit_cast<double>(c.softcap);
+  const auto generator = static_cast<Generator>(c.inputs);
+  problem.inputs = {.generator = generator,
+                    .seed = static_cast<uint64_t>(c.seed),
+                    .head_dim = static_cast<int32_t>(problem.head_dim),
+                    .v_head_dim = static_cast<int32_t>(problem.v_head_dim),
+                    .group = static_cast<int32_t>(problem.group()),
+                    .dtype = problem.dtype,
+                    .kv_format = kv_format(c),
+                    .scale_kind = static_cast<ScaleKind>(c.kv_scale),
+                    .mask = problem.mask,
+                    .tensor_mask = {static_cast<TensorMask::Kind>(c.mask), c.mask_shape, c.masked_rows != 0},
+                    .shared_prefix = c.shared_prefix,
+                    .gain = query_gain(generator, problem.scale, c.head_dim)};
+  if (c.sinks != 0) problem.sinks = sized_sinks(problem);
+  if (c.alibi != 0) problem.alibi_slopes = alibi_slopes(problem.heads);
+  if (c.nan != 0) problem.nan = nan_token(problem, static_cast<NanIn>(c.nan));
+  return problem;
+}
+
+std::vector<Problem> steps_on_cache(const Case& c) {
+  Case prompts = c;
+  prompts.q_len = kUnset;
+  Problem problem = one_call(prompts);
+  const std::vector<SequenceLengths> prompt = problem.sequences;
+  std::ranges::fill(problem.sequences, SequenceLengths{0, 0});
+  std::vector<Problem> steps;
+  const auto add = [&](Step::Kind kind, int64_t tokens) {
+    for (size_t i = 0; i < prompt.size(); ++i) {
+      problem.sequences[i].q = kind == Step::Kind::prompt ? prompt[i].q : tokens;
+      problem.sequences[i].kv += problem.sequences[i].q;
+    }
+    problem.step = {kind, std::ssize(steps)};
+    steps.push_back(problem);
+    problem.inputs.step += kind == Step::Kind::refusal ? 0 : 1;
+  };
+  const bool refused_after_prompt = holds(c.refuse, Refusal::padded_after_past);
+  if (c.refuse != 0 && !refused_after_prompt) add(Step::Kind::refusal, 0);
+  add(Step::Kind::prompt, 0);
+  if (refused_after_prompt) add(Step::Kind::refusal, 0);
+  for (int64_t i = 0; i < c.chunks; ++i) add(Step::Kind::chunk, query_length(c));
+  for (int64_t i = 0; i < c.decodes; ++i) add(Step::Kind::decode, 1);
+  return steps;
+}
+
+template <typename T>
+void read_quantised(const InputSpec& spec, const Token& token, double* out) {
+  constexpr int32_t kMostBlocks = 1024 / kBlockChannels;
+  std::array<uint8_t, kMostBlocks * bytes_of(Format::q8_0)> stored;
+  std::array<float, kMostBlocks> scales;
+  store_row<T>({.spec = spec, .role = token.role, .quantise = true}, token, stored.data(), scales.data(), 0, 1);
+  const int64_t block_bytes = bytes_of(spec.kv_format) * elements_in_row(spec.kv_format, kBlockChannels);
+  for (int32_t c = 0; c < channels_of(spec, token.role); ++c) {
+    const int32_t block = c / kBlockChannels;
+    out[c] = scales[block] * decode_channel(spec.kv_format, &stored[block * block_bytes], c % kBlockChannels);
+  }
 }
 
 }  // namespace
+
+std::string Step::label() const {
+  constexpr std::array kNames = {"prompt", "chunk", "decode", "refusal"};
+  return "step " + std::to_string(number + 1) + " (" + kNames[static_cast<size_t>(kind)] + ")";
+}
 
 int64_t Problem::row_count() const {
   int64_t queries = 0;
@@ -81,56 +148,28 @@ SequenceLengths Problem::longest() const {
           std::ranges::max(sequences, {}, &SequenceLengths::kv).kv};
 }
 
-double Problem::visible_pairs() const {
-  double pairs = 0;
-  for (const auto [q, kv] : sequences) {
-    const auto before = [&, q = q, kv = kv](int64_t shift) {
-      return clamped_sum(kv - shift, kv) - clamped_sum(kv - q - shift, kv);
-    };
-    pairs += mask.causal ? before(0) : static_cast<double>(q) * static_cast<double>(kv);
-    if (mask.window > 0) pairs -= before(mask.window);
-  }
-  return pairs * static_cast<double>(heads);
-}
-
 std::vector<Problem> problems_of(const Case& c) {
-  Problem problem;
-  problem.sequences = sequence_lengths(c);
-  problem.heads = c.heads;
-  problem.kv_heads = kv_head_count(c);
-  problem.head_dim = c.head_dim;
-  problem.dtype = static_cast<Format>(c.dtype);
-  problem.mask = {c.causal != 0, c.window};
-  problem.scale = c.scale == kUnset ? 1 / std::sqrt(static_cast<double>(c.head_dim))
-                                    : std::bit_cast<double>(c.scale);
-  const auto generator = static_cast<Generator>(c.inputs);
-  problem.inputs = {.generator = generator,
-                    .seed = static_cast<uint64_t>(c.seed),
-                    .head_dim = static_cast<int32_t>(c.head_dim),
-                    .group = static_cast<int32_t>(problem.group()),
-                    .mask = problem.mask,
-                    .gain = query_gain(generator, problem.scale, c.head_dim),
-                    .seek_other_class = false};
-  if (c.sinks != 0) problem.sinks = sized_sinks(problem);
-
-  std::vector<Problem> problems = {problem};
-  const auto reads_alone = [&](SequenceLengths lengths) {
-    return lengths.q * problem.group() == 1;
+  const Case canonical = normalised(c);
+  std::vector<Problem> problems = holds(c.op, Operator::cached_attention) ? steps_on_cache(canonical) : std::vector{one_call(canonical)};
+  const auto has_lone_reader = [](const Problem& problem) {
+    return problem.group() == 1 && std::ranges::count(problem.sequences, 1, &SequenceLengths::q) > 0;
   };
-  if (is_telescope(generator) && std::ranges::any_of(problem.sequences, reads_alone)) {
-    problem.inputs.seek_other_class = true;
-    problems.push_back(problem);
+  if (is_telescope(problems[0].inputs.generator) && std::ranges::any_of(problems, has_lone_reader)) {
+    for (Problem problem : std::vector(problems)) {
+      problem.inputs.seek_other_class = true;
+      problems.push_back(std::move(problem));
+    }
   }
   return problems;
 }
 
-void read_input(const Problem& problem, Role role, int64_t sequence, int64_t head, int64_t position,
-                double* out) {
+void read_input(const Problem& problem, Role role, int64_t sequence, int64_t head, int64_t position, double* out) {
   const Token token{role, sequence, head, position, problem.sequences[sequence]};
-  const int32_t head_dim = problem.inputs.head_dim;
+  const int32_t channels = channels_of(problem.inputs, role);
   with_element_type(problem.dtype, [&]<typename T>(T) {
+    if (role != Role::q && is_quantised(problem.inputs.kv_format)) return read_quantised<T>(problem.inputs, token, out);
     generate_row(problem.inputs, token, [&](auto value_at) {
-      for (int32_t c = 0; c < head_dim; ++c) out[c] = to_float(from_float<T>(value_at(c)));
+      for (int32_t c = 0; c < channels; ++c) out[c] = to_float(from_float<T>(value_at(c)));
     });
   });
 }

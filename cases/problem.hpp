@@ -1,13 +1,14 @@
 #pragma once
 
+#include <cmath>
 #include <compare>
 #include <cstdint>
 #include <limits>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "cases/case.hpp"
-#include "cases/inputs/input_spec.hpp"
-#include "cases/visible_keys.hpp"
 
 namespace attndiff {
 
@@ -20,38 +21,55 @@ struct RowId {
   auto operator<=>(const RowId&) const = default;
 };
 
-/// The operator and its logical values: all that an oracle may see.
+/// Which call on a cache a problem is.
+struct Step {
+  enum class Kind { prompt, chunk, decode, refusal };
+
+  Kind kind;
+  int64_t number;  // from 0, in the order they are run
+
+  /// "step 2 (decode)"
+  std::string label() const;
+};
+
+/// One call's logical values: all that an oracle may see. For a step on a cache, the keys are what
+/// the cache holds afterwards; a step that must be refused has no queries.
 struct Problem {
   std::vector<SequenceLengths> sequences;
   int64_t heads = 0;
   int64_t kv_heads = 0;
   int64_t head_dim = 0;
+  int64_t v_head_dim = 0;
   Format dtype = Format::fp32;
   Mask mask{};
   double scale = 0;
-  std::vector<float> sinks;  // one for each query head, or none
+  double softcap = 0;               // 0 for none
+  std::vector<float> sinks;         // one for each query head, or none
+  std::vector<float> alibi_slopes;  // likewise
   InputSpec inputs{};
+  /// The row that holds a NaN. Oracles read the inputs without it.
+  std::optional<Token> nan;
+  std::optional<Step> step;
 
   int64_t group() const { return heads / kv_heads; }
-  KeyRange keys_of(const RowId& row) const {
-    return visible_keys(mask, sequences[row.sequence], row.query);
-  }
+  KeyRange keys_of(const RowId& row) const { return visible_keys(mask, sequences[row.sequence], row.query); }
   /// Minus infinity, which takes no share, without sinks.
-  double sink_of(int64_t head) const {
-    return sinks.empty() ? -std::numeric_limits<double>::infinity() : sinks[head];
-  }
+  double sink_of(int64_t head) const { return sinks.empty() ? -std::numeric_limits<double>::infinity() : sinks[head]; }
+  double slope_of(int64_t head) const { return alibi_slopes.empty() ? 0 : alibi_slopes[head]; }
+  double capped(double score) const { return softcap > 0 ? softcap * std::tanh(score / softcap) : score; }
+  bool has_tensor_mask() const { return inputs.tensor_mask.kind != TensorMask::Kind::none; }
+  /// Telescope inputs, with nothing that weighs the keys of one class differently.
+  bool has_closed_form() const { return is_telescope(inputs.generator) && alibi_slopes.empty() && !has_tensor_mask(); }
+
   int64_t row_count() const;
   SequenceLengths longest() const;
-  /// Query-key pairs that the mask lets through, over all heads.
-  double visible_pairs() const;
 };
 
-/// The problems that make up a case. There are two where one telescope query alone reads a KV
-/// head, since a query sees only the class of keys that it seeks; otherwise one.
+/// The problems that make up a case: one, or one for each step on a cache. All of them come twice
+/// where one telescope query alone reads a KV head, since a query sees only the class that it seeks.
 std::vector<Problem> problems_of(const Case& c);
 
-/// The first `head_dim` values of `out` become one row of Q, K or V, rounded to the dtype.
-void read_input(const Problem& problem, Role role, int64_t sequence, int64_t head, int64_t position,
-                double* out);
+/// Writes one row of Q, K or V, as it is after rounding and quantising.
+void read_input(const Problem& problem, Role role, int64_t sequence, int64_t head, int64_t position, double* out);
 
 }  // namespace attndiff

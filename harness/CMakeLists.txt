@@ -1,7 +1,7 @@
 add_subdirectory(worker)
 
 add_library(attndiff_harness STATIC
-  checks/output_checks.cpp checks/promise_checks.cpp checks/reference.cpp
+  checks/evidence.cpp checks/output_checks.cpp checks/promise_checks.cpp checks/reference.cpp
   driver/child_process.cpp driver/environment.cpp driver/gpu_probe.cpp driver/implementation.cpp
   driver/implementation_config.cpp driver/installation.cpp driver/interruption.cpp driver/judge.cpp
   driver/lineup.cpp driver/repro_command.cpp driver/suite_file.cpp driver/sweep.cpp
@@ -10,6 +10,8 @@ add_library(attndiff_harness STATIC
 target_link_libraries(attndiff_harness
   PUBLIC attndiff_protocol attndiff_reports attndiff_suites
   PRIVATE attndiff_parallel fmt::fmt-header-only Threads::Threads)
+
+add_subdirectory(checks/sparse)
 
 add_executable(attndiff
   cli/bisect_command.cpp cli/doctor_command.cpp cli/list_command.cpp cli/main.cpp cli/plan.cpp

@@ -21,11 +21,12 @@ class Terms {
   Terms(const Problem& problem, const RowStats& row)
       : problem_(problem),
         row_(row),
-        telescope_(is_telescope(problem.inputs.generator)),
+        telescope_(problem.has_closed_form()),
         u_(unit_roundoff(problem.dtype)),
         n_(static_cast<double>(row.visible_keys)),
         root_d_(std::sqrt(static_cast<double>(problem.head_dim))),
         output_(row.output_norm),
+ lse_size_(std::isfinite(row.log_sum_exp) ? std::abs(row.log_sum_exp) : 0),
         // A telescope row's weights are all one number, so their rounding scales the whole row.
         spread_(telescope_ ? output_ : row.spread),
         largest_share_(std::max(row.max_weight, row.sink_share)) {}
@@ -34,29 +35,38 @@ class Terms {
   double storage() const { return u_ * (output_ + spread_); }
 
   /// An fp32 dot product errs by about e*|q||k|, and its sqrt(d) partial sums by e*|score|/2 each.
-  double scores() const {
-    return kFp32Roundoff * sensitivity() *
-           (problem_.scale * row_.query_norm * row_.mean_key_norm +
-            root_d_ * row_.mean_abs_score / 2);
+  double score_error() const {
+    return kFp32Roundoff * (problem_.scale * row_.query_norm * row_.mean_key_norm + root_d_ * row_.mean_abs_score / 2);
+  }
+  double scores() const { return score_error() * sensitivity(); }
+
+  /// Kernels add slope * j and not the distance, so scores reach slope * n and are rounded there.
+  double alibi_error() const { return kFp32Roundoff * row_.alibi_slope * n_; }
+  double alibi() const { return alibi_error() * (sensitivity() + output_); }
+
+  /// The log-sum-exp moves by as much as the scores do. 16-bit kernels may sum rounded weights.
+  double log_sum_exp(const Method& method) const {
+    const double sums = kFp32Roundoff * (2 + 2 * lse_size_ + std::sqrt(n_)) + n_ * 0x1p-27;
+    return score_error() + alibi_error() + sums + 2 * declared_score_error(method) + (problem_.dtype == Format::fp32 ? 0 : 0x1p-12);
   }
 
   /// exp and the division err by about 2e, a stored log-sum-exp by e*|L|, and n additions by
   /// e*sqrt(n).
   double sums() const {
-    return kFp32Roundoff * (2 + std::abs(row_.log_sum_exp) + std::sqrt(n_)) * (output_ + spread_);
+    return kFp32Roundoff * (2 + lse_size_ + std::sqrt(n_)) * (output_ + spread_);
   }
 
   /// Each of k telescope partials is k times the row and has weight 1/k, so each adds a whole
   /// error.
   double merge(int64_t splits) const {
     if (!telescope_ || splits < 2) return 0;
-    return kFp32Roundoff * (1 + std::abs(row_.log_sum_exp)) * root(splits) * output_;
+    return kFp32Roundoff * (1 + lse_size_) * root(splits) * output_;
   }
 
   /// Outputs underflow, and in fp16 so do weights, which are stored relative to the largest.
   double floor() const {
-    if (problem_.dtype != Format::fp16) return root_d_ * 0x1p-64;
-    return root_d_ * kFp16Underflow + underflow(kFp16Underflow * largest_share_);
+    if (problem_.dtype != Format::fp16) return root(problem_.v_head_dim) * 0x1p-64;
+    return root(problem_.v_head_dim) * kFp16Underflow + underflow(kFp16Underflow * largest_share_);
   }
 
   /// An accumulator that truncates loses about half an ulp at each of its n/16 matrix steps.
@@ -71,10 +81,8 @@ class Terms {
            if_declared(split_partials_16bit,
                        [&] { return telescope_ ? u_ * root(method.splits) * output_ / 2 : 0; }) +
            if_declared(normalised_weights_fp16, [&] { return underflow(kFp16Underflow); }) +
-           if_declared(scores_16bit, [&] { return u_ * row_.mean_abs_score * sensitivity(); }) +
-           if_declared(scaled_q_rounded, [&] { return rounded_query(u_ / 2, u_); }) +
-           if_declared(q_int8, [&] { return rounded_query(0.75 * 0x1p-8, 0x1p-8); }) +
-           if_declared(subnormal_weights_flushed,
+           declared_score_error(method) * sensitivity() +
+if_declared(subnormal_weights_flushed,
                        [&] { return counted_underflow(kFp16LeastNormal, kFp16LeastNormal); }) +
            if_declared(weights_fp8,
                        [&] {
@@ -93,7 +101,19 @@ class Terms {
   /// matters only against the sink.
   double sensitivity() const {
     const double against_sink = row_.sink_share * output_;
-    return telescope_ ? against_sink : spread_ + output_ * row_.weight_norm + against_sink;
+    if (!telescope_) return spread_ + output_ * row_.weight_norm + against_sink + row_.shared_value_term;
+    // A cap brings telescope-low's two classes together, and their scores err apart.
+    const bool classes_compete = problem_.softcap > 0 && problem_.inputs.generator == Generator::telescope_low;
+    return classes_compete ? output_ : against_sink;
+  }
+
+  /// Under a cap, a 16-bit score is rounded before it and after.
+  double declared_score_error(const Method& method) const {
+    using enum Declaration;
+    const Rounding& rounding = method.rounding;
+    const double stored = u_ * row_.mean_abs_score * (problem_.softcap > 0 ? 1.5 : 1);
+    return (rounding.has(scores_16bit) ? stored : 0) + (rounding.has(scaled_q_rounded) ? rounded_query(u_ / 2, u_) : 0) +
+           (rounding.has(q_int8) ? rounded_query(0.75 * 0x1p-8, 0x1p-8) : 0);
   }
 
   /// U: each weight errs by up to `tau`, at random or all the same way.
@@ -121,11 +141,9 @@ class Terms {
   /// Each channel of q errs by `of_largest` times the largest. A telescope query's channels all
   /// err alike, by `relative`.
   double rounded_query(double of_largest, double relative) const {
-    const double score_error =
-        telescope_ ? relative * row_.mean_abs_score
+    return telescope_ ? relative * row_.mean_abs_score
                    : of_largest * problem_.scale * row_.query_max * row_.mean_key_norm;
-    return score_error * sensitivity();
-  }
+    }
 
   const Problem& problem_;
   const RowStats& row_;
@@ -134,6 +152,7 @@ class Terms {
   double n_;
   double root_d_;
   double output_;
+  double lse_size_;
   double spread_;
   double largest_share_;
 };
@@ -143,10 +162,10 @@ class Terms {
 RowBudget row_budget(const Problem& problem, const RowStats& row, const Method& method) {
   const Terms terms(problem, row);
   const double floor = terms.floor();
-  return {.rounding = 2 * (terms.storage() + terms.scores() + terms.sums() +
+  return {.rounding = 2 * (terms.storage() + terms.scores() + terms.alibi() + terms.sums() +
                            terms.merge(method.splits) + floor + terms.declared(method)),
           .drift = 2 * terms.drift(),
-          .floor = 2 * floor};
+          .floor = 2 * floor, .lse = 2 * terms.log_sum_exp(method)};
 }
 
 }  // namespace attndiff

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "cases/inputs/tensor_mask.hpp"
 #include "oracles/softmax_sums.hpp"
 #include "runtime/parallel_for.hpp"
 
@@ -19,6 +20,7 @@ constexpr int64_t kWantedTasks = 64;
 constexpr int64_t kLeastKeysInTask = 2048;
 /// Weights are floored at e^-300, far below every budget, because subnormal arithmetic is slow.
 constexpr double kLowestExponent = -300;
+constexpr double kHidden = -std::numeric_limits<double>::infinity();
 
 /// Rows that read one KV head, in rising order of query.
 struct Bundle {
@@ -48,11 +50,11 @@ std::vector<Bundle> bundle_rows(const Problem& problem, std::span<const RowId> r
 }
 
 /// One column for each row.
-MatrixXd read_queries(const Problem& problem, const Bundle& bundle) {
+MatrixXd read_queries(const Problem& problem, const InputSource& source, const Bundle& bundle) {
   MatrixXd queries(problem.head_dim, bundle.rows.size());
   for (int64_t i = 0; i < queries.cols(); ++i) {
     const RowId& row = bundle.rows[i];
-    read_input(problem, Role::q, row.sequence, row.head, row.query, queries.col(i).data());
+    source.read(Role::q, row.sequence, row.head, row.query, queries.col(i).data());
   }
   return queries;
 }
@@ -65,13 +67,13 @@ struct KeyBlock {
   ArrayXd squared_value_norms;
   Eigen::VectorXd value_sum;
 
-  void read(const Problem& problem, const Bundle& bundle, KeyRange range) {
+  void read(const Problem& problem, const InputSource& source, const Bundle& bundle, KeyRange range) {
     keys.resize(problem.head_dim, range.count());
-    values.resize(problem.head_dim, range.count());
+    values.resize(problem.v_head_dim, range.count());
     for (int64_t j = 0; j < range.count(); ++j) {
-      read_input(problem, Role::k, bundle.sequence, bundle.kv_head, range.first + j,
+      source.read(Role::k, bundle.sequence, bundle.kv_head, range.first + j,
                  keys.col(j).data());
-      read_input(problem, Role::v, bundle.sequence, bundle.kv_head, range.first + j,
+      source.read(Role::v, bundle.sequence, bundle.kv_head, range.first + j,
                  values.col(j).data());
     }
     key_norms = keys.colwise().norm();
@@ -81,15 +83,15 @@ struct KeyBlock {
 };
 
 /// Adds the keys `seen` of a block to one row's sums, all but the weighted values, and writes
-/// their weights.
-void weigh(const KeyBlock& block, KeyRange seen, const double* block_scores, double* block_weights,
+/// their weights. None is hidden, and none scores above the sums' maximum.
+void weigh_run(const KeyBlock& block, KeyRange seen, const double* block_scores, double* block_weights,
            SoftmaxSums& sums) {
   const int64_t count = seen.count();
   const Eigen::Map<const ArrayXd> scores(block_scores + seen.first, count);
   Eigen::Map<ArrayXd> weights(block_weights + seen.first, count);
   const auto squared_value_norms = block.squared_value_norms.segment(seen.first, count);
 
-  sums.raise_max_to(scores.maxCoeff());
+  
   weights = (scores - sums.max_score).max(kLowestExponent).exp();
   sums.weights += weights.sum();
   sums.squared_weights += weights.square().sum();
@@ -111,9 +113,31 @@ void weigh(const KeyBlock& block, KeyRange seen, const double* block_scores, dou
   }
 }
 
-std::vector<SoftmaxSums> sum_over(const Problem& problem, const Bundle& bundle, KeyRange range) {
-  const MatrixXd queries = read_queries(problem, bundle);
-  std::vector<SoftmaxSums> sums(bundle.rows.size(), SoftmaxSums(problem.head_dim));
+/// The same for keys of which a mask may hide some.
+void weigh(const KeyBlock& block, KeyRange seen, const double* scores, double* weights, SoftmaxSums& sums) {
+  sums.raise_max_to(Eigen::Map<const ArrayXd>(scores + seen.first, seen.count()).maxCoeff());
+  for (int64_t first = seen.first; first < seen.end;) {
+    const int64_t end = std::find(scores + first, scores + seen.end, kHidden) - scores;
+    if (end > first) weigh_run(block, {first, end}, scores, weights, sums);
+    first = end + 1;
+  }
+}
+
+/// Turns scaled dot products into logits: the cap, then ALiBi, then the mask.
+void modify_scores(const Problem& problem, const InputSource& source, const RowId& row, KeyRange keys, double* scores) {
+  if (problem.softcap > 0 || !problem.alibi_slopes.empty()) {
+    const int64_t own = own_key(problem.mask, problem.sequences[row.sequence], row.query);
+    for (int64_t j = 0; j < keys.count(); ++j) {
+      const auto distance = static_cast<double>(std::abs(own - (keys.first + j)));
+      scores[j] = problem.capped(scores[j]) - problem.slope_of(row.head) * distance;
+    }
+  }
+  if (source.add_mask) source.add_mask(row, keys, scores);
+}
+
+std::vector<SoftmaxSums> sum_over(const Problem& problem, const InputSource& source, const Bundle& bundle, KeyRange range) {
+  const MatrixXd queries = read_queries(problem, source, bundle);
+  std::vector<SoftmaxSums> sums(bundle.rows.size(), SoftmaxSums(problem.v_head_dim));
   KeyBlock block;
   MatrixXd scores;
   MatrixXd weights;
@@ -132,12 +156,15 @@ std::vector<SoftmaxSums> sum_over(const Problem& problem, const Bundle& bundle, 
     const int64_t rows = end_row - first_row;
     if (rows == 0) continue;
 
-    block.read(problem, bundle, {first, end});
+    block.read(problem, source, bundle, {first, end});
     scores.noalias() = block.keys.transpose() * queries.middleCols(first_row, rows);
     scores *= problem.scale;
     weights.setZero(end - first, rows);
     for (int64_t i = 0; i < rows; ++i) {
-      weigh(block, seen_by(first_row + i), scores.col(i).data(), weights.col(i).data(),
+      const KeyRange seen = seen_by(first_row + i);
+      if (seen.count() == 0) continue;
+      modify_scores(problem, source, bundle.rows[first_row + i], {first + seen.first, first + seen.end}, &scores(seen.first, i));
+      weigh(block, seen, scores.col(i).data(), weights.col(i).data(),
             sums[first_row + i]);
     }
     weighted_values.noalias() = block.values * weights;
@@ -147,19 +174,19 @@ std::vector<SoftmaxSums> sum_over(const Problem& problem, const Bundle& bundle, 
   return sums;
 }
 
-void finish_rows(const Problem& problem, const Bundle& bundle,
+void finish_rows(const Problem& problem, const InputSource& source, const Bundle& bundle,
                  const std::vector<SoftmaxSums>& all_sums, Truth& truth) {
-  const MatrixXd queries = read_queries(problem, bundle);
+  const MatrixXd queries = read_queries(problem, source, bundle);
   for (int64_t i = 0; i < queries.cols(); ++i) {
     const SoftmaxSums& sums = all_sums[i];
-    if (sums.keys == 0) continue;  // the row is zero
     const double sink = problem.sink_of(bundle.rows[i].head);
+    truth.stats[bundle.indices[i]].log_sum_exp = sink;
+    if (sums.keys == 0) continue;  // the row is zero
     const double top = std::max(sums.max_score, sink);
     const double total = sums.weights * std::exp(sums.max_score - top) + std::exp(sink - top);
     const double max_weight = std::exp(sums.max_score - top) / total;
 
-    Eigen::Map<Eigen::VectorXd> output(&truth.outputs[bundle.indices[i] * problem.head_dim],
-                                       problem.head_dim);
+    Eigen::Map<Eigen::VectorXd> output(&truth.outputs[bundle.indices[i] * truth.channels], truth.channels);
     output = sums.weighted_values * max_weight;
     truth.stats[bundle.indices[i]] = {
         .visible_keys = sums.keys,
@@ -175,7 +202,8 @@ void finish_rows(const Problem& problem, const Bundle& bundle,
         .mean_abs_score = sums.weighted_abs_scores / sums.weights,
         .value_norm = std::sqrt(sums.squared_values),
         .value_sum_norm = sums.values.norm(),
-        .octaves = sums.octaves,
+        .alibi_slope = problem.slope_of(bundle.rows[i].head),
+.octaves = sums.octaves,
         .top_weight =
             max_weight * std::exp2(sums.top_octave() - sums.max_score * std::numbers::log2e)};
   }
@@ -183,8 +211,21 @@ void finish_rows(const Problem& problem, const Bundle& bundle,
 
 }  // namespace
 
-Truth eigen_oracle(const Problem& problem, std::span<const RowId> rows) {
-  Truth truth{problem.head_dim, std::vector<double>(rows.size() * problem.head_dim),
+InputSource generated_inputs(const Problem& problem) {
+  InputSource source;
+  source.read = [&problem](Role role, int64_t sequence, int64_t head, int64_t position, double* out) {
+    read_input(problem, role, sequence, head, position, out);
+  };
+  if (!problem.has_tensor_mask()) return source;
+  source.add_mask = [&problem](const RowId& row, KeyRange keys, double* scores) {
+    const MaskRow mask(problem.inputs, row.sequence, row.head, row.query);
+    for (int64_t j = 0; j < keys.count(); ++j) scores[j] += mask.bias(keys.first + j);
+  };
+  return source;
+}
+
+Truth eigen_oracle(const Problem& problem, std::span<const RowId> rows, const InputSource& source) {
+  Truth truth{problem.v_head_dim, std::vector<double>(rows.size() * problem.v_head_dim),
               std::vector<RowStats>(rows.size())};
   const std::vector<Bundle> bundles = bundle_rows(problem, rows);
   if (bundles.empty()) return truth;
@@ -198,8 +239,8 @@ Truth eigen_oracle(const Problem& problem, std::span<const RowId> rows) {
                        problem.keys_of(bundle.rows.back()).end};
     const auto cut = [&](int64_t part) { return all.first + all.count() * part / parts; };
     std::vector<SoftmaxSums> sums =
-        sum_over(problem, bundle, {cut(task % parts), cut(task % parts + 1)});
-    if (parts == 1) return finish_rows(problem, bundle, sums, truth);
+        sum_over(problem, source, bundle, {cut(task % parts), cut(task % parts + 1)});
+    if (parts == 1) return finish_rows(problem, source, bundle, sums, truth);
     partial_sums[task] = std::move(sums);
   });
   for (size_t first = 0; first < partial_sums.size(); first += parts) {
@@ -208,7 +249,7 @@ Truth eigen_oracle(const Problem& problem, std::span<const RowId> rows) {
       for (size_t i = 0; i < sums.size(); ++i)
         sums[i].merge(std::move(partial_sums[first + part][i]));
     }
-    finish_rows(problem, bundles[first / parts], sums, truth);
+    finish_rows(problem, source, bundles[first / parts], sums, truth);
   }
   return truth;
 }

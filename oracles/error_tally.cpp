@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "oracles/nan_rule.hpp"
+
 namespace attndiff {
 
 void RowSpan::merge(const RowSpan& other) {
@@ -17,6 +19,14 @@ void RowSpan::merge(const RowSpan& other) {
     least.*coordinate = std::min(least.*coordinate, other.least.*coordinate);
     most.*coordinate = std::max(most.*coordinate, other.most.*coordinate);
   }
+}
+
+std::string RowSpan::place_text() const {
+  const auto part = [&](const char* one, const char* several, int64_t RowId::*coordinate) {
+    const std::string first = std::to_string(least.*coordinate);
+    return least.*coordinate == most.*coordinate ? one + first : several + first + ".." + std::to_string(most.*coordinate);
+  };
+  return part("sequence ", "sequences ", &RowId::sequence) + part(", head ", ", heads ", &RowId::head) + part(", query ", ", queries ", &RowId::query);
 }
 
 void ErrorTally::add(const RowId& row, std::span<const float> actual, std::span<const double> truth,
@@ -40,6 +50,23 @@ void ErrorTally::add(const RowId& row, std::span<const float> actual, std::span<
   merge(one);
 }
 
+void ErrorTally::add_lse(const RowId& row, float actual, double truth, const RowBudget& budget) {
+  const double error = actual == truth ? 0 : std::abs(actual - truth);
+  const double ratio = std::isnan(error) ? std::numeric_limits<double>::infinity() : error / budget.lse;
+  lse_ratio = std::max(lse_ratio, ratio);
+  if (ratio > 1) lse_over_budget.add(row);
+}
+
+void ErrorTally::judge(const Problem& problem, const RowId& row, std::span<const float> actual, std::span<const double> truth, const RowStats& stats, const Method& method) {
+  if (nan_rule(problem, row) != NanRule::forbidden && std::ranges::any_of(actual, [](float value) { return std::isnan(value); })) {
+    if (rows++ == 0) worst_row = row;
+    return;
+  }
+  const RowBudget budget = row_budget(problem, stats, method);
+  add(row, actual, truth, budget);
+  if (actual.size() > truth.size()) add_lse(row, actual.back(), stats.log_sum_exp, budget);
+}
+
 void ErrorTally::merge(const ErrorTally& other) {
   if (rows == 0 || other.budget_ratio > budget_ratio) {
     budget_ratio = other.budget_ratio;
@@ -51,6 +78,8 @@ void ErrorTally::merge(const ErrorTally& other) {
   drift_ratio = std::max(drift_ratio, other.drift_ratio);
   worst_row_rel_l2 = std::max(worst_row_rel_l2, other.worst_row_rel_l2);
   over_budget.merge(other.over_budget);
+  lse_ratio = std::max(lse_ratio, other.lse_ratio);
+  lse_over_budget.merge(other.lse_over_budget);
 }
 
 double ErrorTally::rel_l2() const {

@@ -27,11 +27,12 @@ std::vector<int64_t> edge_queries(const Problem& problem, SequenceLengths length
     add(boundary - 1);
   };
   const int64_t last = lengths.q - 1;
-  const int64_t past = lengths.kv - lengths.q;
+  const int64_t past = own_key(problem.mask, lengths, 0);
   add(last);
   add(0);
   add_both_sides(-past);  // the first row that sees a key
   if (problem.mask.window > 0) add_both_sides(problem.mask.window - past);
+  if (problem.mask.chunk > 0) add_both_sides((past / problem.mask.chunk + 1) * problem.mask.chunk - past);
   for (const int64_t tile : {128, 64, 256, 32, 16}) {
     add_both_sides(last / tile * tile);
     add_both_sides(tile);
@@ -43,6 +44,18 @@ std::vector<int64_t> edge_queries(const Problem& problem, SequenceLengths length
     add_both_sides(power - past);
   }
   return queries;
+}
+
+/// Of one head. Long sequences are estimated from evenly spaced rows.
+double visible_pairs(const Problem& problem) {
+  double pairs = 0;
+  for (const SequenceLengths& lengths : problem.sequences) {
+    const int64_t step = lengths.q / 64 + 1;
+    for (int64_t query = step / 2; query < lengths.q; query += step) {
+      pairs += static_cast<double>(step * visible_keys(problem.mask, lengths, query).count());
+    }
+  }
+  return pairs;
 }
 
 }  // namespace
@@ -61,10 +74,10 @@ std::vector<RowId> all_rows(const Problem& problem) {
 }
 
 int64_t affordable_rows(const Problem& problem) {
-  const double products = problem.visible_pairs() * static_cast<double>(problem.head_dim);
+  const double products = visible_pairs(problem) * static_cast<double>(problem.heads * problem.head_dim);
   const double share = std::min(1.0, kAffordableProducts / std::max(products, 1.0));
   const auto rows = static_cast<int64_t>(share * static_cast<double>(problem.row_count()));
-  return std::clamp(rows, kLeastRows, kMostValues / problem.head_dim);
+  return std::clamp(rows, kLeastRows, kMostValues / problem.v_head_dim);
 }
 
 std::vector<RowId> sample_rows(const Problem& problem, int64_t count) {
@@ -72,7 +85,8 @@ std::vector<RowId> sample_rows(const Problem& problem, int64_t count) {
   const int64_t batch = std::ssize(problem.sequences);
   std::set<RowId> rows;
   const auto add = [&](RowId row, int64_t limit) {
-    if (std::ssize(rows) < limit) rows.insert(row);
+    const bool exists = row.query >= 0 && row.query < problem.sequences[row.sequence].q;
+    if (exists && std::ssize(rows) < limit) rows.insert(row);
   };
 
   // The two corners, then each head's and each sequence's last row, which sees the most keys.
@@ -114,7 +128,7 @@ std::vector<RowId> sample_rows(const Problem& problem, int64_t count) {
 std::vector<RowId> audit_rows(const Problem& problem) {
   std::vector<RowId> rows = sample_rows(problem, kAuditedRows);
   const int64_t most_kv_heads =
-      std::max<int64_t>(1, kAuditedKeyValues / (problem.longest().kv * problem.head_dim));
+      std::max<int64_t>(1, kAuditedKeyValues / (problem.longest().kv * problem.head_dim + 1));
   std::set<std::pair<int64_t, int64_t>> kv_heads;
   std::vector<RowId> kept;
   std::for_each(rows.rbegin(), rows.rend(), [&](const RowId& row) {

@@ -29,7 +29,7 @@ ClassSum class_sum(const Problem& problem, const RowId& row, KeyRange keys, bool
   };
   const int64_t first_pair = pairs_before(keys.first);
   const int64_t end_pair = pairs_before(keys.end);
-  return {static_cast<double>(end_pair - first_pair), problem.scale * telescope_dot(spec, sought),
+  return {static_cast<double>(end_pair - first_pair), problem.capped(problem.scale * telescope_dot(spec, sought)),
           telescope_level_key(spec, row.sequence, kv_head, key_class, first_pair - 1),
           telescope_level_key(spec, row.sequence, kv_head, key_class, end_pair - 1)};
 }
@@ -41,6 +41,7 @@ RowStats telescope_oracle(const Problem& problem, const RowId& row, std::span<do
   RowStats stats;
   if (keys.count() == 0) {
     std::ranges::fill(output, 0);
+    stats.log_sum_exp = problem.sink_of(row.head);
     return stats;
   }
   const ClassSum sought = class_sum(problem, row, keys, true);
@@ -57,7 +58,7 @@ RowStats telescope_oracle(const Problem& problem, const RowId& row, std::span<do
   stats.max_weight = std::exp(max_score - top) / total;
 
   double squares = 0;
-  for (int32_t c = 0; c < problem.inputs.head_dim; ++c) {
+  for (int32_t c = 0; c < problem.inputs.v_head_dim; ++c) {
     output[c] = stats.max_weight * (sought_weight * telescope_rise(sought.from, sought.to, c) +
                                     other_weight * telescope_rise(other.from, other.to, c));
     squares += output[c] * output[c];

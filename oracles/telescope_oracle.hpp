@@ -7,7 +7,7 @@
 
 namespace attndiff {
 
-/// One true row of a telescope problem from its closed form, in O(head_dim) at any length.
+/// One true row of a problem that has a closed form, in O(head_dim) at any length.
 RowStats telescope_oracle(const Problem& problem, const RowId& row, std::span<double> output);
 
 }  // namespace attndiff

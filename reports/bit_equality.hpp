@@ -10,8 +10,8 @@
 
 namespace attndiff {
 
-/// What two results of one problem differ in, when it is one thing only.
-enum class Variation { splits, layouts, implementations };
+/// What two results differ in, when it is one thing only.
+enum class Variation { splits, layouts, modes, batches, implementations };
 
 /// Relates results by their output hashes. It needs nothing but stored results, given in an order
 /// that keeps those of one problem together.
@@ -37,8 +37,8 @@ class BitEquality {
   /// The variation, the implementation, and the earlier implementation it was compared with.
   using Pairing = std::tuple<Variation, std::string, std::string>;
 
-  /// Compares a result with the first that differs only in split count, the first that differs
-  /// only in placement, and the same case on each other implementation.
+  /// Compares a result with the first that differs from it only in split count, in placement, in
+  /// execution mode or in batch size, and with the same case on each other implementation.
   std::vector<Comparison> add(const Result& result);
 
   const std::map<Pairing, Count>& counts() const { return counts_; }
@@ -47,6 +47,9 @@ class BitEquality {
   uint64_t problem_ = 0;
   std::map<std::tuple<Variation, std::string, uint64_t>, Output> first_;
   std::multimap<uint64_t, Output> by_case_;
+  /// By implementation and the id of the case with one sequence: a batch size and its first
+  /// sequence's hash. These outlast a problem, so they are small.
+  std::map<std::pair<std::string, uint64_t>, std::pair<int64_t, uint64_t>> first_batch_;
   std::map<Pairing, Count> counts_;
 };
 

@@ -21,11 +21,14 @@ Json text_or_null(const std::string& text) {
 Json measurement_json(const Measurement& measured) {
   const ErrorTally& errors = measured.errors;
   const RowSpan& over = errors.over_budget;
+  Json same_bits = Json::object();
+  for (const auto& [name, kept] : measured.same_bits) same_bits[name] = kept;
   return {{"rel_l2", errors.rel_l2()},
           {"worst_row_rel_l2", errors.worst_row_rel_l2},
           {"budget_ratio", errors.budget_ratio},
           {"drift_ratio", errors.drift_ratio},
-          {"worst_row", row_json(errors.worst_row)},
+          {"lse_ratio", errors.lse_ratio < 0 ? Json() : Json(errors.lse_ratio)},
+{"worst_row", row_json(errors.worst_row)},
           {"rows_checked", errors.rows},
           {"rows_total", measured.rows_total},
           {"rows_over_budget", over.count},
@@ -33,7 +36,9 @@ Json measurement_json(const Measurement& measured) {
            over.count == 0 ? Json()
                            : Json{{"least", row_json(over.least)}, {"most", row_json(over.most)}}},
           {"output_hash", hex64(measured.output_hash)},
-          {"bit_equal", measured.reruns_equal},
+          {"first_sequence_hash", hex64(measured.first_sequence_hash)},
+{"bit_equal", measured.reruns_equal},
+{"same_bits", same_bits},
           {"path", text_or_null(measured.path)},
           {"splits_used", measured.splits > 0 ? Json(measured.splits) : Json()},
           {"wall_seconds", measured.wall_seconds},

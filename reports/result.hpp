@@ -17,11 +17,14 @@ struct CheckOutcome {
 
 /// What is known of a case that gave an output.
 struct Measurement {
-  ErrorTally errors;
+  ErrorTally errors{};
   int64_t rows_total = 0;
   uint64_t output_hash = 0;
+  uint64_t first_sequence_hash = 0;
   bool reruns_equal = false;
-  std::string path;
+  /// For each invariant that was tried, promised or not, whether it kept every bit.
+  std::vector<std::pair<std::string, bool>> same_bits{};
+  std::string path{};
   int64_t splits = 0;  // 0 if not reported
   double wall_seconds = 0;
   double cpu_seconds = 0;

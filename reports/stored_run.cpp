@@ -104,6 +104,7 @@ Measurement read_measurement(const Json& line) {
   errors.worst_row_rel_l2 = value_or(line, "worst_row_rel_l2", kInfinite);
   errors.budget_ratio = value_or(line, "budget_ratio", kInfinite);
   errors.drift_ratio = value_or(line, "drift_ratio", kInfinite);
+  errors.lse_ratio = value_or(line, "lse_ratio", -1.0);
   errors.worst_row = read_row(field(line, "worst_row"));
   errors.rows = value_or<int64_t>(line, "rows_checked");
   const Json& span = field(line, "over_budget_span");
@@ -111,7 +112,9 @@ Measurement read_measurement(const Json& line) {
                         read_row(field(span, "most"))};
   measured.rows_total = value_or<int64_t>(line, "rows_total");
   measured.output_hash = read_hash(field(line, "output_hash"));
+  if (const Json& hash = field(line, "first_sequence_hash"); !hash.is_null()) measured.first_sequence_hash = read_hash(hash);
   measured.reruns_equal = value_or<bool>(line, "bit_equal");
+  for (const auto& invariant : field(line, "same_bits").items()) measured.same_bits.emplace_back(invariant.key(), invariant.value().get<bool>());
   measured.path = text_of(line, "path");
   measured.splits = value_or<int64_t>(line, "splits_used");
   measured.wall_seconds = value_or<double>(line, "wall_seconds");

@@ -3,37 +3,54 @@
 #include <cstdint>
 
 #include "cases/visible_keys.hpp"
+#include "numeric/formats.hpp"
 #include "numeric/hash.hpp"
 
 namespace attndiff {
 
 enum class Generator { normal, peaked, offset, outlier, ramp, needle, telescope, telescope_low };
 enum class Role { q, k, v };
+enum class ScaleKind { tensor, head, block };
 
-/// Independent hash streams under one seed. The numbers are part of every input's bits.
-enum class Stream {
-  values = 1,
-  lengths = 2,
-  pages = 3,
-  signs = 4,
-  classes = 5,
-  seeks = 6,
-  steps = 7
-};
+/// Independent hash streams under one seed. The numbers are part of every input's bits. Those from
+/// 100 on belong to the sparse operators.
+enum class Stream { values = 1, lengths = 2, pages = 3, signs = 4, classes = 5, seeks = 6, steps = 7, scales = 8, mask = 9, turns = 10 };
+
+/// Slots that hold no token are filled like the tokens of a sequence numbered from here. So they
+/// are finite and plausible, and reading one changes a row as much as losing a real key does.
+inline constexpr int64_t kFillerSequence = int64_t{1} << 32;
 
 ATTNDIFF_HOST_DEVICE constexpr bool is_telescope(Generator generator) {
   return generator == Generator::telescope || generator == Generator::telescope_low;
 }
 
-/// All that the values of Q, K and V depend on, besides their position.
+struct TensorMask {
+  enum class Kind { none, boolean, additive };
+  static constexpr int64_t kBySequence = 1;
+  static constexpr int64_t kByHead = 2;
+  static constexpr int64_t kByQuery = 4;
+
+  Kind kind = Kind::none;
+  int64_t dimensions = 0;  // those that it varies along, besides the keys
+  bool hides_rows = false;
+};
+
+/// All that the values of Q, K, V and the mask depend on, besides their position.
 struct InputSpec {
-  Generator generator;
-  uint64_t seed;
-  int32_t head_dim;
-  int32_t group;  // query heads on one KV head
-  Mask mask;
-  float gain;  // a power of two that sizes a structured query to the scale
-  bool seek_other_class;
+  Generator generator = Generator::normal;
+  uint64_t seed = 0;
+  int32_t head_dim = 0;
+  int32_t v_head_dim = 0;
+  int32_t group = 1;  // query heads on one KV head
+  Format dtype = Format::fp32;
+  Format kv_format = Format::fp32;
+  ScaleKind scale_kind = ScaleKind::tensor;
+  Mask mask{};
+  TensorMask tensor_mask{};
+  int64_t shared_prefix = 0;
+  float gain = 1;  // a power of two that sizes a structured query to the scale
+  bool seek_other_class = false;
+  int32_t step = 0;  // each step on a cache has queries of its own
 };
 
 /// The logical position of one row of Q, K or V.
@@ -45,12 +62,25 @@ struct Token {
   SequenceLengths lengths;  // only a needle's query depends on them
 };
 
+ATTNDIFF_HOST_DEVICE constexpr int32_t channels_of(const InputSpec& spec, Role role) {
+  return role == Role::v ? spec.v_head_dim : spec.head_dim;
+}
+
 ATTNDIFF_HOST_DEVICE constexpr int64_t kv_head_of(const InputSpec& spec, const Token& token) {
   return token.role == Role::q ? token.head / spec.group : token.head;
 }
 
+/// The sequence whose values a key has: the first, within a shared prefix. Keys go by telescope
+/// pairs, so an odd prefix shares one more.
+ATTNDIFF_HOST_DEVICE constexpr int64_t key_owner(const InputSpec& spec, int64_t sequence, int64_t key) {
+  return spec.shared_prefix > 0 && key / 2 * 2 < spec.shared_prefix && sequence < kFillerSequence ? 0 : sequence;
+}
+
 ATTNDIFF_HOST_DEVICE constexpr uint64_t row_key(const InputSpec& spec, const Token& token) {
-  return hash_of(spec.seed, Stream::values, token.role, token.sequence, token.head, token.position);
+  const bool is_query = token.role == Role::q;
+  return hash_of(spec.seed, Stream::values, token.role,
+                 is_query ? token.sequence : key_owner(spec, token.sequence, token.position), token.head,
+                 token.position + (is_query ? int64_t{spec.step} << 32 : 0));
 }
 
 ATTNDIFF_HOST_DEVICE constexpr float hashed_sign(uint64_t key, int32_t channel) {

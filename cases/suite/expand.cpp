@@ -5,10 +5,13 @@
 #include <unordered_set>
 
 #include "cases/input_error.hpp"
+#include "cases/suite/coverage.hpp"
 #include "cases/text.hpp"
 
 namespace attndiff {
 namespace {
+
+constexpr int64_t kMostPairs = 1 << 16;
 
 const ValueSet* find_values(const std::vector<ValueSet>& axes, std::string_view name) {
   const auto found =
@@ -16,17 +19,20 @@ const ValueSet* find_values(const std::vector<ValueSet>& axes, std::string_view 
   return found == axes.end() ? nullptr : &*found;
 }
 
-/// The matrix's axes in table order. `normal` and `telescope` each see what the other misses, so a
-/// matrix that names no inputs gets both.
+/// In table order, so that the order of keys in a file plays no part.
 std::vector<ValueSet> axes_of(const Matrix& matrix) {
   std::vector<ValueSet> axes = matrix.selection.axes;
-  if (find_values(axes, "inputs") == nullptr) {
-    ValueSet& inputs = axes.emplace_back(axis_named("inputs"), matrix.where);
-    inputs.add("normal");
-    inputs.add("telescope");
-  }
   std::ranges::sort(axes, {}, [](const ValueSet& set) { return &set.axis(); });
   return axes;
+}
+
+/// `normal` and `telescope` each see what the other misses, so a matrix that names no inputs gets
+/// both, for every combination that it runs.
+std::vector<Case> with_inputs(const Matrix& matrix, Case c) {
+  std::vector<Case> cases = {c};
+  c.inputs = static_cast<int64_t>(Generator::telescope);
+  if (find_values(matrix.selection.axes, "inputs") == nullptr) cases.push_back(c);
+  return cases;
 }
 
 /// `kv_heads: 8` also matches `same` with 8 heads, and `q_len: 8` a prefill of 8.
@@ -49,79 +55,90 @@ bool matches(const ValueSet& set, const Case& c) {
                        "]; change the values or list the combination under 'exclude'");
 }
 
-}  // namespace
-
-void for_each_combination(const Matrix& matrix,
-                          const std::function<void(const Case&, const Model*)>& visit) {
-  const std::vector<ValueSet> axes = axes_of(matrix);
-  std::vector<std::vector<int64_t>> values;
-  std::ranges::transform(axes, std::back_inserter(values), &ValueSet::values);
-  const std::function<void(Case, const Model*, size_t)> fill = [&](Case c, const Model* model,
-                                                                   size_t axis) {
-    if (axis == axes.size()) return visit(c, model);
-    for (const int64_t value : values[axis]) {
-      c.*axes[axis].axis().field = value;
-      fill(c, model, axis + 1);
-    }
-  };
-  if (matrix.selection.models.empty()) fill(Case{}, nullptr, 0);
-  for (const Model& model : matrix.selection.models) {
-    Case shaped;
-    for (const ValueSet& set : model.axes) shaped.*set.axis().field = set.values().front();
-    fill(shaped, &model, 0);
+/// A matrix's combinations, in which the first dimension is the model and the others are the axes.
+class Product {
+ public:
+  Product(const Matrix& matrix, std::vector<ValueSet> axes) : models_(matrix.selection.models), axes_(std::move(axes)) {
+    sizes_.push_back(std::max<int64_t>(std::ssize(models_), 1));
+    for (const ValueSet& set : axes_) sizes_.push_back(set.size());
   }
-}
 
-bool is_excluded(const Matrix& matrix, const Case& c, const Model* model) {
-  return std::ranges::any_of(matrix.exclusions, [&](const Selection& exclusion) {
-    const bool model_matches =
-        exclusion.models.empty() ||
-        (model != nullptr && std::ranges::count(exclusion.models, model->name, &Model::name) > 0);
-    return model_matches && std::ranges::all_of(exclusion.axes, [&](const ValueSet& set) {
-             return matches(set, c);
-           });
-  });
-}
+  const std::vector<int64_t>& sizes() const { return sizes_; }
+  const Model* model(const Combination& at) const { return models_.empty() ? nullptr : &models_[at[0]]; }
+
+  Case case_at(const Combination& at) const {
+    Case c;
+    if (const Model* shape = model(at)) {
+      for (const ValueSet& set : shape->axes) c.*set.axis().field = set.at(0);
+    }
+    for (size_t i = 0; i < axes_.size(); ++i) c.*axes_[i].axis().field = axes_[i].at(at[i + 1]);
+    return c;
+  }
+
+  /// Steps to the next combination, the last dimension fastest. False after the last.
+  bool advance(Combination& at) const {
+    for (size_t i = at.size(); i-- > 0; at[i] = 0) {
+      if (++at[i] < sizes_[i]) return true;
+    }
+    return false;
+  }
+
+ private:
+  const std::vector<Model>& models_;
+  std::vector<ValueSet> axes_;
+  std::vector<int64_t> sizes_;
+};
 
 void check_size(const Suite& suite) {
   double total = 0;
   for (const Matrix& matrix : suite.matrices) {
-    auto size = static_cast<double>(std::max<size_t>(matrix.selection.models.size(), 1));
-    const std::vector<ValueSet> axes = axes_of(matrix);
-    for (const ValueSet& set : axes) size *= static_cast<double>(set.size());
-    total += size;
-    if (total <= kMostCases) continue;
+    const std::vector<ValueSet>& axes = matrix.selection.axes;
+    const Product product(matrix, axes);
+    double size = 1;
+    for (const int64_t values : product.sizes()) size *= static_cast<double>(values);
+    if (matrix.sample > 0) size = std::min(size, static_cast<double>(matrix.sample));
+    if (matrix.pairwise) size = pair_count(product.sizes());
+    total += size * static_cast<double>(with_inputs(matrix, {}).size());
+    const bool too_many_pairs = matrix.pairwise && size > kMostPairs;
+    if (total <= kMostCases && !too_many_pairs) continue;
+    const std::string cause = "matrix " + in_quotes(matrix.name) + " takes the suite past the limit of " +
+                              (too_many_pairs ? counted(kMostPairs, "pair") : counted(kMostCases, "case"));
+    if (axes.empty()) throw InputError(matrix.where, cause);
     const ValueSet& longest = *std::ranges::max_element(axes, {}, &ValueSet::size);
-    throw InputError(longest.where(), "matrix " + in_quotes(matrix.name) +
-                                          " takes the suite past the limit of " +
-                                          counted(kMostCases, "case") + "; its longest axis, " +
-                                          std::string(longest.axis().name) + ", has " +
+    throw InputError(longest.where(), cause + "; its longest axis, " + std::string(longest.axis().name) + ", has " +
                                           counted(longest.size(), "value"));
   }
 }
 
-std::vector<Case> expand(const Suite& suite) {
-  check_size(suite);
-  std::vector<Case> cases;
-  for (const Matrix& matrix : suite.matrices) {
-    const size_t before = cases.size();
-    for_each_combination(matrix, [&](const Case& c, const Model* model) {
-      if (is_excluded(matrix, c, model)) return;
+void add_cases(const Matrix& matrix, std::vector<Case>& cases) {
+  const Product product(matrix, axes_of(matrix));
+  const auto add = [&](const Combination& at) {
+    for (const Case& c : with_inputs(matrix, product.case_at(at))) {
+      if (is_excluded(matrix, c, product.model(at))) continue;
       if (const std::optional<CaseFault> fault = find_fault(c)) reject(matrix, c, *fault);
       cases.push_back(c);
-    });
-    // With --set, an exclusion may rightly empty one matrix of several.
-    const bool overridden = std::ranges::any_of(
-        matrix.selection.axes, [](const ValueSet& set) { return set.where().starts_with("--"); });
-    const bool nothing_at_all = cases.empty() && &matrix == &suite.matrices.back();
-    if (cases.size() == before && (!overridden || nothing_at_all)) {
-      throw InputError(matrix.where,
-                       "matrix " + in_quotes(matrix.name) + " is empty: every case is excluded");
     }
+  };
+  if (!matrix.pairwise && matrix.sample == 0) {
+    Combination at(product.sizes().size());
+    do {
+      add(at);
+    } while (product.advance(at));
+    return;
   }
-  return grouped_by_problem(cases);
+  // Whoever asks for part of a product wants its possible part, so impossible cases are no error.
+  const IsAllowed is_allowed = [&](const Combination& at) {
+    const Case c = product.case_at(at);
+    return !is_excluded(matrix, c, product.model(at)) && !find_fault(c);
+  };
+  const std::vector<Combination> chosen = matrix.pairwise ? pairwise_cover(product.sizes(), matrix.sample_seed, is_allowed)
+                                                          : seeded_sample(product.sizes(), matrix.sample, matrix.sample_seed, is_allowed);
+  std::ranges::for_each(chosen, add);
+  // With nothing chosen, the first combination says why.
+  if (chosen.empty()) add(Combination(product.sizes().size()));
 }
 
+/// Drops repeats, and moves each case up to the first that has its problem.
 std::vector<Case> grouped_by_problem(const std::vector<Case>& cases) {
   std::unordered_set<uint64_t> seen;
   std::unordered_map<uint64_t, size_t> first_with_problem;
@@ -135,6 +152,35 @@ std::vector<Case> grouped_by_problem(const std::vector<Case>& cases) {
   grouped.reserve(order.size());
   for (const auto& [group, index] : order) grouped.push_back(cases[index]);
   return grouped;
+}
+
+}  // namespace
+
+bool is_excluded(const Matrix& matrix, const Case& c, const Model* model) {
+  return std::ranges::any_of(matrix.exclusions, [&](const Selection& exclusion) {
+    const bool model_matches =
+        exclusion.models.empty() ||
+        (model != nullptr && std::ranges::count(exclusion.models, model->name, &Model::name) > 0);
+    return model_matches && std::ranges::all_of(exclusion.axes, [&](const ValueSet& set) {
+             return matches(set, c);
+           });
+  });
+}
+
+std::vector<Case> expand(const Suite& suite) {
+  check_size(suite);
+  std::vector<Case> cases;
+  for (const Matrix& matrix : suite.matrices) {
+    const size_t before = cases.size();
+    add_cases(matrix, cases);
+    // With --set, an exclusion may rightly empty one matrix of several.
+    const bool overridden = std::ranges::any_of(matrix.selection.axes, [](const ValueSet& set) { return set.where().starts_with("--"); });
+    const bool nothing_at_all = cases.empty() && &matrix == &suite.matrices.back();
+    if (cases.size() == before && (!overridden || nothing_at_all)) {
+      throw InputError(matrix.where, "matrix " + in_quotes(matrix.name) + " is empty: every case is excluded");
+    }
+  }
+  return grouped_by_problem(cases);
 }
 
 }  // namespace attndiff

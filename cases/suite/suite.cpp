@@ -39,7 +39,7 @@ void read_axis(const YamlNode& node, const std::vector<Model>& models, Selection
   } else {
     if (find_axis(node.key) == nullptr) {
       std::vector<std::string> names = axis_names();
-      names.insert(names.end(), {std::string(kModelKey), "name", "exclude"});
+      names.insert(names.end(), {std::string(kModelKey), "name", "exclude", "coverage", "sample", "sample_seed"});
       node.fail(unknown_name("axis", node.key, names));
     }
     ValueSet& values = selection.axes.emplace_back(axis_named(node.key), node.where);
@@ -62,6 +62,12 @@ std::vector<Selection> read_exclusions(const YamlNode* node, const std::vector<M
   return exclusions;
 }
 
+int64_t read_count(const YamlNode& node, int64_t least) {
+  const int64_t count = parse_count(node.scalar()).value_or(-1);
+  if (count < least) node.fail(node.key + " must be a whole number from " + std::to_string(least));
+  return count;
+}
+
 Matrix read_matrix(const YamlNode& node, const Suite& suite) {
   Matrix matrix{std::to_string(suite.matrices.size() + 1), node.where, {}, {}};
   for (const YamlNode& entry : node.entries()) {
@@ -69,10 +75,19 @@ Matrix read_matrix(const YamlNode& node, const Suite& suite) {
       matrix.name = entry.scalar();
     } else if (entry.key == "exclude") {
       matrix.exclusions = read_exclusions(&entry, suite.models);
+    } else if (entry.key == "coverage") {
+      const std::string coverage = lowercase(entry.scalar());
+      matrix.pairwise = coverage == "pairwise";
+      if (!matrix.pairwise && coverage != "full") entry.fail(unknown_name("coverage", coverage, {"full", "pairwise"}));
+    } else if (entry.key == "sample") {
+      matrix.sample = read_count(entry, 1);
+    } else if (entry.key == "sample_seed") {
+      matrix.sample_seed = read_count(entry, 0);
     } else {
       read_axis(entry, suite.models, matrix.selection);
     }
   }
+  if (matrix.pairwise && matrix.sample > 0) node.fail("a matrix takes pairwise coverage or a sample, not both");
   if (matrix.selection.axes.empty() && matrix.selection.models.empty()) {
     node.fail("matrix " + in_quotes(matrix.name) +
               " is empty; give it an axis, such as kv_len: [128, 4k]");

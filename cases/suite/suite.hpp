@@ -29,6 +29,10 @@ struct Matrix {
   std::string where;
   Selection selection;
   std::vector<Selection> exclusions;
+  /// In place of the full product.
+  bool pairwise = false;
+  int64_t sample = 0;
+  uint64_t sample_seed = 0;
 };
 
 struct Suite {

@@ -11,7 +11,7 @@ void ValueSet::add(std::string_view text) {
   const size_t dots = text.find("..");
   if (dots == std::string_view::npos || axis_->kind != AxisKind::integer) {
     const int64_t value = parse_value(*axis_, text);
-    ranges_.push_back({value, value, 1});
+    add_range({value, value, 1});
     return;
   }
   const std::string_view rest = text.substr(dots + 2);
@@ -22,15 +22,15 @@ void ValueSet::add(std::string_view text) {
     throw InputError("the range " + in_quotes(text) + " must run from a number up to a number");
   }
   if (sign == std::string_view::npos) {
-    ranges_.push_back({first, last, 1});
+    add_range({first, last, 1});
     return;
   }
   const int64_t stride = parse_count(rest.substr(sign + 1)).value_or(0);
   if (rest[sign] == '+' && stride >= 1) {
-    ranges_.push_back({first, last, std::min(stride, last + 1)});
+    add_range({first, last, std::min(stride, last + 1)});
   } else if (rest[sign] == '*' && stride >= 2 && first >= 1) {
     for (int64_t value = first;; value *= stride) {
-      ranges_.push_back({value, value, 1});
+      add_range({value, value, 1});
       if (value > last / stride) break;
     }
   } else {
@@ -38,10 +38,15 @@ void ValueSet::add(std::string_view text) {
   }
 }
 
+void ValueSet::add_range(Range range) {
+  range.first_index = size();
+  ranges_.push_back(range);
+}
+
 int64_t ValueSet::size() const {
-  int64_t count = 0;
-  for (const Range& range : ranges_) count += (range.last - range.first) / range.step + 1;
-  return count;
+  if (ranges_.empty()) return 0;
+  const Range& last = ranges_.back();
+  return last.first_index + (last.last - last.first) / last.step + 1;
 }
 
 bool ValueSet::contains(int64_t value) const {
@@ -50,13 +55,9 @@ bool ValueSet::contains(int64_t value) const {
   });
 }
 
-std::vector<int64_t> ValueSet::values() const {
-  std::vector<int64_t> all;
-  for (const Range& range : ranges_) {
-    for (int64_t value = range.first; value <= range.last; value += range.step)
-      all.push_back(value);
-  }
-  return all;
+int64_t ValueSet::at(int64_t index) const {
+  const Range& range = *(std::ranges::upper_bound(ranges_, index, {}, &Range::first_index) - 1);
+  return range.first + (index - range.first_index) * range.step;
 }
 
 }  // namespace attndiff

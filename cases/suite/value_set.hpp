@@ -22,14 +22,17 @@ class ValueSet {
   const std::string& where() const { return where_; }
   int64_t size() const;
   bool contains(int64_t value) const;
-  std::vector<int64_t> values() const;
+  int64_t at(int64_t index) const;
 
  private:
   struct Range {
     int64_t first;
     int64_t last;
     int64_t step;
+    int64_t first_index = 0;
   };
+
+  void add_range(Range range);
 
   const Axis* axis_;
   std::string where_;

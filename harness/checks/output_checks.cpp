@@ -5,7 +5,7 @@
 #include <array>
 
 #include "cases/text.hpp"
-#include "numeric/hash.hpp"
+
 
 namespace attndiff {
 namespace {
@@ -22,30 +22,22 @@ Finding wrong(std::string message) {
   return {Verdict::wrong, std::move(message)};
 }
 
-/// "sequence 0, heads 0..3, query 521"
-std::string place_text(const RowSpan& rows) {
-  const auto part = [&](const char* one, const char* several, int64_t RowId::*coordinate) {
-    const int64_t least = rows.least.*coordinate;
-    const int64_t most = rows.most.*coordinate;
-    return least == most ? fmt::format("{} {}", one, least)
-                         : fmt::format("{} {}..{}", several, least, most);
-  };
-  return part("sequence", "sequences", &RowId::sequence) + ", " +
-         part("head", "heads", &RowId::head) + ", " + part("query", "queries", &RowId::query);
-}
-
-Finding no_rows_may(const char* fault, const RowSpan& rows, int64_t total) {
+Finding no_rows_may(const char* fault, const RowSpan& rows, const Evidence& evidence) {
   if (rows.count == 0) return {};
-  return wrong(fmt::format("{} in {} of {} ({})", fault, with_commas(rows.count),
-                           counted(total, "row"), place_text(rows)));
+  return wrong(at_stage(evidence.stage_of_fault, fmt::format("{} in {} of {} ({})", fault, with_commas(rows.count), counted(evidence.measured.rows_total, "row"), rows.place_text())));
 }
 
 Outcome written(const Evidence& evidence, const PassRule& /*rule*/) {
-  return no_rows_may("output never written", evidence.unwritten, evidence.measured.rows_total);
+  return no_rows_may("output never written", evidence.unwritten, evidence);
 }
 
 Outcome finite(const Evidence& evidence, const PassRule& /*rule*/) {
-  return no_rows_may("NaN or infinity", evidence.not_finite, evidence.measured.rows_total);
+  return no_rows_may("NaN or infinity", evidence.not_finite, evidence);
+}
+
+Outcome nan_kept(const Evidence& evidence, const PassRule& rule) {
+  if (!rule.has_nan_input) return std::nullopt;
+  return no_rows_may("a NaN in the input did not reach the output", evidence.nan_lost, evidence);
 }
 
 Outcome guards(const Evidence& evidence, const PassRule& /*rule*/) {
@@ -57,9 +49,16 @@ Outcome budget(const Evidence& evidence, const PassRule& /*rule*/) {
   if (errors.budget_ratio <= 1) return Finding{};
   return Finding{
       errors.drift_ratio <= 1 ? Verdict::drift : Verdict::wrong,
-      fmt::format("{} of {} over budget ({}); the worst by {:.4g}x, with relative L2 up to {:.2g}",
+      at_stage(evidence.stage_of_fault, fmt::format("{} of {} over budget ({}); the worst by {:.4g}x, with relative L2 up to {:.2g}",
                   with_commas(errors.over_budget.count), counted(errors.rows, "checked row"),
-                  place_text(errors.over_budget), errors.budget_ratio, errors.worst_row_rel_l2)};
+                  errors.over_budget.place_text(), errors.budget_ratio, errors.worst_row_rel_l2))};
+}
+
+Outcome lse(const Evidence& evidence, const PassRule& /*rule*/) {
+  const ErrorTally& errors = evidence.measured.errors;
+  if (errors.lse_ratio < 0) return std::nullopt;
+  if (errors.lse_ratio <= 1) return Finding{};
+  return wrong(at_stage(evidence.stage_of_fault, fmt::format("the log-sum-exp of {} is over budget ({}); the worst by {:.4g}x", counted(errors.lse_over_budget.count, "row"), errors.lse_over_budget.place_text(), errors.lse_ratio)));
 }
 
 Outcome max_rel_l2(const Evidence& evidence, const PassRule& rule) {
@@ -74,8 +73,8 @@ Outcome reruns(const Evidence& evidence, const PassRule& rule) {
   if (!rule.promises.reruns) return std::nullopt;
   if (evidence.measured.reruns_equal) return Finding{};
   return wrong(
-      "a rerun on the same buffers gave other bits: a race, or an input was modified; if it is "
-      "by design, set `promises: {reruns: false}` in the implementation's config");
+      "a rerun on the same buffers gave other bits: a race, or state kept from another call; if it is "
+ "by design, set `promises: {reruns: false}` in the implementation's config");
 }
 
 struct Check {
@@ -84,32 +83,30 @@ struct Check {
 };
 
 /// Where several fail, the first gives the message, so causes come before their symptoms.
-constexpr std::array kChecks = {Check{"written", written},       Check{"finite", finite},
-                                Check{"guards", guards},         Check{"budget", budget},
-                                Check{"max_rel_l2", max_rel_l2}, Check{"reruns", reruns}};
+constexpr std::array kChecks = {Check{"written", written}, Check{"finite", finite}, Check{"guards", guards}, Check{"nan", nan_kept}, Check{"budget", budget},
+                                Check{"lse", lse}, Check{"max_rel_l2", max_rel_l2}, Check{"reruns", reruns}};
+
+/// A comparison of bits is always recorded. It is a check only where it was promised, and can be
+/// made only of an implementation whose reruns agree.
+void check_invariant(const WorkerCheck& check, const PromiseName& promise, const Promises& promises, Result& result, Measurement& measured) {
+  if (!promises.reruns) return;
+  measured.same_bits.emplace_back(check.name, check.fault.empty());
+  if (!(promises.*promise.made)) return;
+  result.add_check(check.name, check.fault.empty() ? Verdict::pass : Verdict::wrong, check.fault + "; this breaks the promise `" + check.name + "`");
+}
 
 }  // namespace
 
-void Evidence::add(const Problem& problem, const RunReply& reply, const ErrorTally& errors) {
-  measured.errors.merge(errors);
-  measured.rows_total += problem.row_count();
-  measured.output_hash = hash_at(measured.output_hash, reply.scan.hash);
-  measured.reruns_equal = measured.reruns_equal && reply.rerun_hash == reply.scan.hash;
-  measured.path = reply.path;
-  measured.splits = reply.splits;
-  measured.wall_seconds = reply.timing.wall_seconds;
-  measured.cpu_seconds = reply.timing.cpu_seconds;
-  measured.device_seconds = reply.timing.device_seconds;
-  unwritten.merge(reply.scan.unwritten);
-  not_finite.merge(reply.scan.not_finite);
-  if (guard_damage.empty()) guard_damage = reply.guard_damage;
-}
-
 void check_output(const Evidence& evidence, const PassRule& rule, Result& result) {
-  result.measured = evidence.measured;
+  Measurement& measured = result.measured.emplace(evidence.measured);
+  for (const WorkerCheck& check : evidence.named_checks) {
+    if (find_promise(check.name) == nullptr) result.add_check(check.name, check.fault.empty() ? Verdict::pass : Verdict::wrong, check.fault);
+  }
   for (const Check& check : kChecks) {
-    if (const Outcome outcome = check.run(evidence, rule))
-      result.add_check(check.name, outcome->verdict, outcome->message);
+    if (const Outcome outcome = check.run(evidence, rule)) result.add_check(check.name, outcome->verdict, outcome->message);
+  }
+  for (const WorkerCheck& check : evidence.named_checks) {
+    if (const PromiseName* promise = find_promise(check.name)) check_invariant(check, *promise, rule.promises, result, measured);
   }
 }
 

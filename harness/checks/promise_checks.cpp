@@ -6,11 +6,10 @@
 namespace attndiff {
 namespace {
 
-bool is_promised(const BitEquality::Comparison& comparison, const std::string& name,
+bool is_promised(const BitEquality::Comparison& comparison, const char* promise, const std::string& name,
                  const std::map<std::string, Promises>& promises) {
   const Promises& own = promises.at(name);
-  if (comparison.variation == Variation::splits) return own.splits;
-  if (comparison.variation == Variation::layouts) return own.layouts;
+  if (const PromiseName* flag = find_promise(promise)) return own.*flag->made;
   const std::string& other = comparison.other.implementation;
   return std::ranges::count(own.same_as, other) +
              std::ranges::count(promises.at(other).same_as, name) >
@@ -24,14 +23,15 @@ std::optional<BitEquality::Output> check_promises(
     const std::map<std::string, Promises>& promises, Result& result) {
   constexpr std::array kNames = {std::pair{Variation::splits, "splits"},
                                  std::pair{Variation::layouts, "layouts"},
-                                 std::pair{Variation::implementations, "same_as"}};
+                                 std::pair{Variation::modes, "modes"}, std::pair{Variation::batches, "batches"},
+std::pair{Variation::implementations, "same_as"}};
   std::optional<BitEquality::Output> first_broken;
   for (const auto& [variation, name] : kNames) {
     bool promised = false;
     const BitEquality::Output* broken = nullptr;
     for (const BitEquality::Comparison& comparison : comparisons) {
       if (comparison.variation != variation ||
-          !is_promised(comparison, result.implementation, promises))
+          !is_promised(comparison, name, result.implementation, promises))
         continue;
       promised = true;
       if (!comparison.equal && broken == nullptr) broken = &comparison.other;

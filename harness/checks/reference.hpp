@@ -24,7 +24,7 @@ class Reference {
 
   /// Throws std::runtime_error if Eigen contradicts the closed form or the worker's screening: then
   /// no verdict can be trusted.
-  ErrorTally judge(const RunReply& reply, const Method& method);
+  ErrorTally judge(const RunReply& reply, const Method& method, bool with_lse = false);
 
  private:
   void audit_closed_form(const RowId& row, std::span<const double> authority,

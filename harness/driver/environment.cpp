@@ -49,9 +49,9 @@ Facts gpu_facts(const GpuFacts& gpu) {
 ImplementationRecord record_of(const Implementation& implementation) {
   const ImplementationConfig& config = implementation.config();
   std::vector<std::string> promises;
-  if (config.promises.reruns) promises.emplace_back("reruns");
-  if (config.promises.splits) promises.emplace_back("splits");
-  if (config.promises.layouts) promises.emplace_back("layouts");
+  for (const PromiseName& promise : kPromiseNames) {
+    if (config.promises.*promise.made) promises.emplace_back(promise.name);
+  }
   for (const std::string& other : config.promises.same_as) promises.push_back("same_as " + other);
   const LoadReply& loaded = implementation.loaded();
   return {config.name,

@@ -58,10 +58,12 @@ std::vector<std::string> read_launcher(const YamlNode& node, const fs::path& fol
 }
 
 void read_promises(const YamlNode& node, Promises& promises) {
-  node.allow_only({"reruns", "splits", "layouts", "same_as"});
-  if (const YamlNode* reruns = node.find("reruns")) promises.reruns = reruns->boolean();
-  if (const YamlNode* splits = node.find("splits")) promises.splits = splits->boolean();
-  if (const YamlNode* layouts = node.find("layouts")) promises.layouts = layouts->boolean();
+  std::vector<std::string> names = {"same_as"};
+  for (const PromiseName& promise : kPromiseNames) names.emplace_back(promise.name);
+  node.allow_only(names);
+  for (const PromiseName& promise : kPromiseNames) {
+    if (const YamlNode* made = node.find(promise.name)) promises.*promise.made = made->boolean();
+  }
   if (const YamlNode* same_as = node.find("same_as")) {
     promises.same_as.clear();
     for (const YamlNode* item : same_as->items()) promises.same_as.push_back(item->scalar());

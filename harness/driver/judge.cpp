@@ -1,6 +1,9 @@
 #include "harness/driver/judge.hpp"
 
+#include <algorithm>
+
 #include "harness/checks/output_checks.hpp"
+#include "harness/checks/sparse/examine_sparse.hpp"
 #include "harness/driver/repro_command.hpp"
 #include "harness/worker/host_memory.hpp"
 
@@ -12,17 +15,27 @@ void conclude(Result& result, Verdict verdict, std::string message) {
   result.message = std::move(message);
 }
 
-void conclude_without_output(Result& result, const RunReply& reply) {
+/// Ends a case in which a call gave no output.
+class NoOutput : public std::runtime_error {
+ public:
+  NoOutput(Verdict outcome, const std::string& message) : std::runtime_error(message), verdict(outcome) {}
+
+  Verdict verdict;
+};
+
+RunReply require_output(RunReply reply) {
   switch (reply.status) {
+    case RunStatus::done:
+      return reply;
     case RunStatus::unsupported:
     case RunStatus::too_large:
-      return conclude(result, Verdict::unsupported, reply.message);
+      throw NoOutput(Verdict::unsupported, reply.message);
     case RunStatus::refused:
-      return conclude(result, Verdict::error, "it refused a valid call: " + reply.message);
+      throw NoOutput(Verdict::error, "it refused a valid call: " + reply.message);
     case RunStatus::device_fault:
-      return conclude(result, Verdict::crash, "device fault: " + reply.message);
+      throw NoOutput(Verdict::crash, "device fault: " + reply.message);
     default:
-      return conclude(result, Verdict::error, reply.message);
+      throw NoOutput(Verdict::error, reply.message);
   }
 }
 
@@ -43,25 +56,48 @@ Result Judge::judge(const Case& c, Implementation& implementation) {
     conclude(result, Verdict::unsupported, std::move(obstacle));
     return result;
   }
+  const ImplementationConfig& config = implementation.config();
+  const RunInWorker run = [&](RunRequest request) {
+    request.reruns = settings_.repeat;
+    return require_output(implementation.run(request));
+  };
+  const PassRule rule{config.promises, settings_.max_rel_l2, c.nan != 0};
+  Evidence evidence;
+  const auto end_early = [&](Verdict verdict, const char* message) {
+    // A fault in an earlier step still stands.
+    if (evidence.measured.rows_total > 0 || !evidence.named_checks.empty()) check_output(evidence, rule, result);
+    if (result.verdict == Verdict::wrong) return;
+    result.checks.clear();
+    result.measured.reset();
+    conclude(result, verdict, verdict == Verdict::unsupported ? message : at_stage(evidence.stage, message));
+  };
   try {
-    run_and_check(implementation, result);
+    if (is_sparse(c)) {
+      evidence = examine_sparse(c, config.rounding, settings_.rows, run);
+    } else {
+      examine(c, config.rounding, run, evidence);
+    }
+    check_output(evidence, rule, result);
+  } catch (const NoOutput& failure) {
+    end_early(failure.verdict, failure.what());
   } catch (const WorkerLost& lost) {
-    conclude(result, lost.verdict, lost.what());
+    end_early(lost.verdict, lost.what());
   }
   return result;
 }
 
 std::string Judge::prepare_references(const Case& c) {
+  if (is_sparse(c)) return {};
   const uint64_t id = problem_id(c);
   if (id == problem_id_ && !references_.empty()) return {};
   references_.clear();
   std::vector<Problem> problems = problems_of(c);
   if (settings_.rows) {
     // The truth in fp64, and the output's rows in fp32 in the worker, two frames and the driver.
-    const auto rows = static_cast<double>(std::min(*settings_.rows, problems[0].row_count()));
+    const auto rows = static_cast<double>(std::min(*settings_.rows, std::ranges::max(problems, {}, &Problem::row_count).row_count()));
     const double needed =
         rows * static_cast<double>(problems.size() *
-                                   (sizeof(RowStats) + 8 * sizeof(RowId) + 32 * c.head_dim));
+                                   (sizeof(RowStats) + 8 * sizeof(RowId) + 32 * value_head_dim(c)));
     const uint64_t available = available_host_bytes();
     if (needed > static_cast<double>(available))
       return too_large_message(needed, available, "host") + "; lower --rows";
@@ -71,17 +107,14 @@ std::string Judge::prepare_references(const Case& c) {
   return {};
 }
 
-void Judge::run_and_check(Implementation& implementation, Result& result) {
-  const ImplementationConfig& config = implementation.config();
-  Evidence evidence;
+void Judge::examine(const Case& c, Rounding rounding, const RunInWorker& run, Evidence& evidence) {
   int64_t index = 0;
   for (Reference& reference : references_) {
-    const RunReply reply = implementation.run({case_text(result.axes), index++, reference.rows()});
-    if (reply.status != RunStatus::done) return conclude_without_output(result, reply);
-    evidence.add(reference.problem(), reply,
-                 reference.judge(reply, method_of(config.rounding, result.axes, reply.splits)));
+    const Problem& problem = reference.problem();
+    if (problem.step) evidence.stage = problem.step->label();
+    const RunReply reply = run({case_text(c), index++, reference.rows()});
+    evidence.add(problem.row_count(), reply, reference.judge(reply, method_of(rounding, c, reply.splits), c.lse != 0));
   }
-  check_output(evidence, {config.promises, settings_.max_rel_l2}, result);
 }
 
 }  // namespace attndiff

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "harness/checks/evidence.hpp"
 #include "harness/checks/reference.hpp"
 #include "harness/driver/implementation.hpp"
 #include "reports/result.hpp"
@@ -19,7 +20,7 @@ class Judge {
  private:
   /// Why the references do not fit in memory; empty once they are ready.
   std::string prepare_references(const Case& c);
-  void run_and_check(Implementation& implementation, Result& result);
+  void examine(const Case& c, Rounding rounding, const RunInWorker& run, Evidence& evidence);
 
   const Settings& settings_;
   uint64_t problem_id_ = 0;

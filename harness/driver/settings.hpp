@@ -23,6 +23,7 @@ struct Settings {
   std::optional<Seconds> first_call_timeout;
   std::optional<Seconds> load_timeout;
   RowChoice rows;
+  int64_t repeat = 1;  // reruns of each call
   std::optional<double> max_rel_l2;
   FailurePolicy policy;
 

@@ -21,57 +21,111 @@ uint64_t round_up(uint64_t value, uint64_t multiple) {
 
 }  // namespace
 
-Arena::Band Arena::band(size_t index) const {
-  const uint64_t offset = index == 0 ? 0 : buffers_[index - 1].offset + buffers_[index - 1].bytes;
+Arena::Span Arena::band(size_t index) const {
+  const uint64_t offset = index == 0 ? 0 : offsets_[index - 1] + round_up(buffers_[index - 1].bytes, sizeof kPoison);
   return {offset, round_up(offset + kGuardBytes, kAlignment) - offset};
 }
 
-size_t Arena::add(std::string name, uint64_t bytes) {
-  const Band before = band(buffers_.size());
+Arena::Span Arena::touched(size_t buffer) const {
+  const uint64_t idle = buffers_[buffer].idle_bytes;
+  // Only an allocation too large to keep is sure to be fresh, and so to read as zeros.
+  const uint64_t skipped = device_.is_host() && idle > kMostKeptCapacity ? idle / kAlignment * kAlignment : 0;
+  return {offsets_[buffer] + skipped, round_up(buffers_[buffer].bytes, sizeof kPoison) - skipped};
+}
+
+size_t Arena::add(Buffer buffer) {
+  const Span before = band(buffers_.size());
   // The cap keeps a wild workspace size from wrapping the total round to one that fits.
-  buffers_.push_back({std::move(name), before.offset + before.bytes,
-                      round_up(std::min(bytes, kLargestBuffer), sizeof kPoison)});
+  buffer.bytes = std::min(buffer.bytes, kLargestBuffer);
+  offsets_.push_back(before.offset + before.bytes);
+  buffers_.push_back(std::move(buffer));
   return buffers_.size() - 1;
 }
 
-void Arena::commit() {
-  const Band last = band(buffers_.size());
-  const uint64_t needed = last.offset + last.bytes;
-  if (needed > capacity_) {
-    release();
-    uint64_t available = 0;
-    check_device(device_.module->free_bytes(&available));
-    const uint64_t wanted = std::max(needed, kLeastCapacity);
-    void* pointer = nullptr;
-    if (needed <= available) check_device(device_.module->allocate(wanted, &pointer));
-    if (pointer == nullptr) {
-      throw RunFailure(RunStatus::too_large,
-                       too_large_message(static_cast<double>(needed), available,
-                                         device_.is_host() ? "host" : "GPU"));
-    }
-    base_ = static_cast<std::byte*>(pointer);
-    capacity_ = wanted;
+void Arena::reserve(uint64_t needed) {
+  if (needed <= capacity_) return;
+  release();
+  uint64_t available = 0;
+  check_device(device_.module->free_bytes(&available));
+  const uint64_t wanted = std::max(needed, kLeastCapacity);
+  void* pointer = nullptr;
+  if (needed <= available) check_device(device_.module->allocate(wanted, &pointer));
+  if (pointer == nullptr) {
+    throw RunFailure(RunStatus::too_large, too_large_message(static_cast<double>(needed), available, device_.is_host() ? "host" : "GPU"));
   }
-  for (size_t i = 0; i <= buffers_.size(); ++i) poison(band(i).offset, band(i).bytes);
+  base_ = static_cast<uint8_t*>(pointer);
+  capacity_ = wanted;
+}
+
+void Arena::commit() {
+  const Span last = band(buffers_.size());
+  reserve(last.offset + last.bytes);
+  for (size_t i = 0; i < buffers_.size(); ++i) {
+    poison(band(i));
+    if (buffers_[i].values != nullptr) {
+      upload(i, buffers_[i].values);
+    } else if (!buffers_[i].is_output) {
+      poison(touched(i));
+    }
+  }
+  poison(last);
 }
 
 void Arena::clear() {
   buffers_.clear();
+  offsets_.clear();
   if (capacity_ > kMostKeptCapacity) release();
 }
 
-void Arena::poison(size_t buffer) const {
-  poison(buffers_[buffer].offset, buffers_[buffer].bytes);
+void Arena::upload(size_t buffer, const void* values) const {
+  if (buffers_[buffer].bytes == 0) return;
+  check_device(device_.module->upload(pointer(buffer), values, buffers_[buffer].bytes));
 }
 
-void Arena::poison(uint64_t offset, uint64_t bytes) const {
-  if (bytes == 0) return;
-  check_device(device_.module->fill_words(reinterpret_cast<uint16_t*>(base_ + offset),
-                                          bytes / sizeof kPoison, kPoison));
+std::vector<uint8_t> Arena::download(size_t buffer) const {
+  std::vector<uint8_t> copy(buffers_[buffer].bytes);
+  if (!copy.empty()) check_device(device_.module->download(copy.data(), pointer(buffer), copy.size()));
+  return copy;
+}
+
+const uint8_t* Arena::on_host(size_t buffer, std::vector<uint8_t>& copy) const {
+  if (device_.is_host()) return pointer(buffer);
+  copy = std::vector<uint8_t>();  // so that two copies never exist at once
+  copy = download(buffer);
+  return copy.data();
+}
+
+void Arena::poison_outputs() const {
+  for (size_t i = 0; i < buffers_.size(); ++i) {
+    if (buffers_[i].is_output) poison(touched(i));
+  }
+}
+
+std::vector<uint64_t> Arena::input_checksums() const {
+  std::vector<uint64_t> sums(buffers_.size());
+  for (size_t i = 0; i < buffers_.size(); ++i) {
+    if (buffers_[i].is_output) continue;
+    // The last pair may reach into the guard band.
+    const Span span = touched(i);
+    check_device(device_.module->checksum(reinterpret_cast<const uint32_t*>(base_ + span.offset), (span.bytes + 3) / 4, &sums[i]));
+  }
+  return sums;
+}
+
+std::string Arena::changed_input(const std::vector<uint64_t>& checksums) const {
+  const std::vector<uint64_t> now = input_checksums();
+  const auto changed = static_cast<size_t>(std::ranges::mismatch(now, checksums).in1 - now.begin());
+  return changed < now.size() ? buffers_[changed].name : std::string();
+}
+
+void Arena::poison(Span span) const {
+  if (span.bytes == 0) return;
+  check_device(device_.module->fill_words(reinterpret_cast<uint16_t*>(base_ + span.offset), span.bytes / sizeof kPoison, kPoison));
 }
 
 std::string Arena::guard_damage() const {
   const auto is_damaged = [](uint16_t word) { return word != kPoison; };
+  if (buffers_.empty()) return {};
   std::vector<uint16_t> words;
   for (size_t i = 0; i <= buffers_.size(); ++i) {
     words.resize(band(i).bytes / sizeof kPoison);

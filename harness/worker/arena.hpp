@@ -13,49 +13,66 @@ namespace attndiff {
 /// element that was never written from one that was computed as NaN.
 inline constexpr uint16_t kPoison = 0x7FA5;
 
-/// One case's buffers, in one allocation that later cases reuse, with poisoned guard bands between.
+/// A set of buffers, in one allocation that later cases reuse, with poisoned guard bands between.
 class Arena {
  public:
+  struct Buffer {
+    std::string name;
+    uint64_t bytes = 0;
+    /// Poisoned before each call.
+    bool is_output = false;
+    /// Uploaded by commit(), so they must live until then. Without them the buffer starts poisoned.
+    const void* values = nullptr;
+    /// Leading bytes that nothing should touch. On the host, a long stretch stays unmapped.
+    uint64_t idle_bytes = 0;
+  };
+
   explicit Arena(const Device& device) : device_(device) {}
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
   ~Arena() { release(); }
 
   /// Plans a buffer, and returns its index. Pointers are valid only after commit().
-  size_t add(std::string name, uint64_t bytes);
+  size_t add(Buffer buffer);
   /// Throws RunFailure if the buffers do not fit.
   void commit();
   /// Forgets the buffers, and gives a large allocation back, since other workers share the device.
   void clear();
 
-  std::byte* pointer(size_t buffer) const { return base_ + buffers_[buffer].offset; }
-  uint64_t bytes(size_t buffer) const { return buffers_[buffer].bytes; }
-  void poison(size_t buffer) const;
+  uint8_t* pointer(size_t buffer) const { return base_ + offsets_[buffer]; }
+  void upload(size_t buffer, const void* values) const;
+  std::vector<uint8_t> download(size_t buffer) const;
+  /// The buffer in host memory: itself, or else `copy`.
+  const uint8_t* on_host(size_t buffer, std::vector<uint8_t>& copy) const;
+  void poison_outputs() const;
+
+  /// One for each buffer that is not an output.
+  std::vector<uint64_t> input_checksums() const;
+  /// The name of the first input that has changed since those were taken; empty if none has.
+  std::string changed_input(const std::vector<uint64_t>& checksums) const;
 
   /// Where a guard band was first overwritten; empty if all are intact.
   std::string guard_damage() const;
 
  private:
-  struct Buffer {
-    std::string name;
+  struct Span {
     uint64_t offset;
     uint64_t bytes;
   };
 
   /// The band before a buffer, or after the last.
-  struct Band {
-    uint64_t offset;
-    uint64_t bytes;
-  };
-
-  Band band(size_t index) const;
-  void poison(uint64_t offset, uint64_t bytes) const;
+  Span band(size_t index) const;
+  /// The buffer in whole words, less what stays unmapped.
+  Span touched(size_t buffer) const;
+  void reserve(uint64_t needed);
+  void poison(Span span) const;
   void release();
 
   Device device_;
-  std::byte* base_ = nullptr;
+  uint8_t* base_ = nullptr;
   uint64_t capacity_ = 0;
   std::vector<Buffer> buffers_;
+  std::vector<uint64_t> offsets_;
 };
 
 }  // namespace attndiff

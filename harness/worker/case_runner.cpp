@@ -1,12 +1,11 @@
 #include "harness/worker/case_runner.hpp"
 
-#include <chrono>
-#include <ctime>
+#include <algorithm>
 
-#include "harness/worker/attention_call.hpp"
+#include "harness/worker/dense/run_dense.hpp"
 #include "harness/worker/host_memory.hpp"
-#include "harness/worker/output_reader.hpp"
 #include "harness/worker/run_failure.hpp"
+#include "harness/worker/sparse/run_sparse.hpp"
 
 namespace attndiff {
 namespace {
@@ -14,15 +13,17 @@ namespace {
 /// Reading the memory limits takes longer than a small case does.
 constexpr double kAlwaysFitsBytes = 0x1p24;
 
-/// What the worker itself needs on the host: the layout's tables, and a copy of a GPU's output.
+/// What the worker itself needs on the host: the layout's tables, two hashes of each row, a copy of
+/// a GPU's output, and two of a cache.
 void require_host_memory(const Case& c, const Device& device) {
-  const bool paged = static_cast<Layout>(c.layout) == Layout::paged;
-  const int64_t runs =
-      c.batch * (c.kv_len / (paged ? c.page_size : 256) + query_length(c) / 256 + 6);
-  const int64_t output_values =
-      device.is_host() ? 0 : c.batch * c.heads * query_length(c) * c.head_dim;
-  const double needed = 3.0 * sizeof(TokenRun) * static_cast<double>(runs) +
-                        static_cast<double>(output_values * bytes_of(static_cast<Format>(c.dtype)));
+  const auto real = [](int64_t count) { return static_cast<double>(count); };
+  const bool cached = holds(c.op, Operator::cached_attention);
+  const int64_t queries = cached ? std::max({c.kv_len, c.q_len, c.prompt_window}) : query_length(c);
+  const int64_t runs = c.batch * (c.kv_len / (holds(c.layout, Layout::paged) ? c.page_size : 256) + queries / 256 + 6);
+  const int64_t row_bytes = (std::max(c.head_dim, c.v_head_dim) + c.row_gap) * bytes_of(static_cast<Format>(c.dtype));
+  const double needed = 3 * real(runs) * sizeof(TokenRun) +
+                        real(c.batch * heads_on_rank(c) * queries) * real(16 + (device.is_host() ? 0 : row_bytes)) +
+                        (cached ? 4 * real(c.batch * kv_heads_on_rank(c) * (queries + c.chunks * query_length(c))) * real(row_bytes) : 0);
   if (needed < kAlwaysFitsBytes) return;
   const uint64_t available = available_host_bytes();
   if (needed > static_cast<double>(available)) {
@@ -30,12 +31,20 @@ void require_host_memory(const Case& c, const Device& device) {
   }
 }
 
+void run_or_throw(Bench& bench, const RunRequest& request, RunReply& reply) {
+  const Case c = normalised(parse_case(request.case_text));
+  if (is_sparse(c)) return run_sparse(bench, c, request, reply);
+  require_host_memory(c, bench.device);
+  if (holds(c.op, Operator::cached_attention)) return run_cache_step(bench, c, request, reply);
+  run_attention(bench, c, request, reply);
+}
+
 }  // namespace
 
-RunReply CaseRunner::run(const RunRequest& request) {
+RunReply run_case(Bench& bench, const RunRequest& request) {
   RunReply reply;
   try {
-    run_or_throw(request, reply);
+    run_or_throw(bench, request, reply);
   } catch (const RunFailure& failure) {
     reply.status = failure.status();
     reply.message = failure.what();
@@ -45,69 +54,13 @@ RunReply CaseRunner::run(const RunRequest& request) {
   }
   if (reply.status != RunStatus::done && reply.status != RunStatus::device_fault) {
     // Work may still be in flight, and an error that the plug-in reported may be a device fault.
+    DeviceModule& device = *bench.device.module;
     double seconds = 0;
-    if (device_.module->start_clock() != nullptr ||
-        device_.module->stop_clock(&seconds) != nullptr) {
-      reply.status = RunStatus::device_fault;
-    }
+    if (device.start_clock(nullptr) != nullptr || device.stop_clock(nullptr, &seconds) != nullptr) reply.status = RunStatus::device_fault;
   }
-  arena_.clear();
+  bench.arena.clear();
+  bench.lasting.clear();
   return reply;
-}
-
-void CaseRunner::run_or_throw(const RunRequest& request, RunReply& reply) {
-  const Case c = parse_case(request.case_text);
-  require_host_memory(c, device_);
-  const Problem problem = problems_of(c).at(request.problem_index);
-  const MemoryLayout layout = lay_out(problem, c);
-  AttentionCall call(c, problem, layout);
-
-  announce_({true});
-  plugin_.require_support(call.view());
-  Plugin::Plan plan(plugin_, call.view());
-  announce_({false});
-  call.materialise(device_, arena_, plan.notes().workspace_bytes);
-
-  call_once(plan, call);
-  reply.path = plan.notes().path;
-  reply.splits = plan.notes().splits;
-  const Method method = method_of(rounding_, c, reply.splits);
-  const bool screen = is_telescope(problem.inputs.generator);
-  const OutputReader reader(problem, layout.queries);
-  std::unique_ptr<std::byte[]> copy;
-  const std::byte* output = fetch(call.output_buffer(), copy);
-  reply.scan = reader.scan(output, screen ? &method : nullptr);
-  for (const RowId& row : request.rows) reader.append_row(output, row, reply.values);
-  if (screen) reader.append_row(output, reply.scan.screened.worst_row, reply.values);
-
-  reply.timing = call_once(plan, call);
-  reply.rerun_hash = reader.scan(fetch(call.output_buffer(), copy), nullptr).hash;
-  reply.guard_damage = arena_.guard_damage();
-  announce_({true});  // for the plan's release
-}
-
-Timing CaseRunner::call_once(Plugin::Plan& plan, const AttentionCall& call) {
-  arena_.poison(call.output_buffer());
-  arena_.poison(call.workspace_buffer());
-  announce_({true});
-  check_device(device_.module->start_clock());
-  const auto wall_start = std::chrono::steady_clock::now();
-  const std::clock_t cpu_start = std::clock();
-  Timing timing;
-  plan.enqueue(call.view());
-  check_device(device_.module->stop_clock(&timing.device_seconds));
-  timing.wall_seconds =
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - wall_start).count();
-  timing.cpu_seconds = static_cast<double>(std::clock() - cpu_start) / CLOCKS_PER_SEC;
-  announce_({false});
-  return timing;
-}
-
-const std::byte* CaseRunner::fetch(size_t buffer, std::unique_ptr<std::byte[]>& copy) const {
-  if (device_.is_host()) return arena_.pointer(buffer);
-  if (!copy) copy = std::make_unique_for_overwrite<std::byte[]>(arena_.bytes(buffer));
-  check_device(device_.module->download(copy.get(), arena_.pointer(buffer), arena_.bytes(buffer)));
-  return copy.get();
 }
 
 }  // namespace attndiff

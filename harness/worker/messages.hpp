@@ -50,6 +50,7 @@ struct RunRequest {
   std::string case_text;
   int64_t problem_index = 0;
   std::vector<RowId> rows;  // those to send back
+  int64_t reruns = 1;
 };
 
 /// Only time inside the implementation counts towards its time limit.
@@ -59,12 +60,21 @@ struct Phase {
 
 enum class RunStatus { done, unsupported, too_large, refused, error, device_fault };
 
+/// A check that a worker makes by itself, since it needs the buffers.
+struct WorkerCheck {
+  std::string name;
+  std::string fault;  // empty if it passed
+};
+
 /// What a pass over every real row of an output found.
 struct OutputScan {
   uint64_t hash = 0;
+  uint64_t lse_hash = 0;
+  uint64_t first_sequence_hash = 0;
   RowSpan unwritten;
   RowSpan not_finite;
-  /// Against the closed form, for telescope inputs.
+  RowSpan nan_lost;
+  /// Against the closed form, where there is one.
   ErrorTally screened;
 };
 
@@ -80,10 +90,12 @@ struct RunReply {
   std::string path;
   int64_t splits = 0;  // as the implementation reported; 0 if it did not
   OutputScan scan;
-  uint64_t rerun_hash = 0;
+  bool rerun_equal = true;
+  std::vector<WorkerCheck> checks;
   std::string guard_damage;
   Timing timing;  // of the rerun, which pays for no compilation
-  /// The rows asked for, and then the worst screened row, if any were screened.
+  /// The rows asked for, and then the worst screened row, if any were screened. Each row ends with
+  /// its log-sum-exp, if the case asks for that.
   std::vector<float> values;
 };
 

@@ -40,17 +40,18 @@ attndiff_reply checked(const std::string& name, Function function) {
   if (status == ATTNDIFF_OK) return reply;
 
   std::string message = text_of(reply.message);
-  if (message.empty())
+  const bool explained = !message.empty();
+  if (!explained)
     message = name + " returned status " + std::to_string(status) + " with no message";
   switch (status) {
     case ATTNDIFF_UNSUPPORTED:
       throw RunFailure(RunStatus::unsupported, message);
     case ATTNDIFF_REFUSED:
-      throw RunFailure(RunStatus::refused, message);
+      throw RunFailure(RunStatus::refused, message, explained);
     case ATTNDIFF_OUT_OF_MEMORY:
       throw RunFailure(RunStatus::too_large, "too large for the memory at hand: " + message);
     default:
-      throw RunFailure(RunStatus::error, message);
+      throw RunFailure(RunStatus::error, message, explained);
   }
 }
 

@@ -10,12 +10,14 @@ namespace attndiff {
 /// Ends a case in the worker without an output.
 class RunFailure : public std::runtime_error {
  public:
-  RunFailure(RunStatus status, const std::string& message)
-      : std::runtime_error(message), status_(status) {}
+  RunFailure(RunStatus status, const std::string& message, bool explained = true) : std::runtime_error(message), status_(status), explained_(explained) {}
+  /// False where a plug-in gave a status but no message.
+  bool explained() const { return explained_; }
   RunStatus status() const { return status_; }
 
  private:
   RunStatus status_;
+  bool explained_;
 };
 
 /// Takes what a DeviceModule call returned.

@@ -61,8 +61,8 @@ class Worker {
       } else if (const auto* to_load = std::get_if<LoadRequest>(&*request)) {
         link_.send(load(*to_load));
       } else if (const auto* to_run = std::get_if<RunRequest>(&*request);
-                 to_run != nullptr && runner_) {
-        link_.send(runner_->run(*to_run));
+                 to_run != nullptr && bench_) {
+        link_.send(run_case(*bench_, *to_run));
       } else {
         throw ProtocolError("the driver sent a frame out of turn");
       }
@@ -87,7 +87,7 @@ class Worker {
       reply.variables = steering_variables();
       // GPU runtimes reserve far more address space than they use.
       if (reply.gpu.empty()) cap_allocations_at_available_memory();
-      runner_.emplace(plugin, device, rounding, [this](Phase phase) { link_.send(phase); });
+      bench_.emplace(plugin, device, rounding, [this](Phase phase) { link_.send(phase); });
     } catch (const std::exception& error) {
       reply.problem = error.what();
     }
@@ -97,7 +97,7 @@ class Worker {
   const attndiff_plugin* hosted_;
   DriverLink link_;
   std::optional<Plugin> plugin_;
-  std::optional<CaseRunner> runner_;
+  std::optional<Bench> bench_;
 };
 
 }  // namespace

@@ -47,7 +47,8 @@
  *   misalign       integer: q, k, v and out start this many elements past a 256-byte boundary
  *   own_stream     integer 1: call->stream is not the default stream, and does not wait for it
  *   graph          integer 1: one `enqueue` is captured in a graph, which is then replayed with
- *                  other values in every input tensor. It must not wait for the device
+ *                  other values in q, k, v, the mask and the index tensors. It must not wait for
+ *                  the device
  * By layout (index tensors are int32 and live on the device, like the others; a length may be 0):
  *   dense          nothing more: every slot holds a token
  *   right-padded   q_lens, kv_lens [batch]: tokens come first

@@ -2,37 +2,13 @@
 
 #include <cstdint>
 
-#include "cases/inputs/generate.hpp"
-#include "cases/token_run.hpp"
-#include "numeric/formats.hpp"
+#include "cases/tensor_fill.hpp"
 
 namespace attndiff {
 
-/// Fill Q, K or V. Both pointers are the device's.
-struct FillJob {
-  InputSpec spec;
-  Role role;
-  Format format;
-  void* data;
-  int64_t heads;
-  int64_t head_stride;
-  int64_t token_stride;
-  const TokenRun* runs;
-  int64_t run_count;
-};
-
-/// Writes every `channel_step`th channel of one token's row, from `first_channel` on.
-template <typename T>
-ATTNDIFF_HOST_DEVICE void fill_row(const FillJob& job, const TokenRun& run, int64_t head,
-                                   int64_t token, int32_t first_channel, int32_t channel_step) {
-  T* row =
-      static_cast<T*>(job.data) + run.offset + head * job.head_stride + token * job.token_stride;
-  const int32_t head_dim = job.spec.head_dim;
-  generate_row(job.spec, {job.role, run.sequence, head, run.position + token, run.lengths},
-               [=](auto value_at) {
-                 for (int32_t c = first_channel; c < head_dim; c += channel_step)
-                   row[c] = from_float<T>(value_at(c));
-               });
+/// What one pair of 16-bit words adds to a buffer's checksum. Changing any one pair changes the sum.
+ATTNDIFF_HOST_DEVICE constexpr uint64_t checksum_term(uint32_t pair, uint64_t index) {
+  return uint64_t{pair} * (static_cast<uint32_t>(index) * 0x9E3779B2U + 1);
 }
 
 struct DeviceFacts {
@@ -44,6 +20,22 @@ struct DeviceFacts {
   const char* driver_version;
   int64_t wave_size;
   uint64_t total_bytes;
+};
+
+/// A GPU's second stream, which does not wait for the default one, and one graph captured on it.
+class StreamControl {
+ public:
+  using Error = const char*;
+
+  virtual ~StreamControl() = default;
+
+  virtual void* stream() = 0;
+  /// Keeps the stream busy for some milliseconds.
+  virtual Error delay() = 0;
+  virtual Error begin_capture() = 0;
+  /// Replaces the graph.
+  virtual Error end_capture() = 0;
+  virtual Error replay() = 0;
 };
 
 /// The side of a worker that touches a device. A GPU's is a library with its own C++ runtime, so
@@ -62,11 +54,16 @@ class DeviceModule {
   virtual Error upload(void* to, const void* from, uint64_t bytes) = 0;
   virtual Error download(void* to, const void* from, uint64_t bytes) = 0;
   virtual Error fill_words(uint16_t* words, uint64_t count, uint16_t value) = 0;
-  virtual Error fill_tensor(const FillJob& job) = 0;
+  virtual Error checksum(const uint32_t* pairs, uint64_t count, uint64_t* sum) = 0;
+  /// A null stream is the default one.
+  virtual Error fill_tensor(const FillJob& job, void* stream) = 0;
+  virtual Error fill_mask(const MaskJob& job, void* stream) = 0;
   /// Waits for earlier work, and starts the device's clock.
-  virtual Error start_clock() = 0;
+  virtual Error start_clock(void* stream) = 0;
   /// Waits for all work, on every stream.
-  virtual Error stop_clock(double* seconds) = 0;
+  virtual Error stop_clock(void* stream, double* seconds) = 0;
+  /// Null where there are no streams.
+  virtual StreamControl* streams() = 0;
 };
 
 DeviceModule& host_module();

@@ -1,8 +1,9 @@
 #include <algorithm>
 #include <optional>
 #include <string>
+#include <utility>
 
-#include "harness/worker/device/device_module.hpp"
+#include "harness/worker/device/buffer_kernels.hpp"
 #include "runtime/device_info.hpp"
 #include "runtime/event.hpp"
 #include "runtime/hip.hpp"
@@ -11,45 +12,29 @@
 namespace attndiff {
 namespace {
 
-constexpr int kThreads = 256;
-constexpr int kThreadsOnRow = 8;
 constexpr int64_t kMostBlocks = 1 << 16;
-
-__global__ void fill_words_kernel(uint16_t* words, uint64_t count, uint16_t value) {
-  const uint64_t step = uint64_t{gridDim.x} * kThreads;
-  for (uint64_t i = uint64_t{blockIdx.x} * kThreads + threadIdx.x; i < count; i += step)
-    words[i] = value;
-}
-
-template <typename T>
-__global__ void fill_tensor_kernel(FillJob job) {
-  const auto thread = static_cast<int32_t>(threadIdx.x);
-  for (int64_t task = blockIdx.x; task < job.run_count * job.heads; task += gridDim.x) {
-    const TokenRun run = job.runs[task / job.heads];
-    for (int64_t token = thread / kThreadsOnRow; token < run.count;
-         token += kThreads / kThreadsOnRow) {
-      fill_row<T>(job, run, task % job.heads, token, thread % kThreadsOnRow, kThreadsOnRow);
-    }
-  }
-}
 
 dim3 grid_for(int64_t blocks) {
   return {static_cast<unsigned>(std::clamp<int64_t>(blocks, 1, kMostBlocks))};
 }
 
 template <typename T>
-void launch_fill(const FillJob& job, T /*element*/) {
-  hipLaunchKernelGGL(fill_tensor_kernel<T>, grid_for(job.run_count * job.heads), dim3(kThreads), 0,
-                     nullptr, job);
+void launch_fill(const FillJob& job, hipStream_t stream, T /*element*/) {
+  hipLaunchKernelGGL(fill_tensor_kernel<T>, grid_for(job.run_count * job.heads), dim3(kThreads), 0, stream, job);
 }
 
-class GpuModule final : public DeviceModule {
+class GpuModule final : public DeviceModule, public StreamControl {
  public:
+  using Error = DeviceModule::Error;
+
+
   Error open(DeviceFacts* facts) override {
     return guarded([&] {
       info_ = query_device();
       start_.emplace();
       stop_.emplace();
+      if (stream_ == nullptr) check_hip(hipStreamCreateWithFlags(&stream_, hipStreamNonBlocking), "creating a stream");
+      if (sum_ == nullptr) check_hip(hipMalloc(&sum_, sizeof *sum_), "allocating");
       // A build for another architecture finds the GPU, and fails only at its first launch.
       hipLaunchKernelGGL(fill_words_kernel, dim3(1), dim3(kThreads), 0, nullptr, nullptr, 0, 0);
       check_hip(hipGetLastError(),
@@ -103,29 +88,74 @@ class GpuModule final : public DeviceModule {
     });
   }
 
-  Error fill_tensor(const FillJob& job) override {
+  Error checksum(const uint32_t* pairs, uint64_t count, uint64_t* sum) override {
     return guarded([&] {
-      with_element_type(job.format, [&](auto element) { launch_fill(job, element); });
+      check_hip(hipMemsetAsync(sum_, 0, sizeof *sum_, nullptr), "checking a buffer");
+      hipLaunchKernelGGL(checksum_kernel, grid_for(static_cast<int64_t>(count / kThreads / 64)), dim3(kThreads), 0, nullptr, pairs, count, sum_);
+      check_hip(hipMemcpy(sum, sum_, sizeof *sum, hipMemcpyDeviceToHost), "checking a buffer");
+    });
+  }
+
+  Error fill_tensor(const FillJob& job, void* stream) override {
+    return guarded([&] {
+      with_element_type(job.spec.dtype, [&](auto element) { launch_fill(job, static_cast<hipStream_t>(stream), element); });
       check_hip(hipGetLastError(), "generating inputs");
     });
   }
 
-  Error start_clock() override {
+  Error fill_mask(const MaskJob& job, void* stream) override {
     return guarded([&] {
-      check_hip(hipDeviceSynchronize(), "preparing the buffers");
-      start_->record();
+      hipLaunchKernelGGL(fill_mask_kernel, grid_for(job.rows()), dim3(kThreads), 0, static_cast<hipStream_t>(stream), job);
+      check_hip(hipGetLastError(), "generating the mask");
     });
   }
 
-  Error stop_clock(double* seconds) override {
+  Error start_clock(void* stream) override {
     return guarded([&] {
-      stop_->record();
+      check_hip(hipDeviceSynchronize(), "preparing the buffers");
+      start_->record(static_cast<hipStream_t>(stream));
+    });
+  }
+
+  Error stop_clock(void* stream, double* seconds) override {
+    return guarded([&] {
+      stop_->record(static_cast<hipStream_t>(stream));
       check_hip(hipDeviceSynchronize(), "waiting for the kernel");
       *seconds = stop_->seconds_since(*start_);
       // With one HIP runtime in the process, a failed launch that the plug-in ignored would
       // otherwise be blamed on our next launch. Its unwritten output is what gets reported.
       static_cast<void>(hipGetLastError());
     });
+  }
+
+ 
+  StreamControl* streams() override { return this; }
+  void* stream() override { return stream_; }
+
+  Error delay() override {
+    return guarded([&] {
+      hipLaunchKernelGGL(delay_kernel, dim3(1), dim3(1), 0, stream_);
+      check_hip(hipGetLastError(), "delaying the stream");
+    });
+  }
+
+  Error begin_capture() override {
+    return guarded([&] { check_hip(hipStreamBeginCapture(stream_, hipStreamCaptureModeGlobal), "starting a capture"); });
+  }
+
+  Error end_capture() override {
+    return guarded([&] {
+      hipGraph_t captured = nullptr;
+      check_hip(hipStreamEndCapture(stream_, &captured), "capturing the call in a graph");
+      if (graph_ != nullptr) static_cast<void>(hipGraphExecDestroy(std::exchange(graph_, nullptr)));
+      const hipError_t status = hipGraphInstantiateWithFlags(&graph_, captured, 0);
+      static_cast<void>(hipGraphDestroy(captured));
+      check_hip(status, "instantiating the graph");
+    });
+  }
+
+  Error replay() override {
+    return guarded([&] { check_hip(hipGraphLaunch(graph_, stream_), "replaying the graph"); });
   }
 
  private:
@@ -143,6 +173,9 @@ class GpuModule final : public DeviceModule {
   DeviceInfo info_;
   std::optional<Event> start_;
   std::optional<Event> stop_;
+  hipStream_t stream_ = nullptr;
+  hipGraphExec_t graph_ = nullptr;
+  unsigned long long* sum_ = nullptr;
   std::string error_;
 };
 

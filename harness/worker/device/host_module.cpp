@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 
@@ -43,8 +44,26 @@ class HostModule final : public DeviceModule {
     return nullptr;
   }
 
-  Error fill_tensor(const FillJob& job) override {
-    with_element_type(job.format, [&]<typename T>(T) {
+  Error checksum(const uint32_t* pairs, uint64_t count, uint64_t* sum) override {
+    constexpr uint64_t kPairsInTask = 1 << 18;
+    std::atomic<uint64_t> total = 0;
+    parallel_for(static_cast<int64_t>(count / kPairsInTask + 1), [&](int64_t task) {
+      const uint64_t end = std::min(count, (task + 1) * kPairsInTask);
+      uint64_t part = 0;
+      for (uint64_t i = task * kPairsInTask; i < end; ++i) part += checksum_term(pairs[i], i);
+      total += part;
+    });
+    *sum = total;
+    return nullptr;
+  }
+
+  Error fill_mask(const MaskJob& job, void* /*stream*/) override {
+    parallel_for(job.rows(), [&](int64_t row) { fill_mask_row(job, row, 0, 1); });
+    return nullptr;
+  }
+
+  Error fill_tensor(const FillJob& job, void* /*stream*/) override {
+    with_element_type(job.spec.dtype, [&]<typename T>(T) {
       parallel_for(job.run_count * job.heads, [&](int64_t task) {
         const TokenRun& run = job.runs[task / job.heads];
         for (int64_t token = 0; token < run.count; ++token)
@@ -54,9 +73,10 @@ class HostModule final : public DeviceModule {
     return nullptr;
   }
 
-  Error start_clock() override { return nullptr; }
+  Error start_clock(void* /*stream*/) override { return nullptr; }
+  StreamControl* streams() override { return nullptr; }
 
-  Error stop_clock(double* seconds) override {
+  Error stop_clock(void* /*stream*/, double* seconds) override {
     *seconds = 0;
     return nullptr;
   }

@@ -1,0 +1,1 @@
+target_sources(attndiff_cases PRIVATE sparse_case.cpp)

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "harness/worker/messages.hpp"
+#include "reports/result.hpp"
+
+namespace attndiff {
+
+/// All that was seen of one case's output, over each of its calls.
+struct Evidence {
+  Measurement measured{.reruns_equal = true};
+  RowSpan unwritten;
+  RowSpan not_finite;
+  RowSpan nan_lost;
+  std::string guard_damage;
+  /// Each name once, with its first fault.
+  std::vector<WorkerCheck> named_checks;
+  /// The step or stage that is being run, to put before a failure's message; empty for one call.
+  std::string stage;
+  /// The first whose output was wrong.
+  std::string stage_of_fault;
+
+  /// `rows` is how many the call's output has.
+  void add(int64_t rows, const RunReply& reply, const ErrorTally& errors);
+  void add_check(const WorkerCheck& check);
+};
+
+/// "step 2 (decode): message", or the message alone.
+std::string at_stage(const std::string& stage, const std::string& message);
+
+/// Runs part of a case in the worker. A reply with no output is thrown, so it never returns one.
+using RunInWorker = std::function<RunReply(const RunRequest&)>;
+
+}  // namespace attndiff

@@ -1,0 +1,1 @@
+target_sources(attndiff_harness PRIVATE examine_sparse.cpp)

@@ -1,0 +1,46 @@
+#include "harness/worker/bench.hpp"
+
+#include <chrono>
+#include <ctime>
+
+#include "harness/worker/run_failure.hpp"
+
+namespace attndiff {
+
+Timing Bench::timed(const std::function<void()>& work, void* stream) {
+  arena.poison_outputs();
+  announce({true});
+  check_device(device.module->start_clock(stream));
+  const auto wall_start = std::chrono::steady_clock::now();
+  const std::clock_t cpu_start = std::clock();
+  Timing timing;
+  work();
+  check_device(device.module->stop_clock(stream, &timing.device_seconds));
+  timing.wall_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - wall_start).count();
+  timing.cpu_seconds = static_cast<double>(std::clock() - cpu_start) / CLOCKS_PER_SEC;
+  announce({false});
+  return timing;
+}
+
+std::string Bench::guard_damage() const {
+  const std::string damage = arena.guard_damage();
+  return damage.empty() ? lasting.guard_damage() : damage;
+}
+
+PreparedCall::PreparedCall(Bench& bench, Call& call) : bench_(bench), call_(call) {
+  bench.announce({true});
+  bench.plugin.require_support(call.unbound());
+  plan_ = std::make_unique<Plugin::Plan>(bench.plugin, call.unbound());
+  bench.announce({false});
+  call.add_workspace(plan_->notes().workspace_bytes);
+}
+
+PreparedCall::~PreparedCall() {
+  bench_.announce({true});
+  // After a failed enqueue, work that uses the plan may still be in flight.
+  static_cast<void>(bench_.device.module->start_clock(nullptr));
+  plan_.reset();
+  bench_.announce({false});
+}
+
+}  // namespace attndiff

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "harness/worker/arena.hpp"
+#include "harness/worker/call.hpp"
+#include "harness/worker/plugin.hpp"
+
+namespace attndiff {
+
+/// What any operator's case is run on. Everything here throws RunFailure.
+struct Bench {
+  Bench(const Plugin& loaded, const Device& opened, Rounding declared, std::function<void(Phase)> on_phase)
+      : plugin(loaded), device(opened), rounding(declared), announce(std::move(on_phase)) {}
+
+  const Plugin& plugin;
+  Device device;
+  Rounding rounding;
+  std::function<void(Phase)> announce;
+  /// For one call's buffers, and for those that outlast a call. Both are cleared after each case.
+  Arena arena{device};
+  Arena lasting{device};
+
+  /// Poisons `arena`'s outputs, runs `work`, which may enter the plug-in, and waits for the device.
+  Timing timed(const std::function<void()>& work, void* stream = nullptr);
+
+  /// Of both arenas.
+  std::string guard_damage() const;
+};
+
+/// A call that the plug-in has accepted and prepared. It adds the workspace to the bench's arena,
+/// so commit that afterwards.
+class PreparedCall {
+ public:
+  PreparedCall(Bench& bench, Call& call);
+  PreparedCall(const PreparedCall&) = delete;
+  PreparedCall& operator=(const PreparedCall&) = delete;
+  ~PreparedCall();
+
+  /// Only starts the work.
+  void enqueue(void* stream = nullptr) { plan_->enqueue(call_.bound(stream)); }
+  /// Poisons the outputs, enqueues and waits.
+  Timing run(void* stream = nullptr) { return bench_.timed([&] { enqueue(stream); }, stream); }
+
+  const PluginNotes& notes() const { return plan_->notes(); }
+
+ private:
+  Bench& bench_;
+  Call& call_;
+  std::unique_ptr<Plugin::Plan> plan_;
+};
+
+}  // namespace attndiff

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "cases/problem.hpp"
+#include "harness/worker/call.hpp"
+
+namespace attndiff {
+
+/// Adds what "attention" and "cached_attention" share: each option that the case asks for, and no
+/// other. The problem must live until the call's arena is committed.
+void add_options(Call& call, const Case& c, const Problem& problem);
+
+}  // namespace attndiff

@@ -1,0 +1,75 @@
+#include <algorithm>
+
+#include "harness/worker/dense/execution.hpp"
+#include "harness/worker/dense/invariants.hpp"
+#include "harness/worker/dense/reruns.hpp"
+#include "harness/worker/dense/run_dense.hpp"
+
+namespace attndiff {
+namespace {
+
+/// Tests invariants against the rows of the first run.
+struct Trials {
+  AttentionRig& rig;
+  Execution& execution;
+  const RowHashes& first;
+  std::vector<WorkerCheck> checks{};
+  /// Bits changed, and no one change to the inputs explains it.
+  bool unexplained = false;
+
+  RowSpan changed_by(std::span<const Invariant> changes) const {
+    Contents contents;
+    for (const Invariant& invariant : changes) invariant.apply(contents);
+    rig.fill(contents);
+    execution.run();
+    return first.changed_in(rig.output().hashes(), [&](const RowId& row) {
+      return std::ranges::all_of(changes, [&](const Invariant& invariant) { return !invariant.rows || invariant.rows(row); });
+    });
+  }
+
+  /// One run clears a whole group. A change is blamed only if it shows again when made alone, so
+  /// that a rare race is reported as one.
+  void test(std::span<const Invariant> group) {
+    const bool any_changed = changed_by(group).count > 0;
+    bool explained = false;
+    for (const Invariant& invariant : group) {
+      const RowSpan changed = any_changed ? changed_by({&invariant, 1}) : RowSpan{};
+      checks.push_back(unchanged_by(invariant.name, invariant.change, changed));
+      explained = explained || changed.count > 0;
+    }
+    unexplained = unexplained || (any_changed && !explained);
+  }
+};
+
+}  // namespace
+
+void run_attention(Bench& bench, const Case& c, const RunRequest& request, RunReply& reply) {
+  const auto mode = static_cast<Mode>(c.mode);
+  require_mode(bench, mode);
+  const Problem problem = problems_of(c).at(request.problem_index);
+  AttentionRig rig(bench, c, problem);
+  PreparedCall call(bench, rig.call());
+  bench.arena.commit();
+  rig.fill({});
+  const std::vector<uint64_t> checksums = bench.arena.input_checksums();
+  Execution execution(bench, rig, call, mode);
+  execution.first_run();
+  const RowHashes first = report_first_run(bench, c, call, rig.output(), checksums, request, reply);
+  if (!reply.checks.back().fault.empty()) rig.forget_contents();
+
+  Trials trials{rig, execution, first};
+  const std::vector<std::vector<Invariant>> groups = invariants_of(c, problem, rig.has_filler());
+  for (const std::vector<Invariant>& group : groups) trials.test(group);
+  if (groups.empty()) {
+    // Something else must run before the rerun, or state kept from the last call would not show.
+    rig.fill({.queries = Alteration::everywhere()});
+    execution.run();
+  }
+  rig.fill({});
+  rerun([&] { return execution.run(); }, rig.output(), first, request, reply);
+  reply.rerun_equal = reply.rerun_equal && !trials.unexplained;
+  if (reply.rerun_equal) reply.checks.insert(reply.checks.end(), trials.checks.begin(), trials.checks.end());
+  if (reply.guard_damage.empty()) reply.guard_damage = bench.guard_damage();
+}
+
+}  // namespace attndiff

@@ -1,0 +1,51 @@
+// The kernels with which a worker fills and checks a GPU's buffers.
+#pragma once
+
+#include "harness/worker/device/device_module.hpp"
+#include "runtime/hip.hpp"
+
+namespace attndiff {
+
+inline constexpr int kThreads = 256;
+
+static __global__ void fill_words_kernel(uint16_t* words, uint64_t count, uint16_t value) {
+  const uint64_t step = uint64_t{gridDim.x} * kThreads;
+  for (uint64_t i = uint64_t{blockIdx.x} * kThreads + threadIdx.x; i < count; i += step) words[i] = value;
+}
+
+static __global__ void checksum_kernel(const uint32_t* pairs, uint64_t count, unsigned long long* sum) {
+  __shared__ unsigned long long block_sum;
+  if (threadIdx.x == 0) block_sum = 0;
+  __syncthreads();
+  const uint64_t step = uint64_t{gridDim.x} * kThreads;
+  unsigned long long part = 0;
+  for (uint64_t i = uint64_t{blockIdx.x} * kThreads + threadIdx.x; i < count; i += step) part += checksum_term(pairs[i], i);
+  atomicAdd(&block_sum, part);
+  __syncthreads();
+  if (threadIdx.x == 0) atomicAdd(sum, block_sum);
+}
+
+template <typename T>
+__global__ void __launch_bounds__(kThreads) fill_tensor_kernel(FillJob job) {
+  constexpr int kThreadsOnRow = 8;
+  const auto thread = static_cast<int32_t>(threadIdx.x);
+  for (int64_t task = blockIdx.x; task < job.run_count * job.heads; task += gridDim.x) {
+    const TokenRun run = job.runs[task / job.heads];
+    for (int64_t token = thread / kThreadsOnRow; token < run.count; token += kThreads / kThreadsOnRow) {
+      fill_row<T>(job, run, task % job.heads, token, thread % kThreadsOnRow, kThreadsOnRow);
+    }
+  }
+}
+
+static __global__ void fill_mask_kernel(MaskJob job) {
+  for (int64_t row = blockIdx.x; row < job.rows(); row += gridDim.x) fill_mask_row(job, row, threadIdx.x, kThreads);
+}
+
+/// About 10 ms: far longer than it takes to enqueue a call.
+static __global__ void delay_kernel() {
+  const long long start = clock64();
+  while (clock64() - start < 20'000'000) {
+  }
+}
+
+}  // namespace attndiff

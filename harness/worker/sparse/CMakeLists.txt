@@ -1,0 +1,1 @@
+target_sources(attndiff_worker PRIVATE run_sparse.cpp)
