@@ -22,3 +22,5 @@ if(ATTNDIFF_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+include(cmake/Unity.cmake)

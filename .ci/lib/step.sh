@@ -9,6 +9,14 @@ CI_CACHE="${XDG_CACHE_HOME:-$HOME/.cache}/attndiff-ci"
 source "$CHECKOUT/scripts/lib/python.sh"
 cd "$CHECKOUT" || exit
 
+apt_install() {
+  local install=(env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "$@")
+  "${install[@]}" && return
+  # An unrelated source that is out of reach must not stop the install.
+  apt-get update -qq || true
+  "${install[@]}"
+}
+
 # Installs the Debian packages that are missing, system-wide. Only CI does this.
 install_packages() {
   local package missing=()
@@ -17,10 +25,13 @@ install_packages() {
   done
   ((${#missing[@]} > 0)) || return 0
   ((EUID == 0)) || die "run this as root, or first: sudo apt-get install ${missing[*]}"
-  # An unrelated source that is out of reach must not stop the install.
-  apt-get update -qq >/dev/null 2>&1 || true
-  quietly "installing ${missing[*]}" \
-    env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${missing[@]}"
+  locked "$CI_CACHE/apt.lock" quietly "installing ${missing[*]}" apt_install "${missing[@]}"
+}
+
+# Each step calls this once it has fetched what it needs. .ci/run takes every step this far in the
+# background, so that the network works while the first steps compile.
+end_of_set_up() {
+  [[ -z ${ATTNDIFF_SET_UP_ONLY:-} ]] || exit 0
 }
 
 # list_files PATHSPEC...: sets FILES to the checkout's files that match. None is an error, since a

@@ -133,14 +133,17 @@ void Session::note_untested(const std::function<bool(const std::string&)>& was_t
   }
 }
 
-/// A sweep of several kernels is no series of releases, unless each has a set-up of its own.
+/// A sweep of several kernels is no series of releases, unless each has a set-up of its own. Those
+/// of a bisection may be builds of one kernel, unless all are shipped ones.
 bool Session::holds_releases() const {
   const auto& configs = plan_.implementations;
   const auto same_set_up = [](const ImplementationConfig& a, const ImplementationConfig& b) {
     return a.launcher == b.launcher && a.environment == b.environment && a.python == b.python;
   };
-  return configs.size() > 1 && (record_.command == "bisect" ||
-                                std::ranges::adjacent_find(configs, same_set_up) == configs.end());
+  const auto is_shipped = [](const ImplementationConfig& c) { return c.reference == c.name; };
+  if (configs.size() < 2 || std::ranges::all_of(configs, is_shipped)) return false;
+  return record_.command == "bisect" ||
+         std::ranges::adjacent_find(configs, same_set_up) == configs.end();
 }
 
 int Session::finish(bool found_failure, const std::function<bool(const std::string&)>& was_tested,

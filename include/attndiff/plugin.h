@@ -70,9 +70,10 @@
  *   kv_lens        int32 [batch]: each sequence's tokens once this step is done
  *   total_len      integer. If it equals S, this is a first prompt: there is no past, the first
  *                  kv_lens[b] <= S rows are tokens, and the rest are padding, which may or may not
- *                  be appended. Otherwise all S rows are tokens, after a past of kv_lens[b] - S >= 0,
- *                  and total_len is the largest of kv_lens. Any other call must be REFUSED, with a
- *                  message, before the cache is touched; so must one past the capacity
+ *                  be appended. Otherwise all S rows are tokens, after a past of
+ *                  kv_lens[b] - S >= 0, and total_len is the largest of kv_lens. Any other call
+ *                  must be REFUSED, with a message, before the cache is touched; so must one past
+ *                  the capacity
  *   rope_cos, rope_sin  fp32 [positions, R / 2], if asked for: the first R channels of q and k_new
  *                  are rotated by the row of their token's position. Pair m, (x, y), becomes
  *                  (x cos - y sin, x sin + y cos). Its channels are m and m + R / 2

@@ -6,7 +6,7 @@
 namespace attndiff {
 namespace {
 
-constexpr int kDigits = 9;
+constexpr int kCsvDigits = 9;
 
 /// The columns, each with its name beside its value, so that the header cannot fall out of step.
 using Record = std::vector<std::pair<std::string_view, std::string>>;
@@ -24,7 +24,7 @@ std::string field(std::string_view value) {
 
 Record measurement_fields(const Measurement& measured) {
   const ErrorTally& errors = measured.errors;
-  const auto number = [](double value) { return number_text(value, kDigits); };
+  const auto number = [](double value) { return number_text(value, kCsvDigits); };
   return {{"rel_l2", number(errors.rel_l2())},
           {"worst_row_rel_l2", number(errors.worst_row_rel_l2)},
           {"budget_ratio", number(errors.budget_ratio)},

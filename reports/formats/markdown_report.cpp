@@ -13,9 +13,9 @@ namespace {
 
 /// GitHub takes 65,536 characters. The rest is left for the closing line and a job's own words.
 constexpr size_t kMostBytes = 60'000;
-constexpr size_t kMostHighlights = 10;
+constexpr size_t kHighlightsInComment = 10;
 constexpr size_t kMostNotices = 8;
-constexpr size_t kMostRows = 15;
+constexpr size_t kRowsInComment = 15;
 constexpr size_t kLongestCommand = 2'000;
 /// Parsers count backticks only so far: GitHub's stops at 80 in a line, and at 255 in a fence.
 constexpr size_t kMostBackticks = 16;
@@ -113,7 +113,7 @@ std::vector<std::string> blocks_of(const Assessment& assessment) {
   if (notices.size() > kMostNotices)
     blocks.push_back("> And " + counted(notices.size() - kMostNotices, "more notice") + ".\n\n");
 
-  const Highlights highlights = find_highlights(assessment, kMostHighlights);
+  const Highlights highlights = find_highlights(assessment, kHighlightsInComment);
   std::vector<std::string> harmless;
   for (const Highlight& highlight : highlights.shown) {
     (assessment.standings[highlight.row].fails ? blocks : harmless)
@@ -121,14 +121,14 @@ std::vector<std::string> blocks_of(const Assessment& assessment) {
   }
   if (highlights.omitted > 0)
     blocks.push_back("Left out: " + counted(highlights.omitted, "more finding") + ".\n\n");
-  for (const ReportTable& table : change_tables(assessment, kMostRows))
+  for (const ReportTable& table : change_tables(assessment, kRowsInComment))
     blocks.push_back(table_block(table, table.fails));
   if (!harmless.empty()) {
     blocks.push_back("<details><summary>Findings that do not fail the run</summary>\n\n" +
                      join(harmless, "") + "</details>\n\n");
   }
   bool first = true;
-  for (const ReportTable& table : summary_tables(assessment, kMostRows))
+  for (const ReportTable& table : summary_tables(assessment, kRowsInComment))
     blocks.push_back(table_block(table, std::exchange(first, false)));
   return blocks;
 }

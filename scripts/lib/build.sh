@@ -5,6 +5,8 @@
 source "$(dirname "${BASH_SOURCE[0]}")/paths.sh"
 # shellcheck source=scripts/lib/messages.sh
 source "$CHECKOUT/scripts/lib/messages.sh"
+# shellcheck source=scripts/lib/locks.sh
+source "$CHECKOUT/scripts/lib/locks.sh"
 # shellcheck source=scripts/lib/packages.sh
 source "$CHECKOUT/scripts/lib/packages.sh"
 # shellcheck source=scripts/lib/tools.sh
@@ -28,9 +30,10 @@ is_generated() {
     [[ $(cached_value CMAKE_HOME_DIRECTORY) -ef $CHECKOUT ]]
 }
 
+# configure ON|OFF [CMAKE ARGUMENT]...: with or without the tests.
 configure() {
   local tests=$1 log="$BUILD_DIR/configure.log" missing=()
-  local command=(cmake -S "$CHECKOUT" -B "$BUILD_DIR" "-DATTNDIFF_TESTS=$tests")
+  local command=(cmake -S "$CHECKOUT" -B "$BUILD_DIR" "-DATTNDIFF_TESTS=$tests" "${@:2}")
   # The preset applies only to a new folder, so options set there by hand survive.
   if ! is_generated; then
     say "configuring ${BUILD_DIR#"$CHECKOUT"/}"

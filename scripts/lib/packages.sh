@@ -63,5 +63,6 @@ fetch_packages() {
   local folder=$1
   shift
   have apt-get || die "there is no apt-get to fetch with; install your system's equivalents of: $*"
-  quietly "fetching $* into ${folder#"$CHECKOUT"/}" download_and_unpack "$folder" "$@"
+  locked "$DEPS/apt.lock" \
+    quietly "fetching $* into ${folder#"$CHECKOUT"/}" download_and_unpack "$folder" "$@"
 }

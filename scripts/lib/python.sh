@@ -51,8 +51,7 @@ for folder in sys.path:
 PYTHON
 }
 
-# install_requirements NAME: installs requirements/NAME.txt into the venv, once.
-install_requirements() {
+fill_venv() {
   local file="$CHECKOUT/requirements/$1.txt" pip=(-m pip) wheels
   cmp -s "$file" "$VENV/.$1" && return
   if ! has_module "$VENV/bin/python3" pip; then
@@ -65,10 +64,13 @@ install_requirements() {
   cp "$file" "$VENV/.$1"
 }
 
-# Makes the venv if need be, and puts it first on the PATH.
-use_test_python() {
+# install_requirements NAME: installs requirements/NAME.txt into the venv, once.
+install_requirements() {
+  locked "$DEPS/python.lock" fill_venv "$1"
+}
+
+make_test_python() {
   local identity
-  mkdir -p "$DEPS"
   choose_base_python
   identity="$VENV $("$BASE_PYTHON" -c 'import sys; print(sys.prefix, sys.version)')"
   # The base is the venv itself when one of these scripts calls another.
@@ -76,11 +78,22 @@ use_test_python() {
     quietly "making .deps/venv" make_venv
     echo "$identity" >"$VENV/.base"
   fi
-  install_requirements test
+  fill_venv test
+}
+
+# Does the slow part of use_test_python, and is safe beside a build. A missing Python is left for
+# later, since it is unpacked among the compiler's files.
+fetch_test_python() {
+  if has_module python3 venv; then locked "$DEPS/python.lock" make_test_python; fi
+}
+
+# Makes the venv if need be, and puts it first on the PATH.
+use_test_python() {
+  locked "$DEPS/python.lock" make_test_python
   export PATH="$VENV/bin:$PATH"
 
   if [[ ${CI:-} == true ]]; then
-    python3 -c 'import torch' || die "PyTorch is needed when CI=true; install it, or micromamba"
+    has_module python3 torch || die "PyTorch is needed when CI=true; install it, or micromamba"
   elif ! has_module python3 torch; then
     say "no PyTorch, so its tests will be skipped; install micromamba or set ATTNDIFF_PYTHON"
   fi

@@ -34,7 +34,9 @@ def test_a_search_that_tests_nothing_is_no_pass(attndiff, misbehaving, around_20
 
 
 def test_impossible_values_of_another_axis_are_reported_as_untested(attndiff):
-    run = attndiff("bisect", "--case=kv_heads=2", "--impl=cpu", "--axis=heads", "--range=1..6", *CPU)
+    run = attndiff(
+        "bisect", "--case=kv_heads=2", "--impl=cpu", "--axis=heads", "--range=1..6", *CPU
+    )
     assert run.code == 0
     assert [p["value"] for p in run.searches[0]["probes"] if p["verdict"] == "pass"] == [2, 4, 6]
     assert "must be a multiple of kv_heads" in run.stdout

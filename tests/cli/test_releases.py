@@ -81,3 +81,8 @@ def test_the_release_in_which_the_bits_changed_is_named(attndiff, misbehaving, a
     assert (run.code, "bits" in in_v2, "1 bits changed" in in_v3) == (0, False, True)
     assert "mine: HSA_XNACK went from '0' to '1'" in run.stdout
     assert attndiff("compare", "v1").code == 2
+
+
+def test_shipped_kernels_are_not_taken_for_releases(attndiff):
+    run = attndiff("bisect", "--case=heads=1", "--impl=cpu", "--impl=fused", "--range=1..4", *CPU)
+    assert (run.code, len(run.searches), "release" in run.stdout.split()) == (0, 2, False)

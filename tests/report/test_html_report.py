@@ -176,6 +176,14 @@ def test_a_run_killed_before_its_first_result_says_so(page, sweep):
     assert page.open(sweep).read("h1")[0].startswith("Incomplete (unfinished)")
 
 
+def test_a_page_with_no_room_draws_without_an_error(page, sweep):
+    page.open(sweep).browser.execute_script("document.body.style.display = 'none'")
+    page.browser.execute_script(
+        "document.getElementById('chart-measure').dispatchEvent(new Event('change'))"
+    )
+    assert min(page.read("#chart-panels svg", "Number(node.getAttribute('width'))")) > 0
+
+
 def test_many_results_are_paged_and_binned(page, sweep):
     sweep.results = [
         {**r, "impl": f"{r['impl']}{i % 5}"} for i in range(200) for r in sweep.results

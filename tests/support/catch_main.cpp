@@ -1,6 +1,3 @@
-#define CATCH_CONFIG_RUNNER
-#include "tests/support/catch.hpp"
-
-int main(int argc, char** argv) {
-  return Catch::Session().run(argc, argv);
-}
+// For a Catch2 2 that was installed as a header alone.
+#define CATCH_CONFIG_MAIN
+#include <catch2/catch.hpp>

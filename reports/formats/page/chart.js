@@ -2,6 +2,7 @@
 
 const MOST_PANELS = 12;
 const LEAST_PANEL_WIDTH = 380;
+const NARROWEST_PANEL = 240;
 const PANEL_GAP = 16;
 
 /** @type {Record<string, string>} */
@@ -31,7 +32,8 @@ function showChart(shown) {
     .sort((a, b) => hasFailure(b[1]) - hasFailure(a[1]));
   const hidden = groups.splice(MOST_PANELS);
 
-  const room = byId("chart-panels").clientWidth - 1 + PANEL_GAP;
+  // A page that is hidden or being printed may have no width.
+  const room = Math.max(byId("chart-panels").clientWidth - 1, NARROWEST_PANEL) + PANEL_GAP;
   const across = Math.max(1, Math.min(groups.length, Math.floor(room / LEAST_PANEL_WIDTH)));
   const width = Math.floor(room / across) - PANEL_GAP;
   const budgets = measure === "rel_l2" ? rows.map(budgetAt) : [1];
