@@ -6,6 +6,7 @@ option(ATTNDIFF_TESTS "Build the tests" ON)
 include(cmake/Options.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Device.cmake)
+include(cmake/Blas.cmake)
 
 add_library(attndiff_plugin INTERFACE)
 target_include_directories(attndiff_plugin INTERFACE "${PROJECT_SOURCE_DIR}/include")

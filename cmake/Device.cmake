@@ -123,18 +123,18 @@ endif()
 
 add_custom_target(attndiff_gpu ALL)
 
-# attndiff_add_gpu_library(NAME SOURCES a.hip ... [NO_CONTRACTION])
+# attndiff_add_gpu_library(NAME SOURCES a.hip ... [NO_CONTRACTION] [COMPILE flag...] [LINK flag...])
 #
 # Builds lib/attndiff/gpu/libNAME.so as target attndiff_gpu_NAME; with no GPU compiler, nothing.
 # Every source is compiled as HIP. NO_CONTRACTION forbids fusing a product into a sum unasked.
 function(attndiff_add_gpu_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg NO_CONTRACTION "" SOURCES)
+  cmake_parse_arguments(PARSE_ARGV 1 arg NO_CONTRACTION "" "SOURCES;COMPILE;LINK")
   if(ATTNDIFF_GPU_BACKEND STREQUAL none)
     return()
   endif()
-  set(flags "")
+  set(flags ${arg_COMPILE})
   if(arg_NO_CONTRACTION)
-    set(flags ${ATTNDIFF_GPU_NO_CONTRACTION})
+    list(APPEND flags ${ATTNDIFF_GPU_NO_CONTRACTION})
   endif()
   set(objects "")
   foreach(source IN LISTS arg_SOURCES)
@@ -151,7 +151,7 @@ function(attndiff_add_gpu_library name)
   add_custom_command(OUTPUT "${library}" DEPENDS ${objects} VERBATIM
     COMMENT "Linking ${ATTNDIFF_GPU_BACKEND} library gpu/lib${name}.so"
     COMMAND "${CMAKE_COMMAND}" -E make_directory "${ATTNDIFF_LIB_DIR}/gpu"
-    COMMAND ${ATTNDIFF_GPU_LINK} ${objects} -o "${library}")
+    COMMAND ${ATTNDIFF_GPU_LINK} ${objects} ${arg_LINK} -o "${library}")
   add_custom_target(attndiff_gpu_${name} DEPENDS "${library}")
   add_dependencies(attndiff_gpu attndiff_gpu_${name})
 endfunction()

@@ -22,6 +22,8 @@ attndiff_add_hip_plugin(fused builtin/fused.hip NO_CONTRACTION)
 attndiff_add_hip_plugin(splitkv builtin/splitkv.hip NO_CONTRACTION)
 attndiff_add_hip_plugin(example "${PROJECT_SOURCE_DIR}/examples/hip/mine.hip")
 
+add_subdirectory(decomposed)
+
 attndiff_add_host_plugin(cpu eigen SOURCES builtin/eigen.cpp builtin/eigen_stream.cpp
   LIBRARIES Eigen3::Eigen attndiff_hip_on_host)
 

@@ -21,10 +21,22 @@ check_code_objects() {
   echo "${1#"$build"/} holds code for ${archs[*]}"
 }
 
+# HIP 7's root has hipBLASLt. HIP 6's has none, and shows that the rest builds without it.
+check_decomposed() {
+  local library="$build/lib/attndiff/gpu/libdecomposed.so"
+  if [[ $wanted == 6 ]]; then
+    grep -qa "hipBLASLt was not found" "$library" || die "$library does not say why it is left out"
+    return
+  fi
+  launches_kernels "$library" || die "decomposed was left out"
+  readelf --dynamic "$library" | grep 'NEEDED.*libhipblaslt' || die "$library does not link hipBLASLt"
+}
+
 build_libraries() {
-  local library checked=0
+  local library checked=0 blas=required
+  [[ $wanted != 6 ]] || blas=auto
   quietly "" cmake --preset hip -B "$build" -G Ninja -DATTNDIFF_TESTS=OFF \
-    "-DATTNDIFF_GPU_ARCHS=${archs[*]}"
+    "-DATTNDIFF_GPU_ARCHS=${archs[*]}" "-DATTNDIFF_BLAS=$blas"
   cmake --build "$build" --target attndiff_gpu --parallel "$jobs"
   for library in "$build"/lib/attndiff/gpu/*.so; do
     launches_kernels "$library" || continue
@@ -53,4 +65,5 @@ version=$(hipconfig --version)
 echo "HIP $version"
 [[ $version == "$wanted".* ]] || say "warning: Debian no longer serves HIP $wanted in this suite"
 build_libraries
+check_decomposed
 build_example

@@ -1,4 +1,4 @@
-// What `fused` and `splitkv` share outside their kernels.
+// What `fused`, `splitkv` and `decomposed` share outside their kernels.
 #pragma once
 
 #include <cmath>
@@ -67,9 +67,12 @@ class TiledTarget {
 
   /// Declines work so slow on the host that it would be taken for a hang.
   void check_affordable(const AttentionArgs& args, int64_t splits) const {
+    if (kOnHost) check_affordable_on_host(host_seconds(args, splits));
+  }
+
+  static void check_affordable_on_host(double seconds) {
     constexpr double kLongestSeconds = 10;
-    const double seconds = kOnHost ? host_seconds(args, splits) : 0;
-    if (seconds <= kLongestSeconds) return;
+    if (!kOnHost || seconds <= kLongestSeconds) return;
     throw StatusError(ATTNDIFF_UNSUPPORTED,
                       "running this GPU kernel on the host would take about " +
                           std::to_string(std::llround(seconds)) +
@@ -79,8 +82,11 @@ class TiledTarget {
   std::string path(const char* kernel, const AttentionArgs& args) const {
     const TileSizes tile(args);
     return std::string(kernel) + " d" + std::to_string(tile.channels) + " " +
-           std::to_string(tile.rows) + "x" + std::to_string(tile.keys) +
-           (kOnHost ? " host-wave" + std::to_string(host_wave_size_) : "");
+           std::to_string(tile.rows) + "x" + std::to_string(tile.keys) + path_suffix();
+  }
+
+  std::string path_suffix() const {
+    return kOnHost ? " host-wave" + std::to_string(host_wave_size_) : "";
   }
 
   /// Call before launching.

@@ -11,6 +11,7 @@ namespace {
 
 const char* const kFused = "cpu/libfused.so";
 const char* const kSplitKv = "cpu/libsplitkv.so";
+const char* const kDecomposed = "cpu/libdecomposed.so";
 const char* const kEigen = "cpu/libeigen.so";
 
 /// Asks about shapes that are too large to allocate.
@@ -25,7 +26,7 @@ int32_t supports_dense(LoadedPlugin& plugin, int64_t q_len, int64_t kv_len, int6
 }
 
 TEST_CASE("built-in kernels match naive attention on every mix of features") {
-  LoadedPlugin plugin(GENERATE(kFused, kSplitKv, kEigen));
+  LoadedPlugin plugin(GENERATE(kFused, kSplitKv, kDecomposed, kEigen));
   for (uint64_t i = 0; i < 120; ++i) {
     const Scenario s = mixed_scenario(i);
     INFO(plugin.description.name << " " << s.text());
@@ -34,7 +35,7 @@ TEST_CASE("built-in kernels match naive attention on every mix of features") {
 }
 
 TEST_CASE("the wave size changes no bit") {
-  const char* file = GENERATE(kFused, kSplitKv);
+  const char* file = GENERATE(kFused, kSplitKv, kDecomposed);
   LoadedPlugin narrow(file, {{"host_wave_size", "32"}});
   LoadedPlugin wide(file);
   for (uint64_t i = 0; i < 40; ++i) {
@@ -47,7 +48,7 @@ TEST_CASE("the wave size changes no bit") {
 }
 
 TEST_CASE("the largest bucket is right at both wave sizes") {
-  const char* file = GENERATE(kFused, kSplitKv);
+  const char* file = GENERATE(kFused, kSplitKv, kDecomposed);
   LoadedPlugin narrow(file, {{"host_wave_size", "32"}});
   LoadedPlugin wide(file);
   const Scenario s{.sequences = {{11, 45}}, .head_dim = GENERATE(257, 512), .splits = 3};
@@ -57,7 +58,7 @@ TEST_CASE("the largest bucket is right at both wave sizes") {
 }
 
 TEST_CASE("the layout changes no bit") {
-  LoadedPlugin plugin(GENERATE(kFused, kSplitKv, kEigen));
+  LoadedPlugin plugin(GENERATE(kFused, kSplitKv, kDecomposed, kEigen));
   Scenario s{.sequences = {{40, 300}, {40, 300}}, .head_dim = 80, .window = 270, .sinks = true};
   const std::vector<float> dense = plugin.run(s);
   for (Layout layout : {Layout::right_padded, Layout::left_padded, Layout::packed, Layout::paged}) {
@@ -68,7 +69,7 @@ TEST_CASE("the layout changes no bit") {
 }
 
 TEST_CASE("equal scores near -300 give the exact mean") {
-  LoadedPlugin plugin(GENERATE(kFused, kSplitKv, kEigen));
+  LoadedPlugin plugin(GENERATE(kFused, kSplitKv, kDecomposed, kEigen));
   // Dividing by a power of two is exact too.
   const Scenario s{.sequences = {{1, 16384}}, .splits = 7, .inputs = Inputs::level};
   const std::vector<float> output = plugin.run(s);
@@ -80,19 +81,19 @@ TEST_CASE("equal scores near -300 give the exact mean") {
 }
 
 TEST_CASE("a long row does not drift") {
-  LoadedPlugin plugin(GENERATE(kFused, kSplitKv, kEigen));
+  LoadedPlugin plugin(GENERATE(kFused, kSplitKv, kDecomposed, kEigen));
   const Scenario s{.sequences = {{1, 200000}}, .heads = 1, .head_dim = 8, .inputs = Inputs::offset};
   CHECK(error_ratio(s, plugin.run(s)) <= 1);
 }
 
 TEST_CASE("a sequence with no keys gives zeros, and one with no queries is skipped") {
-  LoadedPlugin plugin(GENERATE(kFused, kSplitKv, kEigen));
+  LoadedPlugin plugin(GENERATE(kFused, kSplitKv, kDecomposed, kEigen));
   const Scenario s{.sequences = {{2, 0}, {0, 9}, {3, 5}}, .sinks = true, .layout = Layout::packed};
   CHECK(error_ratio(s, plugin.run(s)) <= 1);
 }
 
 TEST_CASE("offsets past 2^32 elements do not wrap") {
-  LoadedPlugin plugin(GENERATE(kFused, kSplitKv, kEigen));
+  LoadedPlugin plugin(GENERATE(kFused, kSplitKv, kDecomposed, kEigen));
   const Scenario s{.sequences = {{2, 16}, {2, 16}},
                    .format = Format::bf16,
                    .layout = GENERATE(Layout::dense, Layout::paged)};
@@ -140,7 +141,7 @@ TEST_CASE("splitkv splits a long decode by itself, and fused never splits") {
 }
 
 TEST_CASE("work that would look like a hang is declined") {
-  LoadedPlugin tiled(GENERATE(kFused, kSplitKv));
+  LoadedPlugin tiled(GENERATE(kFused, kSplitKv, kDecomposed));
   CHECK(supports_dense(tiled, 1, 1 << 20) == ATTNDIFF_OK);
   CHECK(supports_dense(tiled, 1 << 17, 1 << 17) == ATTNDIFF_UNSUPPORTED);
   CHECK(tiled.said("--impl cpu"));
@@ -165,7 +166,7 @@ TEST_CASE("calls out of range get a status and a reason") {
 }
 
 TEST_CASE("options are checked") {
-  const LoadedPlugin misspelt(GENERATE(kFused, kSplitKv, kEigen), {{"wave", "32"}});
+  const LoadedPlugin misspelt(GENERATE(kFused, kSplitKv, kDecomposed, kEigen), {{"wave", "32"}});
   CHECK(misspelt.described == ATTNDIFF_ERROR);
   CHECK(misspelt.said("'wave'"));
   CHECK(LoadedPlugin(kFused, {{"attndiff.anything", "1"}}).described == ATTNDIFF_OK);

@@ -60,8 +60,8 @@ TEST_CASE("each bad window is refused with its own reason, and the cache is unto
   }
 }
 
-TEST_CASE("padding changes no bit of fused's real rows, and is not appended") {
-  LoadedPlugin plugin("cpu/libfused.so");
+TEST_CASE("padding changes no bit of the real rows, and is not appended") {
+  LoadedPlugin plugin(GENERATE("cpu/libfused.so", "cpu/libdecomposed.so"));
   const Step full(kRows, kRows);
   REQUIRE(plugin.execute(full.call()) == ATTNDIFF_OK);
   for (const int32_t tokens : {0, 1, 33, 64, 79}) {
@@ -106,7 +106,7 @@ TEST_CASE("a ggml cache holds each appended value to within one step") {
 }
 
 TEST_CASE("asking for the log-sum-exp changes no bit of the output") {
-  LoadedPlugin plugin(GENERATE("cpu/libfused.so", "cpu/libsplitkv.so"));
+  LoadedPlugin plugin(GENERATE("cpu/libfused.so", "cpu/libsplitkv.so", "cpu/libdecomposed.so"));
   const Step without(kRows, kRows);
   Step with(kRows, kRows);
   with.add<float>("lse", Format::fp32, {1, 1, kRows});

@@ -1,0 +1,5 @@
+version: 1
+name: decomposed
+description: hipBLASLt or cuBLASLt GEMMs around a softmax kernel; with no GPU, plain loops on the host
+path: ${lib}/${device}/libdecomposed.so
+promises: {reruns: true, splits: true}
