@@ -22,7 +22,8 @@ struct Alteration {
     constexpr int64_t kShift = kFillerSequence / 4;
     const int64_t other_filler = filler == Filler::other ? kShift : 0;
     if (sequence >= kFillerSequence) return sequence + other_filler;
-    const bool altered = position >= from_position || (spared_sequence >= 0 && sequence != spared_sequence);
+    const bool altered =
+        position >= from_position || (spared_sequence >= 0 && sequence != spared_sequence);
     return altered ? sequence + kShift + other_filler : sequence;
   }
 };

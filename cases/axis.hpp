@@ -22,7 +22,13 @@ struct Word {
 };
 
 /// The operators that read an axis, as bits.
-enum Readers : uint8_t { kAttention = 1, kCached = 2, kSparse = 4, kDense = kAttention | kCached, kAll = 7 };
+enum Readers : uint8_t {
+  kAttention = 1,
+  kCached = 2,
+  kSparse = 4,
+  kDense = kAttention | kCached,
+  kAll = 7
+};
 
 struct Axis {
   std::string_view name;

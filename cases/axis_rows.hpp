@@ -21,21 +21,24 @@ struct AxisRows {
 
   Part part;
 
-  Axis integer(std::string_view name, Field field, uint8_t readers, double least, double most, std::string_view help,
-               std::vector<Word> words = {}) const {
+  Axis integer(std::string_view name, Field field, uint8_t readers, double least, double most,
+               std::string_view help, std::vector<Word> words = {}) const {
     return {name, field, part, readers, AxisKind::integer, least, most, std::move(words), help};
   }
 
-  Axis real(std::string_view name, Field field, uint8_t readers, double least, double most, std::string_view help, Word unset) const {
+  Axis real(std::string_view name, Field field, uint8_t readers, double least, double most,
+            std::string_view help, Word unset) const {
     return {name, field, part, readers, AxisKind::real, least, most, {std::move(unset)}, help};
   }
 
-  Axis choice(std::string_view name, Field field, uint8_t readers, std::string_view help, std::vector<Word> words) const {
+  Axis choice(std::string_view name, Field field, uint8_t readers, std::string_view help,
+              std::vector<Word> words) const {
     return {name, field, part, readers, AxisKind::choice, 0, 0, std::move(words), help};
   }
 
   Axis flag(std::string_view name, Field field, uint8_t readers, std::string_view help) const {
-    std::vector<Word> words = {word(0, "false", "no", "off", "0"), word(1, "true", "yes", "on", "1")};
+    std::vector<Word> words = {word(0, "false", "no", "off", "0"),
+                               word(1, "true", "yes", "on", "1")};
     return {name, field, part, readers, AxisKind::flag, 0, 0, std::move(words), help};
   }
 };

@@ -21,7 +21,8 @@ constexpr Side kKeys{&SequenceLengths::kv, "kv_lens", "kv_starts", "cu_seqlens_k
 
 IndexTensor lengths_tensor(const Problem& problem, const Side& side) {
   IndexTensor tensor{side.lens_name, {std::ssize(problem.sequences)}, {}};
-  for (const SequenceLengths& lengths : problem.sequences) tensor.values.push_back(static_cast<int32_t>(lengths.*side.length));
+  for (const SequenceLengths& lengths : problem.sequences)
+    tensor.values.push_back(static_cast<int32_t>(lengths.*side.length));
   return tensor;
 }
 
@@ -65,15 +66,19 @@ std::vector<int32_t> shuffled_pages(int64_t first, int64_t count, uint64_t seed)
   return pages;
 }
 
-/// Pages are shuffled. Table entries past a sequence's end all name one spare page of filler. A page
-/// that lies whole in the shared prefix is stored once.
+/// Pages are shuffled. Table entries past a sequence's end all name one spare page of filler. A
+/// page that lies whole in the shared prefix is stored once.
 TokenMap paged(const Problem& problem, int64_t page_size, int64_t first_page, uint64_t shuffle) {
   const auto pages_for = [&](int64_t keys) { return (keys + page_size - 1) / page_size; };
-  const auto shared_pages = [&](int64_t keys) { return std::min(keys, problem.inputs.shared_prefix) / page_size; };
+  const auto shared_pages = [&](int64_t keys) {
+    return std::min(keys, problem.inputs.shared_prefix) / page_size;
+  };
   std::vector<int32_t> shared(shared_pages(problem.longest().kv), -1);
   int64_t used = 1 + std::ssize(shared);
-  for (const SequenceLengths& lengths : problem.sequences) used += pages_for(lengths.kv) - shared_pages(lengths.kv);
-  const std::vector<int32_t> pages = shuffled_pages(first_page, used, problem.inputs.seed + (shuffle << 32));
+  for (const SequenceLengths& lengths : problem.sequences)
+    used += pages_for(lengths.kv) - shared_pages(lengths.kv);
+  const std::vector<int32_t> pages =
+      shuffled_pages(first_page, used, problem.inputs.seed + (shuffle << 32));
   auto next_page = pages.begin();
   const int32_t spare = *next_page++;
 
@@ -89,7 +94,8 @@ TokenMap paged(const Problem& problem, int64_t page_size, int64_t first_page, ui
       int32_t& page = i < shared_pages(lengths.kv) ? shared[i] : own;
       if (page < 0) {
         page = *next_page++;
-        pool.place_among_filler({page, 0, sequence, i * page_size, std::min(page_size, lengths.kv - i * page_size), lengths});
+        pool.place_among_filler({page, 0, sequence, i * page_size,
+                                 std::min(page_size, lengths.kv - i * page_size), lengths});
       }
       table.values[sequence * width + i] = page;
     }
@@ -126,17 +132,22 @@ TokenMap map_queries(const Problem& problem, const Case& placement) {
 TokenMap map_keys(const Problem& problem, const Case& placement, uint64_t shuffle) {
   const auto layout = static_cast<Layout>(placement.layout);
   if (layout == Layout::packed) return packed(problem, kKeys);
-  if (layout == Layout::paged) return paged(problem, placement.page_size, placement.first_page, shuffle);
+  if (layout == Layout::paged)
+    return paged(problem, placement.page_size, placement.first_page, shuffle);
   return batched(problem, kKeys, layout, placement.padding);
 }
 
-MemoryLayout lay_out(const Problem& problem, const Case& placement, const TokenMap& queries, const TokenMap& keys) {
+MemoryLayout lay_out(const Problem& problem, const Case& placement, const TokenMap& queries,
+                     const TokenMap& keys) {
   const auto tensor = [&](const TokenMap& map, int64_t heads, int64_t channels, int64_t order) {
     const bool is_keys = &map == &keys;
-    const bool by_token = holds(placement.layout, Layout::packed) || (is_keys && holds(placement.layout, Layout::paged));
+    const bool by_token = holds(placement.layout, Layout::packed) ||
+                          (is_keys && holds(placement.layout, Layout::paged));
     const Order usual = by_token ? Order::bshd : Order::bhsd;
-    return arrange(is_keys ? problem.inputs.kv_format : problem.dtype, {map.outer, heads, map.slots, channels},
-                   holds(order, Order::automatic) ? usual : static_cast<Order>(order), placement.misalign, placement.row_gap);
+    return arrange(is_keys ? problem.inputs.kv_format : problem.dtype,
+                   {map.outer, heads, map.slots, channels},
+                   holds(order, Order::automatic) ? usual : static_cast<Order>(order),
+                   placement.misalign, placement.row_gap);
   };
   MemoryLayout memory{tensor(queries, problem.heads, problem.head_dim, placement.q_order),
                       tensor(keys, problem.kv_heads, problem.head_dim, placement.k_order),

@@ -42,6 +42,7 @@ struct MemoryLayout {
   TensorLayout out;
 };
 
-MemoryLayout lay_out(const Problem& problem, const Case& placement, const TokenMap& queries, const TokenMap& keys);
+MemoryLayout lay_out(const Problem& problem, const Case& placement, const TokenMap& queries,
+                     const TokenMap& keys);
 
 }  // namespace attndiff

@@ -30,11 +30,13 @@ float query_gain(Generator generator, double scale, int64_t head_dim) {
 /// are exact in bf16, which is how models store them.
 std::vector<float> sized_sinks(const Problem& problem) {
   int64_t keys = problem.longest().kv;
-  for (const int64_t limit : {problem.mask.window, problem.mask.chunk}) keys = limit > 0 ? std::min(keys, limit) : keys;
+  for (const int64_t limit : {problem.mask.window, problem.mask.chunk})
+    keys = limit > 0 ? std::min(keys, limit) : keys;
   const double cycle[] = {std::round(8 * std::log(static_cast<double>(keys) / 2)) / 8, 9, 4, 0};
-  const double typical_score = is_telescope(problem.inputs.generator)
-                                   ? problem.capped(problem.scale * telescope_dot(problem.inputs, true))
-                                   : 0;
+  const double typical_score =
+      is_telescope(problem.inputs.generator)
+          ? problem.capped(problem.scale * telescope_dot(problem.inputs, true))
+          : 0;
   std::vector<float> sinks(problem.heads);
   for (int64_t head = 0; head < problem.heads; ++head) {
     sinks[head] = to_float(from_float<Bf16>(static_cast<float>(cycle[head % 4] + typical_score)));
@@ -71,21 +73,23 @@ Problem one_call(const Case& c) {
   problem.v_head_dim = value_head_dim(c);
   problem.dtype = static_cast<Format>(c.dtype);
   problem.mask = {c.causal != 0, c.window, c.window_right, c.chunk, c.top_left != 0};
-  problem.scale = c.scale == kUnset ? 1 / std::sqrt(static_cast<double>(c.head_dim)) : std::bit_cast<double>(c.scale);
+  problem.scale = c.scale == kUnset ? 1 / std::sqrt(static_cast<double>(c.head_dim))
+                                    : std::bit_cast<double>(c.scale);
   problem.softcap = std::bit_cast<double>(c.softcap);
   const auto generator = static_cast<Generator>(c.inputs);
-  problem.inputs = {.generator = generator,
-                    .seed = static_cast<uint64_t>(c.seed),
-                    .head_dim = static_cast<int32_t>(problem.head_dim),
-                    .v_head_dim = static_cast<int32_t>(problem.v_head_dim),
-                    .group = static_cast<int32_t>(problem.group()),
-                    .dtype = problem.dtype,
-                    .kv_format = kv_format(c),
-                    .scale_kind = static_cast<ScaleKind>(c.kv_scale),
-                    .mask = problem.mask,
-                    .tensor_mask = {static_cast<TensorMask::Kind>(c.mask), c.mask_shape, c.masked_rows != 0},
-                    .shared_prefix = c.shared_prefix,
-                    .gain = query_gain(generator, problem.scale, c.head_dim)};
+  problem.inputs = {
+      .generator = generator,
+      .seed = static_cast<uint64_t>(c.seed),
+      .head_dim = static_cast<int32_t>(problem.head_dim),
+      .v_head_dim = static_cast<int32_t>(problem.v_head_dim),
+      .group = static_cast<int32_t>(problem.group()),
+      .dtype = problem.dtype,
+      .kv_format = kv_format(c),
+      .scale_kind = static_cast<ScaleKind>(c.kv_scale),
+      .mask = problem.mask,
+      .tensor_mask = {static_cast<TensorMask::Kind>(c.mask), c.mask_shape, c.masked_rows != 0},
+      .shared_prefix = c.shared_prefix,
+      .gain = query_gain(generator, problem.scale, c.head_dim)};
   if (c.sinks != 0) problem.sinks = sized_sinks(problem);
   if (c.alibi != 0) problem.alibi_slopes = alibi_slopes(problem.heads);
   if (c.nan != 0) problem.nan = nan_token(problem, static_cast<NanIn>(c.nan));
@@ -122,11 +126,14 @@ void read_quantised(const InputSpec& spec, const Token& token, double* out) {
   constexpr int32_t kMostBlocks = 1024 / kBlockChannels;
   std::array<uint8_t, kMostBlocks * bytes_of(Format::q8_0)> stored;
   std::array<float, kMostBlocks> scales;
-  store_row<T>({.spec = spec, .role = token.role, .quantise = true}, token, stored.data(), scales.data(), 0, 1);
-  const int64_t block_bytes = bytes_of(spec.kv_format) * elements_in_row(spec.kv_format, kBlockChannels);
+  store_row<T>({.spec = spec, .role = token.role, .quantise = true}, token, stored.data(),
+               scales.data(), 0, 1);
+  const int64_t block_bytes =
+      bytes_of(spec.kv_format) * elements_in_row(spec.kv_format, kBlockChannels);
   for (int32_t c = 0; c < channels_of(spec, token.role); ++c) {
     const int32_t block = c / kBlockChannels;
-    out[c] = scales[block] * decode_channel(spec.kv_format, &stored[block * block_bytes], c % kBlockChannels);
+    out[c] = scales[block] *
+             decode_channel(spec.kv_format, &stored[block * block_bytes], c % kBlockChannels);
   }
 }
 
@@ -150,11 +157,15 @@ SequenceLengths Problem::longest() const {
 
 std::vector<Problem> problems_of(const Case& c) {
   const Case canonical = normalised(c);
-  std::vector<Problem> problems = holds(c.op, Operator::cached_attention) ? steps_on_cache(canonical) : std::vector{one_call(canonical)};
+  std::vector<Problem> problems = holds(c.op, Operator::cached_attention)
+                                      ? steps_on_cache(canonical)
+                                      : std::vector{one_call(canonical)};
   const auto has_lone_reader = [](const Problem& problem) {
-    return problem.group() == 1 && std::ranges::count(problem.sequences, 1, &SequenceLengths::q) > 0;
+    return problem.group() == 1 &&
+           std::ranges::count(problem.sequences, 1, &SequenceLengths::q) > 0;
   };
-  if (is_telescope(problems[0].inputs.generator) && std::ranges::any_of(problems, has_lone_reader)) {
+  if (is_telescope(problems[0].inputs.generator) &&
+      std::ranges::any_of(problems, has_lone_reader)) {
     for (Problem problem : std::vector(problems)) {
       problem.inputs.seek_other_class = true;
       problems.push_back(std::move(problem));
@@ -163,11 +174,13 @@ std::vector<Problem> problems_of(const Case& c) {
   return problems;
 }
 
-void read_input(const Problem& problem, Role role, int64_t sequence, int64_t head, int64_t position, double* out) {
+void read_input(const Problem& problem, Role role, int64_t sequence, int64_t head, int64_t position,
+                double* out) {
   const Token token{role, sequence, head, position, problem.sequences[sequence]};
   const int32_t channels = channels_of(problem.inputs, role);
   with_element_type(problem.dtype, [&]<typename T>(T) {
-    if (role != Role::q && is_quantised(problem.inputs.kv_format)) return read_quantised<T>(problem.inputs, token, out);
+    if (role != Role::q && is_quantised(problem.inputs.kv_format))
+      return read_quantised<T>(problem.inputs, token, out);
     generate_row(problem.inputs, token, [&](auto value_at) {
       for (int32_t c = 0; c < channels; ++c) out[c] = to_float(from_float<T>(value_at(c)));
     });

@@ -52,24 +52,34 @@ struct Problem {
   std::optional<Step> step;
 
   int64_t group() const { return heads / kv_heads; }
-  KeyRange keys_of(const RowId& row) const { return visible_keys(mask, sequences[row.sequence], row.query); }
+  KeyRange keys_of(const RowId& row) const {
+    return visible_keys(mask, sequences[row.sequence], row.query);
+  }
   /// Minus infinity, which takes no share, without sinks.
-  double sink_of(int64_t head) const { return sinks.empty() ? -std::numeric_limits<double>::infinity() : sinks[head]; }
+  double sink_of(int64_t head) const {
+    return sinks.empty() ? -std::numeric_limits<double>::infinity() : sinks[head];
+  }
   double slope_of(int64_t head) const { return alibi_slopes.empty() ? 0 : alibi_slopes[head]; }
-  double capped(double score) const { return softcap > 0 ? softcap * std::tanh(score / softcap) : score; }
+  double capped(double score) const {
+    return softcap > 0 ? softcap * std::tanh(score / softcap) : score;
+  }
   bool has_tensor_mask() const { return inputs.tensor_mask.kind != TensorMask::Kind::none; }
   /// Telescope inputs, with nothing that weighs the keys of one class differently.
-  bool has_closed_form() const { return is_telescope(inputs.generator) && alibi_slopes.empty() && !has_tensor_mask(); }
+  bool has_closed_form() const {
+    return is_telescope(inputs.generator) && alibi_slopes.empty() && !has_tensor_mask();
+  }
 
   int64_t row_count() const;
   SequenceLengths longest() const;
 };
 
 /// The problems that make up a case: one, or one for each step on a cache. All of them come twice
-/// where one telescope query alone reads a KV head, since a query sees only the class that it seeks.
+/// where one telescope query alone reads a KV head, since a query sees only the class that it
+/// seeks.
 std::vector<Problem> problems_of(const Case& c);
 
 /// Writes one row of Q, K or V, as it is after rounding and quantising.
-void read_input(const Problem& problem, Role role, int64_t sequence, int64_t head, int64_t position, double* out);
+void read_input(const Problem& problem, Role role, int64_t sequence, int64_t head, int64_t position,
+                double* out);
 
 }  // namespace attndiff

@@ -32,7 +32,8 @@ std::vector<SequenceLengths> sequence_lengths(const Case& c) {
   if (lengths_of(c) == Lengths::equal) return sequences;
   int64_t turn = 0;
   for (int64_t i = 0; i < c.batch; ++i) {
-    if (i != c.batch / 2) sequences[i] = shorter_sequence(c, hash_of(c.seed, Stream::lengths, i), turn++);
+    if (i != c.batch / 2)
+      sequences[i] = shorter_sequence(c, hash_of(c.seed, Stream::lengths, i), turn++);
   }
   return sequences;
 }

@@ -38,30 +38,38 @@ struct FillJob {
   int64_t run_count = 0;
 };
 
-ATTNDIFF_HOST_DEVICE constexpr Token token_of(const FillJob& job, const TokenRun& run, int64_t head, int64_t index) {
+ATTNDIFF_HOST_DEVICE constexpr Token token_of(const FillJob& job, const TokenRun& run, int64_t head,
+                                              int64_t index) {
   const int64_t position = run.position + index;
   return {job.role, job.alteration.source(run.sequence, position), head, position, run.lengths};
 }
 
 /// Writes this lane's share of one row, whose values are first rounded to T. `scales` may be null.
 template <typename T>
-ATTNDIFF_HOST_DEVICE void store_row(const FillJob& job, const Token& token, uint8_t* row, float* scales, int32_t lane, int32_t lanes) {
+ATTNDIFF_HOST_DEVICE void store_row(const FillJob& job, const Token& token, uint8_t* row,
+                                    float* scales, int32_t lane, int32_t lanes) {
   const int32_t channels = channels_of(job.spec, job.role);
   generate_row(job.spec, token, [&](auto value_at) {
     T* elements = reinterpret_cast<T*>(row);
     if (job.quantise) {
-      const int64_t block_bytes = bytes_of(job.spec.kv_format) * elements_in_row(job.spec.kv_format, kBlockChannels);
+      const int64_t block_bytes =
+          bytes_of(job.spec.kv_format) * elements_in_row(job.spec.kv_format, kBlockChannels);
       for (int32_t block = lane; block * kBlockChannels < channels; block += lanes) {
         const int32_t first = block * kBlockChannels;
         float values[kBlockChannels];
-        for (int32_t i = 0; i < kBlockChannels; ++i) values[i] = to_float(from_float<T>(value_at(first + i)));
+        for (int32_t i = 0; i < kBlockChannels; ++i)
+          values[i] = to_float(from_float<T>(value_at(first + i)));
         const int32_t count = channels - first < kBlockChannels ? channels - first : kBlockChannels;
-        const float scale = encode_channels(job.spec, token, block, values, count, row + block * block_bytes);
+        const float scale =
+            encode_channels(job.spec, token, block, values, count, row + block * block_bytes);
         if (scales != nullptr) scales[block] = scale;
       }
     } else if (job.rope.channels > 0) {
-      const int64_t position = job.role == Role::q ? own_key(job.spec.mask, token.lengths, token.position) : token.position;
-      for (int32_t c = lane; c < channels; c += lanes) elements[c] = from_float<T>(unrotated(job.rope, job.spec.seed, position, c, value_at));
+      const int64_t position = job.role == Role::q
+                                   ? own_key(job.spec.mask, token.lengths, token.position)
+                                   : token.position;
+      for (int32_t c = lane; c < channels; c += lanes)
+        elements[c] = from_float<T>(unrotated(job.rope, job.spec.seed, position, c, value_at));
     } else {
       for (int32_t c = lane; c < channels; c += lanes) elements[c] = from_float<T>(value_at(c));
     }
@@ -69,7 +77,8 @@ ATTNDIFF_HOST_DEVICE void store_row(const FillJob& job, const Token& token, uint
 }
 
 template <typename T>
-ATTNDIFF_HOST_DEVICE void fill_row(const FillJob& job, const TokenRun& run, int64_t head, int64_t index, int32_t lane, int32_t lanes) {
+ATTNDIFF_HOST_DEVICE void fill_row(const FillJob& job, const TokenRun& run, int64_t head,
+                                   int64_t index, int32_t lane, int32_t lanes) {
   const int64_t slot = run.slot + index;
   const Token token = token_of(job, run, head, index);
   uint8_t* row = job.rows.row(run.outer, head, slot);
@@ -85,9 +94,12 @@ ATTNDIFF_HOST_DEVICE void fill_row(const FillJob& job, const TokenRun& run, int6
     }
     return;
   }
-  auto* scales = job.block_scales.data == nullptr ? nullptr : reinterpret_cast<float*>(job.block_scales.row(run.outer, head, slot));
+  auto* scales = job.block_scales.data == nullptr
+                     ? nullptr
+                     : reinterpret_cast<float*>(job.block_scales.row(run.outer, head, slot));
   store_row<T>(job, token, row, scales, lane, lanes);
-  const bool holds_nan = token.position == job.nan.position && token.role == job.nan.role && token.sequence == job.nan.sequence && head == job.nan.head;
+  const bool holds_nan = token.position == job.nan.position && token.role == job.nan.role &&
+                         token.sequence == job.nan.sequence && head == job.nan.head;
   if (holds_nan && (channels - 1) % lanes == lane) reinterpret_cast<T*>(row)[channels - 1] = nan;
 }
 
@@ -104,14 +116,19 @@ struct MaskJob {
   ATTNDIFF_HOST_DEVICE constexpr int64_t rows() const { return sequences * heads * queries; }
 };
 
-ATTNDIFF_HOST_DEVICE inline void fill_mask_row(const MaskJob& job, int64_t row, int64_t lane, int64_t lanes) {
-  const MaskRow mask(job.spec, row / job.queries / job.heads, row / job.queries % job.heads, row % job.queries);
+ATTNDIFF_HOST_DEVICE inline void fill_mask_row(const MaskJob& job, int64_t row, int64_t lane,
+                                               int64_t lanes) {
+  const MaskRow mask(job.spec, row / job.queries / job.heads, row / job.queries % job.heads,
+                     row % job.queries);
   for (int64_t key = lane; key < job.row_stride; key += lanes) {
     const int64_t at = row * job.row_stride + key;
-    if (job.format == Format::boolean) static_cast<uint8_t*>(job.data)[at] = mask.hides(key) ? 0 : 1;
+    if (job.format == Format::boolean)
+      static_cast<uint8_t*>(job.data)[at] = mask.hides(key) ? 0 : 1;
     if (job.format == Format::fp32) static_cast<float*>(job.data)[at] = mask.bias(key);
-    if (job.format == Format::fp16) static_cast<Fp16*>(job.data)[at] = from_float<Fp16>(mask.bias(key));
-    if (job.format == Format::bf16) static_cast<Bf16*>(job.data)[at] = from_float<Bf16>(mask.bias(key));
+    if (job.format == Format::fp16)
+      static_cast<Fp16*>(job.data)[at] = from_float<Fp16>(mask.bias(key));
+    if (job.format == Format::bf16)
+      static_cast<Bf16*>(job.data)[at] = from_float<Bf16>(mask.bias(key));
   }
 }
 

@@ -21,7 +21,8 @@ struct TensorLayout {
 };
 
 /// A tensor that fills a buffer of its own from `start` on. `order` is not automatic.
-TensorLayout arrange(Format format, const std::array<int64_t, 4>& shape, Order order, int64_t start = 0, int64_t row_gap = 0);
+TensorLayout arrange(Format format, const std::array<int64_t, 4>& shape, Order order,
+                     int64_t start = 0, int64_t row_gap = 0);
 
 /// Makes the three views of one buffer, in which each slot holds a token's Q, then K, then V.
 void fuse(TensorLayout& q, TensorLayout& k, TensorLayout& v);

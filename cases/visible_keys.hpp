@@ -31,13 +31,15 @@ struct KeyRange {
 };
 
 /// The key that query `row` lines up with. It may lie outside the sequence.
-ATTNDIFF_HOST_DEVICE constexpr int64_t own_key(const Mask& mask, SequenceLengths lengths, int64_t row) {
+ATTNDIFF_HOST_DEVICE constexpr int64_t own_key(const Mask& mask, SequenceLengths lengths,
+                                               int64_t row) {
   return mask.top_left ? row : row + lengths.kv - lengths.q;
 }
 
 /// The keys that query `row` sees. Both ends lie in the sequence, and neither falls as `row` rises.
 /// The kernels under test share none of this.
-ATTNDIFF_HOST_DEVICE constexpr KeyRange visible_keys(const Mask& mask, SequenceLengths lengths, int64_t row) {
+ATTNDIFF_HOST_DEVICE constexpr KeyRange visible_keys(const Mask& mask, SequenceLengths lengths,
+                                                     int64_t row) {
   const int64_t own = own_key(mask, lengths, row);
   KeyRange keys{0, lengths.kv};
   const auto not_before = [&](int64_t key) { keys.first = key > keys.first ? key : keys.first; };

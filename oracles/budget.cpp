@@ -26,7 +26,7 @@ class Terms {
         n_(static_cast<double>(row.visible_keys)),
         root_d_(std::sqrt(static_cast<double>(problem.head_dim))),
         output_(row.output_norm),
- lse_size_(std::isfinite(row.log_sum_exp) ? std::abs(row.log_sum_exp) : 0),
+        lse_size_(std::isfinite(row.log_sum_exp) ? std::abs(row.log_sum_exp) : 0),
         // A telescope row's weights are all one number, so their rounding scales the whole row.
         spread_(telescope_ ? output_ : row.spread),
         largest_share_(std::max(row.max_weight, row.sink_share)) {}
@@ -36,7 +36,8 @@ class Terms {
 
   /// An fp32 dot product errs by about e*|q||k|, and its sqrt(d) partial sums by e*|score|/2 each.
   double score_error() const {
-    return kFp32Roundoff * (problem_.scale * row_.query_norm * row_.mean_key_norm + root_d_ * row_.mean_abs_score / 2);
+    return kFp32Roundoff * (problem_.scale * row_.query_norm * row_.mean_key_norm +
+                            root_d_ * row_.mean_abs_score / 2);
   }
   double scores() const { return score_error() * sensitivity(); }
 
@@ -47,7 +48,8 @@ class Terms {
   /// The log-sum-exp moves by as much as the scores do. 16-bit kernels may sum rounded weights.
   double log_sum_exp(const Method& method) const {
     const double sums = kFp32Roundoff * (2 + 2 * lse_size_ + std::sqrt(n_)) + n_ * 0x1p-27;
-    return score_error() + alibi_error() + sums + 2 * declared_score_error(method) + (problem_.dtype == Format::fp32 ? 0 : 0x1p-12);
+    return score_error() + alibi_error() + sums + 2 * declared_score_error(method) +
+           (problem_.dtype == Format::fp32 ? 0 : 0x1p-12);
   }
 
   /// exp and the division err by about 2e, a stored log-sum-exp by e*|L|, and n additions by
@@ -82,7 +84,7 @@ class Terms {
                        [&] { return telescope_ ? u_ * root(method.splits) * output_ / 2 : 0; }) +
            if_declared(normalised_weights_fp16, [&] { return underflow(kFp16Underflow); }) +
            declared_score_error(method) * sensitivity() +
-if_declared(subnormal_weights_flushed,
+           if_declared(subnormal_weights_flushed,
                        [&] { return counted_underflow(kFp16LeastNormal, kFp16LeastNormal); }) +
            if_declared(weights_fp8,
                        [&] {
@@ -101,9 +103,11 @@ if_declared(subnormal_weights_flushed,
   /// matters only against the sink.
   double sensitivity() const {
     const double against_sink = row_.sink_share * output_;
-    if (!telescope_) return spread_ + output_ * row_.weight_norm + against_sink + row_.shared_value_term;
+    if (!telescope_)
+      return spread_ + output_ * row_.weight_norm + against_sink + row_.shared_value_term;
     // A cap brings telescope-low's two classes together, and their scores err apart.
-    const bool classes_compete = problem_.softcap > 0 && problem_.inputs.generator == Generator::telescope_low;
+    const bool classes_compete =
+        problem_.softcap > 0 && problem_.inputs.generator == Generator::telescope_low;
     return classes_compete ? output_ : against_sink;
   }
 
@@ -112,7 +116,8 @@ if_declared(subnormal_weights_flushed,
     using enum Declaration;
     const Rounding& rounding = method.rounding;
     const double stored = u_ * row_.mean_abs_score * (problem_.softcap > 0 ? 1.5 : 1);
-    return (rounding.has(scores_16bit) ? stored : 0) + (rounding.has(scaled_q_rounded) ? rounded_query(u_ / 2, u_) : 0) +
+    return (rounding.has(scores_16bit) ? stored : 0) +
+           (rounding.has(scaled_q_rounded) ? rounded_query(u_ / 2, u_) : 0) +
            (rounding.has(q_int8) ? rounded_query(0.75 * 0x1p-8, 0x1p-8) : 0);
   }
 
@@ -142,8 +147,8 @@ if_declared(subnormal_weights_flushed,
   /// err alike, by `relative`.
   double rounded_query(double of_largest, double relative) const {
     return telescope_ ? relative * row_.mean_abs_score
-                   : of_largest * problem_.scale * row_.query_max * row_.mean_key_norm;
-    }
+                      : of_largest * problem_.scale * row_.query_max * row_.mean_key_norm;
+  }
 
   const Problem& problem_;
   const RowStats& row_;
@@ -165,7 +170,8 @@ RowBudget row_budget(const Problem& problem, const RowStats& row, const Method& 
   return {.rounding = 2 * (terms.storage() + terms.scores() + terms.alibi() + terms.sums() +
                            terms.merge(method.splits) + floor + terms.declared(method)),
           .drift = 2 * terms.drift(),
-          .floor = 2 * floor, .lse = 2 * terms.log_sum_exp(method)};
+          .floor = 2 * floor,
+          .lse = 2 * terms.log_sum_exp(method)};
 }
 
 }  // namespace attndiff

@@ -67,14 +67,13 @@ struct KeyBlock {
   ArrayXd squared_value_norms;
   Eigen::VectorXd value_sum;
 
-  void read(const Problem& problem, const InputSource& source, const Bundle& bundle, KeyRange range) {
+  void read(const Problem& problem, const InputSource& source, const Bundle& bundle,
+            KeyRange range) {
     keys.resize(problem.head_dim, range.count());
     values.resize(problem.v_head_dim, range.count());
     for (int64_t j = 0; j < range.count(); ++j) {
-      source.read(Role::k, bundle.sequence, bundle.kv_head, range.first + j,
-                 keys.col(j).data());
-      source.read(Role::v, bundle.sequence, bundle.kv_head, range.first + j,
-                 values.col(j).data());
+      source.read(Role::k, bundle.sequence, bundle.kv_head, range.first + j, keys.col(j).data());
+      source.read(Role::v, bundle.sequence, bundle.kv_head, range.first + j, values.col(j).data());
     }
     key_norms = keys.colwise().norm();
     squared_value_norms = values.colwise().squaredNorm();
@@ -84,14 +83,13 @@ struct KeyBlock {
 
 /// Adds the keys `seen` of a block to one row's sums, all but the weighted values, and writes
 /// their weights. None is hidden, and none scores above the sums' maximum.
-void weigh_run(const KeyBlock& block, KeyRange seen, const double* block_scores, double* block_weights,
-           SoftmaxSums& sums) {
+void weigh_run(const KeyBlock& block, KeyRange seen, const double* block_scores,
+               double* block_weights, SoftmaxSums& sums) {
   const int64_t count = seen.count();
   const Eigen::Map<const ArrayXd> scores(block_scores + seen.first, count);
   Eigen::Map<ArrayXd> weights(block_weights + seen.first, count);
   const auto squared_value_norms = block.squared_value_norms.segment(seen.first, count);
 
-  
   weights = (scores - sums.max_score).max(kLowestExponent).exp();
   sums.weights += weights.sum();
   sums.squared_weights += weights.square().sum();
@@ -114,7 +112,8 @@ void weigh_run(const KeyBlock& block, KeyRange seen, const double* block_scores,
 }
 
 /// The same for keys of which a mask may hide some.
-void weigh(const KeyBlock& block, KeyRange seen, const double* scores, double* weights, SoftmaxSums& sums) {
+void weigh(const KeyBlock& block, KeyRange seen, const double* scores, double* weights,
+           SoftmaxSums& sums) {
   sums.raise_max_to(Eigen::Map<const ArrayXd>(scores + seen.first, seen.count()).maxCoeff());
   for (int64_t first = seen.first; first < seen.end;) {
     const int64_t end = std::find(scores + first, scores + seen.end, kHidden) - scores;
@@ -124,7 +123,8 @@ void weigh(const KeyBlock& block, KeyRange seen, const double* scores, double* w
 }
 
 /// Turns scaled dot products into logits: the cap, then ALiBi, then the mask.
-void modify_scores(const Problem& problem, const InputSource& source, const RowId& row, KeyRange keys, double* scores) {
+void modify_scores(const Problem& problem, const InputSource& source, const RowId& row,
+                   KeyRange keys, double* scores) {
   if (problem.softcap > 0 || !problem.alibi_slopes.empty()) {
     const int64_t own = own_key(problem.mask, problem.sequences[row.sequence], row.query);
     for (int64_t j = 0; j < keys.count(); ++j) {
@@ -135,7 +135,8 @@ void modify_scores(const Problem& problem, const InputSource& source, const RowI
   if (source.add_mask) source.add_mask(row, keys, scores);
 }
 
-std::vector<SoftmaxSums> sum_over(const Problem& problem, const InputSource& source, const Bundle& bundle, KeyRange range) {
+std::vector<SoftmaxSums> sum_over(const Problem& problem, const InputSource& source,
+                                  const Bundle& bundle, KeyRange range) {
   const MatrixXd queries = read_queries(problem, source, bundle);
   std::vector<SoftmaxSums> sums(bundle.rows.size(), SoftmaxSums(problem.v_head_dim));
   KeyBlock block;
@@ -163,9 +164,9 @@ std::vector<SoftmaxSums> sum_over(const Problem& problem, const InputSource& sou
     for (int64_t i = 0; i < rows; ++i) {
       const KeyRange seen = seen_by(first_row + i);
       if (seen.count() == 0) continue;
-      modify_scores(problem, source, bundle.rows[first_row + i], {first + seen.first, first + seen.end}, &scores(seen.first, i));
-      weigh(block, seen, scores.col(i).data(), weights.col(i).data(),
-            sums[first_row + i]);
+      modify_scores(problem, source, bundle.rows[first_row + i],
+                    {first + seen.first, first + seen.end}, &scores(seen.first, i));
+      weigh(block, seen, scores.col(i).data(), weights.col(i).data(), sums[first_row + i]);
     }
     weighted_values.noalias() = block.values * weights;
     for (int64_t i = 0; i < rows; ++i)
@@ -186,7 +187,8 @@ void finish_rows(const Problem& problem, const InputSource& source, const Bundle
     const double total = sums.weights * std::exp(sums.max_score - top) + std::exp(sink - top);
     const double max_weight = std::exp(sums.max_score - top) / total;
 
-    Eigen::Map<Eigen::VectorXd> output(&truth.outputs[bundle.indices[i] * truth.channels], truth.channels);
+    Eigen::Map<Eigen::VectorXd> output(&truth.outputs[bundle.indices[i] * truth.channels],
+                                       truth.channels);
     output = sums.weighted_values * max_weight;
     truth.stats[bundle.indices[i]] = {
         .visible_keys = sums.keys,
@@ -203,7 +205,7 @@ void finish_rows(const Problem& problem, const InputSource& source, const Bundle
         .value_norm = std::sqrt(sums.squared_values),
         .value_sum_norm = sums.values.norm(),
         .alibi_slope = problem.slope_of(bundle.rows[i].head),
-.octaves = sums.octaves,
+        .octaves = sums.octaves,
         .top_weight =
             max_weight * std::exp2(sums.top_octave() - sums.max_score * std::numbers::log2e)};
   }
@@ -213,7 +215,8 @@ void finish_rows(const Problem& problem, const InputSource& source, const Bundle
 
 InputSource generated_inputs(const Problem& problem) {
   InputSource source;
-  source.read = [&problem](Role role, int64_t sequence, int64_t head, int64_t position, double* out) {
+  source.read = [&problem](Role role, int64_t sequence, int64_t head, int64_t position,
+                           double* out) {
     read_input(problem, role, sequence, head, position, out);
   };
   if (!problem.has_tensor_mask()) return source;

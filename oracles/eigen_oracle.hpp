@@ -22,7 +22,8 @@ struct Truth {
 
 /// Where the oracle gets its values. Both functions are called from many threads.
 struct InputSource {
-  std::function<void(Role role, int64_t sequence, int64_t head, int64_t position, double* out)> read;
+  std::function<void(Role role, int64_t sequence, int64_t head, int64_t position, double* out)>
+      read;
   /// Adds to the scores of a row's keys, the first of which is at `scores`. Minus infinity hides a
   /// key. May be empty.
   std::function<void(const RowId& row, KeyRange keys, double* scores)> add_mask;

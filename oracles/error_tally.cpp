@@ -24,9 +24,12 @@ void RowSpan::merge(const RowSpan& other) {
 std::string RowSpan::place_text() const {
   const auto part = [&](const char* one, const char* several, int64_t RowId::*coordinate) {
     const std::string first = std::to_string(least.*coordinate);
-    return least.*coordinate == most.*coordinate ? one + first : several + first + ".." + std::to_string(most.*coordinate);
+    return least.*coordinate == most.*coordinate
+               ? one + first
+               : several + first + ".." + std::to_string(most.*coordinate);
   };
-  return part("sequence ", "sequences ", &RowId::sequence) + part(", head ", ", heads ", &RowId::head) + part(", query ", ", queries ", &RowId::query);
+  return part("sequence ", "sequences ", &RowId::sequence) +
+         part(", head ", ", heads ", &RowId::head) + part(", query ", ", queries ", &RowId::query);
 }
 
 void ErrorTally::add(const RowId& row, std::span<const float> actual, std::span<const double> truth,
@@ -52,13 +55,16 @@ void ErrorTally::add(const RowId& row, std::span<const float> actual, std::span<
 
 void ErrorTally::add_lse(const RowId& row, float actual, double truth, const RowBudget& budget) {
   const double error = actual == truth ? 0 : std::abs(actual - truth);
-  const double ratio = std::isnan(error) ? std::numeric_limits<double>::infinity() : error / budget.lse;
+  const double ratio =
+      std::isnan(error) ? std::numeric_limits<double>::infinity() : error / budget.lse;
   lse_ratio = std::max(lse_ratio, ratio);
   if (ratio > 1) lse_over_budget.add(row);
 }
 
-void ErrorTally::judge(const Problem& problem, const RowId& row, std::span<const float> actual, std::span<const double> truth, const RowStats& stats, const Method& method) {
-  if (nan_rule(problem, row) != NanRule::forbidden && std::ranges::any_of(actual, [](float value) { return std::isnan(value); })) {
+void ErrorTally::judge(const Problem& problem, const RowId& row, std::span<const float> actual,
+                       std::span<const double> truth, const RowStats& stats, const Method& method) {
+  if (nan_rule(problem, row) != NanRule::forbidden &&
+      std::ranges::any_of(actual, [](float value) { return std::isnan(value); })) {
     if (rows++ == 0) worst_row = row;
     return;
   }

@@ -31,15 +31,17 @@ struct ErrorTally {
   double worst_row_rel_l2 = 0;
   RowId worst_row;  // by budget_ratio
   RowSpan over_budget;
-  double lse_ratio = -1;  // the worst log-sum-exp's error over its budget; negative if none was checked
+  double lse_ratio =
+      -1;  // the worst log-sum-exp's error over its budget; negative if none was checked
   RowSpan lse_over_budget;
 
   void add(const RowId& row, std::span<const float> actual, std::span<const double> truth,
            const RowBudget& budget);
   void add_lse(const RowId& row, float actual, double truth, const RowBudget& budget);
-  /// Both of those. `actual` ends with the log-sum-exp if it is longer than `truth`. A row that holds
-  /// a NaN by right is counted, and has no error.
-  void judge(const Problem& problem, const RowId& row, std::span<const float> actual, std::span<const double> truth, const RowStats& stats, const Method& method);
+  /// Both of those. `actual` ends with the log-sum-exp if it is longer than `truth`. A row that
+  /// holds a NaN by right is counted, and has no error.
+  void judge(const Problem& problem, const RowId& row, std::span<const float> actual,
+             std::span<const double> truth, const RowStats& stats, const Method& method);
   void merge(const ErrorTally& other);
   double rel_l2() const;
 };

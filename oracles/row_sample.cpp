@@ -32,7 +32,8 @@ std::vector<int64_t> edge_queries(const Problem& problem, SequenceLengths length
   add(0);
   add_both_sides(-past);  // the first row that sees a key
   if (problem.mask.window > 0) add_both_sides(problem.mask.window - past);
-  if (problem.mask.chunk > 0) add_both_sides((past / problem.mask.chunk + 1) * problem.mask.chunk - past);
+  if (problem.mask.chunk > 0)
+    add_both_sides((past / problem.mask.chunk + 1) * problem.mask.chunk - past);
   for (const int64_t tile : {128, 64, 256, 32, 16}) {
     add_both_sides(last / tile * tile);
     add_both_sides(tile);
@@ -74,7 +75,8 @@ std::vector<RowId> all_rows(const Problem& problem) {
 }
 
 int64_t affordable_rows(const Problem& problem) {
-  const double products = visible_pairs(problem) * static_cast<double>(problem.heads * problem.head_dim);
+  const double products =
+      visible_pairs(problem) * static_cast<double>(problem.heads * problem.head_dim);
   const double share = std::min(1.0, kAffordableProducts / std::max(products, 1.0));
   const auto rows = static_cast<int64_t>(share * static_cast<double>(problem.row_count()));
   return std::clamp(rows, kLeastRows, kMostValues / problem.v_head_dim);

@@ -29,7 +29,8 @@ ClassSum class_sum(const Problem& problem, const RowId& row, KeyRange keys, bool
   };
   const int64_t first_pair = pairs_before(keys.first);
   const int64_t end_pair = pairs_before(keys.end);
-  return {static_cast<double>(end_pair - first_pair), problem.capped(problem.scale * telescope_dot(spec, sought)),
+  return {static_cast<double>(end_pair - first_pair),
+          problem.capped(problem.scale * telescope_dot(spec, sought)),
           telescope_level_key(spec, row.sequence, kv_head, key_class, first_pair - 1),
           telescope_level_key(spec, row.sequence, kv_head, key_class, end_pair - 1)};
 }

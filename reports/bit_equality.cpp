@@ -20,7 +20,6 @@ bool has_fixed_first_sequence(const Case& c) {
 
 }  // namespace
 
-
 std::vector<BitEquality::Comparison> BitEquality::add(const Result& result) {
   if (!result.measured) return {};
   if (const uint64_t problem = problem_id(result.axes); problem != problem_) {
@@ -31,7 +30,9 @@ std::vector<BitEquality::Comparison> BitEquality::add(const Result& result) {
   const Output output{result.axes, result.implementation, result.measured->output_hash};
   std::vector<Comparison> comparisons;
   const auto compare = [&](Variation variation, const Output& other) {
-    const bool equal = other.hash == (variation == Variation::batches ? result.measured->first_sequence_hash : output.hash);
+    const bool equal =
+        other.hash ==
+        (variation == Variation::batches ? result.measured->first_sequence_hash : output.hash);
     comparisons.push_back({variation, other, equal});
     Count& count = counts_[{variation, output.implementation, other.implementation}];
     count.equal += equal ? 1 : 0;
@@ -46,14 +47,20 @@ std::vector<BitEquality::Comparison> BitEquality::add(const Result& result) {
   const Case& c = result.axes;
   compare_with_first(Variation::splits, id_without(c, &Case::splits));
   // A layout may change the split count that a kernel picks, and that is not the layout's doing.
-  compare_with_first(Variation::layouts, hash_of(0, c.splits, result.measured->splits, c.mode, c.lse));
+  compare_with_first(Variation::layouts,
+                     hash_of(0, c.splits, result.measured->splits, c.mode, c.lse));
   compare_with_first(Variation::modes, id_without(c, &Case::mode));
-  if (const uint64_t hash = result.measured->first_sequence_hash; hash != 0 && has_fixed_first_sequence(c)) {
+  if (const uint64_t hash = result.measured->first_sequence_hash;
+      hash != 0 && has_fixed_first_sequence(c)) {
     if (first_batch_.size() == kMostBatchesKept) first_batch_.clear();
-    const auto first = first_batch_.try_emplace({output.implementation, id_without(c, &Case::batch)}, c.batch, hash).first;
+    const auto first =
+        first_batch_
+            .try_emplace({output.implementation, id_without(c, &Case::batch)}, c.batch, hash)
+            .first;
     Output other{c, output.implementation, first->second.second};
     other.axes.batch = first->second.first;
-    if (other.axes.batch > 1 && !holds(c.layout, Layout::dense)) other.axes.lengths = static_cast<int64_t>(Lengths::equal);
+    if (other.axes.batch > 1 && !holds(c.layout, Layout::dense))
+      other.axes.lengths = static_cast<int64_t>(Lengths::equal);
     if (other.axes.batch != c.batch) compare(Variation::batches, other);
   }
   const uint64_t id = case_id(result.axes);

@@ -112,9 +112,11 @@ Measurement read_measurement(const Json& line) {
                         read_row(field(span, "most"))};
   measured.rows_total = value_or<int64_t>(line, "rows_total");
   measured.output_hash = read_hash(field(line, "output_hash"));
-  if (const Json& hash = field(line, "first_sequence_hash"); !hash.is_null()) measured.first_sequence_hash = read_hash(hash);
+  if (const Json& hash = field(line, "first_sequence_hash"); !hash.is_null())
+    measured.first_sequence_hash = read_hash(hash);
   measured.reruns_equal = value_or<bool>(line, "bit_equal");
-  for (const auto& invariant : field(line, "same_bits").items()) measured.same_bits.emplace_back(invariant.key(), invariant.value().get<bool>());
+  for (const auto& invariant : field(line, "same_bits").items())
+    measured.same_bits.emplace_back(invariant.key(), invariant.value().get<bool>());
   measured.path = text_of(line, "path");
   measured.splits = value_or<int64_t>(line, "splits_used");
   measured.wall_seconds = value_or<double>(line, "wall_seconds");

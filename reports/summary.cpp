@@ -153,9 +153,12 @@ std::string Summary::bit_table(const BitEquality& bits) const {
     const std::string& name = tallies_[i].implementation;
     if (i + 1 < tallies_.size()) table[0].push_back("vs " + name);
     auto& row = table.emplace_back();
-    row = {name, share_text(tallies_[i].reruns),
+    row = {name,
+           share_text(tallies_[i].reruns),
            share_text(count_of(Variation::splits, name, name)),
-           share_text(count_of(Variation::layouts, name, name)), share_text(count_of(Variation::modes, name, name)), share_text(count_of(Variation::batches, name, name))};
+           share_text(count_of(Variation::layouts, name, name)),
+           share_text(count_of(Variation::modes, name, name)),
+           share_text(count_of(Variation::batches, name, name))};
     for (size_t j = 0; j < i; ++j) {
       row.push_back(
           share_text(count_of(Variation::implementations, name, tallies_[j].implementation)));

@@ -14,7 +14,18 @@ enum class ScaleKind { tensor, head, block };
 
 /// Independent hash streams under one seed. The numbers are part of every input's bits. Those from
 /// 100 on belong to the sparse operators.
-enum class Stream { values = 1, lengths = 2, pages = 3, signs = 4, classes = 5, seeks = 6, steps = 7, scales = 8, mask = 9, turns = 10 };
+enum class Stream {
+  values = 1,
+  lengths = 2,
+  pages = 3,
+  signs = 4,
+  classes = 5,
+  seeks = 6,
+  steps = 7,
+  scales = 8,
+  mask = 9,
+  turns = 10
+};
 
 /// Slots that hold no token are filled like the tokens of a sequence numbered from here. So they
 /// are finite and plausible, and reading one changes a row as much as losing a real key does.
@@ -72,15 +83,18 @@ ATTNDIFF_HOST_DEVICE constexpr int64_t kv_head_of(const InputSpec& spec, const T
 
 /// The sequence whose values a key has: the first, within a shared prefix. Keys go by telescope
 /// pairs, so an odd prefix shares one more.
-ATTNDIFF_HOST_DEVICE constexpr int64_t key_owner(const InputSpec& spec, int64_t sequence, int64_t key) {
-  return spec.shared_prefix > 0 && key / 2 * 2 < spec.shared_prefix && sequence < kFillerSequence ? 0 : sequence;
+ATTNDIFF_HOST_DEVICE constexpr int64_t key_owner(const InputSpec& spec, int64_t sequence,
+                                                 int64_t key) {
+  return spec.shared_prefix > 0 && key / 2 * 2 < spec.shared_prefix && sequence < kFillerSequence
+             ? 0
+             : sequence;
 }
 
 ATTNDIFF_HOST_DEVICE constexpr uint64_t row_key(const InputSpec& spec, const Token& token) {
   const bool is_query = token.role == Role::q;
   return hash_of(spec.seed, Stream::values, token.role,
-                 is_query ? token.sequence : key_owner(spec, token.sequence, token.position), token.head,
-                 token.position + (is_query ? int64_t{spec.step} << 32 : 0));
+                 is_query ? token.sequence : key_owner(spec, token.sequence, token.position),
+                 token.head, token.position + (is_query ? int64_t{spec.step} << 32 : 0));
 }
 
 ATTNDIFF_HOST_DEVICE constexpr float hashed_sign(uint64_t key, int32_t channel) {

@@ -25,7 +25,8 @@ ATTNDIFF_HOST_DEVICE constexpr Turn rope_turn(uint64_t seed, int64_t position, i
 
 /// One channel of the row that the rotation at `position` turns into `value_at`'s.
 template <typename ValueAt>
-ATTNDIFF_HOST_DEVICE float unrotated(RopeSpec rope, uint64_t seed, int64_t position, int32_t channel, ValueAt value_at) {
+ATTNDIFF_HOST_DEVICE float unrotated(RopeSpec rope, uint64_t seed, int64_t position,
+                                     int32_t channel, ValueAt value_at) {
   if (channel >= rope.channels) return value_at(channel);
   const int32_t half = rope.channels / 2;
   const bool is_first = rope.interleaved ? channel % 2 == 0 : channel < half;

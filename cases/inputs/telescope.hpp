@@ -13,7 +13,8 @@ inline constexpr float kTelescopeStep = 512;
 /// The class, 0 or 1, of a key.
 ATTNDIFF_HOST_DEVICE constexpr int64_t telescope_class(const InputSpec& spec, int64_t sequence,
                                                        int64_t kv_head, int64_t key) {
-  const uint64_t bits = hash_of(spec.seed, Stream::classes, key_owner(spec, sequence, key), kv_head, key / 2);
+  const uint64_t bits =
+      hash_of(spec.seed, Stream::classes, key_owner(spec, sequence, key), kv_head, key / 2);
   return static_cast<int64_t>(bits & 1) ^ (key & 1);
 }
 
@@ -30,7 +31,8 @@ ATTNDIFF_HOST_DEVICE constexpr int64_t telescope_sought(const InputSpec& spec, i
 ATTNDIFF_HOST_DEVICE constexpr uint64_t telescope_level_key(const InputSpec& spec, int64_t sequence,
                                                             int64_t kv_head, int64_t key_class,
                                                             int64_t pair) {
-  return hash_of(spec.seed, Stream::steps, key_owner(spec, sequence, 2 * pair), kv_head, key_class, pair);
+  return hash_of(spec.seed, Stream::steps, key_owner(spec, sequence, 2 * pair), kv_head, key_class,
+                 pair);
 }
 
 /// One channel of step * (c(to) - c(from)). Levels are whole numbers from 0 to 7.
@@ -65,7 +67,8 @@ ATTNDIFF_HOST_DEVICE void telescope_row(const InputSpec& spec, const Token& toke
     emit([=](int32_t c) { return telescope_rise(from, to, c); });
     return;
   }
-  const uint64_t signs = hash_of(spec.seed, Stream::signs, key_owner(spec, token.sequence, 0), kv_head);
+  const uint64_t signs =
+      hash_of(spec.seed, Stream::signs, key_owner(spec, token.sequence, 0), kv_head);
   const float first_half = (key_class == 0 ? 1.0F : -1.0F) * (is_query ? spec.gain : 1);
   const float second_half = is_query ? telescope_lambda(spec) * spec.gain : 1;
   const float odd_one_out = is_query ? 0 : 1;

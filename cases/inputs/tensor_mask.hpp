@@ -9,7 +9,8 @@ namespace attndiff {
 /// [-2, 2), which are exact in every dtype.
 class MaskRow {
  public:
-  ATTNDIFF_HOST_DEVICE constexpr MaskRow(const InputSpec& spec, int64_t sequence, int64_t head, int64_t query)
+  ATTNDIFF_HOST_DEVICE constexpr MaskRow(const InputSpec& spec, int64_t sequence, int64_t head,
+                                         int64_t query)
       : additive_(spec.tensor_mask.kind == TensorMask::Kind::additive) {
     const int64_t dimensions = spec.tensor_mask.dimensions;
     if ((dimensions & TensorMask::kBySequence) == 0) sequence = 0;
@@ -31,7 +32,9 @@ class MaskRow {
   }
 
  private:
-  ATTNDIFF_HOST_DEVICE constexpr uint32_t bits(int64_t key) const { return hash_channel(key_, static_cast<int32_t>(key)); }
+  ATTNDIFF_HOST_DEVICE constexpr uint32_t bits(int64_t key) const {
+    return hash_channel(key_, static_cast<int32_t>(key));
+  }
 
   bool additive_;
   bool all_hidden_ = false;

@@ -16,7 +16,8 @@ constexpr int kMostIdleDraws = 20'000;
 
 Combination drawn(const std::vector<int64_t>& sizes, uint64_t key) {
   Combination combination(sizes.size());
-  for (size_t i = 0; i < sizes.size(); ++i) combination[i] = static_cast<int64_t>(hash_at(key, i) % static_cast<uint64_t>(sizes[i]));
+  for (size_t i = 0; i < sizes.size(); ++i)
+    combination[i] = static_cast<int64_t>(hash_at(key, i) % static_cast<uint64_t>(sizes[i]));
   return combination;
 }
 
@@ -30,7 +31,8 @@ class PairwiseCover {
   PairwiseCover(const std::vector<int64_t>& sizes, uint64_t seed, const IsAllowed& is_allowed)
       : sizes_(sizes), seed_(seed), is_allowed_(is_allowed), covered_(sizes.size() * sizes.size()) {
     for (size_t a = 0; a < sizes.size(); ++a) {
-      for (size_t b = a + 1; b < sizes.size(); ++b) covered_[a * sizes.size() + b].resize(sizes[a] * sizes[b]);
+      for (size_t b = a + 1; b < sizes.size(); ++b)
+        covered_[a * sizes.size() + b].resize(sizes[a] * sizes[b]);
     }
   }
 
@@ -42,7 +44,8 @@ class PairwiseCover {
       if (other != a.dimension && other != b.dimension) improve(*combination, other);
     }
     for (size_t i = 0; i < sizes_.size(); ++i) {
-      for (size_t j = i + 1; j < sizes_.size(); ++j) flag({i, (*combination)[i]}, {j, (*combination)[j]}) = true;
+      for (size_t j = i + 1; j < sizes_.size(); ++j)
+        flag({i, (*combination)[i]}, {j, (*combination)[j]}) = true;
     }
     chosen.push_back(std::move(*combination));
   }
@@ -52,7 +55,8 @@ class PairwiseCover {
  private:
   std::vector<bool>::reference flag(Choice a, Choice b) {
     if (a.dimension > b.dimension) std::swap(a, b);
-    return covered_[a.dimension * sizes_.size() + b.dimension][a.value * sizes_[b.dimension] + b.value];
+    return covered_[a.dimension * sizes_.size() + b.dimension]
+                   [a.value * sizes_[b.dimension] + b.value];
   }
 
   std::optional<Combination> any_with(Choice a, Choice b) const {
@@ -68,7 +72,9 @@ class PairwiseCover {
   int new_pairs(const Combination& combination, size_t dimension) {
     int count = 0;
     for (size_t other = 0; other < sizes_.size(); ++other) {
-      if (other != dimension && !flag({dimension, combination[dimension]}, {other, combination[other]})) ++count;
+      if (other != dimension &&
+          !flag({dimension, combination[dimension]}, {other, combination[other]}))
+        ++count;
     }
     return count;
   }
@@ -78,7 +84,8 @@ class PairwiseCover {
     Combination trial = combination;
     for (int64_t i = 1; i < std::min(sizes_[dimension], kValuesTriedInDimension); ++i) {
       trial[dimension] = (trial[dimension] + 1) % sizes_[dimension];
-      if (new_pairs(trial, dimension) > new_pairs(combination, dimension) && is_allowed_(trial)) combination = trial;
+      if (new_pairs(trial, dimension) > new_pairs(combination, dimension) && is_allowed_(trial))
+        combination = trial;
     }
   }
 
@@ -90,11 +97,13 @@ class PairwiseCover {
 
 }  // namespace
 
-std::vector<Combination> pairwise_cover(const std::vector<int64_t>& sizes, uint64_t seed, const IsAllowed& is_allowed) {
+std::vector<Combination> pairwise_cover(const std::vector<int64_t>& sizes, uint64_t seed,
+                                        const IsAllowed& is_allowed) {
   PairwiseCover cover(sizes, seed, is_allowed);
   for (size_t a = 0; a < sizes.size(); ++a) {
     for (size_t b = a + 1; b < sizes.size(); ++b) {
-      for (int64_t pair = 0; pair < sizes[a] * sizes[b]; ++pair) cover.cover({a, pair / sizes[b]}, {b, pair % sizes[b]});
+      for (int64_t pair = 0; pair < sizes[a] * sizes[b]; ++pair)
+        cover.cover({a, pair / sizes[b]}, {b, pair % sizes[b]});
     }
   }
   return std::move(cover.chosen);
@@ -110,7 +119,8 @@ double pair_count(const std::vector<int64_t>& sizes) {
   return pairs;
 }
 
-std::vector<Combination> seeded_sample(const std::vector<int64_t>& sizes, int64_t count, uint64_t seed, const IsAllowed& is_allowed) {
+std::vector<Combination> seeded_sample(const std::vector<int64_t>& sizes, int64_t count,
+                                       uint64_t seed, const IsAllowed& is_allowed) {
   std::set<Combination> chosen;
   int idle = 0;
   for (uint64_t draw = 0; std::ssize(chosen) < count && idle < kMostIdleDraws; ++draw) {

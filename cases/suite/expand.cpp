@@ -58,13 +58,16 @@ bool matches(const ValueSet& set, const Case& c) {
 /// A matrix's combinations, in which the first dimension is the model and the others are the axes.
 class Product {
  public:
-  Product(const Matrix& matrix, std::vector<ValueSet> axes) : models_(matrix.selection.models), axes_(std::move(axes)) {
+  Product(const Matrix& matrix, std::vector<ValueSet> axes)
+      : models_(matrix.selection.models), axes_(std::move(axes)) {
     sizes_.push_back(std::max<int64_t>(std::ssize(models_), 1));
     for (const ValueSet& set : axes_) sizes_.push_back(set.size());
   }
 
   const std::vector<int64_t>& sizes() const { return sizes_; }
-  const Model* model(const Combination& at) const { return models_.empty() ? nullptr : &models_[at[0]]; }
+  const Model* model(const Combination& at) const {
+    return models_.empty() ? nullptr : &models_[at[0]];
+  }
 
   Case case_at(const Combination& at) const {
     Case c;
@@ -101,11 +104,13 @@ void check_size(const Suite& suite) {
     total += size * static_cast<double>(with_inputs(matrix, {}).size());
     const bool too_many_pairs = matrix.pairwise && size > kMostPairs;
     if (total <= kMostCases && !too_many_pairs) continue;
-    const std::string cause = "matrix " + in_quotes(matrix.name) + " takes the suite past the limit of " +
-                              (too_many_pairs ? counted(kMostPairs, "pair") : counted(kMostCases, "case"));
+    const std::string cause =
+        "matrix " + in_quotes(matrix.name) + " takes the suite past the limit of " +
+        (too_many_pairs ? counted(kMostPairs, "pair") : counted(kMostCases, "case"));
     if (axes.empty()) throw InputError(matrix.where, cause);
     const ValueSet& longest = *std::ranges::max_element(axes, {}, &ValueSet::size);
-    throw InputError(longest.where(), cause + "; its longest axis, " + std::string(longest.axis().name) + ", has " +
+    throw InputError(longest.where(), cause + "; its longest axis, " +
+                                          std::string(longest.axis().name) + ", has " +
                                           counted(longest.size(), "value"));
   }
 }
@@ -131,8 +136,10 @@ void add_cases(const Matrix& matrix, std::vector<Case>& cases) {
     const Case c = product.case_at(at);
     return !is_excluded(matrix, c, product.model(at)) && !find_fault(c);
   };
-  const std::vector<Combination> chosen = matrix.pairwise ? pairwise_cover(product.sizes(), matrix.sample_seed, is_allowed)
-                                                          : seeded_sample(product.sizes(), matrix.sample, matrix.sample_seed, is_allowed);
+  const std::vector<Combination> chosen =
+      matrix.pairwise
+          ? pairwise_cover(product.sizes(), matrix.sample_seed, is_allowed)
+          : seeded_sample(product.sizes(), matrix.sample, matrix.sample_seed, is_allowed);
   std::ranges::for_each(chosen, add);
   // With nothing chosen, the first combination says why.
   if (chosen.empty()) add(Combination(product.sizes().size()));
@@ -174,10 +181,12 @@ std::vector<Case> expand(const Suite& suite) {
     const size_t before = cases.size();
     add_cases(matrix, cases);
     // With --set, an exclusion may rightly empty one matrix of several.
-    const bool overridden = std::ranges::any_of(matrix.selection.axes, [](const ValueSet& set) { return set.where().starts_with("--"); });
+    const bool overridden = std::ranges::any_of(
+        matrix.selection.axes, [](const ValueSet& set) { return set.where().starts_with("--"); });
     const bool nothing_at_all = cases.empty() && &matrix == &suite.matrices.back();
     if (cases.size() == before && (!overridden || nothing_at_all)) {
-      throw InputError(matrix.where, "matrix " + in_quotes(matrix.name) + " is empty: every case is excluded");
+      throw InputError(matrix.where,
+                       "matrix " + in_quotes(matrix.name) + " is empty: every case is excluded");
     }
   }
   return grouped_by_problem(cases);

@@ -1,6 +1,5 @@
 #pragma once
 
-
 #include <vector>
 
 #include "cases/suite/suite.hpp"

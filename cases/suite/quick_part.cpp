@@ -17,8 +17,11 @@ double cost_of(const Case& c) {
   const bool cached = holds(c.op, Operator::cached_attention);
   // A tile of queries costs as much when it holds one, so decodes count as 16 rows a KV head.
   const int64_t queries = cached ? std::max(c.kv_len, c.prompt_window) : query_length(c);
-  const double rows = std::max(static_cast<double>(queries * heads_on_rank(c)), 16.0 * static_cast<double>(kv_heads_on_rank(c)));
-  const int64_t keys = c.window == kUnset || c.causal == 0 || c.q_len == 1 ? c.kv_len : std::min(c.kv_len, c.window + 64);
+  const double rows = std::max(static_cast<double>(queries * heads_on_rank(c)),
+                               16.0 * static_cast<double>(kv_heads_on_rank(c)));
+  const int64_t keys = c.window == kUnset || c.causal == 0 || c.q_len == 1
+                           ? c.kv_len
+                           : std::min(c.kv_len, c.window + 64);
   // Each step on a cache is judged after those before it are run again.
   const int64_t calls = cached ? 2 + c.chunks + c.decodes : 1;
   return kLeastForOneCase + rows * static_cast<double>(calls * c.batch * keys * c.head_dim);

@@ -39,7 +39,8 @@ void read_axis(const YamlNode& node, const std::vector<Model>& models, Selection
   } else {
     if (find_axis(node.key) == nullptr) {
       std::vector<std::string> names = axis_names();
-      names.insert(names.end(), {std::string(kModelKey), "name", "exclude", "coverage", "sample", "sample_seed"});
+      names.insert(names.end(), {std::string(kModelKey), "name", "exclude", "coverage", "sample",
+                                 "sample_seed"});
       node.fail(unknown_name("axis", node.key, names));
     }
     ValueSet& values = selection.axes.emplace_back(axis_named(node.key), node.where);
@@ -78,7 +79,8 @@ Matrix read_matrix(const YamlNode& node, const Suite& suite) {
     } else if (entry.key == "coverage") {
       const std::string coverage = lowercase(entry.scalar());
       matrix.pairwise = coverage == "pairwise";
-      if (!matrix.pairwise && coverage != "full") entry.fail(unknown_name("coverage", coverage, {"full", "pairwise"}));
+      if (!matrix.pairwise && coverage != "full")
+        entry.fail(unknown_name("coverage", coverage, {"full", "pairwise"}));
     } else if (entry.key == "sample") {
       matrix.sample = read_count(entry, 1);
     } else if (entry.key == "sample_seed") {
@@ -87,7 +89,8 @@ Matrix read_matrix(const YamlNode& node, const Suite& suite) {
       read_axis(entry, suite.models, matrix.selection);
     }
   }
-  if (matrix.pairwise && matrix.sample > 0) node.fail("a matrix takes pairwise coverage or a sample, not both");
+  if (matrix.pairwise && matrix.sample > 0)
+    node.fail("a matrix takes pairwise coverage or a sample, not both");
   if (matrix.selection.axes.empty() && matrix.selection.models.empty()) {
     node.fail("matrix " + in_quotes(matrix.name) +
               " is empty; give it an axis, such as kv_len: [128, 4k]");

@@ -7,7 +7,9 @@
 namespace attndiff {
 
 void Evidence::add(int64_t rows, const RunReply& reply, const ErrorTally& errors) {
-  if (stage_of_fault.empty() && (errors.budget_ratio > 1 || errors.lse_ratio > 1 || reply.scan.nan_lost.count > 0)) stage_of_fault = stage;
+  if (stage_of_fault.empty() &&
+      (errors.budget_ratio > 1 || errors.lse_ratio > 1 || reply.scan.nan_lost.count > 0))
+    stage_of_fault = stage;
   for (const WorkerCheck& check : reply.checks) add_check(check);
   if (guard_damage.empty()) guard_damage = reply.guard_damage;
   if (rows == 0) return;
@@ -15,7 +17,8 @@ void Evidence::add(int64_t rows, const RunReply& reply, const ErrorTally& errors
   measured.rows_total += rows;
   measured.output_hash = hash_at(measured.output_hash, reply.scan.hash);
   // How many calls a case takes can depend on its other sequences.
-  if (measured.first_sequence_hash == 0) measured.first_sequence_hash = reply.scan.first_sequence_hash;
+  if (measured.first_sequence_hash == 0)
+    measured.first_sequence_hash = reply.scan.first_sequence_hash;
   measured.reruns_equal = measured.reruns_equal && reply.rerun_equal;
   measured.path = reply.path;
   measured.splits = reply.splits;

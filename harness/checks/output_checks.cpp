@@ -6,7 +6,6 @@
 
 #include "cases/text.hpp"
 
-
 namespace attndiff {
 namespace {
 
@@ -24,7 +23,10 @@ Finding wrong(std::string message) {
 
 Finding no_rows_may(const char* fault, const RowSpan& rows, const Evidence& evidence) {
   if (rows.count == 0) return {};
-  return wrong(at_stage(evidence.stage_of_fault, fmt::format("{} in {} of {} ({})", fault, with_commas(rows.count), counted(evidence.measured.rows_total, "row"), rows.place_text())));
+  return wrong(
+      at_stage(evidence.stage_of_fault,
+               fmt::format("{} in {} of {} ({})", fault, with_commas(rows.count),
+                           counted(evidence.measured.rows_total, "row"), rows.place_text())));
 }
 
 Outcome written(const Evidence& evidence, const PassRule& /*rule*/) {
@@ -49,16 +51,22 @@ Outcome budget(const Evidence& evidence, const PassRule& /*rule*/) {
   if (errors.budget_ratio <= 1) return Finding{};
   return Finding{
       errors.drift_ratio <= 1 ? Verdict::drift : Verdict::wrong,
-      at_stage(evidence.stage_of_fault, fmt::format("{} of {} over budget ({}); the worst by {:.4g}x, with relative L2 up to {:.2g}",
-                  with_commas(errors.over_budget.count), counted(errors.rows, "checked row"),
-                  errors.over_budget.place_text(), errors.budget_ratio, errors.worst_row_rel_l2))};
+      at_stage(evidence.stage_of_fault,
+               fmt::format(
+                   "{} of {} over budget ({}); the worst by {:.4g}x, with relative L2 up to {:.2g}",
+                   with_commas(errors.over_budget.count), counted(errors.rows, "checked row"),
+                   errors.over_budget.place_text(), errors.budget_ratio, errors.worst_row_rel_l2))};
 }
 
 Outcome lse(const Evidence& evidence, const PassRule& /*rule*/) {
   const ErrorTally& errors = evidence.measured.errors;
   if (errors.lse_ratio < 0) return std::nullopt;
   if (errors.lse_ratio <= 1) return Finding{};
-  return wrong(at_stage(evidence.stage_of_fault, fmt::format("the log-sum-exp of {} is over budget ({}); the worst by {:.4g}x", counted(errors.lse_over_budget.count, "row"), errors.lse_over_budget.place_text(), errors.lse_ratio)));
+  return wrong(
+      at_stage(evidence.stage_of_fault,
+               fmt::format("the log-sum-exp of {} is over budget ({}); the worst by {:.4g}x",
+                           counted(errors.lse_over_budget.count, "row"),
+                           errors.lse_over_budget.place_text(), errors.lse_ratio)));
 }
 
 Outcome max_rel_l2(const Evidence& evidence, const PassRule& rule) {
@@ -73,8 +81,9 @@ Outcome reruns(const Evidence& evidence, const PassRule& rule) {
   if (!rule.promises.reruns) return std::nullopt;
   if (evidence.measured.reruns_equal) return Finding{};
   return wrong(
-      "a rerun on the same buffers gave other bits: a race, or state kept from another call; if it is "
- "by design, set `promises: {reruns: false}` in the implementation's config");
+      "a rerun on the same buffers gave other bits: a race, or state kept from another call; if it "
+      "is "
+      "by design, set `promises: {reruns: false}` in the implementation's config");
 }
 
 struct Check {
@@ -83,16 +92,20 @@ struct Check {
 };
 
 /// Where several fail, the first gives the message, so causes come before their symptoms.
-constexpr std::array kChecks = {Check{"written", written}, Check{"finite", finite}, Check{"guards", guards}, Check{"nan", nan_kept}, Check{"budget", budget},
-                                Check{"lse", lse}, Check{"max_rel_l2", max_rel_l2}, Check{"reruns", reruns}};
+constexpr std::array kChecks = {Check{"written", written},       Check{"finite", finite},
+                                Check{"guards", guards},         Check{"nan", nan_kept},
+                                Check{"budget", budget},         Check{"lse", lse},
+                                Check{"max_rel_l2", max_rel_l2}, Check{"reruns", reruns}};
 
 /// A comparison of bits is always recorded. It is a check only where it was promised, and can be
 /// made only of an implementation whose reruns agree.
-void check_invariant(const WorkerCheck& check, const PromiseName& promise, const Promises& promises, Result& result, Measurement& measured) {
+void check_invariant(const WorkerCheck& check, const PromiseName& promise, const Promises& promises,
+                     Result& result, Measurement& measured) {
   if (!promises.reruns) return;
   measured.same_bits.emplace_back(check.name, check.fault.empty());
   if (!(promises.*promise.made)) return;
-  result.add_check(check.name, check.fault.empty() ? Verdict::pass : Verdict::wrong, check.fault + "; this breaks the promise `" + check.name + "`");
+  result.add_check(check.name, check.fault.empty() ? Verdict::pass : Verdict::wrong,
+                   check.fault + "; this breaks the promise `" + check.name + "`");
 }
 
 }  // namespace
@@ -100,13 +113,17 @@ void check_invariant(const WorkerCheck& check, const PromiseName& promise, const
 void check_output(const Evidence& evidence, const PassRule& rule, Result& result) {
   Measurement& measured = result.measured.emplace(evidence.measured);
   for (const WorkerCheck& check : evidence.named_checks) {
-    if (find_promise(check.name) == nullptr) result.add_check(check.name, check.fault.empty() ? Verdict::pass : Verdict::wrong, check.fault);
+    if (find_promise(check.name) == nullptr)
+      result.add_check(check.name, check.fault.empty() ? Verdict::pass : Verdict::wrong,
+                       check.fault);
   }
   for (const Check& check : kChecks) {
-    if (const Outcome outcome = check.run(evidence, rule)) result.add_check(check.name, outcome->verdict, outcome->message);
+    if (const Outcome outcome = check.run(evidence, rule))
+      result.add_check(check.name, outcome->verdict, outcome->message);
   }
   for (const WorkerCheck& check : evidence.named_checks) {
-    if (const PromiseName* promise = find_promise(check.name)) check_invariant(check, *promise, rule.promises, result, measured);
+    if (const PromiseName* promise = find_promise(check.name))
+      check_invariant(check, *promise, rule.promises, result, measured);
   }
 }
 

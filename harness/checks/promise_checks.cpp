@@ -6,8 +6,8 @@
 namespace attndiff {
 namespace {
 
-bool is_promised(const BitEquality::Comparison& comparison, const char* promise, const std::string& name,
-                 const std::map<std::string, Promises>& promises) {
+bool is_promised(const BitEquality::Comparison& comparison, const char* promise,
+                 const std::string& name, const std::map<std::string, Promises>& promises) {
   const Promises& own = promises.at(name);
   if (const PromiseName* flag = find_promise(promise)) return own.*flag->made;
   const std::string& other = comparison.other.implementation;
@@ -21,10 +21,10 @@ bool is_promised(const BitEquality::Comparison& comparison, const char* promise,
 std::optional<BitEquality::Output> check_promises(
     const std::vector<BitEquality::Comparison>& comparisons,
     const std::map<std::string, Promises>& promises, Result& result) {
-  constexpr std::array kNames = {std::pair{Variation::splits, "splits"},
-                                 std::pair{Variation::layouts, "layouts"},
-                                 std::pair{Variation::modes, "modes"}, std::pair{Variation::batches, "batches"},
-std::pair{Variation::implementations, "same_as"}};
+  constexpr std::array kNames = {
+      std::pair{Variation::splits, "splits"}, std::pair{Variation::layouts, "layouts"},
+      std::pair{Variation::modes, "modes"}, std::pair{Variation::batches, "batches"},
+      std::pair{Variation::implementations, "same_as"}};
   std::optional<BitEquality::Output> first_broken;
   for (const auto& [variation, name] : kNames) {
     bool promised = false;

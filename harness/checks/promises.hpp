@@ -29,10 +29,18 @@ struct PromiseName {
   bool Promises::*made;
 };
 
-inline constexpr std::array<PromiseName, 11> kPromiseNames = {{{"reruns", &Promises::reruns},
-    {"padding", &Promises::padding}, {"page_order", &Promises::page_order}, {"other_sequences", &Promises::other_sequences},
-    {"future_keys", &Promises::future_keys}, {"nan_padding", &Promises::nan_padding}, {"full_window", &Promises::full_window},
-    {"splits", &Promises::splits}, {"layouts", &Promises::layouts}, {"modes", &Promises::modes}, {"batches", &Promises::batches}}};
+inline constexpr std::array<PromiseName, 11> kPromiseNames = {
+    {{"reruns", &Promises::reruns},
+     {"padding", &Promises::padding},
+     {"page_order", &Promises::page_order},
+     {"other_sequences", &Promises::other_sequences},
+     {"future_keys", &Promises::future_keys},
+     {"nan_padding", &Promises::nan_padding},
+     {"full_window", &Promises::full_window},
+     {"splits", &Promises::splits},
+     {"layouts", &Promises::layouts},
+     {"modes", &Promises::modes},
+     {"batches", &Promises::batches}}};
 
 /// Null if no promise has that name.
 inline const PromiseName* find_promise(std::string_view name) {

@@ -15,7 +15,7 @@ constexpr double kAgreement = 1e-3;
 std::vector<RowId> chosen_rows(const Problem& problem, RowChoice choice) {
   if (choice) return sample_rows(problem, *choice);
   return problem.has_closed_form() ? audit_rows(problem)
-                                                : sample_rows(problem, affordable_rows(problem));
+                                   : sample_rows(problem, affordable_rows(problem));
 }
 
 [[noreturn]] void disagree(const std::string& with, const RowId& row) {
@@ -39,7 +39,9 @@ void Reference::audit_closed_form(const RowId& row, std::span<const double> auth
   double squares = 0;
   for (size_t c = 0; c < closed.size(); ++c) squares += std::pow(closed[c] - authority[c], 2);
   const bool agrees = std::sqrt(squares) + std::abs(closed_budget - budget) <= kAgreement * budget;
-  const bool same_lse = closed_stats.log_sum_exp == stats.log_sum_exp || std::abs(closed_stats.log_sum_exp - stats.log_sum_exp) < 1e-9 * (1 + std::abs(stats.log_sum_exp));
+  const bool same_lse = closed_stats.log_sum_exp == stats.log_sum_exp ||
+                        std::abs(closed_stats.log_sum_exp - stats.log_sum_exp) <
+                            1e-9 * (1 + std::abs(stats.log_sum_exp));
   if (!agrees || !same_lse) disagree("the telescope's closed form", row);
 }
 
@@ -50,9 +52,7 @@ ErrorTally Reference::judge(const RunReply& reply, const Method& method, bool wi
   if (reply.values.size() != (rows_.size() + (screened ? 1 : 0)) * width) {
     throw std::runtime_error("a worker sent back the wrong number of rows");
   }
-  const auto actual = [&](size_t i) {
-    return std::span(reply.values).subspan(i * width, width);
-  };
+  const auto actual = [&](size_t i) { return std::span(reply.values).subspan(i * width, width); };
   if (!truth_) {
     truth_ = eigen_oracle(problem_, rows_);
     for (size_t i = 0; screened && i < rows_.size(); ++i)
@@ -77,7 +77,8 @@ ErrorTally Reference::judge(const RunReply& reply, const Method& method, bool wi
   const bool agrees =
       tally.budget_ratio == all.budget_ratio ||
       std::abs(tally.budget_ratio - all.budget_ratio) <= 2 * kAgreement * (1 + all.budget_ratio);
-  if (!agrees || tally.lse_ratio > all.lse_ratio * (1 + kAgreement) + kAgreement || all.rows != problem_.row_count())
+  if (!agrees || tally.lse_ratio > all.lse_ratio * (1 + kAgreement) + kAgreement ||
+      all.rows != problem_.row_count())
     disagree("a worker's screening", tally.worst_row);
   return all;
 }

@@ -36,8 +36,7 @@ void list_models() {
   for (const Model& model : shipped_models()) {
     std::vector<std::string> axes;
     for (const ValueSet& set : model.axes)
-      axes.push_back(std::string(set.axis().name) + "=" +
-                     value_text(set.axis(), set.at(0)));
+      axes.push_back(std::string(set.axis().name) + "=" + value_text(set.axis(), set.at(0)));
     table.push_back({model.name, join(axes, " ")});
   }
   std::cout << "Models\n" << table_text(table, "ll");

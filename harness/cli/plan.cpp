@@ -75,7 +75,9 @@ Settings read_settings(const Arguments& arguments) {
     settings.load_timeout = parse_duration("--load-timeout", arguments.load_timeout);
   settings.rows = parse_rows(arguments.rows);
   settings.repeat = parse_count(arguments.repeat).value_or(0);
-  if (settings.repeat < 1) throw InputError("--repeat", "expected a count of 1 or more, not " + in_quotes(arguments.repeat));
+  if (settings.repeat < 1)
+    throw InputError("--repeat",
+                     "expected a count of 1 or more, not " + in_quotes(arguments.repeat));
   if (!arguments.max_rel_l2.empty()) {
     settings.max_rel_l2 = parse_real(arguments.max_rel_l2);
     if (settings.max_rel_l2.value_or(0) <= 0) {

@@ -18,7 +18,8 @@ void conclude(Result& result, Verdict verdict, std::string message) {
 /// Ends a case in which a call gave no output.
 class NoOutput : public std::runtime_error {
  public:
-  NoOutput(Verdict outcome, const std::string& message) : std::runtime_error(message), verdict(outcome) {}
+  NoOutput(Verdict outcome, const std::string& message)
+      : std::runtime_error(message), verdict(outcome) {}
 
   Verdict verdict;
 };
@@ -65,11 +66,13 @@ Result Judge::judge(const Case& c, Implementation& implementation) {
   Evidence evidence;
   const auto end_early = [&](Verdict verdict, const char* message) {
     // A fault in an earlier step still stands.
-    if (evidence.measured.rows_total > 0 || !evidence.named_checks.empty()) check_output(evidence, rule, result);
+    if (evidence.measured.rows_total > 0 || !evidence.named_checks.empty())
+      check_output(evidence, rule, result);
     if (result.verdict == Verdict::wrong) return;
     result.checks.clear();
     result.measured.reset();
-    conclude(result, verdict, verdict == Verdict::unsupported ? message : at_stage(evidence.stage, message));
+    conclude(result, verdict,
+             verdict == Verdict::unsupported ? message : at_stage(evidence.stage, message));
   };
   try {
     if (is_sparse(c)) {
@@ -94,7 +97,8 @@ std::string Judge::prepare_references(const Case& c) {
   std::vector<Problem> problems = problems_of(c);
   if (settings_.rows) {
     // The truth in fp64, and the output's rows in fp32 in the worker, two frames and the driver.
-    const auto rows = static_cast<double>(std::min(*settings_.rows, std::ranges::max(problems, {}, &Problem::row_count).row_count()));
+    const auto rows = static_cast<double>(
+        std::min(*settings_.rows, std::ranges::max(problems, {}, &Problem::row_count).row_count()));
     const double needed =
         rows * static_cast<double>(problems.size() *
                                    (sizeof(RowStats) + 8 * sizeof(RowId) + 32 * value_head_dim(c)));
@@ -113,7 +117,8 @@ void Judge::examine(const Case& c, Rounding rounding, const RunInWorker& run, Ev
     const Problem& problem = reference.problem();
     if (problem.step) evidence.stage = problem.step->label();
     const RunReply reply = run({case_text(c), index++, reference.rows()});
-    evidence.add(problem.row_count(), reply, reference.judge(reply, method_of(rounding, c, reply.splits), c.lse != 0));
+    evidence.add(problem.row_count(), reply,
+                 reference.judge(reply, method_of(rounding, c, reply.splits), c.lse != 0));
   }
 }
 

@@ -22,14 +22,16 @@ uint64_t round_up(uint64_t value, uint64_t multiple) {
 }  // namespace
 
 Arena::Span Arena::band(size_t index) const {
-  const uint64_t offset = index == 0 ? 0 : offsets_[index - 1] + round_up(buffers_[index - 1].bytes, sizeof kPoison);
+  const uint64_t offset =
+      index == 0 ? 0 : offsets_[index - 1] + round_up(buffers_[index - 1].bytes, sizeof kPoison);
   return {offset, round_up(offset + kGuardBytes, kAlignment) - offset};
 }
 
 Arena::Span Arena::touched(size_t buffer) const {
   const uint64_t idle = buffers_[buffer].idle_bytes;
   // Only an allocation too large to keep is sure to be fresh, and so to read as zeros.
-  const uint64_t skipped = device_.is_host() && idle > kMostKeptCapacity ? idle / kAlignment * kAlignment : 0;
+  const uint64_t skipped =
+      device_.is_host() && idle > kMostKeptCapacity ? idle / kAlignment * kAlignment : 0;
   return {offsets_[buffer] + skipped, round_up(buffers_[buffer].bytes, sizeof kPoison) - skipped};
 }
 
@@ -51,7 +53,8 @@ void Arena::reserve(uint64_t needed) {
   void* pointer = nullptr;
   if (needed <= available) check_device(device_.module->allocate(wanted, &pointer));
   if (pointer == nullptr) {
-    throw RunFailure(RunStatus::too_large, too_large_message(static_cast<double>(needed), available, device_.is_host() ? "host" : "GPU"));
+    throw RunFailure(RunStatus::too_large, too_large_message(static_cast<double>(needed), available,
+                                                             device_.is_host() ? "host" : "GPU"));
   }
   base_ = static_cast<uint8_t*>(pointer);
   capacity_ = wanted;
@@ -84,7 +87,8 @@ void Arena::upload(size_t buffer, const void* values) const {
 
 std::vector<uint8_t> Arena::download(size_t buffer) const {
   std::vector<uint8_t> copy(buffers_[buffer].bytes);
-  if (!copy.empty()) check_device(device_.module->download(copy.data(), pointer(buffer), copy.size()));
+  if (!copy.empty())
+    check_device(device_.module->download(copy.data(), pointer(buffer), copy.size()));
   return copy;
 }
 
@@ -107,7 +111,8 @@ std::vector<uint64_t> Arena::input_checksums() const {
     if (buffers_[i].is_output) continue;
     // The last pair may reach into the guard band.
     const Span span = touched(i);
-    check_device(device_.module->checksum(reinterpret_cast<const uint32_t*>(base_ + span.offset), (span.bytes + 3) / 4, &sums[i]));
+    check_device(device_.module->checksum(reinterpret_cast<const uint32_t*>(base_ + span.offset),
+                                          (span.bytes + 3) / 4, &sums[i]));
   }
   return sums;
 }
@@ -120,7 +125,8 @@ std::string Arena::changed_input(const std::vector<uint64_t>& checksums) const {
 
 void Arena::poison(Span span) const {
   if (span.bytes == 0) return;
-  check_device(device_.module->fill_words(reinterpret_cast<uint16_t*>(base_ + span.offset), span.bytes / sizeof kPoison, kPoison));
+  check_device(device_.module->fill_words(reinterpret_cast<uint16_t*>(base_ + span.offset),
+                                          span.bytes / sizeof kPoison, kPoison));
 }
 
 std::string Arena::guard_damage() const {

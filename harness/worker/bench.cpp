@@ -16,7 +16,8 @@ Timing Bench::timed(const std::function<void()>& work, void* stream) {
   Timing timing;
   work();
   check_device(device.module->stop_clock(stream, &timing.device_seconds));
-  timing.wall_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - wall_start).count();
+  timing.wall_seconds =
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - wall_start).count();
   timing.cpu_seconds = static_cast<double>(std::clock() - cpu_start) / CLOCKS_PER_SEC;
   announce({false});
   return timing;

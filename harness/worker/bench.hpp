@@ -11,7 +11,8 @@ namespace attndiff {
 
 /// What any operator's case is run on. Everything here throws RunFailure.
 struct Bench {
-  Bench(const Plugin& loaded, const Device& opened, Rounding declared, std::function<void(Phase)> on_phase)
+  Bench(const Plugin& loaded, const Device& opened, Rounding declared,
+        std::function<void(Phase)> on_phase)
       : plugin(loaded), device(opened), rounding(declared), announce(std::move(on_phase)) {}
 
   const Plugin& plugin;
@@ -41,7 +42,9 @@ class PreparedCall {
   /// Only starts the work.
   void enqueue(void* stream = nullptr) { plan_->enqueue(call_.bound(stream)); }
   /// Poisons the outputs, enqueues and waits.
-  Timing run(void* stream = nullptr) { return bench_.timed([&] { enqueue(stream); }, stream); }
+  Timing run(void* stream = nullptr) {
+    return bench_.timed([&] { enqueue(stream); }, stream);
+  }
 
   const PluginNotes& notes() const { return plan_->notes(); }
 

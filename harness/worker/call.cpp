@@ -12,7 +12,8 @@ void Call::add_real(const char* name, double value) {
   scalars_.push_back({name, ATTNDIFF_REAL, 0, value});
 }
 
-size_t Call::add_input(const char* name, Format format, const std::vector<int64_t>& shape, const void* values) {
+size_t Call::add_input(const char* name, Format format, const std::vector<int64_t>& shape,
+                       const void* values) {
   return add_contiguous(name, format, ATTNDIFF_IN, shape, values);
 }
 
@@ -20,18 +21,21 @@ size_t Call::add_output(const char* name, Format format, const std::vector<int64
   return add_contiguous(name, format, ATTNDIFF_OUT, shape, nullptr);
 }
 
-size_t Call::add_contiguous(const char* name, Format format, int32_t access, const std::vector<int64_t>& shape, const void* values) {
+size_t Call::add_contiguous(const char* name, Format format, int32_t access,
+                            const std::vector<int64_t>& shape, const void* values) {
   std::vector<int64_t> strides(shape.size());
   int64_t elements = 1;
   for (size_t i = shape.size(); i-- > 0; elements *= shape[i]) strides[i] = elements;
-  const size_t buffer = arena_.add({name, static_cast<uint64_t>(elements * bytes_of(format)), access == ATTNDIFF_OUT, values});
+  const size_t buffer = arena_.add(
+      {name, static_cast<uint64_t>(elements * bytes_of(format)), access == ATTNDIFF_OUT, values});
   add_view(name, format, access, shape, strides, {&arena_, buffer});
   return buffer;
 }
 
 void Call::add_view(const char* name, Format format, int32_t access, std::span<const int64_t> shape,
                     std::span<const int64_t> strides, Place place) {
-  attndiff_tensor tensor{name, nullptr, static_cast<int32_t>(format), access, std::ssize(shape), {}, {}};
+  attndiff_tensor tensor{name, nullptr, static_cast<int32_t>(format), access, std::ssize(shape),
+                         {},   {}};
   std::ranges::copy(shape, tensor.shape);
   std::ranges::copy(strides, tensor.strides);
   tensors_.push_back(tensor);
@@ -45,8 +49,15 @@ void Call::add_workspace(uint64_t bytes) {
 
 attndiff_call Call::unbound() {
   for (attndiff_tensor& tensor : tensors_) tensor.data = nullptr;
-  return {.size = sizeof(attndiff_call), .op = op_, .scalars = scalars_.data(), .scalar_count = std::ssize(scalars_),
-          .tensors = tensors_.data(), .tensor_count = std::ssize(tensors_), .workspace = nullptr, .workspace_bytes = 0, .stream = nullptr};
+  return {.size = sizeof(attndiff_call),
+          .op = op_,
+          .scalars = scalars_.data(),
+          .scalar_count = std::ssize(scalars_),
+          .tensors = tensors_.data(),
+          .tensor_count = std::ssize(tensors_),
+          .workspace = nullptr,
+          .workspace_bytes = 0,
+          .stream = nullptr};
 }
 
 attndiff_call Call::bound(void* stream) {

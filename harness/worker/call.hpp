@@ -19,7 +19,8 @@ class Call {
 
   /// A contiguous tensor in a buffer of its own, whose index is returned. `values` must live until
   /// the arena is committed.
-  size_t add_input(const char* name, Format format, const std::vector<int64_t>& shape, const void* values);
+  size_t add_input(const char* name, Format format, const std::vector<int64_t>& shape,
+                   const void* values);
   size_t add_output(const char* name, Format format, const std::vector<int64_t>& shape);
 
   /// Where a tensor starts.
@@ -40,7 +41,8 @@ class Call {
   attndiff_call bound(void* stream = nullptr);
 
  private:
-  size_t add_contiguous(const char* name, Format format, int32_t access, const std::vector<int64_t>& shape, const void* values);
+  size_t add_contiguous(const char* name, Format format, int32_t access,
+                        const std::vector<int64_t>& shape, const void* values);
 
   const char* op_;
   Arena& arena_;

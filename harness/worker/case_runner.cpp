@@ -19,11 +19,16 @@ void require_host_memory(const Case& c, const Device& device) {
   const auto real = [](int64_t count) { return static_cast<double>(count); };
   const bool cached = holds(c.op, Operator::cached_attention);
   const int64_t queries = cached ? std::max({c.kv_len, c.q_len, c.prompt_window}) : query_length(c);
-  const int64_t runs = c.batch * (c.kv_len / (holds(c.layout, Layout::paged) ? c.page_size : 256) + queries / 256 + 6);
-  const int64_t row_bytes = (std::max(c.head_dim, c.v_head_dim) + c.row_gap) * bytes_of(static_cast<Format>(c.dtype));
-  const double needed = 3 * real(runs) * sizeof(TokenRun) +
-                        real(c.batch * heads_on_rank(c) * queries) * real(16 + (device.is_host() ? 0 : row_bytes)) +
-                        (cached ? 4 * real(c.batch * kv_heads_on_rank(c) * (queries + c.chunks * query_length(c))) * real(row_bytes) : 0);
+  const int64_t runs = c.batch * (c.kv_len / (holds(c.layout, Layout::paged) ? c.page_size : 256) +
+                                  queries / 256 + 6);
+  const int64_t row_bytes =
+      (std::max(c.head_dim, c.v_head_dim) + c.row_gap) * bytes_of(static_cast<Format>(c.dtype));
+  const double needed =
+      3 * real(runs) * sizeof(TokenRun) +
+      real(c.batch * heads_on_rank(c) * queries) * real(16 + (device.is_host() ? 0 : row_bytes)) +
+      (cached ? 4 * real(c.batch * kv_heads_on_rank(c) * (queries + c.chunks * query_length(c))) *
+                    real(row_bytes)
+              : 0);
   if (needed < kAlwaysFitsBytes) return;
   const uint64_t available = available_host_bytes();
   if (needed > static_cast<double>(available)) {
@@ -56,7 +61,8 @@ RunReply run_case(Bench& bench, const RunRequest& request) {
     // Work may still be in flight, and an error that the plug-in reported may be a device fault.
     DeviceModule& device = *bench.device.module;
     double seconds = 0;
-    if (device.start_clock(nullptr) != nullptr || device.stop_clock(nullptr, &seconds) != nullptr) reply.status = RunStatus::device_fault;
+    if (device.start_clock(nullptr) != nullptr || device.stop_clock(nullptr, &seconds) != nullptr)
+      reply.status = RunStatus::device_fault;
   }
   bench.arena.clear();
   bench.lasting.clear();

@@ -10,20 +10,22 @@ using nlohmann::json;
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowId, sequence, head, query)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowSpan, count, least, most)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ErrorTally, rows, squared_error, squared_truth, budget_ratio,
-                                   drift_ratio, worst_row_rel_l2, worst_row, over_budget, lse_ratio, lse_over_budget)
+                                   drift_ratio, worst_row_rel_l2, worst_row, over_budget, lse_ratio,
+                                   lse_over_budget)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuFacts, problem, name, architecture, runtime, runtime_version,
                                    driver_version, wave_size, total_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoadRequest, library, options, rounding, allow_gpu)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoadReply, problem, name, version, gpu, uploads_itself,
                                    libraries, variables)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Phase, in_implementation)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OutputScan, hash, lse_hash, first_sequence_hash, unwritten, not_finite, nan_lost, screened)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OutputScan, hash, lse_hash, first_sequence_hash, unwritten,
+                                   not_finite, nan_lost, screened)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WorkerCheck, name, fault)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timing, wall_seconds, cpu_seconds, device_seconds)
 // Their long arrays follow the CBOR as raw bytes.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRequest, case_text, problem_index, reruns)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunReply, status, message, path, splits, scan, rerun_equal, checks,
-                                   guard_damage, timing)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunReply, status, message, path, splits, scan, rerun_equal,
+                                   checks, guard_damage, timing)
 
 namespace {
 

@@ -10,7 +10,8 @@ namespace attndiff {
 /// Ends a case in the worker without an output.
 class RunFailure : public std::runtime_error {
  public:
-  RunFailure(RunStatus status, const std::string& message, bool explained = true) : std::runtime_error(message), status_(status), explained_(explained) {}
+  RunFailure(RunStatus status, const std::string& message, bool explained = true)
+      : std::runtime_error(message), status_(status), explained_(explained) {}
   /// False where a plug-in gave a status but no message.
   bool explained() const { return explained_; }
   RunStatus status() const { return status_; }

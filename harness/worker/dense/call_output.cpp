@@ -15,12 +15,18 @@ constexpr int64_t kMostTasks = 256;
 constexpr int64_t kLeastValuesInTask = 1 << 15;
 constexpr uint32_t kFloatPoison = kPoison * 0x10001U;
 
-uint32_t raw_bits(float value) { return bits_of(value); }
+uint32_t raw_bits(float value) {
+  return bits_of(value);
+}
 
 template <typename T>
-uint32_t raw_bits(T value) { return value.bits; }
+uint32_t raw_bits(T value) {
+  return value.bits;
+}
 
-std::pair<int64_t, int64_t> logical_start(const TokenRun& run) { return {run.sequence, run.position}; }
+std::pair<int64_t, int64_t> logical_start(const TokenRun& run) {
+  return {run.sequence, run.position};
+}
 
 struct RowContent {
   uint64_t hash = 0;
@@ -44,12 +50,20 @@ RowContent read_row(const T* elements, int32_t channels, uint64_t key, float* va
 
 }  // namespace
 
-CallOutput::CallOutput(Call& call, Arena& arena, const Problem& problem, const TensorLayout& layout, const TokenMap& queries, bool with_lse)
-    : arena_(arena), problem_(problem), layout_(layout),
-      out_buffer_(arena.add({"out", static_cast<uint64_t>(layout.buffer_elements * bytes_of(layout.format)), true})) {
-  call.add_view("out", layout.format, ATTNDIFF_OUT, layout.shape, layout.strides, {&arena, out_buffer_, layout.start * bytes_of(layout.format)});
-  if (with_lse) lse_buffer_ = call.add_output("lse", Format::fp32, {layout.shape[0], layout.shape[1], layout.shape[2]});
-  std::ranges::copy_if(queries.runs, std::back_inserter(runs_), [](const TokenRun& run) { return run.sequence < kFillerSequence; });
+CallOutput::CallOutput(Call& call, Arena& arena, const Problem& problem, const TensorLayout& layout,
+                       const TokenMap& queries, bool with_lse)
+    : arena_(arena),
+      problem_(problem),
+      layout_(layout),
+      out_buffer_(arena.add(
+          {"out", static_cast<uint64_t>(layout.buffer_elements * bytes_of(layout.format)), true})) {
+  call.add_view("out", layout.format, ATTNDIFF_OUT, layout.shape, layout.strides,
+                {&arena, out_buffer_, layout.start * bytes_of(layout.format)});
+  if (with_lse)
+    lse_buffer_ =
+        call.add_output("lse", Format::fp32, {layout.shape[0], layout.shape[1], layout.shape[2]});
+  std::ranges::copy_if(queries.runs, std::back_inserter(runs_),
+                       [](const TokenRun& run) { return run.sequence < kFillerSequence; });
   std::ranges::sort(runs_, {}, logical_start);
 }
 
@@ -81,14 +95,16 @@ float CallOutput::lse_at(int64_t outer, int64_t head, int64_t slot) const {
 }
 
 template <typename T>
-void CallOutput::scan_run(const TokenRun& run, int64_t head, const Method* screen_as, OutputScan& scan, RowHashes& hashes) const {
+void CallOutput::scan_run(const TokenRun& run, int64_t head, const Method* screen_as,
+                          OutputScan& scan, RowHashes& hashes) const {
   const int32_t channels = problem_.inputs.v_head_dim;
   std::vector<float> actual(channels + (lse_ != nullptr ? 1 : 0));
   std::vector<double> truth(channels);
   for (int64_t token = 0; token < run.count; ++token) {
     const RowId row{run.sequence, head, run.position + token};
     const uint64_t key = hash_of(0, row.sequence, row.head, row.query);
-    const T* elements = reinterpret_cast<const T*>(out_) + layout_.offset(run.outer, head, run.slot + token);
+    const T* elements =
+        reinterpret_cast<const T*>(out_) + layout_.offset(run.outer, head, run.slot + token);
     const RowContent content = read_row(elements, channels, key, actual.data());
     if (lse_ != nullptr) actual.back() = lse_at(run.outer, head, run.slot + token);
     const uint32_t lse_bits = lse_ != nullptr ? bits_of(actual.back()) : 0;
@@ -105,13 +121,17 @@ void CallOutput::scan_run(const TokenRun& run, int64_t head, const Method* scree
       scan.lse_hash += lse_ != nullptr ? hash_at(key, lse_bits) : 0;
       hashes[row] = hash + lse_bits;
     }
-    if (screen_as != nullptr) scan.screened.judge(problem_, row, actual, truth, telescope_oracle(problem_, row, truth), *screen_as);
+    if (screen_as != nullptr)
+      scan.screened.judge(problem_, row, actual, truth, telescope_oracle(problem_, row, truth),
+                          *screen_as);
   }
 }
 
 OutputScan CallOutput::scan(const Method* screen_as, RowHashes& hashes) const {
   const int64_t pieces = std::ssize(runs_) * problem_.heads;
-  const int64_t tasks = std::clamp<int64_t>(problem_.row_count() * problem_.v_head_dim / kLeastValuesInTask, 1, std::min(pieces, kMostTasks));
+  const int64_t tasks =
+      std::clamp<int64_t>(problem_.row_count() * problem_.v_head_dim / kLeastValuesInTask, 1,
+                          std::min(pieces, kMostTasks));
   std::vector<OutputScan> parts(tasks);
   with_element_type(problem_.dtype, [&]<typename T>(T) {
     parallel_for(tasks, [&](int64_t task) {
@@ -136,10 +156,12 @@ OutputScan CallOutput::scan(const Method* screen_as, RowHashes& hashes) const {
 }
 
 void CallOutput::append_row(const RowId& row, std::vector<float>& values) const {
-  const TokenRun& run = *(std::ranges::upper_bound(runs_, std::pair(row.sequence, row.query), {}, logical_start) - 1);
+  const TokenRun& run =
+      *(std::ranges::upper_bound(runs_, std::pair(row.sequence, row.query), {}, logical_start) - 1);
   const int64_t slot = run.slot + row.query - run.position;
   with_element_type(problem_.dtype, [&]<typename T>(T) {
-    const T* elements = reinterpret_cast<const T*>(out_) + layout_.offset(run.outer, row.head, slot);
+    const T* elements =
+        reinterpret_cast<const T*>(out_) + layout_.offset(run.outer, row.head, slot);
     for (int64_t c = 0; c < problem_.v_head_dim; ++c) values.push_back(to_float(elements[c]));
   });
   if (lse_ != nullptr) values.push_back(lse_at(run.outer, row.head, slot));
@@ -149,11 +171,13 @@ bool CallOutput::gaps_intact() const {
   const auto holds_poison = [&](int64_t first, int64_t end) {
     const auto* words = reinterpret_cast<const uint16_t*>(out_);
     const int64_t per_element = bytes_of(layout_.format) / 2;
-    return std::all_of(words + first * per_element, words + end * per_element, [](uint16_t word) { return word == kPoison; });
+    return std::all_of(words + first * per_element, words + end * per_element,
+                       [](uint16_t word) { return word == kPoison; });
   };
   const int64_t channels = layout_.shape[3];
   const int64_t pitch = std::min(layout_.strides[1], layout_.strides[2]);
-  for (int64_t row = layout_.start; pitch > channels && row < layout_.buffer_elements; row += pitch) {
+  for (int64_t row = layout_.start; pitch > channels && row < layout_.buffer_elements;
+       row += pitch) {
     if (!holds_poison(row + channels, row + pitch)) return false;
   }
   return holds_poison(0, layout_.start);

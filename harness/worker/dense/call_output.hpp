@@ -14,7 +14,8 @@ namespace attndiff {
 /// padding rows.
 class CallOutput {
  public:
-  CallOutput(Call& call, Arena& arena, const Problem& problem, const TensorLayout& layout, const TokenMap& queries, bool with_lse);
+  CallOutput(Call& call, Arena& arena, const Problem& problem, const TensorLayout& layout,
+             const TokenMap& queries, bool with_lse);
 
   /// Gives the reply its scan and the rows asked for, and says if a gap between rows was written.
   RowHashes report(const RunRequest& request, const Method& method, RunReply& reply);
@@ -26,7 +27,8 @@ class CallOutput {
   /// With a method, it also screens every row against the closed form.
   OutputScan scan(const Method* screen_as, RowHashes& hashes) const;
   template <typename T>
-  void scan_run(const TokenRun& run, int64_t head, const Method* screen_as, OutputScan& scan, RowHashes& hashes) const;
+  void scan_run(const TokenRun& run, int64_t head, const Method* screen_as, OutputScan& scan,
+                RowHashes& hashes) const;
   void append_row(const RowId& row, std::vector<float>& values) const;
   float lse_at(int64_t outer, int64_t head, int64_t slot) const;
   bool gaps_intact() const;

@@ -6,7 +6,8 @@ namespace attndiff {
 
 void require_mode(const Bench& bench, Mode mode) {
   if (mode == Mode::eager || bench.device.module->streams() != nullptr) return;
-  throw RunFailure(RunStatus::unsupported, "streams and graphs need an implementation that takes GPU memory");
+  throw RunFailure(RunStatus::unsupported,
+                   "streams and graphs need an implementation that takes GPU memory");
 }
 
 void Execution::first_run() {
@@ -25,11 +26,13 @@ void Execution::first_run() {
     return;
   }
   // The inputs arrive late, on the stream. Work that was put on another reads the old ones.
-  bench_.timed([&] {
+  bench_.timed(
+      [&] {
         check_device(streams().delay());
         rig_.fill({}, stream);
         call_.enqueue(stream);
-      }, stream);
+      },
+      stream);
 }
 
 Timing Execution::run() {

@@ -10,7 +10,8 @@ void require_mode(const Bench& bench, Mode mode);
 /// Runs a prepared call eagerly, on a second stream, or as a graph.
 class Execution {
  public:
-  Execution(Bench& bench, AttentionRig& rig, PreparedCall& call, Mode mode) : bench_(bench), rig_(rig), call_(call), mode_(mode) {}
+  Execution(Bench& bench, AttentionRig& rig, PreparedCall& call, Mode mode)
+      : bench_(bench), rig_(rig), call_(call), mode_(mode) {}
 
   /// Runs the case's own inputs, which the rig holds, in the way that shows this mode's faults.
   void first_run();

@@ -15,7 +15,8 @@ struct Invariant {
 };
 
 /// Those that apply to the case, in groups whose changes can be made in one run.
-std::vector<std::vector<Invariant>> invariants_of(const Case& c, const Problem& problem, bool has_filler);
+std::vector<std::vector<Invariant>> invariants_of(const Case& c, const Problem& problem,
+                                                  bool has_filler);
 
 /// The check's outcome, given the rows that did notice.
 WorkerCheck unchanged_by(const char* name, const char* change, const RowSpan& changed);

@@ -11,14 +11,17 @@ namespace {
 
 Problem filled_to_capacity(const Case& c, Problem problem) {
   // A total that equals the capacity is invalid only if it differs from the window.
-  int64_t capacity = std::max(problem.longest().kv, c.prompt_window) + std::max<int64_t>(c.padding, c.refuse != 0 ? 1 : 0);
-  if (holds(c.layout, Layout::paged)) capacity = (capacity + c.page_size - 1) / c.page_size * c.page_size;
+  int64_t capacity = std::max(problem.longest().kv, c.prompt_window) +
+                     std::max<int64_t>(c.padding, c.refuse != 0 ? 1 : 0);
+  if (holds(c.layout, Layout::paged))
+    capacity = (capacity + c.page_size - 1) / c.page_size * c.page_size;
   std::ranges::fill(problem.sequences, SequenceLengths{1, capacity});
   return problem;
 }
 
 TokenMap map_slots(Case placement, const Problem& whole) {
-  if (!holds(placement.layout, Layout::paged)) placement.layout = static_cast<int64_t>(Layout::dense);
+  if (!holds(placement.layout, Layout::paged))
+    placement.layout = static_cast<int64_t>(Layout::dense);
   return map_keys(whole, placement);
 }
 
@@ -29,7 +32,8 @@ bool holds_token(const Problem& step, Format format, const Token& token, const u
   const float scale = is_scaled_byte(format) ? cache_scale(step.inputs, token, 0) : 1;
   return with_element_type(step.dtype, [&]<typename T>(T) {
     for (size_t c = 0; c < expected.size(); ++c) {
-      const float value = is_scaled_byte(format) ? decode_byte(format, row[c]) : to_float(reinterpret_cast<const T*>(row)[c]);
+      const float value = is_scaled_byte(format) ? decode_byte(format, row[c])
+                                                 : to_float(reinterpret_cast<const T*>(row)[c]);
       if (value * scale != expected[c]) return false;
     }
     return true;
@@ -44,18 +48,24 @@ struct SlotFaults {
 };
 
 std::string slots_text(const RowSpan& slots) {
-  return counted(slots.count, "row") + " (sequences " + std::to_string(slots.least.sequence) + ".." + std::to_string(slots.most.sequence) +
-         ", positions " + std::to_string(slots.least.query) + ".." + std::to_string(slots.most.query) + ")";
+  return counted(slots.count, "row") + " (sequences " + std::to_string(slots.least.sequence) +
+         ".." + std::to_string(slots.most.sequence) + ", positions " +
+         std::to_string(slots.least.query) + ".." + std::to_string(slots.most.query) + ")";
 }
 
 }  // namespace
 
 KvCache::KvCache(Bench& bench, const Case& c, const Problem& last)
-    : bench_(bench), whole_(filled_to_capacity(c, last)),
-      rope_{c.rope == 0 ? 0 : static_cast<int32_t>(c.rope_dim == kUnset ? c.head_dim : c.rope_dim), holds(c.rope, Rope::interleaved)},
-      slots_(map_slots(c, whole_), bench.lasting), layout_(lay_out(whole_, c, TokenMap{}, slots_.map())),
-      k_("k", Role::k, layout_.k, slots_, whole_.inputs, bench.lasting), v_("v", Role::v, layout_.v, slots_, whole_.inputs, bench.lasting) {
-  for (int64_t position = 0; rope_.channels > 0 && position < last.longest().kv + c.prompt_window; ++position) {
+    : bench_(bench),
+      whole_(filled_to_capacity(c, last)),
+      rope_{c.rope == 0 ? 0 : static_cast<int32_t>(c.rope_dim == kUnset ? c.head_dim : c.rope_dim),
+            holds(c.rope, Rope::interleaved)},
+      slots_(map_slots(c, whole_), bench.lasting),
+      layout_(lay_out(whole_, c, TokenMap{}, slots_.map())),
+      k_("k", Role::k, layout_.k, slots_, whole_.inputs, bench.lasting),
+      v_("v", Role::v, layout_.v, slots_, whole_.inputs, bench.lasting) {
+  for (int64_t position = 0; rope_.channels > 0 && position < last.longest().kv + c.prompt_window;
+       ++position) {
     for (int32_t pair = 0; pair < rope_.channels / 2; ++pair) {
       const Turn turn = rope_turn(whole_.inputs.seed, position, pair);
       cosines_.push_back(turn.cos);
@@ -71,7 +81,8 @@ void KvCache::add_to(Call& call) const {
     call.add_input("page_table", Format::int32, indices.back().shape, indices.back().values.data());
   }
   if (rope_.channels == 0) return;
-  const std::vector<int64_t> shape = {std::ssize(sines_) / (rope_.channels / 2), rope_.channels / 2};
+  const std::vector<int64_t> shape = {std::ssize(sines_) / (rope_.channels / 2),
+                                      rope_.channels / 2};
   call.add_input("rope_cos", Format::fp32, shape, cosines_.data());
   call.add_input("rope_sin", Format::fp32, shape, sines_.data());
   if (rope_.interleaved) call.add_integer("rope_interleaved", 1);
@@ -80,16 +91,19 @@ void KvCache::add_to(Call& call) const {
 void KvCache::reset(Alteration::Filler filler) {
   if (!std::exchange(allocated_, true)) bench_.lasting.commit();
   for (const TokenTensor* tensor : {&k_, &v_}) {
-    check_device(bench_.device.module->fill_tensor(tensor->job(whole_, Alteration::everywhere(filler)), nullptr));
+    check_device(bench_.device.module->fill_tensor(
+        tensor->job(whole_, Alteration::everywhere(filler)), nullptr));
   }
 }
 
-std::string KvCache::fault_after(const Problem& step, int64_t free_until, const Bytes& before) const {
+std::string KvCache::fault_after(const Problem& step, int64_t free_until,
+                                 const Bytes& before) const {
   const std::string fault = tensor_fault(k_, step, free_until, before[0]);
   return fault.empty() ? tensor_fault(v_, step, free_until, before[1]) : fault;
 }
 
-std::string KvCache::tensor_fault(const TokenTensor& tensor, const Problem& step, int64_t free_until, const std::vector<uint8_t>& before) const {
+std::string KvCache::tensor_fault(const TokenTensor& tensor, const Problem& step,
+                                  int64_t free_until, const std::vector<uint8_t>& before) const {
   const std::vector<uint8_t> after = tensor.download();
   const TensorLayout& layout = tensor.layout();
   const Role role = &tensor == &k_ ? Role::k : Role::v;
@@ -101,13 +115,17 @@ std::string KvCache::tensor_fault(const TokenTensor& tensor, const Problem& step
     const bool is_spare = run.sequence >= kFillerSequence;
     const SequenceLengths lengths = is_spare ? SequenceLengths{0, 0} : step.sequences[run.sequence];
     for (int64_t i = 0; i < run.count * step.kv_heads; ++i) {
-      const RowId slot{is_spare ? 0 : run.sequence, i % step.kv_heads, run.position + i / step.kv_heads};
-      const int64_t at = layout.offset(run.outer, slot.head, run.slot + i / step.kv_heads) * element_bytes;
+      const RowId slot{is_spare ? 0 : run.sequence, i % step.kv_heads,
+                       run.position + i / step.kv_heads};
+      const int64_t at =
+          layout.offset(run.outer, slot.head, run.slot + i / step.kv_heads) * element_bytes;
       const bool kept = std::memcmp(&after[at], &before[at], layout.shape[3] * element_bytes) == 0;
       if (slot.query < lengths.kv - lengths.q) {
         if (!kept) parts[task].past.add(slot);
       } else if (slot.query < lengths.kv) {
-        if (!holds_token(step, layout.format, {role, slot.sequence, slot.head, slot.query, lengths}, &after[at])) parts[task].fresh.add(slot);
+        if (!holds_token(step, layout.format, {role, slot.sequence, slot.head, slot.query, lengths},
+                         &after[at]))
+          parts[task].fresh.add(slot);
       } else if (!kept && (is_spare || slot.query >= free_until)) {
         parts[task].unused.add(slot);
       }
@@ -115,12 +133,16 @@ std::string KvCache::tensor_fault(const TokenTensor& tensor, const Problem& step
   });
   SlotFaults all;
   for (const SlotFaults& part : parts) {
-    for (const auto kind : {&SlotFaults::past, &SlotFaults::fresh, &SlotFaults::unused}) (all.*kind).merge(part.*kind);
+    for (const auto kind : {&SlotFaults::past, &SlotFaults::fresh, &SlotFaults::unused})
+      (all.*kind).merge(part.*kind);
   }
   const std::string name = role == Role::k ? "K" : "V";
-  if (all.past.count > 0) return "earlier tokens in the " + name + " cache were overwritten: " + slots_text(all.past);
-  if (all.fresh.count > 0) return "the " + name + " cache does not hold the new tokens: " + slots_text(all.fresh);
-  if (all.unused.count > 0) return "it wrote to " + counted(all.unused.count, "unused row") + " of the " + name + " cache";
+  if (all.past.count > 0)
+    return "earlier tokens in the " + name + " cache were overwritten: " + slots_text(all.past);
+  if (all.fresh.count > 0)
+    return "the " + name + " cache does not hold the new tokens: " + slots_text(all.fresh);
+  if (all.unused.count > 0)
+    return "it wrote to " + counted(all.unused.count, "unused row") + " of the " + name + " cache";
   return {};
 }
 

@@ -33,7 +33,8 @@ class KvCache {
   std::string fault_after(const Problem& step, int64_t free_until, const Bytes& before) const;
 
  private:
-  std::string tensor_fault(const TokenTensor& tensor, const Problem& step, int64_t free_until, const std::vector<uint8_t>& before) const;
+  std::string tensor_fault(const TokenTensor& tensor, const Problem& step, int64_t free_until,
+                           const std::vector<uint8_t>& before) const;
 
   Bench& bench_;
   Problem whole_;  // every sequence fills the capacity

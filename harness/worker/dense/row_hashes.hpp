@@ -13,7 +13,8 @@ using RowFilter = std::function<bool(const RowId&)>;
 class RowHashes {
  public:
   explicit RowHashes(const Problem& problem) : heads_(problem.heads), hashes_(problem.row_count()) {
-    for (const SequenceLengths& lengths : problem.sequences) queries_before_.push_back(queries_before_.back() + lengths.q);
+    for (const SequenceLengths& lengths : problem.sequences)
+      queries_before_.push_back(queries_before_.back() + lengths.q);
   }
 
   uint64_t& operator[](const RowId& row) { return hashes_[index(row)]; }
@@ -26,7 +27,8 @@ class RowHashes {
       const int64_t queries = queries_before_[row.sequence + 1] - queries_before_[row.sequence];
       for (row.query = 0; row.query < queries; ++row.query) {
         for (row.head = 0; row.head < heads_; ++row.head) {
-          if (hashes_[index(row)] != other.hashes_[other.index(row)] && (!filter || filter(row))) changed.add(row);
+          if (hashes_[index(row)] != other.hashes_[other.index(row)] && (!filter || filter(row)))
+            changed.add(row);
         }
       }
     }
@@ -34,7 +36,9 @@ class RowHashes {
   }
 
  private:
-  size_t index(const RowId& row) const { return (queries_before_[row.sequence] + row.query) * heads_ + row.head; }
+  size_t index(const RowId& row) const {
+    return (queries_before_[row.sequence] + row.query) * heads_ + row.head;
+  }
 
   int64_t heads_;
   std::vector<int64_t> queries_before_ = {0};

@@ -23,7 +23,9 @@ struct Trials {
     rig.fill(contents);
     execution.run();
     return first.changed_in(rig.output().hashes(), [&](const RowId& row) {
-      return std::ranges::all_of(changes, [&](const Invariant& invariant) { return !invariant.rows || invariant.rows(row); });
+      return std::ranges::all_of(changes, [&](const Invariant& invariant) {
+        return !invariant.rows || invariant.rows(row);
+      });
     });
   }
 
@@ -68,7 +70,8 @@ void run_attention(Bench& bench, const Case& c, const RunRequest& request, RunRe
   rig.fill({});
   rerun([&] { return execution.run(); }, rig.output(), first, request, reply);
   reply.rerun_equal = reply.rerun_equal && !trials.unexplained;
-  if (reply.rerun_equal) reply.checks.insert(reply.checks.end(), trials.checks.begin(), trials.checks.end());
+  if (reply.rerun_equal)
+    reply.checks.insert(reply.checks.end(), trials.checks.begin(), trials.checks.end());
   if (reply.guard_damage.empty()) reply.guard_damage = bench.guard_damage();
 }
 

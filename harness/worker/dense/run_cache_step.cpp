@@ -11,18 +11,23 @@ namespace {
 
 using Filler = Alteration::Filler;
 
-bool is_a(const Problem& problem, Step::Kind kind) { return problem.step && problem.step->kind == kind; }
+bool is_a(const Problem& problem, Step::Kind kind) {
+  return problem.step && problem.step->kind == kind;
+}
 
 /// The steps of one pass over a case, on one cache.
 class StepRunner {
  public:
-  StepRunner(Bench& bench, const Case& c, std::span<const Problem> steps) : bench_(bench), case_(c), steps_(steps), cache_(bench, c, steps.back()) {}
+  StepRunner(Bench& bench, const Case& c, std::span<const Problem> steps)
+      : bench_(bench), case_(c), steps_(steps), cache_(bench, c, steps.back()) {}
 
   void judge_refusal(size_t index, RunReply& reply) {
     replay_before(index, Filler::usual);
     const KvCache::Bytes before = cache_.download();
     std::string fault = try_invalid_step(steps_[index], Filler::usual);
-    if (cache_.download() != before) fault += fault.empty() ? "it refused the invalid step, but only after writing to the cache" : ", and wrote to the cache";
+    if (cache_.download() != before)
+      fault += fault.empty() ? "it refused the invalid step, but only after writing to the cache"
+                             : ", and wrote to the cache";
     reply.checks.push_back({"refusal", fault});
     reply.guard_damage = bench_.guard_damage();
   }
@@ -32,39 +37,50 @@ class StepRunner {
     const RowHashes first = run_and_rerun(index, request, reply);
     if (!reply.rerun_equal) return;
     replay_before(index, Filler::other);
-    reply.checks.push_back(unchanged_by("padding", "refilling the padding and unused slots with other finite values", first.changed_in(rows_of(step, Filler::other))));
+    reply.checks.push_back(
+        unchanged_by("padding", "refilling the padding and unused slots with other finite values",
+                     first.changed_in(rows_of(step, Filler::other))));
 
     const int64_t rows = window_of(step).rows;
     if (!step.mask.causal || step.row_count() == rows * case_.batch * step.heads) return;
     Problem full = step;
     std::ranges::fill(full.sequences, SequenceLengths{rows, rows});
     replay_before(0, Filler::usual);
-    reply.checks.push_back(unchanged_by("full_window", "filling the prompt's window with more tokens", first.changed_in(rows_of(full, Filler::usual))));
+    reply.checks.push_back(unchanged_by("full_window",
+                                        "filling the prompt's window with more tokens",
+                                        first.changed_in(rows_of(full, Filler::usual))));
   }
 
  private:
   StepWindow window_of(const Problem& step) const {
     StepWindow window{step.longest().q, step.longest().kv, {}};
-    for (const SequenceLengths& lengths : step.sequences) window.kv_lens.push_back(static_cast<int32_t>(lengths.kv));
-    if (is_a(step, Step::Kind::prompt)) window.total_len = window.rows = std::max(window.rows, case_.prompt_window);
+    for (const SequenceLengths& lengths : step.sequences)
+      window.kv_lens.push_back(static_cast<int32_t>(lengths.kv));
+    if (is_a(step, Step::Kind::prompt))
+      window.total_len = window.rows = std::max(window.rows, case_.prompt_window);
     return window;
   }
 
   /// Each is the padded prompt's own window with one thing wrong.
   StepWindow invalid_window() const {
-    StepWindow window = window_of(*std::ranges::find_if(steps_, [](const Problem& step) { return is_a(step, Step::Kind::prompt); }));
+    StepWindow window = window_of(*std::ranges::find_if(
+        steps_, [](const Problem& step) { return is_a(step, Step::Kind::prompt); }));
     if (holds(case_.refuse, Refusal::padded_after_past)) {
       for (int32_t& length : window.kv_lens) ++length;
     }
-    window.total_len = holds(case_.refuse, Refusal::total_is_capacity) ? cache_.capacity() : std::ranges::max(window.kv_lens);
+    window.total_len = holds(case_.refuse, Refusal::total_is_capacity)
+                           ? cache_.capacity()
+                           : std::ranges::max(window.kv_lens);
     return window;
   }
 
   /// What is wrong with how the implementation took it; empty if it refused and said why.
   std::string try_invalid_step(const Problem& step, Filler filler) {
     const StepWindow window = invalid_window();
-    const std::string call = "an invalid step (" + std::to_string(window.rows) + " rows, total_len " + std::to_string(window.total_len) +
-                             ", kv_lens up to " + std::to_string(std::ranges::max(window.kv_lens)) + ")";
+    const std::string call = "an invalid step (" + std::to_string(window.rows) +
+                             " rows, total_len " + std::to_string(window.total_len) +
+                             ", kv_lens up to " + std::to_string(std::ranges::max(window.kv_lens)) +
+                             ")";
     try {
       StepRig rig(bench_, case_, step, window, cache_);
       rig.fill(filler);
@@ -105,8 +121,11 @@ class StepRunner {
     const KvCache::Bytes before = cache_.download();
     const std::vector<uint64_t> checksums = bench_.arena.input_checksums();
     rig.call().run();
-    reply.checks.push_back({"cache", cache_.fault_after(step, is_a(step, Step::Kind::prompt) ? window.rows : 0, before)});
-    RowHashes first = report_first_run(bench_, case_, rig.call(), rig.output(), checksums, request, reply);
+    reply.checks.push_back(
+        {"cache",
+         cache_.fault_after(step, is_a(step, Step::Kind::prompt) ? window.rows : 0, before)});
+    RowHashes first =
+        report_first_run(bench_, case_, rig.call(), rig.output(), checksums, request, reply);
     rerun([&] { return rig.call().run(); }, rig.output(), first, request, reply);
     if (reply.guard_damage.empty()) reply.guard_damage = bench_.guard_damage();
     return first;
@@ -123,7 +142,8 @@ class StepRunner {
 void run_cache_step(Bench& bench, const Case& c, const RunRequest& request, RunReply& reply) {
   std::vector<Problem> steps = problems_of(c);
   const bool other_class = steps.at(request.problem_index).inputs.seek_other_class;
-  std::erase_if(steps, [&](const Problem& step) { return step.inputs.seek_other_class != other_class; });
+  std::erase_if(steps,
+                [&](const Problem& step) { return step.inputs.seek_other_class != other_class; });
   const size_t index = request.problem_index % steps.size();
   StepRunner runner(bench, c, steps);
   if (is_a(steps[index], Step::Kind::refusal)) return runner.judge_refusal(index, reply);

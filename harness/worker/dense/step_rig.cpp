@@ -18,13 +18,15 @@ TokenMap map_window(const Problem& step, int64_t rows, Role role) {
   map.slots = rows;
   for (int64_t sequence = 0; sequence < map.outer; ++sequence) {
     const SequenceLengths lengths = step.sequences[sequence];
-    map.place_among_filler({sequence, 0, sequence, role == Role::q ? 0 : lengths.kv - lengths.q, lengths.q, lengths});
+    map.place_among_filler(
+        {sequence, 0, sequence, role == Role::q ? 0 : lengths.kv - lengths.q, lengths.q, lengths});
   }
   return map;
 }
 
 /// New keys and values come in the dtype, and never in pages.
-MemoryLayout lay_out_window(Problem step, Case placement, const TokenMap& queries, const TokenMap& keys) {
+MemoryLayout lay_out_window(Problem step, Case placement, const TokenMap& queries,
+                            const TokenMap& keys) {
   step.inputs.kv_format = step.dtype;
   placement.layout = static_cast<int64_t>(Layout::dense);
   placement.k_order = placement.v_order = placement.q_order;
@@ -33,9 +35,15 @@ MemoryLayout lay_out_window(Problem step, Case placement, const TokenMap& querie
 
 }  // namespace
 
-StepRig::StepRig(Bench& bench, const Case& c, const Problem& step, StepWindow window, const KvCache& cache)
-    : bench_(bench), step_(step), window_(std::move(window)), rope_(cache.rope()), call_("cached_attention", cleared(bench.arena)),
-      queries_(map_window(step, window_.rows, Role::q), bench.arena), new_keys_(map_window(step, window_.rows, Role::k), bench.arena),
+StepRig::StepRig(Bench& bench, const Case& c, const Problem& step, StepWindow window,
+                 const KvCache& cache)
+    : bench_(bench),
+      step_(step),
+      window_(std::move(window)),
+      rope_(cache.rope()),
+      call_("cached_attention", cleared(bench.arena)),
+      queries_(map_window(step, window_.rows, Role::q), bench.arena),
+      new_keys_(map_window(step, window_.rows, Role::k), bench.arena),
       layout_(lay_out_window(step, c, queries_.map(), new_keys_.map())),
       q_("q", Role::q, layout_.q, queries_, step.inputs, bench.arena),
       k_("k_new", Role::k, layout_.k, new_keys_, step.inputs, bench.arena),

@@ -16,7 +16,8 @@ struct StepWindow {
 class StepRig {
  public:
   /// The cache must be reset before run() is called.
-  StepRig(Bench& bench, const Case& c, const Problem& step, StepWindow window, const KvCache& cache);
+  StepRig(Bench& bench, const Case& c, const Problem& step, StepWindow window,
+          const KvCache& cache);
   StepRig(const StepRig&) = delete;
   StepRig& operator=(const StepRig&) = delete;
   ~StepRig() = default;

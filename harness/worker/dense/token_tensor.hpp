@@ -15,7 +15,9 @@ class DeviceMap {
   DeviceMap(TokenMap map, Arena& arena);
 
   const TokenMap& map() const { return map_; }
-  const TokenRun* runs() const { return reinterpret_cast<const TokenRun*>(arena_.pointer(buffer_)); }
+  const TokenRun* runs() const {
+    return reinterpret_cast<const TokenRun*>(arena_.pointer(buffer_));
+  }
   /// Takes a map with as many runs, once the arena is committed.
   void replace(TokenMap map);
 
@@ -29,8 +31,8 @@ class DeviceMap {
 class TokenTensor {
  public:
   /// With `shares_with`, it is a view of that tensor's buffer.
-  TokenTensor(const char* name, Role role, const TensorLayout& layout, const DeviceMap& tokens, const InputSpec& spec, Arena& arena,
-              const TokenTensor* shares_with = nullptr);
+  TokenTensor(const char* name, Role role, const TensorLayout& layout, const DeviceMap& tokens,
+              const InputSpec& spec, Arena& arena, const TokenTensor* shares_with = nullptr);
 
   /// With `broadcast_heads`, its one head is shown as that many.
   void add_to(Call& call, int32_t access, int64_t broadcast_heads = 0) const;

@@ -10,16 +10,19 @@ inline constexpr int kThreads = 256;
 
 static __global__ void fill_words_kernel(uint16_t* words, uint64_t count, uint16_t value) {
   const uint64_t step = uint64_t{gridDim.x} * kThreads;
-  for (uint64_t i = uint64_t{blockIdx.x} * kThreads + threadIdx.x; i < count; i += step) words[i] = value;
+  for (uint64_t i = uint64_t{blockIdx.x} * kThreads + threadIdx.x; i < count; i += step)
+    words[i] = value;
 }
 
-static __global__ void checksum_kernel(const uint32_t* pairs, uint64_t count, unsigned long long* sum) {
+static __global__ void checksum_kernel(const uint32_t* pairs, uint64_t count,
+                                       unsigned long long* sum) {
   __shared__ unsigned long long block_sum;
   if (threadIdx.x == 0) block_sum = 0;
   __syncthreads();
   const uint64_t step = uint64_t{gridDim.x} * kThreads;
   unsigned long long part = 0;
-  for (uint64_t i = uint64_t{blockIdx.x} * kThreads + threadIdx.x; i < count; i += step) part += checksum_term(pairs[i], i);
+  for (uint64_t i = uint64_t{blockIdx.x} * kThreads + threadIdx.x; i < count; i += step)
+    part += checksum_term(pairs[i], i);
   atomicAdd(&block_sum, part);
   __syncthreads();
   if (threadIdx.x == 0) atomicAdd(sum, block_sum);
@@ -31,14 +34,16 @@ __global__ void __launch_bounds__(kThreads) fill_tensor_kernel(FillJob job) {
   const auto thread = static_cast<int32_t>(threadIdx.x);
   for (int64_t task = blockIdx.x; task < job.run_count * job.heads; task += gridDim.x) {
     const TokenRun run = job.runs[task / job.heads];
-    for (int64_t token = thread / kThreadsOnRow; token < run.count; token += kThreads / kThreadsOnRow) {
+    for (int64_t token = thread / kThreadsOnRow; token < run.count;
+         token += kThreads / kThreadsOnRow) {
       fill_row<T>(job, run, task % job.heads, token, thread % kThreadsOnRow, kThreadsOnRow);
     }
   }
 }
 
 static __global__ void fill_mask_kernel(MaskJob job) {
-  for (int64_t row = blockIdx.x; row < job.rows(); row += gridDim.x) fill_mask_row(job, row, threadIdx.x, kThreads);
+  for (int64_t row = blockIdx.x; row < job.rows(); row += gridDim.x)
+    fill_mask_row(job, row, threadIdx.x, kThreads);
 }
 
 /// About 10 ms: far longer than it takes to enqueue a call.

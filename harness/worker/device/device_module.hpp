@@ -6,7 +6,8 @@
 
 namespace attndiff {
 
-/// What one pair of 16-bit words adds to a buffer's checksum. Changing any one pair changes the sum.
+/// What one pair of 16-bit words adds to a buffer's checksum. Changing any one pair changes the
+/// sum.
 ATTNDIFF_HOST_DEVICE constexpr uint64_t checksum_term(uint32_t pair, uint64_t index) {
   return uint64_t{pair} * (static_cast<uint32_t>(index) * 0x9E3779B2U + 1);
 }

@@ -20,20 +20,21 @@ dim3 grid_for(int64_t blocks) {
 
 template <typename T>
 void launch_fill(const FillJob& job, hipStream_t stream, T /*element*/) {
-  hipLaunchKernelGGL(fill_tensor_kernel<T>, grid_for(job.run_count * job.heads), dim3(kThreads), 0, stream, job);
+  hipLaunchKernelGGL(fill_tensor_kernel<T>, grid_for(job.run_count * job.heads), dim3(kThreads), 0,
+                     stream, job);
 }
 
 class GpuModule final : public DeviceModule, public StreamControl {
  public:
   using Error = DeviceModule::Error;
 
-
   Error open(DeviceFacts* facts) override {
     return guarded([&] {
       info_ = query_device();
       start_.emplace();
       stop_.emplace();
-      if (stream_ == nullptr) check_hip(hipStreamCreateWithFlags(&stream_, hipStreamNonBlocking), "creating a stream");
+      if (stream_ == nullptr)
+        check_hip(hipStreamCreateWithFlags(&stream_, hipStreamNonBlocking), "creating a stream");
       if (sum_ == nullptr) check_hip(hipMalloc(&sum_, sizeof *sum_), "allocating");
       // A build for another architecture finds the GPU, and fails only at its first launch.
       hipLaunchKernelGGL(fill_words_kernel, dim3(1), dim3(kThreads), 0, nullptr, nullptr, 0, 0);
@@ -91,21 +92,25 @@ class GpuModule final : public DeviceModule, public StreamControl {
   Error checksum(const uint32_t* pairs, uint64_t count, uint64_t* sum) override {
     return guarded([&] {
       check_hip(hipMemsetAsync(sum_, 0, sizeof *sum_, nullptr), "checking a buffer");
-      hipLaunchKernelGGL(checksum_kernel, grid_for(static_cast<int64_t>(count / kThreads / 64)), dim3(kThreads), 0, nullptr, pairs, count, sum_);
+      hipLaunchKernelGGL(checksum_kernel, grid_for(static_cast<int64_t>(count / kThreads / 64)),
+                         dim3(kThreads), 0, nullptr, pairs, count, sum_);
       check_hip(hipMemcpy(sum, sum_, sizeof *sum, hipMemcpyDeviceToHost), "checking a buffer");
     });
   }
 
   Error fill_tensor(const FillJob& job, void* stream) override {
     return guarded([&] {
-      with_element_type(job.spec.dtype, [&](auto element) { launch_fill(job, static_cast<hipStream_t>(stream), element); });
+      with_element_type(job.spec.dtype, [&](auto element) {
+        launch_fill(job, static_cast<hipStream_t>(stream), element);
+      });
       check_hip(hipGetLastError(), "generating inputs");
     });
   }
 
   Error fill_mask(const MaskJob& job, void* stream) override {
     return guarded([&] {
-      hipLaunchKernelGGL(fill_mask_kernel, grid_for(job.rows()), dim3(kThreads), 0, static_cast<hipStream_t>(stream), job);
+      hipLaunchKernelGGL(fill_mask_kernel, grid_for(job.rows()), dim3(kThreads), 0,
+                         static_cast<hipStream_t>(stream), job);
       check_hip(hipGetLastError(), "generating the mask");
     });
   }
@@ -128,7 +133,6 @@ class GpuModule final : public DeviceModule, public StreamControl {
     });
   }
 
- 
   StreamControl* streams() override { return this; }
   void* stream() override { return stream_; }
 
@@ -140,7 +144,9 @@ class GpuModule final : public DeviceModule, public StreamControl {
   }
 
   Error begin_capture() override {
-    return guarded([&] { check_hip(hipStreamBeginCapture(stream_, hipStreamCaptureModeGlobal), "starting a capture"); });
+    return guarded([&] {
+      check_hip(hipStreamBeginCapture(stream_, hipStreamCaptureModeGlobal), "starting a capture");
+    });
   }
 
   Error end_capture() override {

@@ -3,5 +3,7 @@
 #include "harness/worker/run_failure.hpp"
 
 namespace attndiff {
-void run_sparse(Bench&, const Case&, const RunRequest&, RunReply&) { throw RunFailure(RunStatus::unsupported, "not built"); }
+void run_sparse(Bench&, const Case&, const RunRequest&, RunReply&) {
+  throw RunFailure(RunStatus::unsupported, "not built");
+}
 }  // namespace attndiff
