@@ -9,7 +9,7 @@
 namespace attndiff {
 namespace {
 
-Device open(DeviceModule& module) {
+Device open_module(DeviceModule& module) {
   Device device{&module, {}};
   check_device(module.open(&device.facts));
   return device;
@@ -24,7 +24,7 @@ std::filesystem::path own_folder() {
 }  // namespace
 
 Device open_host() {
-  return open(host_module());
+  return open_module(host_module());
 }
 
 Device open_gpu() {
@@ -36,7 +36,7 @@ Device open_gpu() {
   void* entry = library != nullptr ? dlsym(library, "attndiff_gpu_module") : nullptr;
   if (entry == nullptr)
     throw std::runtime_error(std::string("the GPU runtime did not load: ") + dlerror());
-  return open(*reinterpret_cast<decltype(&attndiff_gpu_module)>(entry)());
+  return open_module(*reinterpret_cast<decltype(&attndiff_gpu_module)>(entry)());
 }
 
 }  // namespace attndiff

@@ -1,5 +1,7 @@
 #include "cases/case.hpp"
 
+#include <algorithm>
+
 #include "cases/axis.hpp"
 #include "cases/problem.hpp"
 #include "cases/text.hpp"
@@ -66,16 +68,29 @@ TEST_CASE("a ragged batch holds the full length once, and shorter ones beside it
   CHECK(full == 1);
 }
 
-TEST_CASE("the count of visible pairs matches a count row by row") {
-  const std::string shape =
-      GENERATE("q_len=same kv_len=50", "q_len=7 kv_len=50", "q_len=60 kv_len=50");
-  const std::string mask =
-      GENERATE("", " causal=false", " window=9", " causal=false window=9", " window=99");
-  const Problem problem = problems_of(parse_case(shape + mask))[0];
-  int64_t pairs = 0;
-  for (int64_t query = 0; query < problem.sequences[0].q; ++query)
-    pairs += problem.keys_of({0, 0, query}).count();
-  CHECK(problem.visible_pairs() == static_cast<double>(pairs * problem.heads));
+TEST_CASE("a mixed batch holds decodes beside prefills, and with-empty a sequence with no token") {
+  const auto count = [](const char* lengths, auto matches) {
+    const Case c = parse_case(std::string("batch=5 q_len=40 kv_len=99 layout=packed ") + lengths);
+    return std::ranges::count_if(problems_of(c)[0].sequences, matches);
+  };
+  CHECK(count("lengths=mixed", [](SequenceLengths s) { return s.q == 1; }) > 0);
+  CHECK(count("lengths=mixed", [](SequenceLengths s) { return s.q == 40; }) > 0);
+  CHECK(count("lengths=with-empty", [](SequenceLengths s) { return s.kv == 0; }) > 0);
+}
+
+TEST_CASE("each step on a cache sees the tokens of the steps before it") {
+  std::vector<std::pair<int64_t, int64_t>> steps;
+  for (const Problem& problem :
+       problems_of(parse_case("operator=cached-attention kv_len=20 q_len=6 chunks=2 decodes=1")))
+    steps.emplace_back(problem.sequences[0].q, problem.sequences[0].kv);
+  CHECK(steps == std::vector<std::pair<int64_t, int64_t>>{{20, 20}, {6, 26}, {6, 32}, {1, 33}});
+}
+
+TEST_CASE("tp gives one rank's heads, with a copy of a KV head where there are too few") {
+  const Problem half = problems_of(parse_case("heads=64 kv_heads=8 tp=2"))[0];
+  CHECK((half.heads == 32 && half.kv_heads == 4));
+  const Problem sixteenth = problems_of(parse_case("heads=64 kv_heads=8 tp=16"))[0];
+  CHECK((sixteenth.heads == 4 && sixteenth.kv_heads == 1));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <string_view>
 
 #include "tests/support/catch.hpp"
@@ -9,61 +10,97 @@
 namespace attndiff {
 namespace {
 
-const std::vector<int32_t>& index_named(const MemoryLayout& memory, std::string_view name) {
-  return std::ranges::find(memory.indices, name, &IndexTensor::name)->values;
+struct Placed {
+  explicit Placed(const std::string& text)
+      : c(parse_case(text)),
+        problem(problems_of(c)[0]),
+        queries(map_queries(problem, c)),
+        keys(map_keys(problem, c)),
+        memory(lay_out(problem, c, queries, keys)) {}
+
+  Case c;
+  Problem problem;
+  TokenMap queries;
+  TokenMap keys;
+  MemoryLayout memory;
+};
+
+const std::vector<int32_t>& index_named(const TokenMap& map, std::string_view name) {
+  return std::ranges::find(map.indices, name, &IndexTensor::name)->values;
 }
 
 /// Where plugin.h says that a key is.
-int64_t documented_offset(const MemoryLayout& memory, Layout layout, int64_t sequence,
-                          int64_t key) {
-  const auto& shape = memory.keys.shape;
-  const auto& strides = memory.keys.strides;
-  if (layout == Layout::packed)
-    return (index_named(memory, "cu_seqlens_kv")[sequence] + key) * strides[2];
-  if (layout == Layout::paged) {
-    const std::vector<int32_t>& table = index_named(memory, "page_table");
-    const int64_t width = std::ssize(table) / std::ssize(index_named(memory, "kv_lens"));
+int64_t documented_offset(const Placed& placed, int64_t sequence, int64_t key) {
+  const auto& shape = placed.memory.k.shape;
+  const auto& strides = placed.memory.k.strides;
+  if (holds(placed.c.layout, Layout::packed))
+    return (index_named(placed.keys, "cu_seqlens_kv")[sequence] + key) * strides[2];
+  if (holds(placed.c.layout, Layout::paged)) {
+    const std::vector<int32_t>& table = index_named(placed.keys, "page_table");
+    const int64_t width = std::ssize(table) / placed.c.batch;
     return table[sequence * width + key / shape[2]] * strides[0] + key % shape[2] * strides[2];
   }
-  const int64_t start =
-      layout == Layout::left_padded ? index_named(memory, "kv_starts")[sequence] : 0;
+  const bool left = holds(placed.c.layout, Layout::left_padded);
+  const int64_t start = left ? index_named(placed.keys, "kv_starts")[sequence] : 0;
   return sequence * strides[0] + (start + key) * strides[2];
 }
 
 TEST_CASE("every slot is filled once, and every key is where the plug-in header says") {
   const std::string layout = GENERATE("dense", "right-padded", "left-padded", "packed", "paged",
                                       "paged page_size=1", "paged page_size=256");
-  const Case c = parse_case("batch=3 q_len=9 kv_len=700 kv_heads=2 layout=" + layout);
-  const Problem problem = problems_of(c)[0];
-  const MemoryLayout memory = lay_out(problem, c);
+  const std::string order = GENERATE("", " k_order=bhsd", " k_order=bshd row_gap=3");
+  const Placed placed("batch=3 q_len=9 kv_len=700 kv_heads=2 layout=" + layout + order);
+  const TensorLayout& k = placed.memory.k;
 
   std::map<int64_t, std::pair<int64_t, int64_t>> token_at;
-  int64_t placed = 0;
-  for (const TokenRun& run : memory.keys.runs) {
-    for (int64_t i = 0; i < run.count; ++i, ++placed) {
-      token_at[run.offset + i * memory.keys.strides[2]] = {run.sequence, run.position + i};
-    }
+  int64_t slots = 0;
+  for (const TokenRun& run : placed.keys.runs) {
+    for (int64_t i = 0; i < run.count; ++i, ++slots)
+      token_at[k.offset(run.outer, 0, run.slot + i)] = {run.sequence, run.position + i};
   }
-  CHECK(placed == memory.keys.shape[0] * memory.keys.shape[2]);
-  CHECK(std::ssize(token_at) == placed);
+  CHECK(slots == k.shape[0] * k.shape[2]);
+  CHECK(std::ssize(token_at) == slots);
 
   int64_t misplaced = 0;
-  for (int64_t sequence = 0; sequence < c.batch; ++sequence) {
-    for (int64_t key = 0; key < problem.sequences[sequence].kv; ++key) {
-      misplaced += token_at.at(documented_offset(memory, static_cast<Layout>(c.layout), sequence,
-                                                 key)) != std::pair(sequence, key);
-    }
+  for (int64_t sequence = 0; sequence < placed.c.batch; ++sequence) {
+    for (int64_t key = 0; key < placed.problem.sequences[sequence].kv; ++key)
+      misplaced +=
+          token_at.at(documented_offset(placed, sequence, key)) != std::pair(sequence, key);
   }
   CHECK(misplaced == 0);
 }
 
 TEST_CASE("a padded layout pads even a lone sequence, and pages are out of order") {
-  const auto layout_of = [](const char* text) {
-    return lay_out(problems_of(parse_case(text))[0], parse_case(text));
-  };
-  CHECK(index_named(layout_of("layout=left-padded q_len=same"), "q_starts") == std::vector{5});
-  CHECK(layout_of("layout=right-padded").keys.shape[2] == 133);
-  CHECK_FALSE(std::ranges::is_sorted(index_named(layout_of("layout=paged"), "page_table")));
+  CHECK(index_named(Placed("layout=left-padded q_len=same").queries, "q_starts") == std::vector{5});
+  CHECK(Placed("layout=right-padded").memory.k.shape[2] == 133);
+  CHECK_FALSE(std::ranges::is_sorted(index_named(Placed("layout=paged").keys, "page_table")));
+}
+
+TEST_CASE("sequences share the whole pages of their prefix, and no others") {
+  const Placed placed("batch=2 lengths=equal kv_len=64 layout=paged shared_prefix=40");
+  const std::vector<int32_t>& table = index_named(placed.keys, "page_table");
+  CHECK((table[0] == table[4] && table[1] == table[5]));
+  CHECK(std::set(table.begin(), table.end()).size() == 6);
+}
+
+TEST_CASE("a small case high in a pool passes 16-bit page ids and 32-bit offsets") {
+  const Placed placed("layout=paged first_page=1M");
+  const int32_t lowest = std::ranges::min(index_named(placed.keys, "page_table"));
+  CHECK(lowest > 65535);
+  CHECK(placed.memory.k.offset(lowest, 0, 0) >= int64_t{1} << 32);
+  CHECK(placed.keys.runs.size() < 20);
+}
+
+TEST_CASE("views of a fused buffer interleave by token and never overlap") {
+  const MemoryLayout memory = Placed("q_len=same kv_len=9 kv_heads=2 fused_qkv=true").memory;
+  std::set<int64_t> rows;
+  for (const TensorLayout& view : {memory.q, memory.k, memory.v}) {
+    CHECK(view.strides[2] == (4 + 2 + 2) * 64);
+    for (int64_t head = 0; head < view.shape[1]; ++head) {
+      for (int64_t slot = 0; slot < 9; ++slot) rows.insert(view.offset(0, head, slot) / 64);
+    }
+  }
+  CHECK(rows.size() == 9 * 8);
 }
 
 }  // namespace

@@ -9,18 +9,18 @@
 namespace attndiff::testing {
 namespace {
 
-const char* const kDecomposed = "cpu/libdecomposed.so";
-constexpr int64_t kChannels = 12;
+const char* const kHostDecomposed = "cpu/libdecomposed.so";
+constexpr int64_t kPrefillChannels = 12;
 
 /// One sequence, with three query heads on one KV head.
 struct Prefill : DenseCall {
   Prefill(int64_t q_len, int64_t kv_len)
       : DenseCall("attention"),
-        k(add_noise("k", {1, 1, kv_len, kChannels})),
-        v(add_noise("v", {1, 1, kv_len, kChannels})),
-        out(add<float>("out", Format::fp32, {1, 3, q_len, kChannels})),
+        k(add_noise("k", {1, 1, kv_len, kPrefillChannels})),
+        v(add_noise("v", {1, 1, kv_len, kPrefillChannels})),
+        out(add<float>("out", Format::fp32, {1, 3, q_len, kPrefillChannels})),
         lse(add<float>("lse", Format::fp32, {1, 3, q_len})) {
-    add_noise("q", {1, 3, q_len, kChannels});
+    add_noise("q", {1, 3, q_len, kPrefillChannels});
     set_real("scale", 0.5);
   }
 
@@ -33,14 +33,14 @@ struct Prompt : DenseCall {
 
   Prompt(int32_t tokens, float padding)
       : DenseCall("cached_attention"),
-        out(add<float>("out", Format::fp32, {1, 1, kWindow, kChannels})) {
+        out(add<float>("out", Format::fp32, {1, 1, kWindow, kPrefillChannels})) {
     for (const char* name : {"q", "k_new", "v_new"}) {
-      float* rows = add_noise(name, {1, 1, kWindow, kChannels});
-      std::fill(rows + tokens * kChannels, rows + kWindow * kChannels, padding);
+      float* rows = add_noise(name, {1, 1, kWindow, kPrefillChannels});
+      std::fill(rows + tokens * kPrefillChannels, rows + kWindow * kPrefillChannels, padding);
     }
     for (const char* name : {"k", "v"}) {
-      std::fill_n(add<float>(name, Format::fp32, {1, 1, kWindow, kChannels}), kWindow * kChannels,
-                  NAN);
+      std::fill_n(add<float>(name, Format::fp32, {1, 1, kWindow, kPrefillChannels}),
+                  kWindow * kPrefillChannels, NAN);
     }
     add_noise("rope_cos", {kWindow, 4});
     add_noise("rope_sin", {kWindow, 4});
@@ -59,7 +59,7 @@ bool are_close(const float* a, const float* b, int64_t count) {
 }
 
 TEST_CASE("decomposed is right over several passes of tiles and of blocks") {
-  LoadedPlugin plugin(kDecomposed);
+  LoadedPlugin plugin(kHostDecomposed);
   const Layout layout = GENERATE(Layout::dense, Layout::paged);
   const Scenario prefill{
       .sequences = {{300, 2400}}, .head_dim = 4, .sinks = true, .layout = layout};
@@ -69,7 +69,7 @@ TEST_CASE("decomposed is right over several passes of tiles and of blocks") {
 }
 
 TEST_CASE("decomposed leaves room for every key that a tile sees, under each kind of mask") {
-  LoadedPlugin decomposed(kDecomposed);
+  LoadedPlugin decomposed(kHostDecomposed);
   LoadedPlugin fused("cpu/libfused.so");
   const int64_t causal = GENERATE(0, 1);
   const char* const limit = GENERATE("window", "chunk");
@@ -85,35 +85,35 @@ TEST_CASE("decomposed leaves room for every key that a tile sees, under each kin
     REQUIRE(decomposed.execute(ours.call()) == ATTNDIFF_OK);
     REQUIRE(fused.execute(theirs.call()) == ATTNDIFF_OK);
     INFO(limit << "=" << size << " causal=" << causal);
-    CHECK(are_close(ours.out, theirs.out, kChannels * 3 * 150));
+    CHECK(are_close(ours.out, theirs.out, kPrefillChannels * 3 * 150));
     CHECK(are_close(ours.lse, theirs.lse, int64_t{3} * 150));
   }
 }
 
 TEST_CASE("a padded prompt has the bits of a full window in decomposed, whatever the padding") {
-  LoadedPlugin plugin(kDecomposed);
+  LoadedPlugin plugin(kHostDecomposed);
   const Prompt full(Prompt::kWindow, 0);
   REQUIRE(plugin.execute(full.call()) == ATTNDIFF_OK);
   for (const int32_t tokens : {1, 22, 200, 201, 599}) {
     for (const float padding : {7.0F, NAN}) {
       const Prompt padded(tokens, padding);
       REQUIRE(plugin.execute(padded.call()) == ATTNDIFF_OK);
-      CHECK(std::equal(padded.out, padded.out + tokens * kChannels, full.out));
+      CHECK(std::equal(padded.out, padded.out + tokens * kPrefillChannels, full.out));
     }
   }
 }
 
 TEST_CASE("a NaN in one block of keys or values survives the other blocks") {
-  LoadedPlugin plugin(kDecomposed);
+  LoadedPlugin plugin(kHostDecomposed);
   Prefill call(1, 1000);
   const int64_t key = GENERATE(0, 999);
-  (GENERATE(false, true) ? call.k : call.v)[key * kChannels] = NAN;
+  (GENERATE(false, true) ? call.k : call.v)[key * kPrefillChannels] = NAN;
   REQUIRE(plugin.execute(call.call()) == ATTNDIFF_OK);
   CHECK(std::isnan(call.out[0]));
 }
 
 TEST_CASE("decomposed's workspace does not grow with the keys, and its path names the panel") {
-  LoadedPlugin plugin(kDecomposed);
+  LoadedPlugin plugin(kHostDecomposed);
   LaidOut data({.sequences = {{1, 1}}});
   for (attndiff_tensor& tensor : data.tensors) {
     if (tensor.name[0] == 'k' || tensor.name[0] == 'v') tensor.shape[2] = 1 << 20;
