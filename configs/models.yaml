@@ -13,3 +13,10 @@ gemma-2-9b: {heads: 16, kv_heads: 8, head_dim: 256}
 phi-2: {heads: 32, kv_heads: 32, head_dim: 80}
 phi-3-mini: {heads: 32, kv_heads: 32, head_dim: 96}
 falcon-7b: {heads: 71, kv_heads: 1, head_dim: 64}
+qwen3-32b: {heads: 64, kv_heads: 8, head_dim: 128}
+gemma-3-27b: {heads: 32, kv_heads: 16, head_dim: 128}
+phi-4: {heads: 40, kv_heads: 10, head_dim: 128}
+# MLA as engines run it: expanded to whole heads in a prefill, and absorbed into one latent head in
+# a decode. Here the absorbed V is a tensor of its own, not a view of K.
+deepseek-v3-prefill: {heads: 128, kv_heads: 128, head_dim: 192, v_head_dim: 128}
+deepseek-v3-decode: {heads: 128, kv_heads: 1, head_dim: 576, v_head_dim: 512}

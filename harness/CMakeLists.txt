@@ -1,6 +1,7 @@
 add_subdirectory(worker)
 
 add_library(attndiff_harness STATIC
+  checks/cost_cliffs.cpp checks/option_effects.cpp driver/speed_watch.cpp
   checks/evidence.cpp checks/output_checks.cpp checks/promise_checks.cpp checks/reference.cpp
   driver/child_process.cpp driver/environment.cpp driver/gpu_probe.cpp driver/implementation.cpp
   driver/implementation_config.cpp driver/installation.cpp driver/interruption.cpp driver/judge.cpp

@@ -45,9 +45,9 @@ std::vector<std::string> newly_failed_checks(const Result& before, const Result&
 }
 
 std::optional<std::string> lost_coverage(const Result& before, const Result* after) {
-  if (!is_tested(before.verdict)) return std::nullopt;
+  if (!before.was_tested()) return std::nullopt;
   if (after == nullptr) return fmt::format("was {}, now not run", name_of(before.verdict));
-  if (!is_tested(after->verdict)) return step_text(before, *after);
+  if (!after->was_tested()) return step_text(before, *after);
   if (before.device == "gpu" && after->device == "cpu") return "ran on the GPU, now on the CPU";
   return std::nullopt;
 }
@@ -71,7 +71,7 @@ std::optional<Finding> verdict_change(const Result* before, const Result* after,
   if (after == nullptr) return std::nullopt;
   const bool failed = before != nullptr && policy.fails(before->verdict);
   if (!policy.fails(after->verdict)) {
-    if (!failed || !is_tested(after->verdict)) return std::nullopt;
+    if (!failed || !after->was_tested()) return std::nullopt;
     return finding(Change::fixed, step_text(*before, *after));
   }
   if (before == nullptr) return finding(Change::new_failure, verdict_text(*after));

@@ -149,7 +149,7 @@ std::vector<std::string> obstacles_of(const StoredRun& run) {
         std::ceil(*record.min_tested * static_cast<double>(record.cases) - 1e-6));
     std::map<std::string, int64_t> tested;
     for (const Result& result : run.results)
-      tested[result.implementation] += is_tested(result.verdict) ? 1 : 0;
+      tested[result.implementation] += result.was_tested() ? 1 : 0;
     for (const auto& [name, count] : tested) {
       if (count >= needed) continue;
       obstacles.push_back(name + " was tested on " + with_commas(count) + " of " +
@@ -158,7 +158,7 @@ std::vector<std::string> obstacles_of(const StoredRun& run) {
     }
   }
   obstacles.insert(obstacles.end(), record.untested.begin(), record.untested.end());
-  if (obstacles.empty() && std::ranges::none_of(run.results, is_tested, &Result::verdict))
+  if (obstacles.empty() && std::ranges::none_of(run.results, &Result::was_tested))
     obstacles.emplace_back("no case was tested");
   return obstacles;
 }

@@ -80,10 +80,9 @@ std::string releases_text(std::span<const StoredRun> releases, std::span<const C
   for (const StoredRun& release : releases) {
     const FailurePolicy policy = release.policy();
     const auto fails = [&](Verdict verdict) { return policy.fails(verdict); };
-    table.push_back(
-        {release.folder.string(), versions_of(release.record),
-         with_commas(std::ranges::count_if(release.results, is_tested, &Result::verdict)),
-         with_commas(std::ranges::count_if(release.results, fails, &Result::verdict))});
+    table.push_back({release.folder.string(), versions_of(release.record),
+                     with_commas(std::ranges::count_if(release.results, &Result::was_tested)),
+                     with_commas(std::ranges::count_if(release.results, fails, &Result::verdict))});
   }
   for (size_t i = 0; i < kChangeCount; ++i) {
     const auto change = static_cast<Change>(i);

@@ -43,12 +43,29 @@ struct Result {
   std::optional<Measurement> measured;
   std::string repro;
 
+  /// Whether it says that the output is right or wrong. One that could not have shown a dropped
+  /// option still does.
+  bool was_tested() const {
+    return is_tested(verdict) || (verdict == Verdict::inconclusive && measured);
+  }
+
   /// The worst check gives the verdict, and the first of the worst gives the message.
   void add_check(std::string name, Verdict outcome, const std::string& finding) {
     checks.push_back({std::move(name), outcome});
     if (outcome <= verdict) return;
     verdict = outcome;
     message = finding;
+  }
+
+  /// For a check that fails only under --fail-on. It hides no earlier finding, unless it alone
+  /// fails. Returns whether it gave the verdict.
+  bool add_remark(std::string name, Verdict outcome, const std::string& finding,
+                  const FailurePolicy& policy) {
+    checks.push_back({std::move(name), outcome});
+    if (verdict != Verdict::pass && (policy.fails(verdict) || !policy.fails(outcome))) return false;
+    verdict = outcome;
+    message = finding;
+    return true;
   }
 };
 

@@ -54,7 +54,7 @@ void Summary::add(const Result& result) {
   }
   ++tally->results;
   ++tally->verdicts[static_cast<size_t>(result.verdict)];
-  tally->tested += is_tested(result.verdict) ? 1 : 0;
+  tally->tested += result.was_tested() ? 1 : 0;
   if (const std::optional<Measurement>& measured = result.measured) {
     tally->budget_ratio = std::max(tally->budget_ratio, measured->errors.budget_ratio);
     tally->rel_l2 = std::max(tally->rel_l2, measured->errors.rel_l2());
@@ -71,6 +71,12 @@ void Summary::add(const Result& result) {
   } else if (result.verdict != Verdict::pass) {
     keep_if_small(tally->smallest[result.verdict], result);
   }
+}
+
+int64_t Summary::tested() const {
+  int64_t count = 0;
+  for (const Tally& tally : tallies_) count += tally.tested;
+  return count;
 }
 
 int64_t Summary::tested_by(const std::string& implementation) const {

@@ -20,7 +20,7 @@ class Summary {
   int64_t results() const {
     return count_if([](Verdict) { return true; });
   }
-  int64_t tested() const { return count_if(is_tested); }
+  int64_t tested() const;
   int64_t failures() const {
     return count_if([&](Verdict verdict) { return policy_.fails(verdict); });
   }

@@ -78,7 +78,7 @@ void apply_waivers(const std::vector<Waiver>& waivers, const StoredRun& run,
       if (!expired && !finding.waiver) finding.waiver = comparison.waivers.size();
     }
     const auto was_tested = [&](const Result& result) {
-      return is_tested(result.verdict) && scope.holds(result);
+      return result.was_tested() && scope.holds(result);
     };
     if (expired) {
       use.state = WaiverUse::State::expired;

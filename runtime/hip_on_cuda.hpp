@@ -24,6 +24,8 @@ using hipDeviceProp_t = cudaDeviceProp;
 #define hipMemcpyDeviceToDevice cudaMemcpyDeviceToDevice
 #define hipMemcpyDefault cudaMemcpyDefault
 #define hipErrorOutOfMemory cudaErrorMemoryAllocation
+#define hipDeviceScheduleAuto cudaDeviceScheduleAuto
+#define hipDeviceScheduleBlockingSync cudaDeviceScheduleBlockingSync
 #define hipStreamNonBlocking cudaStreamNonBlocking
 #define hipStreamCaptureModeGlobal cudaStreamCaptureModeGlobal
 #define hipDeviceAttributeMultiprocessorCount cudaDevAttrMultiProcessorCount
@@ -35,6 +37,7 @@ using hipDeviceProp_t = cudaDeviceProp;
 #define hipGetDeviceCount cudaGetDeviceCount
 #define hipGetDevice cudaGetDevice
 #define hipSetDevice cudaSetDevice
+#define hipSetDeviceFlags cudaSetDeviceFlags
 #define hipGetDeviceProperties cudaGetDeviceProperties
 #define hipDeviceGetAttribute cudaDeviceGetAttribute
 #define hipDeviceSynchronize cudaDeviceSynchronize

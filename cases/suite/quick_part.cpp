@@ -9,8 +9,10 @@ namespace {
 // Costs count multiply-adds of a HIP kernel run on the host, the slowest thing that a quick run
 // does.
 constexpr double kMostForOneCase = 0x1p27;
-constexpr double kMostInAll = 0x1p31;
+constexpr double kMostInAll = 0x1p30;
 constexpr double kLeastForOneCase = 0x1p22;
+constexpr int64_t kKeysInTile = 64;
+constexpr double kUnusedElementCost = 16;
 
 double cost_of(const Case& c) {
   if (is_sparse(c)) return kLeastForOneCase + sparse_cost(c);
@@ -24,7 +26,13 @@ double cost_of(const Case& c) {
                            : std::min(c.kv_len, c.window + 64);
   // Each step on a cache is judged after those before it are run again.
   const int64_t calls = cached ? 2 + c.chunks + c.decodes : 1;
-  return kLeastForOneCase + rows * static_cast<double>(calls * c.batch * keys * c.head_dim);
+  const auto real = [](int64_t count) { return static_cast<double>(count); };
+  // Gaps and idle pages are poisoned and checked like the rest.
+  const double unused =
+      real(kv_heads_on_rank(c)) * (real(c.first_page * c.page_size) * real(c.head_dim) +
+                                   real(c.batch * c.kv_len) * real(c.row_gap));
+  return kLeastForOneCase + kUnusedElementCost * unused +
+         rows * real(calls * c.batch) * real(std::max(keys, kKeysInTile) * c.head_dim);
 }
 
 }  // namespace

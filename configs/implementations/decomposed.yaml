@@ -2,4 +2,4 @@ version: 1
 name: decomposed
 description: hipBLASLt or cuBLASLt GEMMs around a softmax kernel; with no GPU, plain loops on the host
 path: ${lib}/${device}/libdecomposed.so
-promises: {reruns: true, splits: true}
+promises: {nan_padding: true, full_window: true, splits: true}

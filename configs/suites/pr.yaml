@@ -51,6 +51,8 @@ matrices:
     window: [none, 128]
     sinks: true
     inputs: [normal, telescope, telescope-low]
+    exclude:
+      - {window: 128, kv_len: 33}
   - name: ragged
     batch: 3
     q_len: [1, 19, same]
@@ -79,6 +81,8 @@ matrices:
     dtype: [fp16, bf16]
     scale: [auto, 0.03]
     inputs: [peaked, offset, outlier, ramp, needle]
+    exclude:
+      - {scale: 0.03, inputs: [offset, needle]}
   - name: models
     model: [gpt-oss-20b, llama-3-8b, qwen2.5-7b, gemma-2-9b, phi-3-mini, falcon-7b]
     batch: 2

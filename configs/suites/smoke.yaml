@@ -33,6 +33,8 @@ matrices:
     heads: 2
     head_dim: [32, 80, 96, 128, 256]
     scale: [auto, 0.05]
+    exclude:
+      - {scale: 0.05, inputs: telescope}   # its weights are 1 or 0 at any scale
   - name: inputs
     q_len: 9
     kv_len: 300

@@ -22,6 +22,7 @@ struct Arguments {
   std::string rows = "auto";
   std::string repeat = "1";
   std::string max_rel_l2;
+  std::string max_slowdown;
   std::vector<std::string> fail_on;
 
   std::string out;

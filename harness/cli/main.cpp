@@ -111,6 +111,8 @@ int dispatch(int argc, char** argv) {
   CLI::App* run =
       app.add_subcommand("run", "Run a suite's cases and judge each against the fp64 oracle");
   add_sweep_flags(*run, arguments);
+  add_value(*run, "--max-slowdown", arguments.max_slowdown, "FACTOR",
+            "A result is slow past this many times the first implementation's time");
   add_value(*run, "--min-tested", arguments.min_tested, "SHARE",
             "Exit 125 unless each implementation is tested on this share of the cases, as in 90%");
 

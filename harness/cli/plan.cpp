@@ -85,6 +85,13 @@ Settings read_settings(const Arguments& arguments) {
                        "expected a number above 0, not " + in_quotes(arguments.max_rel_l2));
     }
   }
+  if (!arguments.max_slowdown.empty()) {
+    settings.max_slowdown = parse_real(arguments.max_slowdown);
+    if (settings.max_slowdown.value_or(0) <= 1) {
+      throw InputError("--max-slowdown",
+                       "expected a number above 1, not " + in_quotes(arguments.max_slowdown));
+    }
+  }
   for (const std::string& name : split(join(arguments.fail_on, ","), ",")) {
     located_at("--fail-on", [&] { settings.policy.fail_on(name); });
   }
@@ -131,6 +138,8 @@ Plan make_plan(const Arguments& arguments) {
     plan.min_tested = located_at("--min-tested", [&] { return parse_share(arguments.min_tested); });
   plan.implementations = choose_implementations(arguments, suite.implementations, file.folder,
                                                 suite.implementations_where);
+  if (plan.settings.max_slowdown && plan.implementations.size() < 2)
+    throw InputError("--max-slowdown", "name two implementations or more; the first sets the pace");
   plan.cases = expand(suite);
   if (arguments.quick) {
     plan.cases = quick_part(plan.cases);

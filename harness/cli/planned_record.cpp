@@ -18,6 +18,9 @@ Facts settings_facts(const Settings& settings) {
   if (rows) facts.back().second = *rows == kAllRows ? "all" : std::to_string(*rows);
   if (settings.max_rel_l2)
     facts.emplace_back("--max-rel-l2", fmt::format("{}", *settings.max_rel_l2));
+  if (settings.max_slowdown)
+    facts.emplace_back("--max-slowdown", fmt::format("{}", *settings.max_slowdown));
+  if (settings.repeat != 1) facts.emplace_back("--repeat", std::to_string(settings.repeat));
   return facts;
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cases/text.hpp"
+#include "harness/checks/option_effects.hpp"
 #include "harness/checks/output_checks.hpp"
 #include "harness/checks/sparse/examine_sparse.hpp"
 #include "harness/driver/repro_command.hpp"
@@ -43,6 +45,27 @@ RunReply require_output(RunReply reply) {
 }  // namespace
 
 Result Judge::judge(const Case& c, Implementation& implementation) {
+  Result result = judge_output(c, implementation);
+  speed_.check(result, implementation);
+  return result;
+}
+
+void Judge::check_options(Result& result, const Implementation& implementation) {
+  if (!result.measured || always_fails(result.verdict) || is_sparse(result.axes)) return;
+  const auto [known, is_new] = unrevealed_.try_emplace({result.rounding, result.axes.lse});
+  if (is_new)
+    known->second =
+        unrevealed_options(result.axes, references_, {implementation.config().rounding});
+  if (!known->second) return;
+  const std::vector<std::string>& names = *known->second;
+  if (names.empty()) return result.add_check("options", Verdict::pass, "");
+  result.add_remark(
+      "options", Verdict::inconclusive,
+      "the output is right, but would be within budget without `" + join(names, "` or `") + "` too",
+      settings_.policy);
+}
+
+Result Judge::judge_output(const Case& c, Implementation& implementation) {
   Result result;
   result.axes = c;
   result.implementation = implementation.config().name;
@@ -94,6 +117,7 @@ std::string Judge::prepare_references(const Case& c) {
   const uint64_t id = problem_id(c);
   if (id == problem_id_ && !references_.empty()) return {};
   references_.clear();
+  unrevealed_.clear();
   std::vector<Problem> problems = problems_of(c);
   if (settings_.rows) {
     // The truth in fp64, and the output's rows in fp32 in the worker, two frames and the driver.

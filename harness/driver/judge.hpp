@@ -1,10 +1,12 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "harness/checks/evidence.hpp"
 #include "harness/checks/reference.hpp"
 #include "harness/driver/implementation.hpp"
+#include "harness/driver/speed_watch.hpp"
 #include "reports/result.hpp"
 
 namespace attndiff {
@@ -13,18 +15,31 @@ namespace attndiff {
 /// cases that share a problem should come one after another.
 class Judge {
  public:
-  explicit Judge(const Settings& settings) : settings_(settings) {}
+  explicit Judge(const Settings& settings) : settings_(settings), speed_(settings) {}
 
   Result judge(const Case& c, Implementation& implementation);
 
+  /// Makes the result just judged `inconclusive` if its output is right, and would be so without
+  /// one of its options. A search leaves this out, since such a length is still a good one.
+  void check_options(Result& result, const Implementation& implementation);
+  /// For a result that is not judged again, but that later ones are timed against.
+  void remember(const Result& result, Implementation& implementation) {
+    speed_.remember(result, implementation);
+  }
+
  private:
+  Result judge_output(const Case& c, Implementation& implementation);
   /// Why the references do not fit in memory; empty once they are ready.
   std::string prepare_references(const Case& c);
   void examine(const Case& c, Rounding rounding, const RunInWorker& run, Evidence& evidence);
 
   const Settings& settings_;
+  SpeedWatch speed_;
   uint64_t problem_id_ = 0;
   std::vector<Reference> references_;
+  /// Of that problem, by declared rounding and whether the log-sum-exp is checked.
+  std::map<std::pair<std::vector<std::string>, int64_t>, std::optional<std::vector<std::string>>>
+      unrevealed_;
 };
 
 }  // namespace attndiff

@@ -37,6 +37,8 @@ std::string repro_command(const Settings& settings, const std::vector<Case>& cas
     add("--rows", *settings.rows == kAllRows ? "all" : std::to_string(*settings.rows));
   if (settings.repeat != 1) add("--repeat", std::to_string(settings.repeat));
   if (settings.max_rel_l2) add("--max-rel-l2", fmt::format("{}", *settings.max_rel_l2));
+  if (settings.max_slowdown && implementations.size() > 1)
+    add("--max-slowdown", fmt::format("{}", *settings.max_slowdown));
   if (!settings.policy.added().empty()) add("--fail-on", join(settings.policy.added(), ","));
   return command;
 }

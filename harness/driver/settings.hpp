@@ -25,6 +25,7 @@ struct Settings {
   RowChoice rows;
   int64_t repeat = 1;  // reruns of each call
   std::optional<double> max_rel_l2;
+  std::optional<double> max_slowdown;  // against the first implementation
   FailurePolicy policy;
 
   /// A first call may compile kernels.

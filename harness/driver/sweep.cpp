@@ -19,6 +19,7 @@ void sweep(const std::vector<Case>& cases, Lineup& lineup, const Settings& setti
     for (Implementation& member : lineup.members()) {
       throw_if_interrupted();
       if (const Result* stored = earlier.find(member.config().name, c)) {
+        judge.remember(*stored, member);
         bits.add(*stored);
         summary.add(*stored);
         continue;
@@ -33,6 +34,7 @@ void sweep(const std::vector<Case>& cases, Lineup& lineup, const Settings& setti
                 ? repro_command(settings, {other->axes, c}, {&member})
                 : repro_command(settings, {c}, {&lineup.named(other->implementation), &member});
       }
+      judge.check_options(result, member);
       store.append(result);
       summary.add(result);
     }

@@ -15,11 +15,19 @@ Timing Bench::timed(const std::function<void()>& work, void* stream) {
   const std::clock_t cpu_start = std::clock();
   Timing timing;
   work();
+  timing.cpu_seconds = static_cast<double>(std::clock() - cpu_start) / CLOCKS_PER_SEC;
   check_device(device.module->stop_clock(stream, &timing.device_seconds));
   timing.wall_seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - wall_start).count();
-  timing.cpu_seconds = static_cast<double>(std::clock() - cpu_start) / CLOCKS_PER_SEC;
   announce({false});
+  return timing;
+}
+
+Timing Bench::without_spinning(const Timing& first, const std::function<Timing()>& run) const {
+  if (device.is_host() || !first.kept_host_busy()) return first;
+  device.module->sleep_in_waits(true);
+  const Timing timing = run();
+  device.module->sleep_in_waits(false);
   return timing;
 }
 

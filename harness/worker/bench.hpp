@@ -26,6 +26,10 @@ struct Bench {
   /// Poisons `arena`'s outputs, runs `work`, which may enter the plug-in, and waits for the device.
   Timing timed(const std::function<void()>& work, void* stream = nullptr);
 
+  /// A runtime spins while an implementation waits for the device, which looks like work on the
+  /// host. So if `first` kept the host busy, this runs again with waits that sleep.
+  Timing without_spinning(const Timing& first, const std::function<Timing()>& run) const;
+
   /// Of both arenas.
   std::string guard_damage() const;
 };

@@ -80,8 +80,11 @@ struct OutputScan {
 
 struct Timing {
   double wall_seconds = 0;
-  double cpu_seconds = 0;
+  double cpu_seconds = 0;  // inside the implementation, without our wait for the device
   double device_seconds = 0;
+
+  /// Far more than it takes to launch kernels, even from Python.
+  bool kept_host_busy() const { return cpu_seconds > 0.01 && cpu_seconds > wall_seconds / 2; }
 };
 
 struct RunReply {

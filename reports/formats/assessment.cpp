@@ -37,7 +37,7 @@ std::string failures_text(const Assessment& assessment) {
                      : "no failure in " + searches;
   }
   const int64_t failures = std::ranges::count_if(assessment.standings, &Standing::fails);
-  const int64_t tested = std::ranges::count_if(run.results, is_tested, &Result::verdict);
+  const int64_t tested = std::ranges::count_if(run.results, &Result::was_tested);
   return failures > 0 ? with_commas(failures) + " of " + counted(std::ssize(run.results), "result")
                       : "no failure in " + counted(tested, "tested result");
 }
@@ -99,8 +99,7 @@ std::vector<std::string> Assessment::notices() const {
   std::vector<std::string> lines;
   for (const std::string& obstacle : obstacles) lines.push_back("Not a pass: " + obstacle + ".");
   const int64_t results = std::ssize(run.results);
-  const int64_t untested =
-      results - std::ranges::count_if(run.results, is_tested, &Result::verdict);
+  const int64_t untested = results - std::ranges::count_if(run.results, &Result::was_tested);
   if (untested > 0) {
     lines.push_back("Not tested: " + with_commas(untested) + " of " + counted(results, "result") +
                     " (" + number_text(100.0 * untested / results, 3) + "%).");

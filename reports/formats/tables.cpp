@@ -47,7 +47,7 @@ ReportTable verdict_table(const StoredRun& run, size_t most_rows) {
     occurs[static_cast<size_t>(result.verdict)] = true;
     ++tally.verdicts[static_cast<size_t>(result.verdict)];
     ++tally.results;
-    tally.tested += is_tested(result.verdict) ? 1 : 0;
+    tally.tested += result.was_tested() ? 1 : 0;
     if (result.measured)
       tally.budget_ratio = std::max(tally.budget_ratio, result.measured->errors.budget_ratio);
   }
@@ -77,7 +77,7 @@ ReportTable untested_table(const StoredRun& run, size_t most_rows) {
   };
   std::map<std::pair<std::string_view, std::string>, Reason> by_words;
   for (const Result& result : run.results) {
-    if (is_tested(result.verdict)) continue;
+    if (result.was_tested()) continue;
     // Reasons that differ only in their numbers are one reason.
     std::string words = short_line(result.message);
     std::erase_if(words, [](unsigned char letter) { return std::isalpha(letter) == 0; });

@@ -55,6 +55,8 @@ void spoil(const attndiff_call* call, float* out, int64_t count, float poison) {
 }
 
 int32_t enqueue(void* self, void* plan, const attndiff_call* call, attndiff_reply* reply) {
+  for (int i = 0; does == "chatter" && i < 20000; ++i)
+    std::printf("chatter %d %d\n", i, std::getchar());
   if (attndiff_find_tensor(call, "k")->shape[2] != 200)
     return inner->enqueue(self, plan, call, reply);
   if (does == "abort") {
@@ -62,6 +64,8 @@ int32_t enqueue(void* self, void* plan, const attndiff_call* call, attndiff_repl
     std::abort();
   }
   if (does == "exit") std::_Exit(0);
+  static int calls = 0;
+  if (does == "dawdle" || (does == "dawdle-at-first" && ++calls <= 4)) usleep(60'000);
   if (does == "hang") {
     std::printf("pid %d\n", getpid());
     while (true) pause();
@@ -71,8 +75,6 @@ int32_t enqueue(void* self, void* plan, const attndiff_call* call, attndiff_repl
     return attndiff_fail(reply, ATTNDIFF_ERROR, "\x1b[31m\xFF\"launch\"\n::error::failed");
   if (does == "refuse") return attndiff_fail(reply, ATTNDIFF_REFUSED, "bad lengths");
   if (does == "decline") return attndiff_fail(reply, ATTNDIFF_UNSUPPORTED, "no kernel for this");
-  for (int i = 0; does == "chatter" && i < 20000; ++i)
-    std::printf("chatter %d %d\n", i, std::getchar());
 
   const attndiff_tensor* tensor = attndiff_find_tensor(call, "out");
   auto* out = static_cast<float*>(tensor->data);

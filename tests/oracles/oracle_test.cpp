@@ -57,7 +57,10 @@ WideRow textbook_row(const Problem& problem, const RowId& row) {
       value_sum[c] += v[c];
     }
   }
-  if (stats.visible_keys == 0) return {output, stats};
+  if (stats.visible_keys == 0) {
+    stats.log_sum_exp = problem.sink_of(row.head);
+    return {output, stats};
+  }
   const Wide total = weights + std::exp(Wide{problem.sink_of(row.head)});
   for (Wide& value : output) value /= total;
   stats.spread = static_cast<double>(std::sqrt(spread) / total);
@@ -91,6 +94,10 @@ TEST_CASE("the Eigen oracle matches the textbook formula in extended precision")
     for (const auto field :
          {&RowStats::spread, &RowStats::weight_norm, &RowStats::sink_share, &RowStats::log_sum_exp,
           &RowStats::mean_key_norm, &RowStats::mean_abs_score, &RowStats::value_sum_norm}) {
+      if (std::isinf(expected.stats.*field)) {
+        CHECK(truth.stats[i].*field == expected.stats.*field);
+        continue;
+      }
       CHECK(truth.stats[i].*field == Approx(expected.stats.*field).epsilon(1e-10).margin(1e-14));
     }
   }

@@ -17,10 +17,10 @@ inline RowHashes report_first_run(const Bench& bench, const Case& c, const Prepa
 }
 
 /// Compares each rerun with the first run, and keeps the quickest one's times.
-inline void rerun(const std::function<Timing()>& run, CallOutput& output, const RowHashes& first,
-                  const RunRequest& request, RunReply& reply) {
+inline void rerun(const Bench& bench, const std::function<Timing()>& run, CallOutput& output,
+                  const RowHashes& first, const RunRequest& request, RunReply& reply) {
   for (int64_t i = 0; i < request.reruns && reply.rerun_equal; ++i) {
-    const Timing timing = run();
+    const Timing timing = bench.without_spinning(run(), run);
     if (i == 0 || timing.wall_seconds < reply.timing.wall_seconds) reply.timing = timing;
     reply.rerun_equal = first.changed_in(output.hashes()).count == 0;
   }

@@ -63,12 +63,17 @@ void run_attention(Bench& bench, const Case& c, const RunRequest& request, RunRe
   const std::vector<std::vector<Invariant>> groups = invariants_of(c, problem, rig.has_filler());
   for (const std::vector<Invariant>& group : groups) trials.test(group);
   if (groups.empty()) {
+    // The run with other queries is compared with nothing, so a fault on every second call could
+    // hide in it.
+    execution.run();
+    trials.unexplained = first.changed_in(rig.output().hashes()).count > 0;
     // Something else must run before the rerun, or state kept from the last call would not show.
     rig.fill({.queries = Alteration::everywhere()});
     execution.run();
   }
   rig.fill({});
-  rerun([&] { return execution.run(); }, rig.output(), first, request, reply);
+  rerun(
+      bench, [&] { return execution.run(); }, rig.output(), first, request, reply);
   reply.rerun_equal = reply.rerun_equal && !trials.unexplained;
   if (reply.rerun_equal)
     reply.checks.insert(reply.checks.end(), trials.checks.begin(), trials.checks.end());

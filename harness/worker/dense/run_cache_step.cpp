@@ -126,7 +126,8 @@ class StepRunner {
          cache_.fault_after(step, is_a(step, Step::Kind::prompt) ? window.rows : 0, before)});
     RowHashes first =
         report_first_run(bench_, case_, rig.call(), rig.output(), checksums, request, reply);
-    rerun([&] { return rig.call().run(); }, rig.output(), first, request, reply);
+    rerun(
+        bench_, [&] { return rig.call().run(); }, rig.output(), first, request, reply);
     if (reply.guard_damage.empty()) reply.guard_damage = bench_.guard_damage();
     return first;
   }

@@ -63,6 +63,8 @@ class DeviceModule {
   virtual Error start_clock(void* stream) = 0;
   /// Waits for all work, on every stream.
   virtual Error stop_clock(void* stream, double* seconds) = 0;
+  /// Whether a thread that waits for the device sleeps, in place of the runtime's own choice.
+  virtual void sleep_in_waits(bool /*sleep*/) {}
   /// Null where there are no streams.
   virtual StreamControl* streams() = 0;
 };

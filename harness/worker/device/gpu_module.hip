@@ -133,6 +133,12 @@ class GpuModule final : public DeviceModule, public StreamControl {
     });
   }
 
+  void sleep_in_waits(bool sleep) override {
+    if (hipSetDeviceFlags(sleep ? hipDeviceScheduleBlockingSync : hipDeviceScheduleAuto) !=
+        hipSuccess)
+      static_cast<void>(hipGetLastError());
+  }
+
   StreamControl* streams() override { return this; }
   void* stream() override { return stream_; }
 

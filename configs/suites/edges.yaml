@@ -1,0 +1,74 @@
+version: 1
+name: edges
+description: The edges of tiles, pages, grids and integer widths; needs about 40 GiB of GPU memory
+implementations: [fused, splitkv]
+matrices:
+  - name: key-tiles
+    q_len: [1, 64]
+    kv_len: [63..65, 127..129, 255..257, 511..513]
+    heads: 2
+    causal: false
+    softcap: [none, 1]
+    inputs: [normal, telescope-low]
+  - name: query-tiles
+    q_len: [15..17, 31..33, 63..66, 127..129]
+    kv_len: 256
+    heads: 2
+    kv_heads: 1
+    align: [bottom-right, top-left]
+    kv_broadcast: [false, true]
+  - name: leading-tiles-masked
+    q_len: same
+    kv_len: [140, 530, 1100]
+    heads: 1
+    dtype: [fp32, bf16]
+    window: [10, 64, 65]
+  - name: pages
+    batch: 2
+    kv_len: [1, 15..17, 255..257, 513]
+    kv_heads: 2
+    layout: paged
+    page_size: [1, 2, 16, 17, 256]
+  # A page holds 2^11 elements, so these pass page 65,535, 2^31 elements (4 GiB) and 2^32 elements.
+  - name: high-pages
+    q_len: [1, 17]
+    kv_len: 200
+    kv_heads: 2
+    layout: paged
+    first_page: [65530, 1048570, 2097146]
+  - name: wide-strides
+    q_len: 256
+    kv_len: 4k
+    heads: 1
+    dtype: bf16
+    causal: false
+    row_gap: [262080, 524288]
+  - name: many-sequences
+    batch: [65535, 65536, 65537]
+    q_len: same
+    kv_len: 2
+    heads: 1
+    head_dim: 32
+  - name: many-heads
+    q_len: same
+    kv_len: 10
+    heads: [65535, 65536, 65537]
+    head_dim: 16
+  - name: broadcast-heads
+    batch: 2
+    kv_len: 100
+    heads: [64, 65, 71]
+    kv_heads: 1
+    kv_broadcast: [false, true]
+  - name: long-keys
+    kv_len: [32767..32769, 65535..65537, 1M]
+    heads: 2
+    kv_heads: 1
+  - name: large-mask
+    q_len: same
+    kv_len: [46341, 65537]
+    heads: 1
+    dtype: bf16
+    causal: false
+    mask: additive
+    inputs: normal

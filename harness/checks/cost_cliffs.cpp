@@ -1,0 +1,80 @@
+#include "harness/checks/cost_cliffs.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "cases/axis.hpp"
+#include "cases/problem.hpp"
+#include "cases/sparse/sparse_case.hpp"
+
+namespace attndiff {
+namespace {
+
+/// The others change the time by design, as `splits` does, or only place a case in more memory.
+constexpr std::array<std::string_view, 20> kCostAxes = {
+    "kv_len",     "q_len", "batch",    "heads",  "kv_heads",  "tp",      "head_dim",
+    "v_head_dim", "dtype", "kv_dtype", "causal", "window",    "chunk",   "mask",
+    "softcap",    "alibi", "sinks",    "layout", "page_size", "misalign"};
+constexpr size_t kMostValuesTried = 256;
+
+/// What an implementation's time may be in proportion to: products if it skips no hidden key,
+/// products if it skips them all, and values read.
+using Work = std::array<double, 3>;
+
+Work work_of(const Case& c) {
+  if (is_sparse(c)) return {sparse_cost(c), static_cast<double>(c.kv_len), 1};
+  // A case's times are those of its last call.
+  const Problem problem = problems_of(c).back();
+  const auto channels = static_cast<double>(problem.head_dim + problem.v_head_dim);
+  // Matrix units take no fp32.
+  const double product = channels * (problem.dtype == Format::fp32 ? 16 : 1);
+  Work work{1, 1, 1};
+  for (int64_t sequence = 0; sequence < std::ssize(problem.sequences); ++sequence) {
+    const auto [q_len, kv_len] = problem.sequences[sequence];
+    const double each_key = product * static_cast<double>(q_len * problem.heads);
+    work[0] += each_key * static_cast<double>(kv_len);
+    work[1] += each_key * static_cast<double>(problem.keys_of({sequence, 0, q_len / 2}).count());
+    work[2] += channels * static_cast<double>(kv_len * problem.kv_heads);
+  }
+  return work;
+}
+
+double growth_from(const Work& before, const Work& after) {
+  double growth = 1;
+  for (size_t i = 0; i < after.size(); ++i) growth = std::max(growth, after[i] / before[i]);
+  return growth;
+}
+
+}  // namespace
+
+void CostHistory::add(const Case& c, double seconds) {
+  seconds_by_id_[case_id(c)] = seconds;
+  for (const std::string_view name : kCostAxes)
+    values_by_axis_[name].insert(c.*axis_named(name).field);
+}
+
+std::vector<Yardstick> CostHistory::exceeded_by(const Case& c, double seconds) const {
+  std::vector<Yardstick> exceeded;
+  if (seconds < kLeastSlowSeconds) return exceeded;
+  const uint64_t own_id = case_id(c);
+  for (const auto& [name, seen] : values_by_axis_) {
+    const auto field = axis_named(name).field;
+    std::vector<int64_t> values(seen.begin(), seen.end());
+    std::ranges::stable_sort(values, {}, [&](int64_t value) { return std::abs(value - c.*field); });
+    values.resize(std::min(values.size(), kMostValuesTried));
+    for (const int64_t value : values) {
+      Case other = c;
+      other.*field = value;
+      const auto known = seconds_by_id_.find(case_id(other));
+      if (known == seconds_by_id_.end() || known->first == own_id) continue;
+      const Yardstick yardstick{normalised(other), known->second,
+                                growth_from(work_of(other), work_of(c))};
+      if (yardstick.is_exceeded_by(seconds)) exceeded.push_back(yardstick);
+      break;
+    }
+  }
+  return exceeded;
+}
+
+}  // namespace attndiff

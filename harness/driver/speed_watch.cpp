@@ -1,0 +1,126 @@
+#include "harness/driver/speed_watch.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/checks/sparse/examine_sparse.hpp"
+#include "harness/driver/repro_command.hpp"
+
+namespace attndiff {
+namespace {
+
+constexpr int kConfirmingRounds = 3;
+
+bool has_right_output(const Result& result) {
+  return result.measured && !always_fails(result.verdict);
+}
+
+/// As a result records it. Nothing if the case now gives no output, which confirms nothing.
+std::optional<Timing> time_again(const Case& c, Implementation& implementation) {
+  struct NoTime : std::exception {};
+  Timing timing;
+  const RunInWorker run = [&](RunRequest request) {
+    request.reruns = 2;
+    RunReply reply = implementation.run(request);
+    if (reply.status != RunStatus::done) throw NoTime();
+    timing = reply.timing;
+    return reply;
+  };
+  try {
+    if (is_sparse(c)) {
+      examine_sparse(c, implementation.config().rounding, 1, run);
+    } else {
+      run({case_text(c), std::ssize(problems_of(c)) - 1, {}});
+    }
+  } catch (const NoTime&) {
+    return std::nullopt;
+  } catch (const WorkerLost&) {
+    return std::nullopt;
+  }
+  return timing;
+}
+
+/// The suspect's quickest time against the yardstick's quickest, if it is exceeded in each round.
+std::optional<std::string> confirm(const Result& suspect, Implementation& implementation,
+                                   Yardstick yardstick, Implementation& other) {
+  double least = suspect.measured->wall_seconds;
+  double least_of_other = yardstick.seconds;
+  for (int round = 0; round < kConfirmingRounds; ++round) {
+    const std::optional<Timing> again = time_again(suspect.axes, implementation);
+    if (!again) return std::nullopt;
+    least = std::min(least, again->wall_seconds);
+    if (!yardstick.is_exceeded_by(least)) return std::nullopt;
+    const std::optional<Timing> other_again = time_again(yardstick.axes, other);
+    if (!other_again) return std::nullopt;
+    yardstick.seconds = other_again->wall_seconds;
+    least_of_other = std::min(least_of_other, yardstick.seconds);
+    if (!yardstick.is_exceeded_by(least)) return std::nullopt;
+  }
+  return fmt::format("it takes {:.3g} ms, {:.3g}x the {:.3g} ms of", 1e3 * least,
+                     least / least_of_other, 1e3 * least_of_other);
+}
+
+}  // namespace
+
+void SpeedWatch::check(Result& result, Implementation& implementation) {
+  if (has_right_output(result)) {
+    check_on_device(result, implementation);
+    check_cliff(result, implementation);
+    check_pace(result, implementation);
+  }
+  remember(result, implementation);
+}
+
+void SpeedWatch::remember(const Result& result, Implementation& implementation) {
+  if (pacer_ == nullptr) pacer_ = &implementation;
+  if (!has_right_output(result)) return;
+  const double seconds = result.measured->wall_seconds;
+  if (pacer_ == &implementation && settings_.max_slowdown)
+    pace_ = {result.axes, seconds, 1, *settings_.max_slowdown};
+  if (std::ranges::count(result.checks, Verdict::slow, &CheckOutcome::verdict) == 0)
+    histories_[result.implementation].add(result.axes, seconds);
+}
+
+void SpeedWatch::check_on_device(Result& result, Implementation& implementation) const {
+  // An adapter that uploads for itself spends host time on that.
+  if (!implementation.on_gpu() || implementation.loaded().uploads_itself) return;
+  std::optional<Timing> timing =
+      Timing{result.measured->wall_seconds, result.measured->cpu_seconds};
+  for (int round = 0; round < kConfirmingRounds && timing && timing->kept_host_busy(); ++round)
+    timing = time_again(result.axes, implementation);
+  if (!timing || !timing->kept_host_busy()) return result.add_check("on_device", Verdict::pass, "");
+  result.add_remark("on_device", Verdict::slow,
+                    fmt::format("the host's CPU works for {:.3g} ms in a call of {:.3g} ms: the "
+                                "work seems to run on the host, not the GPU",
+                                1e3 * timing->cpu_seconds, 1e3 * timing->wall_seconds),
+                    settings_.policy);
+}
+
+void SpeedWatch::check_cliff(Result& result, Implementation& implementation) {
+  const CostHistory& history = histories_[result.implementation];
+  for (const Yardstick& yardstick :
+       history.exceeded_by(result.axes, result.measured->wall_seconds)) {
+    if (const std::optional<std::string> finding =
+            confirm(result, implementation, yardstick, implementation)) {
+      const std::string message = fmt::format("{} [{}], for at most {:.3g}x the work", *finding,
+                                              case_text(yardstick.axes), yardstick.growth);
+      if (result.add_remark("cliff", Verdict::slow, message, settings_.policy))
+        result.repro = repro_command(settings_, {yardstick.axes, result.axes}, {&implementation});
+      return;
+    }
+  }
+}
+
+void SpeedWatch::check_pace(Result& result, Implementation& implementation) const {
+  if (!pace_ || pacer_ == &implementation || pace_->axes != result.axes) return;
+  std::optional<std::string> finding;
+  if (pace_->is_exceeded_by(result.measured->wall_seconds))
+    finding = confirm(result, implementation, *pace_, *pacer_);
+  if (!finding) return result.add_check("pace", Verdict::pass, "");
+  if (result.add_remark("pace", Verdict::slow, *finding + " " + pacer_->config().name,
+                        settings_.policy))
+    result.repro = repro_command(settings_, {result.axes}, {pacer_, &implementation});
+}
+
+}  // namespace attndiff
