@@ -50,7 +50,7 @@ ATTNDIFF_HOST_DEVICE inline uint8_t encode_byte(Format format, float value) {
           ? shift_right_rounding(magnitude - ((127 - traits.bias) << 23), 23 - traits.mantissa_bits)
           : count_steps(magnitude, traits.bias + traits.mantissa_bits - 1);
   code = code > traits.largest_code ? traits.largest_code : code;
-  return static_cast<uint8_t>(negative && !(traits.fnuz && code == 0) ? code | 0x80 : code);
+  return static_cast<uint8_t>(negative && (!traits.fnuz || code != 0) ? code | 0x80 : code);
 }
 
 /// The largest finite value.

@@ -27,8 +27,9 @@ ATTNDIFF_HOST_DEVICE inline float ggml_step(Format format, const float* values) 
   return format == Format::q8_0 ? __builtin_fabsf(extreme) / 127 : extreme / -8;
 }
 
-/// Rounds as ggml does, with the step as it was before its own rounding to fp16. The sums are in
-/// double so that no compiler can fuse the float product into them.
+/// Rounds as ggml does, with the step as it was before its own rounding to fp16. No sum is in
+/// float, or a compiler could fuse the product into it, and the host and a device would round
+/// differently.
 ATTNDIFF_HOST_DEVICE inline void encode_block(Format format, const float* values, float step,
                                               uint8_t* block) {
   const uint16_t step_bits = from_float<Fp16>(step).bits;
@@ -44,7 +45,10 @@ ATTNDIFF_HOST_DEVICE inline void encode_block(Format format, const float* values
     return;
   }
   const auto nibble = [&](int32_t i) {
-    const auto code = static_cast<int32_t>(static_cast<float>(steps(i) + 8.5));
+    // ggml rounds steps + 8.5 to float, and a sum in double would be narrowed back to that. Fixed
+    // point with 26 bits is exact wherever the rounding matters.
+    const int32_t sum = static_cast<int32_t>(steps(i) * 0x1p26) + (17 << 25);
+    const int32_t code = static_cast<int32_t>(static_cast<float>(sum)) >> 26;
     return code > 15 ? 15 : code;
   };
   for (int32_t i = 0; i < kBlockChannels / 2; ++i)
