@@ -1,9 +1,11 @@
 """Fixtures for the tests that drive the built program."""
 
+import importlib.util
 import itertools
 import json
 import os
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,6 +43,28 @@ class Outcome:
 def build():
     assert (BUILD / "attndiff").is_file(), f"{BUILD} holds no attndiff; run scripts/test"
     return BUILD
+
+
+@pytest.fixture(scope="session")
+def lacking():
+    """Skips the test, or fails it in CI, which must run them all."""
+
+    def lacking(what):
+        if os.environ.get("CI") == "true":
+            pytest.fail(f"{what}, and CI must run this test")
+        pytest.skip(what)
+
+    return lacking
+
+
+@pytest.fixture(scope="session")
+def needs(lacking):
+    def needs(*modules):
+        for module in modules:
+            if importlib.util.find_spec(module) is None:
+                lacking(f"{module} is not installed for {sys.executable}")
+
+    return needs
 
 
 @pytest.fixture

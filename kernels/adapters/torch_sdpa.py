@@ -3,30 +3,21 @@
 from __future__ import annotations
 
 import math
-import re
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum
 
 import torch
-from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 
 from attndiff.adapter import Adapter, Plan
 from attndiff.call import Call
 from attndiff.errors import UnsupportedError, UsageError
 from attndiff.settings import Settings
-from attndiff.torch_arrays import DTYPES, TorchArrays
-from attndiff.torch_mask import build_mask, is_padded, mask_shape
+from attndiff.torch_arrays import TorchArrays, dtype_of
+from attndiff.torch_backends import BACKENDS, forced
+from attndiff.torch_mask import build_mask, mask_shape
+from attndiff.visibility import hiding_limits, is_padded, is_top_left
 
-BACKENDS = {
-    "flash": SDPBackend.FLASH_ATTENTION,
-    "efficient": SDPBackend.EFFICIENT_ATTENTION,
-    "cudnn": SDPBackend.CUDNN_ATTENTION,
-    "math": SDPBackend.MATH,
-}
 OPTIONS = {"backend": tuple(BACKENDS), "mask": ("additive", "boolean")}
 HAS_ENABLE_GQA = torch.__version__ >= "2.5"  # a TorchVersion, which compares as a version
 
@@ -34,7 +25,8 @@ HAS_ENABLE_GQA = torch.__version__ >= "2.5"  # a TorchVersion, which compares as
 class Masking(Enum):
     NONE = "no mask"
     CAUSAL = "is_causal"
-    EXPLICIT = "mask"
+    GIVEN = "the case's mask"
+    BUILT = "mask"
 
 
 class Grouping(Enum):
@@ -60,7 +52,8 @@ class Route:
 
 class Sdpa(Adapter):
     names = (
-        *("q", "k", "v", "out", "scale", "causal", "window"),
+        *("q", "k", "v", "out", "scale", "v_head_dim", "misalign"),
+        *("causal", "top_left", "window", "window_right", "chunk", "mask", "alibi_slopes"),
         *("q_lens", "kv_lens", "q_starts", "kv_starts", "max_q_len", "max_kv_len"),
     )
     arrays: TorchArrays
@@ -85,14 +78,15 @@ class Sdpa(Adapter):
         route = self._choose_route(call)
         needs = self._memory_needs(call, route)
         self.arrays.require(call, sum(needs.values()), max(needs, key=needs.__getitem__))
-        mask = None
+        built = None
 
         def run(call: Call) -> None:
-            nonlocal mask
+            nonlocal built
             with self.arrays.views(call) as views:
                 # Not earlier: the lengths have no data until now.
-                if route.masking is Masking.EXPLICIT and mask is None:
-                    mask = build_mask(call, views, self._mask_dtype(call))
+                if route.masking is Masking.BUILT and built is None:
+                    built = build_mask(call, views, self._mask_dtype(call))
+                mask = views["mask"] if route.masking is Masking.GIVEN else built
                 q, k, v = views["q"], views["k"], views["v"]
                 if route.grouping in (Grouping.REPEATED, Grouping.BROADCAST):
                     k, v = repeat_heads(k, q.shape[1]), repeat_heads(v, q.shape[1])
@@ -102,10 +96,15 @@ class Sdpa(Adapter):
                     )
                 self.arrays.store(result, views["out"], "scaled_dot_product_attention()")
 
+        return Plan(run, self._path(call, route))
+
+    def _path(self, call: Call, route: Route) -> str:
         masking = route.masking.value
-        if route.masking is Masking.EXPLICIT:
-            masking = f"{self._mask_kind} mask"
-        return Plan(run, ", ".join(filter(None, (self._backend, masking, route.grouping.value))))
+        if route.masking is Masking.BUILT:
+            masking = "boolean mask" if self._mask_dtype(call) == torch.bool else "additive mask"
+        is_broadcast = call.buffers["k"].strides[1] == 0
+        grouping = Grouping.BROADCAST if is_broadcast else route.grouping
+        return ", ".join(filter(None, (self._backend, masking, grouping.value)))
 
     def _choose_route(self, call: Call) -> Route:
         masking = choose_masking(call)
@@ -122,17 +121,17 @@ class Sdpa(Adapter):
 
     def _offer(self, call: Call, route: Route) -> Route:
         """Asks PyTorch's own dispatcher, before anything large is built. Raises if it declines."""
-        dtype = DTYPES[call.buffers["q"].format]
-        q = self._stand_in(call.buffers["q"].shape, dtype)
-        batch, kv_heads, kv_slots, head_dim = call.buffers["k"].shape
+        dtype = dtype_of(call.buffers["q"])
+        q, k, v = (self._stand_in(call.buffers[name].shape, dtype) for name in "qkv")
         if route.grouping is not Grouping.NATIVE:
-            kv_heads = q.shape[1]
-        kv = self._stand_in((batch, kv_heads, kv_slots, head_dim), dtype)
+            k, v = (x[:, :1].expand(-1, q.shape[1], -1, -1) for x in (k, v))
         mask = None
-        if route.masking is Masking.EXPLICIT:
-            mask = self._stand_in(mask_shape(call), self._mask_dtype(call))
+        if route.masking in (Masking.GIVEN, Masking.BUILT):
+            mask = self._stand_in(mask_shape_on(call, route), self._mask_dtype(call))
+            if mask.dtype not in (torch.bool, torch.float32, dtype):
+                raise UnsupportedError(f"PyTorch takes no {mask.dtype} mask with {dtype} inputs")
         with forced(self._backend):
-            torch._fused_sdp_choice(q, kv, kv, mask, dropout_p=0.0, scale=None, **route.keywords())
+            torch._fused_sdp_choice(q, k, v, mask, dropout_p=0.0, scale=None, **route.keywords())
         return route
 
     def _stand_in(self, shape: tuple[int, ...], dtype: torch.dtype) -> torch.Tensor:
@@ -140,27 +139,34 @@ class Sdpa(Adapter):
         return torch.empty(shape[-1], dtype=dtype, device=self.arrays.device).expand(shape)
 
     def _mask_dtype(self, call: Call) -> torch.dtype:
-        return torch.bool if self._mask_kind == "boolean" else DTYPES[call.buffers["q"].format]
+        given = dtype_of(call.buffers["mask"]) if "mask" in call.buffers else None
+        own = dtype_of(call.buffers["q"])
+        if "alibi_slopes" in call.buffers:
+            # 16 bits hold few of ALiBi's terms, but the GPU's fused kernels read nothing wider.
+            return own if self.arrays.on_gpu and self._backend != "math" else torch.float32
+        return given or (torch.bool if self._mask_kind == "boolean" else own)
 
     def _memory_needs(self, call: Call, route: Route) -> dict[str, int]:
         """Bytes of the large temporaries, by purpose."""
         batch, heads, q_slots, head_dim = call.buffers["q"].shape
-        kv_slots = call.buffers["k"].shape[2]
+        kv_slots, v_head_dim = call.buffers["v"].shape[2:]
         itemsize = call.buffers["q"].format.itemsize
-        keys = batch * heads * kv_slots * head_dim
-        needs = {"the output": batch * heads * q_slots * head_dim * itemsize}
+        keys = batch * heads * kv_slots
+        needs = {"the output": math.prod(call.buffers["out"].shape) * itemsize}
         if route.grouping is Grouping.REPEATED:
-            needs["the repeated KV heads"] = 2 * keys * itemsize
-        if route.masking is Masking.EXPLICIT:
+            needs["the repeated KV heads"] = keys * (head_dim + v_head_dim) * itemsize
+        if route.masking in (Masking.GIVEN, Masking.BUILT):
             # PyTorch makes a boolean mask additive, and `efficient` pads rows to a multiple of 8.
-            copies = 2 if self._backend == "efficient" and kv_slots % 8 else 1
-            element = copies * itemsize + (self._mask_kind == "boolean")
-            needs["the mask"] = math.prod(mask_shape(call)) * element
+            dtype = self._mask_dtype(call)
+            element = dtype.itemsize if route.masking is Masking.BUILT else 0
+            element += itemsize if dtype == torch.bool else 0
+            element += itemsize if self._backend == "efficient" and kv_slots % 8 else 0
+            needs["the mask"] = math.prod(mask_shape_on(call, route)) * element
         if self._backend == "math":
             # It holds scores and weights in fp32, and a flag for each; K, scaled K and V for every
             # query head in fp32; and is_causal as a mask.
             needs["the scores"] = batch * heads * q_slots * kv_slots * 9
-            needs["fp32 copies of K and V"] = 3 * keys * 4
+            needs["fp32 copies of K and V"] = keys * (2 * head_dim + v_head_dim) * 4
             if route.masking is Masking.CAUSAL:
                 needs["the mask"] = q_slots * kv_slots * 4
         return needs
@@ -178,13 +184,19 @@ def read_options(given: dict[str, str]) -> dict[str, str]:
 
 
 def choose_masking(call: Call) -> Masking:
-    q_len, kv_len = call.buffers["q"].shape[2], call.buffers["k"].shape[2]
-    if is_padded(call) or call.integers.get("window", kv_len) < kv_len:
-        return Masking.EXPLICIT
-    if not call.integers.get("causal") or q_len == 1:
-        return Masking.NONE
-    # is_causal lines the first query up with the first key, and we line up the last ones.
-    return Masking.CAUSAL if q_len == kv_len else Masking.EXPLICIT
+    if is_padded(call) or "alibi_slopes" in call.buffers:
+        return Masking.BUILT
+    hiding = hiding_limits(call)
+    if not hiding:
+        return Masking.GIVEN if "mask" in call.buffers else Masking.NONE
+    # is_causal lines the first query up with the first key, and cannot be combined with a mask.
+    if hiding == {"causal"} and is_top_left(call) and "mask" not in call.buffers:
+        return Masking.CAUSAL
+    return Masking.BUILT
+
+
+def mask_shape_on(call: Call, route: Route) -> tuple[int, ...]:
+    return call.buffers["mask"].shape if route.masking is Masking.GIVEN else mask_shape(call)
 
 
 def repeat_heads(kv: torch.Tensor, heads: int) -> torch.Tensor:
@@ -192,32 +204,3 @@ def repeat_heads(kv: torch.Tensor, heads: int) -> torch.Tensor:
     batch, kv_heads, slots, head_dim = kv.shape
     grouped = kv.unsqueeze(2).expand(batch, kv_heads, heads // kv_heads, slots, head_dim)
     return grouped.reshape(batch, heads, slots, head_dim)
-
-
-@contextmanager
-def forced(backend: str) -> Iterator[None]:
-    """Allows one back end. If it declines, raises UnsupportedError with PyTorch's reason."""
-    # Some reasons are otherwise given once in a process.
-    torch.set_warn_always(True)
-    with warnings.catch_warnings(record=True) as caught, sdpa_kernel(BACKENDS[backend]):
-        warnings.simplefilter("always")
-        try:
-            yield
-        except RuntimeError as error:
-            if not str(error).startswith(("No available kernel", "No viable backend")):
-                raise
-            reason = own_reason(backend, [str(warning.message) for warning in caught])
-            raise UnsupportedError(f"PyTorch declined: {reason or error}") from None
-
-
-def own_reason(backend: str, messages: list[str]) -> str:
-    """PyTorch warns about every back end in turn, each under a heading. Keeps this one's part."""
-    reasons = []
-    is_own = False
-    for message in messages:
-        text = re.sub(r"\s*\(Triggered internally at .*", "", message, flags=re.DOTALL)
-        if "not used because" in text:
-            is_own = backend in text.lower()
-        elif is_own:
-            reasons.append(" ".join(text.split()))
-    return " ".join(reasons)

@@ -32,10 +32,31 @@ class Format(IntEnum):
     FP16 = 2
     BF16 = 3
     INT32 = 4
+    BOOL = 5
+    INT8 = 6
+    FP8_E4M3 = 7
+    FP8_E5M2 = 8
+    FP8_E4M3_FNUZ = 9
+    FP8_E5M2_FNUZ = 10
+    Q8_0 = 11
+    Q4_0 = 12
+    BYTES = 13
 
     @property
     def itemsize(self) -> int:
-        return 2 if self in (Format.FP16, Format.BF16) else 4
+        """1 for ggml's blocks, which Python sees as bytes."""
+        if self in (Format.FP32, Format.INT32):
+            return 4
+        return 2 if self in (Format.FP16, Format.BF16) else 1
+
+    @property
+    def label(self) -> str:
+        """As the axes spell it."""
+        return self.name.lower() if self in BLOCK_BYTES else self.name.lower().replace("_", "-")
+
+
+BLOCK_CHANNELS = 32
+BLOCK_BYTES = {Format.Q8_0: 34, Format.Q4_0: 18}
 
 
 class Access(IntEnum):

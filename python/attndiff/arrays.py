@@ -7,11 +7,18 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
-from attndiff.abi import Memory
+from attndiff.abi import Format, Memory
 from attndiff.call import Call
 from attndiff.errors import UsageError
 
 MODIFIED_INPUT = "inputs must not be modified: work on a copy"
+# The same in PyTorch and in ml_dtypes.
+FP8_TYPE_NAMES = {
+    Format.FP8_E4M3: "float8_e4m3fn",
+    Format.FP8_E5M2: "float8_e5m2",
+    Format.FP8_E4M3_FNUZ: "float8_e4m3fnuz",
+    Format.FP8_E5M2_FNUZ: "float8_e5m2fnuz",
+}
 
 
 class Arrays(ABC):
@@ -23,7 +30,10 @@ class Arrays(ABC):
 
     @abstractmethod
     def views(self, call: Call) -> AbstractContextManager[dict[str, Any]]:
-        """Every buffer by name. Outputs have reached the worker once the block ends."""
+        """Every buffer by name. What was written has reached the worker once the block ends.
+
+        That holds after an exception too, or a refusal could hide that it had written to a cache.
+        """
 
     @abstractmethod
     def store(self, result: object, out: Any, source: str) -> None:
@@ -47,9 +57,9 @@ def check_output(
     source: str, shape: Sequence[int], expected: Sequence[int], dtype: object, is_float: bool
 ) -> None:
     if tuple(shape) != tuple(expected):
+        meaning = "[batch, heads, q_len, V's head_dim]" if len(expected) == 4 else "one LSE a row"
         raise UsageError(
-            f"{source} returned shape {list(shape)}; expected {list(expected)}, "
-            "which is [batch, heads, q_len, head_dim]"
+            f"{source} returned shape {list(shape)}; expected {list(expected)}, which is {meaning}"
         )
     if not is_float:
         raise UsageError(f"{source} returned {dtype} values; expected floating-point ones")

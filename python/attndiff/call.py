@@ -7,10 +7,15 @@ from dataclasses import dataclass
 
 from attndiff import abi
 
+_BOUNDARY_BYTES = 256
+
 
 @dataclass(frozen=True)
 class Buffer:
-    """A strided tensor in the worker's memory. Its address is 0 until the call is run."""
+    """A strided tensor in the worker's memory. Its address is 0 until the call is run.
+
+    Its span starts at the boundary before it, so that a copy of the span is as misaligned as it is.
+    """
 
     address: int
     format: abi.Format
@@ -19,15 +24,25 @@ class Buffer:
     strides: tuple[int, ...]
 
     @property
+    def lead_bytes(self) -> int:
+        """From the start of the span to the first element."""
+        return 0 if 0 in self.shape else self.address % _BOUNDARY_BYTES
+
+    @property
+    def span_address(self) -> int:
+        return self.address - self.lead_bytes
+
+    @property
     def span_bytes(self) -> int:
-        """From the first element to the end of the last, with the gaps between them."""
+        """To the end of the last element, with the gaps between them."""
         if 0 in self.shape:
             return 0
         last = sum((size - 1) * stride for size, stride in zip(self.shape, self.strides))
-        return (last + 1) * self.format.itemsize
+        return self.lead_bytes + (last + 1) * self.format.itemsize
 
-    def host_bytes(self) -> memoryview:
-        return memoryview((ctypes.c_char * self.span_bytes).from_address(self.address)).cast("B")
+    def host_span(self) -> memoryview:
+        span = (ctypes.c_char * self.span_bytes).from_address(self.span_address)
+        return memoryview(span).cast("B")
 
 
 @dataclass(frozen=True)
@@ -49,10 +64,10 @@ def read_call(raw: abi.Call) -> Call:
 
 
 def _read_buffer(raw: abi.Tensor) -> Buffer:
-    return Buffer(
-        address=raw.data or 0,
-        format=abi.Format(raw.format),
-        access=abi.Access(raw.access),
-        shape=tuple(raw.shape[: raw.rank]),
-        strides=tuple(raw.strides[: raw.rank]),
-    )
+    stored = abi.Format(raw.format)
+    shape, strides = tuple(raw.shape[: raw.rank]), tuple(raw.strides[: raw.rank])
+    # No array library has a type for a block, so each row is shown as its bytes.
+    if block_bytes := abi.BLOCK_BYTES.get(stored):
+        shape = (*shape[:-1], shape[-1] // abi.BLOCK_CHANNELS * block_bytes)
+        strides = (*(stride * block_bytes for stride in strides[:-1]), 1)
+    return Buffer(raw.data or 0, stored, abi.Access(raw.access), shape, strides)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import sys
 from typing import Callable
 
@@ -10,59 +9,46 @@ from attndiff.adapter import Adapter, Plan
 from attndiff.arrays import Arrays
 from attndiff.call import Call
 from attndiff.errors import UnsupportedError, UsageError
+from attndiff.keywords import BASIC_KEYWORDS, CALL_NAMES, Keywords
 from attndiff.settings import Settings
 from attndiff.signature import Signature
 
-_CASE_KEYWORDS = ("causal", "window", "sinks", "scale", "splits")
-
 
 class FunctionAdapter(Adapter):
+    operators = ("attention", "cached_attention")
     # Keywords that the function lacks are listed too, so that `check` can say what to add.
-    names = ("q", "k", "v", "out", *_CASE_KEYWORDS)
+    names = CALL_NAMES
 
     def __init__(self, settings: Settings, function: Callable[..., object]) -> None:
         self._function = function
         self._label = f"{settings.name}()"
         self._signature = Signature(function, f"{settings.file}: {self._label}")
-        self._keywords = [name for name in _CASE_KEYWORDS if self._signature.takes(name)]
         self._options = self._read_options(settings)
-        self._signature.check_callable_with([*self._keywords, *self._options])
+        self._keywords = Keywords(self._signature, self._label, self._options)
+        self._signature.check_callable_with([*self._keywords.taken, *self._options])
         self.arrays = _open_arrays(settings, self._signature.wants_numpy())
 
     def check(self, call: Call) -> None:
-        for name in (*call.integers, *call.buffers):
-            if name in _CASE_KEYWORDS and name not in self._keywords:
-                raise UnsupportedError(f"{self._label} has no keyword '{name}'")
-        default_scale = call.buffers["q"].shape[-1] ** -0.5
-        # The tolerance admits a default that has been rounded to fp32.
-        is_default = math.isclose(call.reals["scale"], default_scale, rel_tol=2**-24)
-        if not is_default and "scale" not in self._keywords:
-            raise UnsupportedError(
-                f"{self._label} has no keyword 'scale', so it takes only 1/sqrt(head_dim)"
-            )
+        self._keywords.check(call)
 
     def prepare(self, call: Call) -> Plan:
         return Plan(self._run)
 
     def _run(self, call: Call) -> None:
         with self.arrays.views(call) as views:
-            case = {
-                "causal": bool(call.integers.get("causal")),
-                "window": call.integers.get("window"),
-                "sinks": views.get("sinks"),
-                "scale": call.reals["scale"],
-                "splits": call.integers.get("splits"),
-            }
-            keywords = {name: case[name] for name in self._keywords}
-            if case["splits"] is None and not self._signature.requires("splits"):
-                keywords.pop("splits", None)
+            keywords = self._keywords.values(call, views)
             result = self._function(views["q"], views["k"], views["v"], **keywords, **self._options)
+            if "lse" in views:
+                if not isinstance(result, (tuple, list)) or len(result) != 2:
+                    raise UsageError(f"{self._label} must return (out, lse) if return_lse is true")
+                result, lse = result
+                self.arrays.store(lse, views["lse"], self._label)
             self.arrays.store(result, views["out"], self._label)
 
     def _read_options(self, settings: Settings) -> dict[str, object]:
         options = {}
         for name, text in settings.options.items():
-            if name in _CASE_KEYWORDS:
+            if name in BASIC_KEYWORDS:
                 raise UsageError(f"'{name}' is an axis of the case, so it cannot be an option")
             if self._signature.takes(name):
                 options[name] = self._signature.convert(name, text)

@@ -4,18 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from attndiff.abi import Access, Format
-from attndiff.arrays import MODIFIED_INPUT, Arrays, check_output, wrong_type
+from attndiff.arrays import FP8_TYPE_NAMES, MODIFIED_INPUT, Arrays, check_output, wrong_type
 from attndiff.call import Buffer, Call
-from attndiff.errors import UsageError
+from attndiff.errors import UnsupportedError, UsageError
 
-# NumPy has no bf16, so those buffers are viewed as their bits.
-_DTYPES = {Format.FP32: "f4", Format.FP16: "f2", Format.BF16: "u2", Format.INT32: "i4"}
+_DTYPES = {
+    Format.FP32: "f4",
+    Format.FP16: "f2",
+    Format.BF16: "u2",  # NumPy has no bf16, so those buffers are viewed as their bits
+    Format.INT32: "i4",
+    Format.BOOL: "?",
+    Format.INT8: "i1",
+    **dict.fromkeys((Format.Q8_0, Format.Q4_0, Format.BYTES), "u1"),
+}
 
 
 class NumpyArrays(Arrays):
@@ -23,13 +31,20 @@ class NumpyArrays(Arrays):
 
     @contextmanager
     def views(self, call: Call) -> Iterator[dict[str, NDArray[Any]]]:
+        stored = {name: _view(buffer) for name, buffer in call.buffers.items()}
+        shown = {name: _show(buffer, stored[name]) for name, buffer in call.buffers.items()}
         try:
-            yield {name: _view(buffer) for name, buffer in call.buffers.items()}
+            yield dict(shown)
         except ValueError as error:
             if "read-only" not in str(error):
                 raise
             explained = UsageError(f"{error}; {MODIFIED_INPUT}")
             raise explained.with_traceback(error.__traceback__) from None
+        finally:
+            for name, buffer in call.buffers.items():
+                if buffer.access == Access.INOUT and buffer.format == Format.BF16:
+                    with np.errstate(all="ignore"):
+                        stored[name][...] = round_to_bf16(shown[name])
 
     def store(self, result: object, out: NDArray[Any], source: str) -> None:
         if not isinstance(result, np.ndarray):
@@ -64,13 +79,24 @@ def round_to_bf16(values: NDArray[Any]) -> NDArray[np.uint16]:
     return bits
 
 
+def _dtype_of(stored: Format) -> np.dtype[Any]:
+    if stored in _DTYPES:
+        return np.dtype(_DTYPES[stored])
+    try:
+        import_module("ml_dtypes")  # which makes its types known to NumPy by name
+    except ModuleNotFoundError:
+        raise UnsupportedError(f"NumPy needs the ml_dtypes package for {stored.label}") from None
+    return np.dtype(FP8_TYPE_NAMES[stored])
+
+
 def _view(buffer: Buffer) -> NDArray[Any]:
     strides = [stride * buffer.format.itemsize for stride in buffer.strides]
-    array: NDArray[Any] = np.ndarray(
-        buffer.shape, _DTYPES[buffer.format], buffer.host_bytes(), strides=strides
-    )
-    if buffer.access == Access.IN:
-        if buffer.format == Format.BF16:
-            array = widen_bf16(array)
-        array.flags.writeable = False
-    return array
+    dtype = _dtype_of(buffer.format)
+    return np.ndarray(buffer.shape, dtype, buffer.host_span(), buffer.lead_bytes, strides)
+
+
+def _show(buffer: Buffer, view: NDArray[Any]) -> NDArray[Any]:
+    if buffer.format == Format.BF16 and buffer.access != Access.OUT:
+        view = widen_bf16(view)
+    view.flags.writeable = buffer.access != Access.IN
+    return view

@@ -34,6 +34,9 @@ class Signature:
     def takes(self, keyword: str) -> bool:
         return self._takes_any or keyword in self._keywords
 
+    def names(self, keyword: str) -> bool:
+        return keyword in self._keywords
+
     def requires(self, keyword: str) -> bool:
         return keyword in self._keywords and self._keywords[keyword].default is Parameter.empty
 

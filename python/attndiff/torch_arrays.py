@@ -10,17 +10,21 @@ from types import SimpleNamespace
 import torch
 
 from attndiff.abi import Access, Format, Memory
-from attndiff.arrays import MODIFIED_INPUT, Arrays, check_output, wrong_type
+from attndiff.arrays import FP8_TYPE_NAMES, MODIFIED_INPUT, Arrays, check_output, wrong_type
 from attndiff.call import Buffer, Call
 from attndiff.errors import TooLargeError, UnsupportedError, UsageError
 from attndiff.host_memory import free_host_bytes
 from attndiff.settings import Settings
 
-DTYPES = {
-    Format.FP32: torch.float32,
-    Format.FP16: torch.float16,
-    Format.BF16: torch.bfloat16,
-    Format.INT32: torch.int32,
+_TYPE_NAMES = {
+    Format.FP32: "float32",
+    Format.FP16: "float16",
+    Format.BF16: "bfloat16",
+    Format.INT32: "int32",
+    Format.BOOL: "bool",
+    Format.INT8: "int8",
+    **FP8_TYPE_NAMES,
+    **dict.fromkeys((Format.Q8_0, Format.Q4_0, Format.BYTES), "uint8"),
 }
 
 # Several workers share a GPU, but emptying the cache after every small case would be slow.
@@ -48,22 +52,18 @@ class TorchArrays(Arrays):
     @contextmanager
     def views(self, call: Call) -> Iterator[dict[str, torch.Tensor]]:
         spans = {name: self._span(buffer) for name, buffer in call.buffers.items()}
-        views = {
-            name: spans[name].view(DTYPES[buffer.format]).as_strided(buffer.shape, buffer.strides)
-            for name, buffer in call.buffers.items()
-        }
+        views = {name: _view(buffer, spans[name]) for name, buffer in call.buffers.items()}
         versions = {name: view._version for name, view in views.items()}
-        # Not inference_mode, whose tensors have no version counter.
-        with torch.no_grad():
-            yield dict(views)
+        try:
+            # Not inference_mode, whose tensors have no version counter.
+            with torch.no_grad():
+                yield dict(views)
+        finally:
+            if self.gpu is not None:
+                _download(call, spans)
         for name, buffer in call.buffers.items():
             if buffer.access == Access.IN and views[name]._version != versions[name]:
                 raise UsageError(f"'{name}' was changed in place; {MODIFIED_INPUT}")
-        if self.gpu is not None:
-            torch.cuda.synchronize()
-            for name, buffer in call.buffers.items():
-                if buffer.access != Access.IN and buffer.span_bytes > 0:
-                    _host_span(buffer).copy_(spans[name])
 
     def store(self, result: object, out: torch.Tensor, source: str) -> None:
         if not isinstance(result, torch.Tensor):
@@ -102,14 +102,14 @@ class TorchArrays(Arrays):
     def _span(self, buffer: Buffer) -> torch.Tensor:
         """The whole buffer as bytes, so that strides, and whatever lies in the gaps, survive."""
         if buffer.span_bytes == 0:
-            return torch.empty(0, dtype=DTYPES[buffer.format], device=self.device)
+            return torch.empty(0, dtype=dtype_of(buffer), device=self.device)
         if self.memory == Memory.HOST:
             return _host_span(buffer).to(self.device)
         # Bytes, because this interface has no name for bf16.
         interface = {
             "shape": (buffer.span_bytes,),
             "typestr": "|u1",
-            "data": (buffer.address, False),
+            "data": (buffer.span_address, False),
             "version": 2,
         }
         return torch.as_tensor(
@@ -117,8 +117,27 @@ class TorchArrays(Arrays):
         )
 
 
+def dtype_of(buffer: Buffer) -> torch.dtype:
+    dtype: torch.dtype | None = getattr(torch, _TYPE_NAMES[buffer.format], None)
+    if dtype is None:
+        raise UnsupportedError(f"torch {torch.__version__} has no {buffer.format.label}")
+    return dtype
+
+
+def _view(buffer: Buffer, span: torch.Tensor) -> torch.Tensor:
+    offset = buffer.lead_bytes // buffer.format.itemsize
+    return span.view(dtype_of(buffer)).as_strided(buffer.shape, buffer.strides, offset)
+
+
 def _host_span(buffer: Buffer) -> torch.Tensor:
-    return torch.frombuffer(buffer.host_bytes(), dtype=torch.uint8)
+    return torch.frombuffer(buffer.host_span(), dtype=torch.uint8)
+
+
+def _download(call: Call, spans: dict[str, torch.Tensor]) -> None:
+    torch.cuda.synchronize()
+    for name, buffer in call.buffers.items():
+        if buffer.access != Access.IN and buffer.span_bytes > 0:
+            _host_span(buffer).copy_(spans[name])
 
 
 def _can_share_device_memory(settings: Settings) -> bool:

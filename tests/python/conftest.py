@@ -1,34 +1,27 @@
-import importlib.util
 import os
+import shutil
 import sys
 import textwrap
 from pathlib import Path
 
 import pytest
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "python"))
-
-
-def lacking(what):
-    if os.environ.get("CI") == "true":
-        pytest.fail(f"{what}, and CI must run this test")
-    pytest.skip(what)
+ROOT = Path(__file__).resolve().parents[2]
+sys.path.insert(0, str(ROOT / "python"))
 
 
 @pytest.fixture
-def needs_numpy():
-    if importlib.util.find_spec("numpy") is None:
-        lacking(f"NumPy is not installed for {sys.executable}")
+def needs_numpy(needs):
+    needs("numpy")
 
 
 @pytest.fixture
-def needs_torch():
-    if importlib.util.find_spec("torch") is None:
-        lacking(f"PyTorch is not installed for {sys.executable}")
+def needs_torch(needs):
+    needs("torch")
 
 
 @pytest.fixture
-def torch_231():
+def torch_231(lacking):
     return os.environ.get("ATTNDIFF_TORCH_231_PYTHON") or lacking(
         "ATTNDIFF_TORCH_231_PYTHON does not name an interpreter with PyTorch 2.3.1"
     )
@@ -44,6 +37,19 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def function(write, tmp_path):
+    """Writes a NumPy function `f` that may call the example, a sibling file, as `right`."""
+    shutil.copy(ROOT / "examples/python/numpy_attention.py", tmp_path)
+
+    def function(signature, body, head=""):
+        imports = "import numpy as np\nfrom numpy_attention import attention as right"
+        text = f"{head}\n{imports}\ndef f({signature}):\n    {body}\n"
+        return f"{write('mine.py', text)}:f"
+
+    return function
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """Plain functions that run: right ones pass, wrong ones are caught, and keywords arrive."""
 
 import json
-import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -10,19 +9,6 @@ import pytest
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples/python"
 
 pytestmark = pytest.mark.usefixtures("needs_numpy")
-
-
-@pytest.fixture
-def function(write, tmp_path):
-    """Writes a NumPy function `f` that may call the example, a sibling file, as `right`."""
-    shutil.copy(EXAMPLES / "numpy_attention.py", tmp_path)
-
-    def function(signature, body, head=""):
-        imports = "import numpy as np\nfrom numpy_attention import attention as right"
-        text = f"{head}\n{imports}\ndef f({signature}):\n    {body}\n"
-        return f"{write('mine.py', text)}:f"
-
-    return function
 
 
 @pytest.mark.parametrize("library", ["numpy", "torch"])
