@@ -1,0 +1,5 @@
+# Programs through which the Python tests beside them reach the oracle and the number formats.
+foreach(program convert_format dump_oracle feed_oracle)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE attndiff_oracles)
+endforeach()

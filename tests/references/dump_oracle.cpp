@@ -1,0 +1,93 @@
+// dump_oracle CASE: for each sequence of each of the case's problems, writes the bytes that an
+// implementation would be given, and what the oracles say of them.
+#include "cases/tensor_fill.hpp"
+#include "oracles/telescope_oracle.hpp"
+#include "tests/references/write_truth.hpp"
+
+namespace attndiff {
+namespace {
+
+void write_tokens(const std::string& name, const Problem& problem, Role role, int64_t sequence) {
+  const SequenceLengths lengths = problem.sequences[sequence];
+  const bool is_query = role == Role::q;
+  const Format format = is_query ? problem.dtype : problem.inputs.kv_format;
+  const int64_t heads = is_query ? problem.heads : problem.kv_heads;
+  const int64_t tokens = is_query ? lengths.q : lengths.kv;
+  const int64_t channels = channels_of(problem.inputs, role);
+  const int64_t row_bytes = elements_in_row(format, channels) * bytes_of(format);
+  const int64_t blocks = (channels + kBlockChannels - 1) / kBlockChannels;
+  const FillJob job{.spec = problem.inputs, .role = role, .quantise = is_quantised(format)};
+  std::vector<uint8_t> bytes(heads * tokens * row_bytes);
+  std::vector<float> scales(heads * tokens * blocks);
+  with_element_type(problem.dtype, [&]<typename T>(T) {
+    for (int64_t row = 0; row < heads * tokens; ++row) {
+      store_row<T>(job, {role, sequence, row / tokens, row % tokens, lengths},
+                   &bytes[row * row_bytes], &scales[row * blocks], 0, 1);
+    }
+  });
+  write_array(name, {heads, tokens, row_bytes}, bytes);
+  if (is_scaled_byte(format)) write_array(name + "_scale", {heads, tokens, blocks}, scales);
+}
+
+/// The whole batch's, as fp32 or as bytes, with 1 for each dimension that is broadcast.
+void write_mask(const Problem& problem) {
+  const TensorMask& mask = problem.inputs.tensor_mask;
+  const auto extent = [&](int64_t dimension, int64_t size) {
+    return (mask.dimensions & dimension) != 0 ? size : 1;
+  };
+  const std::vector<int64_t> shape = {
+      extent(TensorMask::kBySequence, std::ssize(problem.sequences)),
+      extent(TensorMask::kByHead, problem.heads), extent(TensorMask::kByQuery, problem.longest().q),
+      problem.longest().kv};
+  const auto write_as = [&]<typename T>(T, Format format) {
+    std::vector<T> values(shape[0] * shape[1] * shape[2] * shape[3]);
+    const MaskJob job{problem.inputs, format,   values.data(), shape[0],
+                      shape[1],       shape[2], shape[3]};
+    for (int64_t row = 0; row < job.rows(); ++row) fill_mask_row(job, row, 0, 1);
+    write_array("mask", shape, values);
+  };
+  if (mask.kind == TensorMask::Kind::boolean) write_as(uint8_t{}, Format::boolean);
+  if (mask.kind == TensorMask::Kind::additive) write_as(float{}, Format::fp32);
+}
+
+Truth closed_form(const Problem& problem, std::span<const RowId> rows) {
+  Truth truth{problem.v_head_dim, std::vector<double>(rows.size() * problem.v_head_dim), {}};
+  for (size_t i = 0; i < rows.size(); ++i) {
+    truth.stats.push_back(telescope_oracle(
+        problem, rows[i], std::span(truth.outputs).subspan(i * truth.channels, truth.channels)));
+  }
+  return truth;
+}
+
+void write_sequence(const Problem& problem, int64_t sequence) {
+  write_array<double>("sequence", {}, {static_cast<double>(sequence)});
+  write_tokens("q", problem, Role::q, sequence);
+  write_tokens("k", problem, Role::k, sequence);
+  write_tokens("v", problem, Role::v, sequence);
+  write_mask(problem);
+  if (!problem.sinks.empty()) write_array("sinks", {problem.heads}, problem.sinks);
+  if (!problem.alibi_slopes.empty())
+    write_array("alibi_slopes", {problem.heads}, problem.alibi_slopes);
+
+  const std::vector<RowId> rows = rows_of_sequence(problem, sequence);
+  const std::vector<int64_t> shape = {problem.heads, problem.sequences[sequence].q};
+  write_truth("", shape, eigen_oracle(problem, rows));
+  if (problem.has_closed_form()) write_truth("closed_form_", shape, closed_form(problem, rows));
+}
+
+}  // namespace
+}  // namespace attndiff
+
+int main(int argc, char** argv) {
+  using namespace attndiff;
+  if (argc != 2) return 2;
+  const Case c = parse_case(argv[1]);
+  if (const std::optional<CaseFault> fault = find_fault(c)) {
+    std::cerr << fault->cause << '\n';
+    return 2;
+  }
+  for (const Problem& problem : problems_of(c)) {
+    for (int64_t sequence = 0; sequence < c.batch; ++sequence) write_sequence(problem, sequence);
+  }
+  return std::cout.flush() ? 0 : 1;
+}

@@ -1,0 +1,85 @@
+"""What PyTorch makes, in fp64, of the bytes that dump_oracle writes."""
+
+import torch
+from torch.nn.functional import pad, scaled_dot_product_attention
+
+DTYPES = {
+    "fp32": torch.float32,
+    "fp16": torch.float16,
+    "bf16": torch.bfloat16,
+    "int8": torch.int8,
+    "fp8-e4m3": torch.float8_e4m3fn,
+    "fp8-e5m2": torch.float8_e5m2,
+    "fp8-e4m3-fnuz": torch.float8_e4m3fnuz,
+    "fp8-e5m2-fnuz": torch.float8_e5m2fnuz,
+}
+
+
+def decoded(dump, name, format_name):
+    stored = dump[name]
+    if format_name not in DTYPES:
+        import gguf
+
+        kind = gguf.GGMLQuantizationType[format_name.upper()]
+        return torch.from_numpy(gguf.dequantize(stored, kind)).double()
+    dtype = DTYPES[format_name]
+    shape = (*stored.shape[:2], stored.shape[2] // dtype.itemsize)
+    if stored.size == 0:
+        return torch.empty(shape, dtype=torch.float64)
+    values = torch.from_numpy(stored).view(dtype).double()
+    if f"{name}_scale" in dump:
+        values *= torch.from_numpy(dump[f"{name}_scale"]).repeat_interleave(32, -1)[..., : shape[2]]
+    return values
+
+
+def diagonal_of(axes, q_len, kv_len):
+    return 0 if axes.get("align") == "top-left" else kv_len - q_len
+
+
+def visible(axes, q_len, kv_len):
+    diagonal = diagonal_of(axes, q_len, kv_len)
+    keep = torch.ones(q_len, kv_len, dtype=torch.bool)
+    if axes["causal"]:
+        keep = keep.tril(diagonal)
+    if "window" in axes:
+        keep = keep.triu(diagonal - axes["window"] + 1)
+    if "window_right" in axes:
+        keep = keep.tril(diagonal + axes["window_right"])
+    if "chunk" in axes:
+        query_chunks = (torch.arange(q_len) + diagonal) // axes["chunk"]
+        keep &= query_chunks[:, None] == torch.arange(kv_len) // axes["chunk"]
+    return keep
+
+
+def bias_on(scores, dump, axes):
+    """All that turns the scaled dot products into logits, as one additive mask."""
+    _, q_len, kv_len = scores.shape
+    bias = torch.zeros_like(scores)
+    if cap := axes.get("softcap"):
+        bias += cap * torch.tanh(scores / cap) - scores
+    if axes.get("alibi"):
+        positions = torch.arange(q_len) + diagonal_of(axes, q_len, kv_len)
+        distance = (positions[:, None] - torch.arange(kv_len)).abs()
+        bias -= torch.from_numpy(dump["alibi_slopes"]).double()[:, None, None] * distance
+    if "mask" in axes:
+        masks = torch.from_numpy(dump["mask"]).expand(axes["batch"], -1, -1, -1)
+        mask = masks[int(dump["sequence"]), :, :q_len, :kv_len]
+        bias += mask if axes["mask"] == "additive" else mask.double().log()
+    return bias.masked_fill(~visible(axes, q_len, kv_len), -torch.inf)
+
+
+def attention(dump, axes):
+    """One sequence's output and log-sum-exp, and its largest value."""
+    q = decoded(dump, "q", axes["dtype"])
+    k, v = (decoded(dump, name, axes.get("kv_dtype", axes["dtype"])) for name in "kv")
+    scale = axes.get("scale", axes["head_dim"] ** -0.5)
+    scores = scale * q @ k.repeat_interleave(len(q) // len(k), 0).mT
+    bias = bias_on(scores, dump, axes)
+
+    # A sink is one more key, of zeros, whose bias is its logit.
+    k, v, scores = pad(k, (0, 0, 0, 1)), pad(v, (0, 0, 0, 1)), pad(scores, (0, 1))
+    bias = pad(bias, (0, 1), value=-torch.inf)
+    if axes.get("sinks"):
+        bias[..., -1] = torch.from_numpy(dump["sinks"])[:, None]
+    out = scaled_dot_product_attention(q, k, v, bias, scale=scale, enable_gqa=True)
+    return out.numpy(), (scores + bias).logsumexp(-1).numpy(), float(v.abs().max())
