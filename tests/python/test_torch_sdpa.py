@@ -52,7 +52,9 @@ def test_a_mask_is_used_only_where_nothing_else_says_the_same(sweep):
         ({"kv_heads": 2}, "math, is_causal, enable_gqa"),
     ]
     run = sweep("torch-math", *(matrix for matrix, _ in routes))
-    assert [(r["verdict"], r["path"]) for r in run.results] == [("pass", p) for _, p in routes]
+    assert [result["path"] for result in run.results] == [path for _, path in routes]
+    # The window that hides no key cannot show in the output.
+    assert Counter(run.verdicts) == {"pass": 6, "inconclusive": 1}
 
 
 def test_what_sdpa_cannot_express_or_hold_is_not_run(sweep):

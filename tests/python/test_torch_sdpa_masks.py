@@ -59,9 +59,9 @@ def test_each_case_takes_the_plainest_route_that_says_the_same(sweep):
         ),
     ]
     run = sweep("torch-math", *(matrix for matrix, _ in routes))
-    assert [(r["verdict"], r["path"]) for r in run.results] == [
-        ("pass", f"math, {p}") for _, p in routes
-    ]
+    assert [result["path"] for result in run.results] == [f"math, {path}" for _, path in routes]
+    # The two limits that hide no key cannot show in the output.
+    assert Counter(run.verdicts) == {"pass": 9, "inconclusive": 2}
 
 
 def test_what_pytorch_does_not_take_is_unsupported(sweep):

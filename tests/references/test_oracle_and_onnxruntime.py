@@ -53,7 +53,7 @@ def test_outputs_and_caches_agree_after_every_step(run):
                 "rope": "half",
                 "window": 8,
                 "dtype": ["fp32", "fp16"],
-                "inputs": ["telescope", "needle"],
+                "inputs": ["telescope", "outlier"],
             },
         ]
     )
