@@ -20,3 +20,7 @@ phi-4: {heads: 40, kv_heads: 10, head_dim: 128}
 # a decode. Here the absorbed V is a tensor of its own, not a view of K.
 deepseek-v3-prefill: {heads: 128, kv_heads: 128, head_dim: 192, v_head_dim: 128}
 deepseek-v3-decode: {heads: 128, kv_heads: 1, head_dim: 576, v_head_dim: 512}
+# For the sparse operators. V4's shapes are those of its layers with an indexer, as ports quote them.
+deepseek-v3.2: {operator: sparse-chain, heads: 128, record: v3.2, top_k: 2048, scale: 0.1352}
+deepseek-v4-flash: {operator: sparse-chain, heads: 64, record: v4, compress_ratio: 4, top_k: 512}
+deepseek-v4-pro: {operator: sparse-chain, heads: 128, record: v4, compress_ratio: 4, top_k: 1024}

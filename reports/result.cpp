@@ -50,7 +50,7 @@ Json measurement_json(const Measurement& measured) {
 
 Json axes_json(const Case& c) {
   Case spelled_out = normalised(c);
-  spelled_out.kv_heads = kv_head_count(c);
+  spelled_out.kv_heads = kv_head_count(spelled_out);
   Json axes = Json::object();
   for (const Axis& axis : axis_table()) {
     const int64_t value = spelled_out.*axis.field;

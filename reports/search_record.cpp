@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cases/sparse/sparse_case.hpp"
 #include "cases/text.hpp"
 #include "reports/json.hpp"
 #include "reports/terminal_text.hpp"
@@ -21,6 +22,24 @@ std::vector<std::string> input_names(const SearchRecord& search) {
   for (const int64_t input : search.inputs)
     names.push_back(value_text(axis_named("inputs"), input));
   return names;
+}
+
+/// The threshold of a sparse case, in the unit that its kernels count in. Null for any other.
+Json rows_json(const SearchRecord& search) {
+  if (search.failing.empty()) return {};
+  const auto rows = [&](std::optional<int64_t> value) {
+    return number_or_null(value ? compressed_rows(search.axes, *search.axis, *value) : value);
+  };
+  const FailingRange& range = search.failing.front();
+  if (rows(range.first).is_null()) return {};
+  return {{"last_good", rows(range.good_before)}, {"first_bad", rows(range.first)}};
+}
+
+/// "kv_len = 4,100 (1,025 compressed rows)"
+std::string setting_text(const SearchRecord& search, int64_t value) {
+  const std::optional<int64_t> rows = compressed_rows(search.axes, *search.axis, value);
+  return std::string(search.axis->name) + " = " + with_commas(value) +
+         (rows ? " (" + counted(*rows, "compressed row") + ")" : "");
 }
 
 Json search_json(const SearchRecord& search) {
@@ -43,6 +62,7 @@ Json search_json(const SearchRecord& search) {
           {"range", {{"first", search.first}, {"last", search.last}}},
           {"last_good", failed ? number_or_null(search.failing.front().good_before) : Json()},
           {"first_bad", failed ? Json(search.failing.front().first) : Json()},
+          {"compressed_rows", rows_json(search)},
           {"failing", failing},
           {"repro", search.first_failure ? Json(search.first_failure->repro) : Json()},
           {"probes", probes}};
@@ -54,13 +74,11 @@ std::string span_text(int64_t first, int64_t last) {
 
 std::string threshold_text(const SearchRecord& search) {
   const FailingRange& range = search.failing.front();
-  const std::string axis(search.axis->name);
-  std::string text =
-      "  last good  " +
-      (range.good_before ? axis + " = " + with_commas(*range.good_before) : "none in the range");
+  std::string text = "  last good  " + (range.good_before ? setting_text(search, *range.good_before)
+                                                          : "none in the range");
   if (range.good_before && *range.good_before + 1 < range.first)
     text += " (what lies between could not be tested)";
-  text += "\n  first bad  " + axis + " = " + with_commas(range.first) + "\n";
+  text += "\n  first bad  " + setting_text(search, range.first) + "\n";
 
   std::vector<std::string> spans;
   for (size_t i = 0; i < std::min(search.failing.size(), kRangesShown); ++i) {

@@ -1,0 +1,105 @@
+#include "cases/sparse/sparse_problem.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "cases/inputs/telescope.hpp"
+#include "cases/sequence_lengths.hpp"
+
+namespace attndiff {
+namespace {
+
+Format fp8_format(int64_t encoding) {
+  return holds(encoding, Fp8Encoding::fnuz) ? Format::e4m3_fnuz : Format::e4m3;
+}
+
+InputSpec mla_spec(const SparseProblem& problem, bool seek_other_class) {
+  InputSpec spec;
+  spec.generator = problem.generator;
+  spec.seed = problem.seed;
+  spec.head_dim = SparseProblem::kRopeChannels;
+  spec.group = static_cast<int32_t>(problem.heads);
+  spec.seek_other_class = seek_other_class;
+  // The other telescope class then scores at least 64 lower.
+  for (spec.gain = 0x1p-8F; spec.gain * problem.scale < 1;) spec.gain *= 2;
+  return spec;
+}
+
+/// As for dense attention, the heads take turns at sizes that claim a real share of some row.
+std::vector<float> sized_sinks(const SparseProblem& problem, int64_t kv_len) {
+  const int64_t keys =
+      std::min(problem.list_width, problem.most_rows) + std::min(problem.window, kv_len);
+  const double half = static_cast<double>(std::max<int64_t>(keys, 1)) / 2;
+  const double cycle[] = {std::round(8 * std::log(half)) / 8, 9, 4, 0};
+  const double typical_score =
+      is_telescope(problem.generator) ? problem.scale * telescope_dot(problem.mla, true) : 0;
+  std::vector<float> sinks(problem.heads);
+  for (int64_t head = 0; head < problem.heads; ++head)
+    sinks[head] = static_cast<float>(cycle[head % 4] + typical_score);
+  return sinks;
+}
+
+}  // namespace
+
+Stages stages_of(const Case& c) {
+  const auto runs = [&](Operator stage) {
+    return holds(c.op, stage) || holds(c.op, Operator::sparse_chain);
+  };
+  return {runs(Operator::indexer), runs(Operator::top_k), runs(Operator::sparse_attention)};
+}
+
+int64_t SparseProblem::token_of(const RowId& row) const {
+  return std::ranges::lower_bound(queries, row.sequence, {}, &SparseQuery::sequence) -
+         queries.begin() + row.query;
+}
+
+KeyRange SparseProblem::window_of(const SparseQuery& query) const {
+  const int64_t end = std::max<int64_t>(query.position + 1, 0);
+  return {std::max<int64_t>(end - window, 0), end};
+}
+
+int64_t sparse_problem_count(const Case& c) {
+  return stages_of(c).attention && is_telescope(static_cast<Generator>(c.inputs)) &&
+                 heads_on_rank(c) == 1
+             ? 2
+             : 1;
+}
+
+SparseProblem sparse_problem(const Case& given, int64_t index) {
+  const Case c = normalised(given);
+  SparseProblem problem;
+  problem.stages = stages_of(c);
+  problem.sequences = sequence_lengths(c);
+  problem.generator = static_cast<Generator>(c.inputs);
+  problem.seed = static_cast<uint64_t>(c.seed);
+  problem.ratio = c.compress_ratio;
+  problem.most_rows = problem.rows_within(c.kv_len);
+  if (problem.ratio > 0)
+    problem.list_width = c.top_k != kUnset ? c.top_k : std::max<int64_t>(problem.most_rows, 1);
+  problem.holes = c.holes != 0;
+  for (int64_t sequence = 0; sequence < c.batch; ++sequence) {
+    const SequenceLengths lengths = problem.sequences[sequence];
+    for (int64_t i = 0; i < lengths.q; ++i) {
+      const int64_t position = i + lengths.kv - lengths.q;
+      problem.queries.push_back({sequence, i, position, problem.rows_within(position + 1)});
+    }
+  }
+
+  problem.index_heads = c.index_heads;
+  problem.index_dim = c.index_dim;
+  problem.index_format = fp8_format(c.index_fp8);
+
+  problem.record = static_cast<Record>(c.record);
+  problem.heads = heads_on_rank(c);
+  problem.window = c.window;
+  problem.dtype = static_cast<Format>(c.dtype);
+  problem.cache_format = fp8_format(c.cache_fp8);
+  problem.window_format = fp8_format(c.window_fp8);
+  problem.scale = c.scale == kUnset ? 1 / std::sqrt(static_cast<double>(problem.key_channels()))
+                                    : std::bit_cast<double>(c.scale);
+  problem.mla = mla_spec(problem, index == 1);
+  if (c.sinks != 0) problem.sinks = sized_sinks(problem, c.kv_len);
+  return problem;
+}
+
+}  // namespace attndiff

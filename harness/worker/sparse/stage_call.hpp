@@ -1,0 +1,87 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <functional>
+
+#include "cases/sparse/page_pool.hpp"
+#include "cases/sparse/sparse_problem.hpp"
+#include "harness/worker/bench.hpp"
+
+namespace attndiff {
+
+/// What the stages of one request share. Each adds what it finds to the reply.
+struct SparseRig {
+  Bench& bench;
+  const Case& placement;
+  const SparseProblem& problem;
+  const RunRequest& request;
+  RunReply& reply;
+
+  /// Of the logits tensor, which is never empty.
+  int64_t logit_columns() const { return std::max<int64_t>(problem.most_rows, 1); }
+};
+
+/// Calls `body(i)` for each i in [0, count), in parallel and in few enough tasks for small bodies.
+void for_each_index(int64_t count, const std::function<void(int64_t)>& body);
+
+/// One stage's call. Its inputs are made only once the plug-in has accepted it.
+class StageCall {
+ public:
+  using Fill = std::function<void(uint8_t* bytes)>;
+
+  StageCall(const SparseRig& rig, const char* op)
+      : rig_(rig), op_(op), call_(op, rig.bench.arena) {}
+
+  Call& call() { return call_; }
+
+  /// Returns its buffer.
+  size_t add_input(const char* name, Format format, const std::vector<int64_t>& shape, Fill fill);
+  /// An int32 for each token.
+  void add_per_token(const char* name, std::function<int64_t(const SparseQuery&)> value);
+  /// [pages, page size, record bytes]. `fill` gets the first page in use.
+  void add_pages(const char* name, const PagePool& pool, int64_t record_bytes, int64_t page_bytes,
+                 Fill fill);
+
+  /// Names the floating-point input that is negated for one call before the reruns. Without another
+  /// call in between, state kept from the last would not show.
+  void vary(size_t buffer, Format format) { varied_ = {buffer, format}; }
+
+  /// Runs the call and its reruns. After each, `read` returns a hash of the output; it should
+  /// report only on the first. Returns what the plug-in noted, and leaves the arena clear.
+  PluginNotes run(const std::function<uint64_t(bool first)>& read);
+
+  /// An output, valid until the next read of that `slot`.
+  template <typename T>
+  const T* output(size_t buffer, size_t slot = 0) {
+    return reinterpret_cast<const T*>(rig_.bench.arena.on_host(buffer, copies_.at(slot)));
+  }
+
+ private:
+  struct Input {
+    size_t buffer;
+    int64_t offset;
+    int64_t bytes;
+    Fill fill;
+  };
+
+  struct Varied {
+    size_t buffer = 0;
+    Format format = Format::fp32;
+  };
+
+  void fill_inputs() const;
+  void run_varied(PreparedCall& prepared) const;
+  /// In a chain, a fault says which stage it is of.
+  std::string at_this_stage(const std::string& fault) const;
+  PluginNotes run_prepared(const std::function<uint64_t(bool first)>& read);
+
+  const SparseRig& rig_;
+  const char* op_;
+  Call call_;
+  Varied varied_;
+  std::vector<Input> inputs_;
+  std::array<std::vector<uint8_t>, 2> copies_;
+};
+
+}  // namespace attndiff

@@ -1,0 +1,2 @@
+target_sources(attndiff_oracles PRIVATE
+  indexer_oracle.cpp mla_oracle.cpp mla_screen.cpp top_k_rule.cpp)
