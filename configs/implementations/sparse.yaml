@@ -2,4 +2,4 @@ version: 1
 name: sparse
 description: HIP indexer, top-k and sparse attention; with no GPU it runs on the host at wave size 64
 path: ${lib}/${device}/libsparse.so
-promises: {reruns: true, layouts: true}
+promises: {reruns: true, layouts: true, nan_padding: true}

@@ -124,9 +124,13 @@ matrices:
     inputs: [offset, ramp]
   - name: high-in-the-pool    # page ids pass 65,535, and each cache's offsets pass 4 GiB
     model: deepseek-v4-flash
+    operator: [indexer, sparse-attention]
     tp: 8
     kv_len: 5294
     dtype: bf16
     layout: paged
-    page_size: 256
+    page_size: [64, 256]
     first_page: 128k
+    exclude:
+      - {operator: indexer, page_size: 64}
+      - {operator: sparse-attention, page_size: 256}

@@ -176,6 +176,8 @@ inline void sparse_attention(const Stage& s) {
       }
       float* out = s.row<float>("out", t) + h * 512;
       for (const double channel : sum) *out++ = total > 0 ? static_cast<float>(channel / total) : 0;
+      if (s.does == "weighs-slot-0-by-zero")
+        out[-1] += static_cast<float>(0 * read_record(s, "cache", s.fp8("cache_fnuz"), 0)[0]);
       if (s.find("lse") == nullptr) continue;
       const double slip = s.does == "spoils-one-lse" && t == kLoneToken ? 0.01 : 0;
       s.row<float>("lse", t)[h] = static_cast<float>(std::log(total) + slip);

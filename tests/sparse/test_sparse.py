@@ -29,9 +29,10 @@ FNUZ = {"index_fp8": "fnuz", "cache_fp8": "fnuz", "window_fp8": "fnuz"}
 def plain(build, suite):
     """A config for the plug-in of plain loops."""
 
-    def config(**options):
+    def config(more=None, **options):
         path = build / "tests/sparse/libplain_sparse.so"
-        return suite(json.dumps({"name": "plain", "path": str(path), "options": options}))
+        keys = {"name": "plain", "path": str(path), "options": options}
+        return suite(json.dumps({**keys, **(more or {})}))
 
     return config
 
@@ -124,26 +125,34 @@ def test_padding_read_as_a_key_is_caught(sweep, plain):
     }
 
 
+def test_nan_in_an_unread_slot_fails_only_where_that_was_promised_not_to_matter(sweep, plain):
+    axes = {"operator": "sparse-attention", "inputs": "normal"}
+    (recorded,) = sweep(plain(does="weighs-slot-0-by-zero"), axes).results
+    assert (recorded["verdict"], recorded["same_bits"]) == ("pass", {"nan_padding": False})
+    promised = plain({"promises": {"nan_padding": True}}, does="weighs-slot-0-by-zero")
+    assert failed_checks(sweep(promised, axes).results[0]) == {"nan_padding"}
+
+
 def test_a_top_k_that_looks_past_the_visible_rows_is_caught(sweep, plain):
     run = sweep(plain(does="ignores-row-lens"), {"operator": "top-k", "q_len": 9})
     assert run.verdicts == ["wrong", "wrong"]
     assert "neither a visible row nor -1" in run.results[0]["message"]
 
 
-def test_a_near_tie_may_go_either_way_and_a_clear_lead_may_not(sweep, plain, suite):
+def test_a_near_tie_may_go_either_way_and_a_clear_lead_may_not(sweep, plain):
     # Logits near -1000 lie about a millionth of their size apart.
     axes = {"operator": "top-k", "inputs": "offset", "kv_len": "32k", "q_len": 4}
     near = sweep(plain(does=f"trades-within-{0.9 * 2**-16}"), axes)
     assert near.verdicts == ["pass"]
     assert 0.5 < near.results[0]["budget_ratio"] < 1
 
-    coarse = plain(does=f"trades-within-{2**-14}")
-    clear = sweep(coarse, axes)
+    coarse = f"trades-within-{2**-14}"
+    clear = sweep(plain(does=coarse), axes)
     assert clear.verdicts == ["wrong"]
     assert "it left out row" in clear.results[0]["message"]
 
-    declared = {**json.loads(coarse.read_text()), "rounding": ["scores-16bit"]}
-    assert sweep(suite(json.dumps(declared)), axes).verdicts == ["pass"]
+    declared = plain({"rounding": ["scores-16bit"]}, does=coarse)
+    assert sweep(declared, axes).verdicts == ["pass"]
 
 
 @pytest.mark.parametrize(

@@ -22,11 +22,11 @@ struct CacheReads {
 /// Only the rows that some query reads are generated. Every other slot holds filler, which changes
 /// an output as much as any other wrong key would.
 void fill_cache(const SparseProblem& problem, const CacheReads& reads, const PagePool& pool,
-                uint8_t* bytes) {
+                uint8_t* bytes, bool nan_filler) {
   const int64_t size = pool.page_size();
   const int64_t page_bytes = MlaRecord::page_bytes(problem.record, size);
-  std::vector<uint8_t> filler(page_bytes);
-  for (int64_t slot = 0; slot < size; ++slot)
+  std::vector<uint8_t> filler(page_bytes, nan_filler ? kNanByte : 0);
+  for (int64_t slot = 0; !nan_filler && slot < size; ++slot)
     MlaRecord(problem, {reads.cache, kSparseFiller, slot}).store(filler.data(), size, slot);
   for_each_index(pool.used_pages(), [&](int64_t page) {
     std::memcpy(bytes + page * page_bytes, filler.data(), page_bytes);
@@ -56,7 +56,9 @@ void add_cache(StageCall& stage, const SparseRig& rig, const char* cache_name,
   const PagePool pool(reads.stored, rig.placement, 1 + static_cast<int64_t>(reads.cache));
   stage.add_pages(cache_name, pool, MlaRecord::record_bytes(problem.record),
                   MlaRecord::page_bytes(problem.record, pool.page_size()),
-                  [=, &problem](uint8_t* bytes) { fill_cache(problem, reads, pool, bytes); });
+                  [=, &problem](uint8_t* bytes, bool nan_filler) {
+                    fill_cache(problem, reads, pool, bytes, nan_filler);
+                  });
   stage.add_input(
       list_name, Format::int32, {problem.tokens(), reads.width}, [=, &problem](uint8_t* bytes) {
         for_each_index(problem.tokens(), [&](int64_t token) {

@@ -71,23 +71,26 @@ void add_paged_keys(StageCall& stage, const SparseRig& rig) {
   const int64_t dim = problem.index_dim;
   const int64_t width = (rig.logit_columns() + size - 1) / size;
   const auto fill_page = [=, &problem](uint8_t* page, int64_t sequence, int64_t first_row,
-                                       int64_t end_row) {
-    for (int64_t slot = 0, row = first_row; slot < size; ++slot, ++row) {
+                                       int64_t end_row, bool nan_filler) {
+    if (nan_filler) std::memset(page, kNanByte, size * (dim + 4));
+    const int64_t slots = nan_filler ? std::min(size, end_row - first_row) : size;
+    for (int64_t slot = 0, row = first_row; slot < slots; ++slot, ++row) {
       const float scale =
           index_key(problem, row < end_row ? sequence : kSparseFiller, row, page + slot * dim);
       std::memcpy(page + size * dim + slot * sizeof scale, &scale, sizeof scale);
     }
   };
-  stage.add_pages("k_cache", pool, dim + 4, size * (dim + 4), [=](uint8_t* bytes) {
+  stage.add_pages("k_cache", pool, dim + 4, size * (dim + 4), [=](uint8_t* bytes, bool nan_filler) {
     const auto page_at = [&](int32_t page) {
       return bytes + (page - pool.first_page()) * size * (dim + 4);
     };
-    fill_page(page_at(pool.spare_page()), 0, 0, 0);
+    fill_page(page_at(pool.spare_page()), 0, 0, 0, nan_filler);
     for_each_index(std::ssize(rows) * width, [&](int64_t entry) {
       const int64_t sequence = entry / width;
       const int64_t row = entry % width * size;
       if (row < rows[sequence].end)
-        fill_page(page_at(pool.page_of(sequence, row)), sequence, row, rows[sequence].end);
+        fill_page(page_at(pool.page_of(sequence, row)), sequence, row, rows[sequence].end,
+                  nan_filler);
     });
   });
   stage.add_input("page_table", Format::int32, {std::ssize(rows), width}, [=](uint8_t* bytes) {

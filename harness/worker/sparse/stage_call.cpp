@@ -30,7 +30,7 @@ void StageCall::add_per_token(const char* name, std::function<int64_t(const Spar
 }
 
 void StageCall::add_pages(const char* name, const PagePool& pool, int64_t record_bytes,
-                          int64_t page_bytes, Fill fill) {
+                          int64_t page_bytes, const FillPages& fill) {
   const int64_t idle = pool.first_page() * page_bytes;
   const int64_t used = pool.used_pages() * page_bytes;
   Arena& arena = rig_.bench.arena;
@@ -39,12 +39,13 @@ void StageCall::add_pages(const char* name, const PagePool& pool, int64_t record
   const std::array shape = {pool.first_page() + pool.used_pages(), pool.page_size(), record_bytes};
   const std::array strides = {page_bytes, record_bytes, int64_t{1}};
   call_.add_view(name, Format::bytes, ATTNDIFF_IN, shape, strides, {&arena, buffer});
-  inputs_.push_back({buffer, idle, used, std::move(fill)});
+  inputs_.push_back({buffer, idle, used, [fill](uint8_t* bytes) { fill(bytes, false); }});
+  pages_with_nan_.push_back({buffer, idle, used, [fill](uint8_t* bytes) { fill(bytes, true); }});
 }
 
-void StageCall::fill_inputs() const {
+void StageCall::fill_inputs(const std::vector<Input>& inputs) const {
   const Bench& bench = rig_.bench;
-  for (const Input& input : inputs_) {
+  for (const Input& input : inputs) {
     uint8_t* target = bench.arena.pointer(input.buffer) + input.offset;
     if (bench.device.is_host()) {
       input.fill(target);
@@ -78,7 +79,7 @@ PluginNotes StageCall::run_prepared(const std::function<uint64_t(bool first)>& r
   RunReply& reply = rig_.reply;
   PreparedCall prepared(bench, call_);
   bench.arena.commit();
-  fill_inputs();
+  fill_inputs(inputs_);
   const std::vector<uint64_t> checksums = bench.arena.input_checksums();
   Timing quickest = prepared.run();
   const std::string changed = bench.arena.changed_input(checksums);
@@ -95,6 +96,14 @@ PluginNotes StageCall::run_prepared(const std::function<uint64_t(bool first)>& r
     equal = read(false) == hash;
   }
   reply.rerun_equal = reply.rerun_equal && equal;
+  if (equal && !pages_with_nan_.empty()) {
+    fill_inputs(pages_with_nan_);
+    prepared.run();
+    const char* fault = read(false) == hash
+                            ? ""
+                            : "filling the slots that no query reads with NaN changed the output";
+    reply.checks.push_back({"nan_padding", at_this_stage(fault)});
+  }
   for (const auto clock : {&Timing::wall_seconds, &Timing::cpu_seconds, &Timing::device_seconds})
     reply.timing.*clock += quickest.*clock;
   if (reply.guard_damage.empty()) reply.guard_damage = at_this_stage(bench.guard_damage());

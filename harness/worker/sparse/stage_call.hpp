@@ -25,10 +25,15 @@ struct SparseRig {
 /// Calls `body(i)` for each i in [0, count), in parallel and in few enough tasks for small bodies.
 void for_each_index(int64_t count, const std::function<void(int64_t)>& body);
 
+/// Repeated, it is NaN as a scale of either kind, as bf16 and as an OCP code.
+inline constexpr uint8_t kNanByte = 0xFF;
+
 /// One stage's call. Its inputs are made only once the plug-in has accepted it.
 class StageCall {
  public:
   using Fill = std::function<void(uint8_t* bytes)>;
+  /// With `nan_filler`, slots that no query reads get kNanByte, and otherwise plausible keys.
+  using FillPages = std::function<void(uint8_t* bytes, bool nan_filler)>;
 
   StageCall(const SparseRig& rig, const char* op)
       : rig_(rig), op_(op), call_(op, rig.bench.arena) {}
@@ -41,14 +46,15 @@ class StageCall {
   void add_per_token(const char* name, std::function<int64_t(const SparseQuery&)> value);
   /// [pages, page size, record bytes]. `fill` gets the first page in use.
   void add_pages(const char* name, const PagePool& pool, int64_t record_bytes, int64_t page_bytes,
-                 Fill fill);
+                 const FillPages& fill);
 
   /// Names the floating-point input that is negated for one call before the reruns. Without another
   /// call in between, state kept from the last would not show.
   void vary(size_t buffer, Format format) { varied_ = {buffer, format}; }
 
-  /// Runs the call and its reruns. After each, `read` returns a hash of the output; it should
-  /// report only on the first. Returns what the plug-in noted, and leaves the arena clear.
+  /// Runs the call, its reruns, and once more with NaN in unread slots. After each, `read` returns
+  /// a hash of the output; it should report only on the first. Returns what the plug-in noted, and
+  /// leaves the arena clear.
   PluginNotes run(const std::function<uint64_t(bool first)>& read);
 
   /// An output, valid until the next read of that `slot`.
@@ -70,7 +76,7 @@ class StageCall {
     Format format = Format::fp32;
   };
 
-  void fill_inputs() const;
+  void fill_inputs(const std::vector<Input>& inputs) const;
   void run_varied(PreparedCall& prepared) const;
   /// In a chain, a fault says which stage it is of.
   std::string at_this_stage(const std::string& fault) const;
@@ -81,6 +87,7 @@ class StageCall {
   Call call_;
   Varied varied_;
   std::vector<Input> inputs_;
+  std::vector<Input> pages_with_nan_;
   std::array<std::vector<uint8_t>, 2> copies_;
 };
 
