@@ -94,6 +94,6 @@ struct SparseProblem {
 
 /// One, or two where a lone head must seek each telescope class in turn.
 int64_t sparse_problem_count(const Case& c);
-SparseProblem sparse_problem(const Case& c, int64_t index);
+SparseProblem sparse_problem(const Case& given, int64_t index);
 
 }  // namespace attndiff

@@ -22,7 +22,7 @@ struct PartialSums {
 };
 
 struct SelectedArgs {
-  Format format;
+  Format format = Format::fp32;
   int64_t heads;
   int channels;
   int64_t splits;

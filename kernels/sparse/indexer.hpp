@@ -25,8 +25,9 @@ struct IndexKeys {
       return {codes[slot], *scales[slot]};
     }
     const uint8_t* page = codes[page_table[*sequences[token]][row / page_size]];
-    const int32_t slot = row % page_size;
-    return {page + slot * dim, reinterpret_cast<const float*>(page + page_size * dim)[slot]};
+    const int64_t slot = row % page_size;
+    return {page + slot * dim,
+            reinterpret_cast<const float*>(page + int64_t{page_size} * dim)[slot]};
   }
 
   Rows<const uint8_t> codes;
@@ -38,7 +39,7 @@ struct IndexKeys {
 };
 
 struct IndexerArgs {
-  Format format;
+  Format format = Format::e4m3;
   int64_t tokens;
   int heads;
   int dim;
@@ -120,7 +121,7 @@ class Indexer {
     const attndiff_tensor& logits = tensor_of(call, "logits", ATTNDIFF_FP32, {tokens, kAnySize});
     args_.logits = Rows<float>(logits);
     width_ = logits.shape[1];
-    args_.splits = split_count(call, tokens, width_, 2 * kLanes);
+    args_.splits = split_count(call, tokens, width_, int64_t{2} * kLanes);
     read_keys(call);
   }
 

@@ -59,9 +59,9 @@ struct KeyList {
     const int32_t slot = entry < width ? slots[token][entry] : -1;
     if (slot < 0) return {nullptr, nullptr, nullptr, format, is_v4};
     const uint8_t* page = pages[slot / page_size];
-    const int32_t row = slot % page_size;
+    const int64_t row = slot % page_size;
     const uint8_t* codes = page + row * (is_v4 ? 576 : 656);
-    return {codes, is_v4 ? page + 576 * page_size + 8 * row : codes + 512,
+    return {codes, is_v4 ? page + int64_t{576} * page_size + 8 * row : codes + 512,
             reinterpret_cast<const Bf16*>(codes + (is_v4 ? 448 : 528)), format, is_v4};
   }
 

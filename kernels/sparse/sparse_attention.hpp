@@ -34,9 +34,9 @@ class SparseAttention {
   }
 
   StagePlan plan() const {
-    const auto tiles = static_cast<double>(entries() / kTileKeys + args_.splits);
+    const int64_t tiles = entries() / kTileKeys + args_.splits;
     return {args_.splits, static_cast<uint64_t>(tokens_per_pass() * bytes_per_token()),
-            30e-6 * tiles * static_cast<double>(tokens_ * head_groups())};
+            30e-6 * static_cast<double>(tiles) * static_cast<double>(tokens_ * head_groups())};
   }
 
   void run(void* workspace, hipStream_t stream) const {
