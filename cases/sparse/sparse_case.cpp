@@ -131,9 +131,10 @@ double sparse_cost(const Case& c) {
                             (stages.attention ? entries * 1024 * (heads_on_rank(c) + 16) : 0);
   const int64_t cache_bytes =
       (stages.attention ? rows * 656 : 0) + c.first_page * c.page_size * 656;
-  return static_cast<double>(c.batch) *
-         (static_cast<double>(query_length(c)) * static_cast<double>(per_query) +
-          4 * static_cast<double>(cache_bytes));
+  // Products count for a quarter, so that a quick run has room for every stage past 4,096 tokens.
+  const double work = static_cast<double>(query_length(c)) * static_cast<double>(per_query) +
+                      4 * static_cast<double>(cache_bytes);
+  return static_cast<double>(c.batch) * work / 4;
 }
 
 }  // namespace attndiff

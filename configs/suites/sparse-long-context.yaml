@@ -30,6 +30,15 @@ matrices:
     index_fp8: fnuz
     window_fp8: fnuz
     page_size: 64
+  - name: first-row-left-out    # of a prefill in small: 16 rows are all selected, and 17 are not
+    operator: sparse-chain
+    record: v4
+    compress_ratio: 4
+    top_k: 16
+    q_len: same
+    kv_len: [67..69, 72]
+    window: 8
+    sinks: true
   - name: v4-chunked-prefill
     model: deepseek-v4-flash
     operator: *stages

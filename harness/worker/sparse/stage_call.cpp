@@ -91,7 +91,7 @@ PluginNotes StageCall::run_prepared(const std::function<uint64_t(bool first)>& r
   run_varied(prepared);
   bool equal = true;
   for (int64_t i = 0; i < rig_.request.reruns && equal; ++i) {
-    const Timing timing = prepared.run();
+    const Timing timing = bench.without_spinning(prepared.run(), [&] { return prepared.run(); });
     if (i == 0 || timing.wall_seconds < quickest.wall_seconds) quickest = timing;
     equal = read(false) == hash;
   }
