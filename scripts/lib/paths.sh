@@ -2,7 +2,7 @@
 # Where things are. ATTNDIFF_PRESET picks a CMake preset and ATTNDIFF_BUILD_DIR moves its folder.
 
 CHECKOUT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
-DEPS="$CHECKOUT/.deps"
+DEPS=$(realpath -m "$CHECKOUT/.deps")
 PRESET=${ATTNDIFF_PRESET:-default}
 BUILD_DIR="$CHECKOUT/build"
 [[ $PRESET == default ]] || BUILD_DIR+="-$PRESET"
