@@ -1,6 +1,6 @@
 version: 1
 name: edges
-description: The edges of tiles, pages, grids and integer widths; needs about 40 GiB of GPU memory
+description: The edges of tiles, pages, grids and integer widths; the largest cases take over 16 GiB
 implementations: [fused, splitkv]
 matrices:
   - name: key-tiles

@@ -30,7 +30,7 @@ matrices:
     model: gemma-2-9b
     tp: 4
     q_len: [1, 40]
-    kv_len: [150, 4097, 8k]
+    kv_len: [150, 5k, 8k]
     dtype: bf16
     softcap: 50
     window: [none, 4k]
@@ -59,6 +59,9 @@ matrices:
     q_len: [1, 2]
     kv_len: [100, 8k]
     dtype: bf16
-    scale: 0.1352
+    scale: [auto, 0.1352]
     layout: paged
     page_size: 64
+    exclude:
+      - {scale: auto, inputs: normal}
+      - {scale: 0.1352, inputs: telescope}   # its weights are 1 or 0 at any scale

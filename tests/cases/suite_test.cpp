@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <array>
+#include <set>
 
 #include "cases/input_error.hpp"
 #include "cases/suite/expand.hpp"
@@ -35,6 +37,53 @@ TEST_CASE("a matrix is the product of its axes, with normal and telescope inputs
   CHECK(texts_of("matrices: [{kv_len: [1, 2], dtype: bf16}]") ==
         Texts{"kv_len=1 dtype=bf16", "kv_len=1 dtype=bf16 inputs=telescope", "kv_len=2 dtype=bf16",
               "kv_len=2 dtype=bf16 inputs=telescope"});
+}
+
+TEST_CASE("pairwise coverage holds every allowed pair of values, in far fewer cases") {
+  const std::string axes =
+      "kv_len: [1, 2, 3, 4], head_dim: [32, 64, 96], dtype: [fp32, fp16, bf16], "
+      "heads: [2, 4, 8], inputs: [normal, telescope], exclude: [{dtype: fp32, head_dim: 96}]";
+  const auto pairs_in = [](const std::vector<Case>& cases) {
+    std::set<std::array<int64_t, 4>> pairs;
+    for (const Case& c : cases) {
+      const std::array values = {c.kv_len, c.head_dim, c.dtype, c.heads, c.inputs};
+      for (int64_t i = 0; i < 5; ++i) {
+        for (int64_t j = 0; j < i; ++j) pairs.insert({i, values[i], j, values[j]});
+      }
+    }
+    return pairs;
+  };
+  const std::vector<Case> some = cases_of("matrices: [{coverage: pairwise, " + axes + "}]");
+  CHECK(pairs_in(some) == pairs_in(cases_of("matrices: [{" + axes + "}]")));
+  CHECK(some.size() <= 20);
+}
+
+TEST_CASE("a sample follows its seed, and a larger one holds the smaller") {
+  const auto sample = [](const std::string& keys) {
+    const Texts texts = texts_of("matrices: [{kv_len: 1..1M, batch: 1..64, " + keys + "}]");
+    return std::set(texts.begin(), texts.end());
+  };
+  CHECK(sample("sample: 30, inputs: normal").size() == 30);
+  CHECK(sample("sample: 30").size() == 60);
+  CHECK(std::ranges::includes(sample("sample: 50"), sample("sample: 30")));
+  CHECK(sample("sample: 30, sample_seed: 1") != sample("sample: 30"));
+}
+
+TEST_CASE("a serving case that cannot be built is refused with its line and cause") {
+  const auto [axes, cause] = GENERATE(table<std::string, std::string>(
+      {{"tp: 3", "tp must divide heads"},
+       {"kv_broadcast: true", "needs kv_heads: 1"},
+       {"kv_dtype: q4_0, head_dim: 80", "multiples of 32"},
+       {"kv_dtype: bf16", "same as dtype, or quantised"},
+       {"rope: half", "does not apply to the operator attention"},
+       {"fused_qkv: true, layout: paged", "cannot be part of a fused QKV buffer"},
+       {"operator: cached-attention, rope: half, rope_dim: 66", "at most head_dim"},
+       {"operator: cached-attention, prompt_window: 64", "must fit in prompt_window"},
+       {"operator: cached-attention, refuse: total-is-tokens", "needs a prompt_window"}}));
+  const std::string error = error_of("matrices:\n- {" + axes + "}");
+  INFO(error);
+  CHECK(error.starts_with("s.yaml:2:"));
+  CHECK(error.find(cause) != std::string::npos);
 }
 
 TEST_CASE("ranges step by one, by a sum or by a factor") {

@@ -23,6 +23,10 @@ def top(text):
 
 
 GOOD = [
+    top("min_tested: 0.9"),
+    top("min_tested: 90%"),
+    matrix("{kv_len: 1..8, coverage: pairwise}"),
+    matrix("{kv_len: 1..8, coverage: full, sample: 4, sample_seed: 7}"),
     matrix("kv_len: [1, 4k, 1M, 2K, '64', 1_000]"),
     matrix("kv_len: [127..129, 1k..4k*2, 64..256+64, 1 .. 3]"),
     matrix("kv_len: [[1, 2], [[3]], []]"),
@@ -83,12 +87,6 @@ BAD = [
     top("min_tested: most"),
     top("models: {mine: {head: 4}}"),
 ]
-SAMPLING_AND_SHARES = [
-    top("min_tested: 0.9"),
-    top("min_tested: 90%"),
-    matrix("{kv_len: 1..8, coverage: pairwise}"),
-    matrix("{kv_len: 1..8, coverage: full, sample: 4, sample_seed: 7}"),
-]
 
 
 def validates(text):
@@ -124,8 +122,3 @@ def test_the_schema_accepts_what_the_loader_accepts(attndiff, suite, text):
 def test_the_schema_refuses_what_the_loader_refuses(attndiff, suite, text):
     assert attndiff("list", suite(text)).code == 2
     assert not any(validates(text))
-
-
-@pytest.mark.parametrize("text", SAMPLING_AND_SHARES)
-def test_the_schema_knows_sampling_and_the_tested_share(text):
-    assert all(validates(text))
