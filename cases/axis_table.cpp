@@ -131,7 +131,8 @@ std::vector<Axis> step_axes() {
       kProblem.choice("refuse", &Case::refuse, kCached, "add an invalid step that must be refused",
                       {none(), word(Refusal::padded_after_past, "padded-after-past"),
                        word(Refusal::total_is_tokens, "total-is-tokens"),
-                       word(Refusal::total_is_capacity, "total-is-capacity")}),
+                       word(Refusal::total_is_capacity, "total-is-capacity"),
+                       word(Refusal::past_capacity, "past-capacity")}),
   };
 }
 

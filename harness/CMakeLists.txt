@@ -6,7 +6,7 @@ add_library(attndiff_harness STATIC
   driver/child_process.cpp driver/environment.cpp driver/gpu_probe.cpp driver/implementation.cpp
   driver/implementation_config.cpp driver/installation.cpp driver/interruption.cpp driver/judge.cpp
   driver/lineup.cpp driver/repro_command.cpp driver/suite_file.cpp driver/sweep.cpp
-  driver/config_secrets.cpp driver/launcher.cpp driver/worker_process.cpp
+  driver/config_secrets.cpp driver/launcher.cpp driver/seeded_config.cpp driver/worker_process.cpp
   search/bisection.cpp search/threshold_search.cpp)
 target_link_libraries(attndiff_harness
   PUBLIC attndiff_protocol attndiff_reports attndiff_suites

@@ -28,5 +28,11 @@ add_subdirectory(decomposed)
 attndiff_add_host_plugin(cpu eigen SOURCES builtin/eigen.cpp builtin/eigen_stream.cpp
   LIBRARIES Eigen3::Eigen attndiff_hip_on_host)
 
-attndiff_add_host_plugin(. lost_key SOURCES faults/lost_key.cpp faults/wrapper.cpp
-  LIBRARIES ${CMAKE_DL_LIBS})
+attndiff_add_hip_plugin(seeded faults/seeded.hip NO_CONTRACTION LINK -ldl)
+target_link_libraries(attndiff_kernel_seeded PRIVATE ${CMAKE_DL_LIBS})
+# Most of it runs once a call, and -O3 would double its build time.
+target_compile_options(attndiff_kernel_seeded PRIVATE -O2)
+# Configs name this file too. Its default fault, lost-key, runs no kernel and so suits any device.
+add_custom_command(TARGET attndiff_kernel_seeded POST_BUILD VERBATIM
+  COMMAND "${CMAKE_COMMAND}" -E copy $<TARGET_FILE:attndiff_kernel_seeded>
+    "${ATTNDIFF_LIB_DIR}/liblost_key.so")

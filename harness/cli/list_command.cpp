@@ -6,6 +6,7 @@
 #include "harness/cli/plan.hpp"
 #include "harness/driver/installation.hpp"
 #include "harness/driver/interruption.hpp"
+#include "harness/driver/seeded_config.hpp"
 #include "harness/driver/suite_file.hpp"
 #include "reports/terminal_text.hpp"
 
@@ -70,13 +71,15 @@ int list_command(const Arguments& arguments) {
   if (subject.empty()) {
     list_suites();
     list_implementations();
-    std::cout << "See also: attndiff list SUITE | axes | models\n";
+    std::cout << "See also: attndiff list SUITE | axes | models | faults\n";
   } else if (subject == "suites") {
     list_suites();
   } else if (subject == "implementations") {
     list_implementations();
   } else if (subject == "models") {
     list_models();
+  } else if (subject == "faults") {
+    std::cout << faults_text();
   } else if (subject == "axes") {
     list_axes();
   } else {

@@ -136,7 +136,7 @@ int dispatch(int argc, char** argv) {
   CLI::App* list =
       app.add_subcommand("list", "Show suites, implementations, axes, models, or a suite's cases");
   list->add_option("subject", arguments.subject,
-                   "A suite, or: suites, implementations, axes, models");
+                   "A suite, or: suites, implementations, axes, models, faults");
   add_case_flags(*list, arguments);
 
   CLI::App* doctor = app.add_subcommand(

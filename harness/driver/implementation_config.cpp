@@ -6,6 +6,7 @@
 #include "cases/text.hpp"
 #include "cases/yaml_tree.hpp"
 #include "harness/driver/installation.hpp"
+#include "harness/driver/seeded_config.hpp"
 
 namespace attndiff {
 namespace {
@@ -113,6 +114,12 @@ ImplementationConfig read_config(const fs::path& file, int depth) {
 
 ImplementationConfig find(const std::string& text, const fs::path& base, const std::string& where,
                           int depth) {
+  if (text.starts_with(kSeededPrefix)) {
+    const auto find_wrapped = [&](const std::string& name) {
+      return find(name, base, "wraps", depth);
+    };
+    return located_at(where, [&] { return seeded_config(text, find_wrapped); });
+  }
   ImplementationConfig config;
   const std::string lower = lowercase(text);
   if (const std::optional<fs::path> shipped = find_shipped("implementations", text)) {

@@ -64,7 +64,6 @@ TEST_CASE("lost-key declines what a narrower window would not spoil") {
   DenseCall masked = decode_of_ten_keys();
   masked.add<uint8_t>("mask", Format::boolean, {1, 1, 1, 10});
   CHECK(plugin.supports(masked.call()) == ATTNDIFF_UNSUPPORTED);
-  CHECK(plugin.description.operators[1] == nullptr);
 }
 
 TEST_CASE("lost-key passes other options on") {

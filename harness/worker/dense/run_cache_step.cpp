@@ -68,6 +68,8 @@ class StepRunner {
     if (holds(case_.refuse, Refusal::padded_after_past)) {
       for (int32_t& length : window.kv_lens) ++length;
     }
+    if (holds(case_.refuse, Refusal::past_capacity))
+      std::ranges::fill(window.kv_lens, static_cast<int32_t>(cache_.capacity() + 1));
     window.total_len = holds(case_.refuse, Refusal::total_is_capacity)
                            ? cache_.capacity()
                            : std::ranges::max(window.kv_lens);
