@@ -13,6 +13,7 @@ target_link_libraries(attndiff_harness
   PRIVATE attndiff_parallel fmt::fmt-header-only Threads::Threads)
 
 add_subdirectory(checks/sparse)
+add_subdirectory(selftest)
 
 add_executable(attndiff
   cli/bisect_command.cpp cli/doctor_command.cpp cli/list_command.cpp cli/main.cpp cli/plan.cpp
@@ -20,6 +21,8 @@ add_executable(attndiff
   cli/run_command.cpp cli/schema_command.cpp cli/session.cpp)
 target_link_libraries(attndiff
   PRIVATE attndiff_formats attndiff_harness CLI11::CLI11 fmt::fmt-header-only)
+target_sources(attndiff PRIVATE cli/selftest_command.cpp)
+target_link_libraries(attndiff PRIVATE attndiff_selftest attndiff_parallel)
 set_target_properties(attndiff PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 add_dependencies(attndiff attndiff_worker_host)
 

@@ -6,6 +6,7 @@
 #include "cases/input_error.hpp"
 #include "cases/text.hpp"
 #include "harness/cli/commands.hpp"
+#include "harness/cli/selftest_command.hpp"
 #include "harness/driver/interruption.hpp"
 #include "reports/terminal_text.hpp"
 
@@ -131,6 +132,9 @@ int dispatch(int argc, char** argv) {
   CLI::App* report = app.add_subcommand("report", "Rebuild the reports from stored results");
   add_report_flags(*report, arguments);
 
+  SelftestFlags selftest_flags;
+  const CLI::App* selftest = add_selftest(app, arguments, selftest_flags);
+
   CLI::App* schema = app.add_subcommand("schema", "Print the JSON schema of suites, for editors");
 
   CLI::App* list =
@@ -155,6 +159,7 @@ int dispatch(int argc, char** argv) {
   if (bisect->parsed()) return bisect_command(arguments);
   if (compare->parsed()) return compare_command(arguments);
   if (report->parsed()) return report_command(arguments);
+  if (selftest->parsed()) return selftest_command(arguments, selftest_flags);
   if (schema->parsed()) return schema_command(arguments);
   if (list->parsed()) return list_command(arguments);
   if (doctor->parsed()) return doctor_command(arguments);

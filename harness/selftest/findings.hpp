@@ -1,0 +1,48 @@
+// What a selftest found.
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/selftest/common_rules.hpp"
+#include "reports/result.hpp"
+
+namespace attndiff::selftest {
+
+/// One fault at one length.
+struct FaultTrial {
+  enum class Outcome { inactive, untested, missed, caught };
+
+  std::string fault;
+  int64_t length = 0;
+  Outcome outcome = Outcome::inactive;
+  /// The one that caught the fault, or else the last that was tried.
+  Result result{};
+  bool caught_on_normal = false;
+  /// Nothing for the sparse operators, for which the rules are not defined.
+  std::optional<RuleAlarms> rules{};
+};
+
+/// The results of one honest implementation.
+struct HonestTally {
+  std::array<int64_t, kVerdictCount> verdicts{};
+  int64_t tested = 0;
+  int64_t long_tested = 0;  // past 32K keys
+  double budget_ratio = 0;  // the worst that passed
+};
+
+struct Findings {
+  std::vector<int64_t> lengths;
+  std::vector<FaultTrial> trials;
+  std::map<std::string, HonestTally> honest;
+  std::vector<Result> false_alarms;
+  int64_t waived = 0;
+  std::vector<std::string> notes;
+  /// Why it cannot be green, whatever it caught.
+  std::vector<std::string> obstacles;
+};
+
+}  // namespace attndiff::selftest
