@@ -47,7 +47,9 @@ std::vector<std::string> newly_failed_checks(const Result& before, const Result&
 std::optional<std::string> lost_coverage(const Result& before, const Result* after) {
   if (!before.was_tested()) return std::nullopt;
   if (after == nullptr) return fmt::format("was {}, now not run", name_of(before.verdict));
-  if (!after->was_tested()) return step_text(before, *after);
+  const bool turned_blind =
+      before.verdict == Verdict::pass && after->verdict == Verdict::inconclusive;
+  if (turned_blind || !after->was_tested()) return step_text(before, *after);
   if (before.device == "gpu" && after->device == "cpu") return "ran on the GPU, now on the CPU";
   return std::nullopt;
 }

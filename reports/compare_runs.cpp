@@ -37,7 +37,7 @@ class Side {
   const ResultIndex index;
 
  private:
-  const std::string& own_name(const std::string& other) const {
+  std::string own_name(const std::string& other) const {
     return pairing_ == Pairing::sole ? run.record.implementations.at(0).name : other;
   }
 

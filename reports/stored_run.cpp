@@ -32,7 +32,7 @@ const Json& required(const Json& object, const char* name) {
 }
 
 template <typename Value>
-Value value_or(const Json& object, const char* name, Value fallback = {}) {
+Value value_or(const Json& object, const char* name, const Value& fallback = {}) {
   const Json& value = field(object, name);
   return value.is_null() ? fallback : value.get<Value>();
 }

@@ -55,7 +55,7 @@ int compare_command(const Arguments& arguments) {
     failed = failed || steps[i].failed();
     const std::string name = printable(release.folder.string());
     for (const std::string& obstacle : steps[i].obstacles)
-      obstacles.push_back(name + ": " + obstacle);
+      obstacles.push_back(std::string(name).append(": ").append(obstacle));
     outcomes.push_back(comparison_outcome(steps[i]) + " in " + name);
   }
   const int code = exit_code_of(failed, obstacles);

@@ -9,7 +9,8 @@ Launch launch_through(const std::vector<std::string>& launcher, const Options& e
   std::vector<std::string> command = launcher;
   if (!environment.empty()) {
     command.emplace_back("env");
-    for (const auto& [name, value] : environment) command.push_back(name + "=" + value);
+    for (const auto& [name, value] : environment)
+      command.push_back(std::string(name).append("=").append(value));
     // env would take such a path for one more variable.
     if (worker.front().find('=') != std::string::npos)
       command.insert(command.end(), {"sh", "-c", R"(exec "$@")", "sh"});

@@ -48,8 +48,7 @@ std::string_view bytes_of_array(const std::vector<T>& array) {
 template <typename T>
 void assign_array(std::vector<T>& array, std::string_view bytes) {
   array.resize(bytes.size() / sizeof(T));
-  if (!array.empty())
-    std::memcpy(static_cast<void*>(array.data()), bytes.data(), array.size() * sizeof(T));
+  if (!array.empty()) bytes.copy(reinterpret_cast<char*>(array.data()), array.size() * sizeof(T));
 }
 
 template <size_t Index = 0>

@@ -31,11 +31,11 @@ struct KvRow {
     return load_element(format, data, index);
   }
 
-  Format format;
-  uint8_t* data;
-  int64_t channel_stride;
-  const float* scales;
-  int64_t scale_stride;
+  Format format = Format::fp32;
+  uint8_t* data = nullptr;
+  int64_t channel_stride = 0;
+  const float* scales = nullptr;
+  int64_t scale_stride = 0;
 };
 
 /// K or V of one KV head of one sequence. Keys count from the start of the sequence.

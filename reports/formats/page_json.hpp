@@ -21,7 +21,7 @@ using JsonMembers = std::vector<std::pair<std::string, std::string>>;
 std::string json_object(const JsonMembers& members);
 
 template <typename Range, typename ToJson>
-std::string json_list(const Range& items, ToJson to_json) {
+std::string json_list(const Range& items, const ToJson& to_json) {
   std::string json = "[";
   for (const auto& item : items) json.append(json.size() > 1 ? "," : "").append(to_json(item));
   return json + "]";

@@ -10,7 +10,7 @@
 #include "numeric/formats.hpp"
 #include "runtime/host/launch.hpp"
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): HIP chose the names.
+// NOLINTBEGIN(*-reserved-*identifier, readability-identifier-naming): HIP chose the names.
 #define __global__
 #define __device__
 #define __host__
@@ -114,4 +114,4 @@ inline float __half2float(__half value) {
 inline __half __float2half(float value) {
   return value;
 }
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTEND(*-reserved-*identifier, readability-identifier-naming)
