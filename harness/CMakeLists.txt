@@ -7,7 +7,9 @@ add_library(attndiff_harness STATIC
   driver/implementation_config.cpp driver/installation.cpp driver/interruption.cpp driver/judge.cpp
   driver/lineup.cpp driver/repro_command.cpp driver/suite_file.cpp driver/sweep.cpp
   driver/config_secrets.cpp driver/launcher.cpp driver/seeded_config.cpp driver/worker_process.cpp
-  search/bisection.cpp search/threshold_search.cpp)
+  search/bisection.cpp search/case_probes.cpp search/failure_search.cpp search/grids.cpp
+  search/mixed_region.cpp search/periodic_pattern.cpp search/prober.cpp search/region_map.cpp
+  search/retry_log.cpp search/threshold_search.cpp)
 target_link_libraries(attndiff_harness
   PUBLIC attndiff_protocol attndiff_reports attndiff_suites
   PRIVATE attndiff_parallel fmt::fmt-header-only Threads::Threads)

@@ -59,19 +59,44 @@ void compare_sweeps(const Side& old, const Side& now, Comparison& comparison) {
   }
 }
 
-/// For a value that a search did not probe: the next probe up, if the value lies in a failing
-/// range.
+/// A failure from the region that explains one at this value: the next one up.
 const Result* failure_around(const Side& side, const SearchRecord& search, int64_t value) {
-  const auto range = std::ranges::find_if(search.failing, [&](const FailingRange& failing) {
-    return failing.first <= value && value <= failing.last;
-  });
-  if (range == search.failing.end()) return nullptr;
-  const auto above = std::ranges::lower_bound(search.probes, value, {}, &Probe::value);
-  return above == search.probes.end() ? nullptr : side.index.deciding(search, above->value);
+  const Region* region = region_at(search.regions, value);
+  if (region == nullptr || !region->explains(value)) return nullptr;
+  for (const Probe& probe : probes_in(search.probes, {value, region->values.last})) {
+    if (probe.failed()) return side.index.deciding(search, probe.value);
+  }
+  return nullptr;
+}
+
+bool is_flaky_at(const SearchRecord& search, int64_t value) {
+  const Region* region = region_at(search.regions, value);
+  return region != nullptr && region->kind == RegionKind::flaky;
+}
+
+/// In a flaky region a pass is luck, and so is which check fails. So any old failure of the region
+/// that is as bad makes this one known.
+const Result* flaky_precedent(const Side& old, const SearchRecord& earlier, const Probe& probe,
+                              const Result& after, const FailurePolicy& policy) {
+  const Region& region = *region_at(earlier.regions, probe.value);
+  for (const Probe& other : probes_in(earlier.probes, region.values)) {
+    const Result* before = other.failed() ? old.index.deciding(earlier, other.value) : nullptr;
+    const std::optional<Finding> finding = verdict_change(before, &after, policy);
+    if (finding && finding->change == Change::known_failure) return before;
+  }
+  return failure_around(old, earlier, probe.value);
+}
+
+const Result* earlier_outcome(const Side& old, const SearchRecord& earlier, const Probe& probe,
+                              const Result& after, const FailurePolicy& policy) {
+  if (probe.failed() && is_flaky_at(earlier, probe.value))
+    return flaky_precedent(old, earlier, probe, after, policy);
+  const Result* before = old.index.deciding(earlier, probe.value);
+  return before == nullptr && probe.tells() ? failure_around(old, earlier, probe.value) : before;
 }
 
 /// Two searches probe different values wherever their verdicts differ. So a probe is judged against
-/// the old failing ranges, and one that is not repeated is lost only if it is no longer searched.
+/// the old failing regions, and one that is not repeated is lost only if it is no longer searched.
 void compare_bisections(const Side& old, const Side& now, Comparison& comparison) {
   const FailurePolicy policy = now.run.policy();
   for (const SearchRecord& search : now.run.searches) {
@@ -79,11 +104,9 @@ void compare_bisections(const Side& old, const Side& now, Comparison& comparison
     for (const Probe& probe : search.probes) {
       const Result* after = now.index.deciding(search, probe.value);
       if (after == nullptr) continue;
-      const Result* before = nullptr;
-      if (earlier != nullptr) {
-        before = old.index.deciding(*earlier, probe.value);
-        if (before == nullptr) before = failure_around(old, *earlier, probe.value);
-      }
+      if (probe.tells() && !probe.failed() && is_flaky_at(search, probe.value)) continue;
+      const Result* before =
+          earlier != nullptr ? earlier_outcome(old, *earlier, probe, *after, policy) : nullptr;
       add(verdict_change(before, after, policy), comparison);
     }
   }

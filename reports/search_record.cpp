@@ -5,15 +5,19 @@
 #include "cases/sparse/sparse_case.hpp"
 #include "cases/text.hpp"
 #include "reports/json.hpp"
-#include "reports/terminal_text.hpp"
+#include "reports/round_numbers.hpp"
+#include "reports/search_coverage.hpp"
+#include "reports/search_text.hpp"
 
 namespace attndiff {
 namespace {
 
-constexpr size_t kRangesShown = 6;
-
 Json number_or_null(const std::optional<int64_t>& number) {
   return number ? Json(*number) : Json();
+}
+
+Json interval_json(int64_t first, int64_t last) {
+  return {{"first", first}, {"last", last}};
 }
 
 std::vector<std::string> input_names(const SearchRecord& search) {
@@ -35,11 +39,35 @@ Json rows_json(const SearchRecord& search) {
   return {{"last_good", rows(range.good_before)}, {"first_bad", rows(range.first)}};
 }
 
-/// "kv_len = 4,100 (1,025 compressed rows)"
-std::string setting_text(const SearchRecord& search, int64_t value) {
-  const std::optional<int64_t> rows = compressed_rows(search.axes, *search.axis, value);
-  return std::string(search.axis->name) + " = " + with_commas(value) +
-         (rows ? " (" + counted(*rows, "compressed row") + ")" : "");
+Json region_json(const SearchRecord& search, const Region& region) {
+  const RegionTally tally = tally_of(region, search.probes);
+  Json json = interval_json(region.values.first, region.values.last);
+  json["kind"] = std::string(kRegionKindNames.at(static_cast<size_t>(region.kind)));
+  if (region.kind == RegionKind::periodic) {
+    json["modulus"] = region.modulus;
+    for (const Interval& run : region.residues)
+      json["residues"].push_back(interval_json(run.first, run.last));
+  }
+  json["probed"] = tally.probed;
+  json["inferred"] = tally.inferred;
+  json["tries"] = tally.tries;
+  json["failures"] = tally.failures;
+  json["text"] = region_text(search, region);
+  return json;
+}
+
+Json probe_json(const Probe& probe) {
+  Json json = {{"value", probe.value}, {"verdict", std::string(name_of(probe.verdict))}};
+  if (probe.tries != 1) {
+    json["tries"] = probe.tries;
+    json["failures"] = probe.failures;
+  }
+  return json;
+}
+
+/// False if a pattern has runs that `failing` leaves out.
+bool lists_every_run(const SearchRecord& search) {
+  return std::ssize(search.failing) < kMostInferredRanges;
 }
 
 Json search_json(const SearchRecord& search) {
@@ -49,60 +77,32 @@ Json search_json(const SearchRecord& search) {
   if (search.axes.kv_heads == kUnset && search.axis->field == &Case::heads)
     axes["kv_heads"] = "same";
   Json failing = Json::array();
-  for (const FailingRange& range : search.failing)
-    failing.push_back({{"first", range.first}, {"last", range.last}});
-  Json probes = Json::array();
-  for (const Probe& probe : search.probes) {
-    probes.push_back({{"value", probe.value}, {"verdict", std::string(name_of(probe.verdict))}});
+  for (const FailingRange& range : search.failing) {
+    failing.push_back(interval_json(range.first, range.last));
+    if (range.inferred) failing.back()["inferred"] = true;
   }
+  Json regions = Json::array();
+  for (const Region& region : search.regions) regions.push_back(region_json(search, region));
+  Json probes = Json::array();
+  for (const Probe& probe : search.probes) probes.push_back(probe_json(probe));
   const bool failed = !search.failing.empty();
   return {{"impl", search.implementation},
           {"case", axes},
           {"axis", std::string(search.axis->name)},
-          {"range", {{"first", search.first}, {"last", search.last}}},
+          {"range", interval_json(search.first, search.last)},
           {"last_good", failed ? number_or_null(search.failing.front().good_before) : Json()},
           {"first_bad", failed ? Json(search.failing.front().first) : Json()},
           {"compressed_rows", rows_json(search)},
-          {"failing", failing},
+          {"regions", regions},
+          {"round", round_boundaries(search)},
+          {"may_miss", possible_misses(search)},
+          {"max_modulus", search.max_modulus},
+          {"cut_short", search.cut_short},
+          {"untested_reason", search.untested_reason},
           {"repro", search.first_failure ? Json(search.first_failure->repro) : Json()},
+          {"lists_every_run", lists_every_run(search)},
+          {"failing", failing},
           {"probes", probes}};
-}
-
-std::string span_text(int64_t first, int64_t last) {
-  return first == last ? with_commas(first) : with_commas(first) + ".." + with_commas(last);
-}
-
-std::string threshold_text(const SearchRecord& search) {
-  const FailingRange& range = search.failing.front();
-  std::string text = "  last good  " + (range.good_before ? setting_text(search, *range.good_before)
-                                                          : "none in the range");
-  if (range.good_before && *range.good_before + 1 < range.first)
-    text += " (what lies between could not be tested)";
-  text += "\n  first bad  " + setting_text(search, range.first) + "\n";
-
-  std::vector<std::string> spans;
-  for (size_t i = 0; i < std::min(search.failing.size(), kRangesShown); ++i) {
-    spans.push_back(span_text(search.failing[i].first, search.failing[i].last));
-  }
-  if (search.failing.size() > kRangesShown)
-    spans.push_back("and " + with_commas(std::ssize(search.failing) - int64_t{kRangesShown}) +
-                    " more");
-  return text + "  failing    " + join(spans, ", ") + "\n";
-}
-
-std::string coverage_text(const SearchRecord& search) {
-  const int64_t tested = search.tested_probes();
-  const int64_t untested = std::ssize(search.probes) - tested;
-  std::string text = "  probed     " + with_commas(tested) + " of the " +
-                     counted(search.last - search.first + 1, "value") + " in " +
-                     span_text(search.first, search.last) + "\n";
-  if (untested == 0) return text;
-  const auto is_untested = [](const Probe& probe) { return !is_tested(probe.verdict); };
-  const int64_t least = std::ranges::find_if(search.probes, is_untested)->value;
-  const int64_t most =
-      std::find_if(search.probes.rbegin(), search.probes.rend(), is_untested)->value;
-  return text + "  NOT tested " + counted(untested, "probe") + " in " + span_text(least, most) +
-         ": " + first_line(search.untested_reason) + "\n";
 }
 
 }  // namespace
@@ -111,30 +111,23 @@ int64_t SearchRecord::tested_probes() const {
   return std::ranges::count_if(probes, [](const Probe& probe) { return is_tested(probe.verdict); });
 }
 
+Case SearchRecord::case_at(int64_t value) const {
+  Case c = axes;
+  c.*axis->field = value;
+  return c;
+}
+
 std::string bisect_json(const std::vector<SearchRecord>& searches) {
   Json list = Json::array();
   for (const SearchRecord& search : searches) list.push_back(search_json(search));
   return dump({{"format_version", kFormatVersion}, {"searches", list}}, 2) + "\n";
 }
 
-std::string search_text(const SearchRecord& search) {
-  Case shown = search.axes;
-  shown.*search.axis->field = Case{}.*search.axis->field;
-  std::string axes = case_text(shown);
-  axes += (axes.empty() ? "inputs=" : " inputs=") + join(input_names(search), ",");
-  std::string text = printable(search.implementation) + "  " + axes + "\n";
-  if (!search.failing.empty()) {
-    text += threshold_text(search);
-  } else {
-    text += search.tested_probes() > 0 ? "  no failure found\n" : "  nothing could be tested\n";
-  }
-  text += coverage_text(search);
-  if (search.first_failure) {
-    text += "  " + padded(name_of(search.first_failure->verdict), 11) +
-            first_line(search.first_failure->message) + "\n  rerun      " +
-            printable(search.first_failure->repro) + "\n";
-  }
-  return text;
+std::string search_case_text(const SearchRecord& search) {
+  Case shown = search.case_at(Case{}.*search.axis->field);
+  shown.inputs = Case{}.inputs;
+  const std::string axes = case_text(shown);
+  return axes + (axes.empty() ? "inputs=" : " inputs=") + join(input_names(search), ",");
 }
 
 }  // namespace attndiff

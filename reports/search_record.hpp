@@ -6,20 +6,9 @@
 
 #include "cases/axis.hpp"
 #include "reports/result.hpp"
+#include "reports/search_findings.hpp"
 
 namespace attndiff {
-
-struct Probe {
-  int64_t value;
-  Verdict verdict;
-};
-
-/// Both ends were probed and failed, and no probe between them passed.
-struct FailingRange {
-  int64_t first;
-  int64_t last;
-  std::optional<int64_t> good_before;  // the nearest probe that passed
-};
 
 /// One case on one implementation, searched along one axis.
 struct SearchRecord {
@@ -33,11 +22,18 @@ struct SearchRecord {
   std::vector<FailingRange> failing;
   std::optional<Result> first_failure;
   std::string untested_reason;  // of the least value that could not be tested
+  std::vector<Region> regions{};
+  int64_t max_modulus = 1;  // of the periodic patterns that were sought
+  bool cut_short = false;   // it ran out of probes before it had looked into every boundary
 
   int64_t tested_probes() const;
+  /// The case at one value of the axis, with the default inputs.
+  Case case_at(int64_t value) const;
 };
 
 std::string bisect_json(const std::vector<SearchRecord>& searches);
-std::string search_text(const SearchRecord& search);
+
+/// The axes that are neither searched nor at their defaults, and the inputs.
+std::string search_case_text(const SearchRecord& search);
 
 }  // namespace attndiff

@@ -17,6 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kLinesInBatch = 4096;
+constexpr int64_t kLargestAxisValue = int64_t{1} << 40;
 
 /// A field that is absent reads as null, so that older files need not have newer fields.
 const Json& field(const Json& object, const char* name) {
@@ -174,7 +175,28 @@ RunRecord read_record(const Json& json) {
   return run;
 }
 
-SearchRecord read_search(const Json& json, const ResultIndex& index) {
+Interval read_interval(const Json& json) {
+  const Interval values{required(json, "first").get<int64_t>(),
+                        required(json, "last").get<int64_t>()};
+  if (values.first < 0 || values.first > values.last || values.last > kLargestAxisValue)
+    throw InputError("this is damaged: " + in_quotes(dump(json, -1)) + " is not a range");
+  return values;
+}
+
+Region read_region(const Json& json) {
+  const std::string kind = text_of(json, "kind");
+  const auto* const found = std::ranges::find(kRegionKindNames, kind);
+  if (found == kRegionKindNames.end())
+    throw InputError("unknown kind of region " + in_quotes(kind));
+  Region region{static_cast<RegionKind>(found - kRegionKindNames.begin()), read_interval(json),
+                value_or<int64_t>(json, "modulus", 1)};
+  if (region.modulus < 1 || region.modulus > kLargestModulus)
+    throw InputError("this is damaged: a modulus is " + with_commas(region.modulus));
+  for (const Json& run : field(json, "residues")) region.residues.push_back(read_interval(run));
+  return region;
+}
+
+SearchRecord read_search(const Json& json, const ResultIndex& index, const FailurePolicy& policy) {
   SearchRecord search;
   search.implementation = required(json, "impl").get<std::string>();
   search.axis = &axis_named(required(json, "axis").get<std::string>());
@@ -186,17 +208,20 @@ SearchRecord read_search(const Json& json, const ResultIndex& index) {
   search.first = required(required(json, "range"), "first").get<int64_t>();
   search.last = required(required(json, "range"), "last").get<int64_t>();
   for (const Json& probe : field(json, "probes")) {
-    search.probes.push_back(
-        {required(probe, "value").get<int64_t>(), read_verdict(required(probe, "verdict"))});
+    const Verdict verdict = read_verdict(required(probe, "verdict"));
+    search.probes.push_back({required(probe, "value").get<int64_t>(), verdict,
+                             value_or<int64_t>(probe, "tries", 1),
+                             value_or<int64_t>(probe, "failures", policy.fails(verdict) ? 1 : 0)});
   }
+  for (const Json& region : field(json, "regions")) search.regions.push_back(read_region(region));
   for (const Json& entry : field(json, "failing")) {
-    FailingRange range{required(entry, "first").get<int64_t>(),
-                       required(entry, "last").get<int64_t>(), std::nullopt};
-    for (const Probe& probe : search.probes) {
-      if (probe.value < range.first && is_tested(probe.verdict)) range.good_before = probe.value;
-    }
-    search.failing.push_back(range);
+    const Interval values = read_interval(entry);
+    search.failing.push_back({values.first, values.last, {}, value_or<bool>(entry, "inferred")});
+    if (field(json, "regions").is_null()) search.regions.push_back({RegionKind::solid, values});
   }
+  note_good_before(search.probes, search.failing);
+  search.max_modulus = value_or<int64_t>(json, "max_modulus", 1);
+  search.cut_short = value_or<bool>(json, "cut_short");
   if (!search.failing.empty()) {
     if (const Result* first = index.deciding(search, search.failing.front().first))
       search.first_failure = *first;
@@ -204,7 +229,8 @@ SearchRecord read_search(const Json& json, const ResultIndex& index) {
   const auto untested = std::ranges::find_if_not(search.probes, is_tested, &Probe::verdict);
   if (untested != search.probes.end()) {
     const Result* result = index.deciding(search, untested->value);
-    search.untested_reason = result != nullptr ? result->message : "there is no such case";
+    search.untested_reason = value_or<std::string>(
+        json, "untested_reason", result != nullptr ? result->message : "there is no such case");
   }
   return search;
 }
@@ -317,7 +343,7 @@ StoredRun load_run(const fs::path& folder) {
   const Json searches = read_document(search_file);
   reading(search_file.string(), [&] {
     for (const Json& search : required(searches, "searches"))
-      run.searches.push_back(read_search(search, index));
+      run.searches.push_back(read_search(search, index, run.policy()));
   });
   return run;
 }

@@ -37,6 +37,8 @@ struct Arguments {
 
   std::string axis = "kv_len";
   std::string range;
+  std::string max_modulus;
+  bool thorough = false;
 };
 
 }  // namespace attndiff

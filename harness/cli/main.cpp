@@ -117,13 +117,18 @@ int dispatch(int argc, char** argv) {
   add_value(*run, "--min-tested", arguments.min_tested, "SHARE",
             "Exit 125 unless each implementation is tested on this share of the cases, as in 90%");
 
-  CLI::App* bisect =
-      app.add_subcommand("bisect", "Find the last good and first bad value along an axis");
+  CLI::App* bisect = app.add_subcommand(
+      "bisect", "Find the thresholds, bands, patterns and flaky regions along an axis");
   add_sweep_flags(*bisect, arguments);
   add_value(*bisect, "--axis", arguments.axis, "AXIS", "An integer axis (kv_len)");
   bisect->add_option("--range", arguments.range, "Where to search, as in 1..1M")
       ->type_name("FIRST..LAST")
       ->required();
+  add_value(*bisect, "--max-modulus", arguments.max_modulus, "N",
+            "Seek periodic patterns up to this modulus; 1 seeks none, and is quickest (256)");
+  bisect->add_flag(
+      "--thorough", arguments.thorough,
+      "Scan for patterns where probes are dear, and around what looks like one threshold");
 
   CLI::App* compare =
       app.add_subcommand("compare", "Say what changed from one run or release to the next");

@@ -45,6 +45,10 @@ RunRecord planned_record(const std::string& command, const Arguments& arguments,
     record.settings.emplace_back("--axis", range.axis->name);
     record.settings.emplace_back("--range",
                                  std::to_string(range.first) + ".." + std::to_string(range.last));
+    if (const int64_t modulus = parse_max_modulus(arguments.max_modulus);
+        modulus != kDefaultMaxModulus)
+      record.settings.emplace_back("--max-modulus", std::to_string(modulus));
+    if (arguments.thorough) record.settings.emplace_back("--thorough", "on");
   }
   record.host = host_facts();
   record.gpu = gpu_facts(lineup.gpu());

@@ -5,6 +5,7 @@
 #include "harness/cli/session.hpp"
 #include "harness/driver/interruption.hpp"
 #include "harness/driver/sweep.hpp"
+#include "reports/separating_axes.hpp"
 #include "reports/terminal_text.hpp"
 
 namespace attndiff {
@@ -30,6 +31,10 @@ int run_command(const Arguments& arguments) {
     throw;
   }
   std::cout << summary.text(bits, !session.is_gated());
+  if (summary.failures() > 0 && summary.results() > 1 && !session.is_gated()) {
+    const StoredRun stored = load_run(session.store().folder());
+    std::cout << separating_axes_text(separating_axes(stored.results, plan.settings.policy));
+  }
   std::string outcome =
       with_commas(summary.failures()) + " of " + counted(summary.results(), "result") + " failed";
   if (summary.tested() < summary.results())

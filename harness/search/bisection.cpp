@@ -5,11 +5,60 @@
 
 #include "cases/input_error.hpp"
 #include "cases/text.hpp"
-#include "harness/driver/interruption.hpp"
-#include "harness/driver/judge.hpp"
-#include "harness/search/threshold_search.hpp"
+#include "harness/search/case_probes.hpp"
 
 namespace attndiff {
+namespace {
+
+/// About a tenth of a second of one core. It is no measured time, so that a search can be retraced.
+constexpr double kMostWorkOfScannedValue = 1 << 24;
+/// A product in a matrix multiplication costs far less than an element that is generated.
+constexpr double kProductsForAnElement = 64;
+
+double work_of(const SearchTarget& target, const Axis& axis, int64_t value) {
+  Case c = target.axes;
+  c.*axis.field = value;
+  const auto keys = static_cast<double>(c.kv_len);
+  const auto rows = static_cast<double>(query_length(c) * heads_on_rank(c));
+  const double vectors = 2 * (keys * static_cast<double>(kv_heads_on_rank(c)) + rows) +
+                         rows * keys / kProductsForAnElement;
+  return vectors * static_cast<double>(c.batch * c.head_dim * std::ssize(target.inputs));
+}
+
+int64_t greatest_cheap_value(const SearchTarget& target, const SearchRange& range) {
+  return range.first + furthest_holding(range.last - range.first, [&](int64_t distance) {
+           return work_of(target, *range.axis, range.first + distance) <= kMostWorkOfScannedValue;
+         });
+}
+
+/// The sizes that the case itself cuts the axis into.
+std::vector<int64_t> units_along(const Axis& axis, const Case& c) {
+  std::vector<int64_t> units;
+  const auto is = [&](auto... fields) { return ((axis.field == fields) || ...); };
+  if (is(&Case::kv_len, &Case::q_len, &Case::shared_prefix, &Case::window, &Case::chunk,
+         &Case::prompt_window)) {
+    const bool has_pages = holds(c.layout, Layout::paged) || is_sparse(c);
+    units = {has_pages ? c.page_size : 0, c.window, c.chunk};
+    if (is_sparse(c)) {
+      units.insert(units.end(), {c.page_size * c.compress_ratio, c.top_k * c.compress_ratio});
+    }
+  } else if (is(&Case::heads, &Case::kv_heads)) {
+    units = {c.kv_heads, c.tp};
+  }
+  std::erase_if(units, [](int64_t unit) { return unit < 2; });
+  return units;
+}
+
+}  // namespace
+
+int64_t parse_max_modulus(const std::string& text) {
+  const int64_t modulus = text.empty() ? kDefaultMaxModulus : parse_count(text).value_or(0);
+  if (modulus < 1 || modulus > kLargestModulus) {
+    throw InputError("--max-modulus", "expected a count from 1 to " + with_commas(kLargestModulus) +
+                                          ", not " + in_quotes(text));
+  }
+  return modulus;
+}
 
 SearchRange parse_search_range(const std::string& axis_name, const std::string& range) {
   const Axis& axis = located_at("--axis", [&]() -> const Axis& { return axis_named(axis_name); });
@@ -45,32 +94,15 @@ std::vector<SearchTarget> search_targets(const std::vector<Case>& cases, const A
 }
 
 SearchRecord bisect(const SearchTarget& target, const SearchRange& range,
-                    Implementation& implementation, const Settings& settings,
-                    const ResultIndex& earlier,
-                    const std::function<void(const Result&)>& on_result) {
-  Judge judge(settings);
-  std::map<int64_t, Result> deciding;
-  const auto verdict_at = [&](int64_t value) {
-    Case c = target.axes;
-    c.*range.axis->field = value;
-    Result& worst = deciding[value];
-    if (std::optional<CaseFault> fault = find_fault(c)) {
-      worst.message = std::move(fault->cause);
-      return Verdict::inconclusive;
-    }
-    for (const int64_t inputs : target.inputs) {
-      throw_if_interrupted();
-      c.inputs = inputs;
-      const Result* stored = earlier.find(implementation.config().name, c);
-      Result result = stored != nullptr ? *stored : judge.judge(c, implementation);
-      if (stored == nullptr) on_result(result);
-      const bool fails = settings.policy.fails(result.verdict);
-      if (fails || result.verdict > worst.verdict) worst = std::move(result);
-      if (fails) break;
-    }
-    return worst.verdict;
-  };
-  SearchOutcome outcome = search_thresholds(range.first, range.last, settings.policy, verdict_at);
+                    Implementation& implementation, const BisectionContext& context) {
+  CaseProbes probes(target, range, implementation, context);
+  SearchOptions options = context.options;
+  options.units = units_along(*range.axis, target.axes);
+  options.scan_up_to = greatest_cheap_value(target, range);
+  options.is_possible = [&](int64_t value) { return probes.is_possible(value); };
+  SearchOutcome outcome = search_failures(
+      {range.first, range.last}, context.settings.policy,
+      [&](int64_t value) { return probes.verdict_at(value); }, options);
 
   SearchRecord record{target.axes,
                       target.inputs,
@@ -81,10 +113,14 @@ SearchRecord bisect(const SearchTarget& target, const SearchRange& range,
                       std::move(outcome.probes),
                       std::move(outcome.failing),
                       std::nullopt,
-                      {}};
-  if (!record.failing.empty()) record.first_failure = deciding[record.failing.front().first];
+                      {},
+                      std::move(outcome.regions),
+                      options.max_modulus,
+                      outcome.cut_short};
+  if (!record.failing.empty()) record.first_failure = probes.deciding(record.failing.front().first);
   const auto untested = std::ranges::find_if_not(record.probes, is_tested, &Probe::verdict);
-  if (untested != record.probes.end()) record.untested_reason = deciding[untested->value].message;
+  if (untested != record.probes.end())
+    record.untested_reason = probes.deciding(untested->value).message;
   return record;
 }
 

@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "harness/driver/implementation.hpp"
+#include "harness/search/failure_search.hpp"
+#include "harness/search/retry_log.hpp"
 #include "reports/result_index.hpp"
 #include "reports/search_record.hpp"
 
@@ -28,10 +30,20 @@ SearchRange parse_search_range(const std::string& axis, const std::string& range
 /// The cases that differ in more than the axis searched and their inputs.
 std::vector<SearchTarget> search_targets(const std::vector<Case>& cases, const Axis& axis);
 
-/// `on_result` is given each new result as it comes. Those in `earlier` are not run again.
+/// Throws InputError unless the text is empty or a count within the limit.
+int64_t parse_max_modulus(const std::string& text);
+
+/// What the searches of one command share.
+struct BisectionContext {
+  const Settings& settings;
+  SearchOptions options;
+  const ResultIndex& earlier;  // these are not run again
+  RetryLog& retries;
+  std::function<void(const Result&)> on_progress;  // after each case that is run
+  std::function<void(const Result&)> store;
+};
+
 SearchRecord bisect(const SearchTarget& target, const SearchRange& range,
-                    Implementation& implementation, const Settings& settings,
-                    const ResultIndex& earlier,
-                    const std::function<void(const Result&)>& on_result);
+                    Implementation& implementation, const BisectionContext& context);
 
 }  // namespace attndiff

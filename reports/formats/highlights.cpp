@@ -1,43 +1,39 @@
 #include "reports/formats/highlights.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 #include <tuple>
 
 #include "cases/text.hpp"
 #include "reports/formats/clean_text.hpp"
 #include "reports/result_index.hpp"
+#include "reports/search_text.hpp"
 
 namespace attndiff {
 namespace {
 
-constexpr size_t kRangesShown = 6;
-
 using Rows = std::vector<size_t>;
-
-std::string range_text(int64_t first, int64_t last) {
-  return first == last ? with_commas(first) : with_commas(first) + ".." + with_commas(last);
-}
 
 std::string title_of(const Result& result, const Axis& axis, const char* preposition) {
   return std::string(name_of(result.verdict)) + preposition + std::string(axis.name) + " = " +
          with_commas(result.axes.*axis.field);
 }
 
-std::string ranges_text(const SearchRecord& search) {
-  std::vector<std::string> ranges;
-  for (size_t i = 0; i < std::min(search.failing.size(), kRangesShown); ++i)
-    ranges.push_back(range_text(search.failing[i].first, search.failing[i].last));
-  if (search.failing.size() > kRangesShown)
-    ranges.push_back("and " + with_commas(search.failing.size() - kRangesShown) + " more");
+std::vector<std::string> search_details(const SearchRecord& search) {
   const FailingRange& first = search.failing.front();
-  std::string text = "Last good: ";
-  text += first.good_before ? with_commas(*first.good_before) : "none in the range";
+  std::string good = "Last good: ";
+  good += first.good_before ? with_commas(*first.good_before) : "none in the range";
   if (first.good_before && *first.good_before + 1 < first.first)
-    text += " (what lies between could not be tested)";
-  return text + ". Failing: " + join(ranges, ", ") +
-         ". Probed: " + with_commas(search.tested_probes()) + " values in " +
-         range_text(search.first, search.last) + ".";
+    good += " (what lies between could not be tested)";
+  std::vector<std::string> details;
+  for (auto& [label, text] : finding_lines(search)) {
+    label[0] = static_cast<char>(std::toupper(label[0]));
+    details.push_back(label.append(": ").append(text).append("."));
+  }
+  if (details.empty()) details.emplace_back();
+  details.front() = good + ". " + details.front() + " Probed: " + probed_text(search) + ".";
+  return details;
 }
 
 /// It speaks of the first probe that fails the run, which may lie beyond known failures.
@@ -54,9 +50,8 @@ void add_search(const Assessment& assessment, const ResultIndex& index, const Se
       std::ranges::find_if(rows, [&](size_t row) { return assessment.standings[row].fails; });
   const size_t row = failing == rows.end() ? rows.front() : *failing;
   const Result& result = assessment.run.results[row];
-  highlights.push_back({row,
-                        title_of(result, *search.axis, " from "),
-                        {ranges_text(search), "Case: " + case_name(result.axes)}});
+  highlights.push_back({row, title_of(result, *search.axis, " from "), search_details(search)});
+  highlights.back().details.push_back("Case: " + case_name(result.axes));
 }
 
 /// Results with one implementation, verdict, failed check and standing; each group shortest first.
@@ -127,7 +122,7 @@ Highlight describe(const std::vector<Result>& results, const Rows& rows,
   const int64_t longest = results[rows.back()].axes.kv_len;
   const bool spreads = longest > shortest.axes.kv_len;
   std::string extent = counted(std::ssize(rows), "result");
-  if (spreads) extent += " at kv_len " + range_text(shortest.axes.kv_len, longest);
+  if (spreads) extent += " at kv_len " + interval_text({shortest.axes.kv_len, longest});
   if (const std::string check = failed_check(shortest); !check.empty())
     extent += ", by the " + short_line(check) + " check";
   extent += ".";

@@ -28,17 +28,17 @@ std::string highlight_json(const Assessment& assessment, const Highlight& highli
                       {"fails", json_flag(assessment.standings[highlight.row].fails)}});
 }
 
-/// The start of each failing range.
+/// The start of each failing region.
 std::string thresholds_json(const StoredRun& run) {
   if (run.searches.empty()) return "[]";
   const ResultIndex index(run.results);
   std::vector<JsonMembers> thresholds;
   for (const SearchRecord& search : run.searches) {
-    for (const FailingRange& range : search.failing) {
-      const Result* result = index.deciding(search, range.first);
+    for (const Region& region : search.regions) {
+      const Result* result = index.deciding(search, region.values.first);
       if (result == nullptr) continue;
       thresholds.push_back({{"axis", json_text(search.axis->name)},
-                            {"value", std::to_string(range.first)},
+                            {"value", std::to_string(region.values.first)},
                             {"row", std::to_string(result - run.results.data())}});
     }
   }

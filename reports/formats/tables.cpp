@@ -7,6 +7,9 @@
 
 #include "cases/text.hpp"
 #include "reports/formats/clean_text.hpp"
+#include "reports/search_coverage.hpp"
+#include "reports/search_text.hpp"
+#include "reports/separating_axes.hpp"
 
 namespace attndiff {
 namespace {
@@ -92,6 +95,31 @@ ReportTable untested_table(const StoredRun& run, size_t most_rows) {
   return table;
 }
 
+ReportTable separation_table(const Assessment& assessment, size_t most_rows) {
+  ReportTable table = empty_table("What separates the failures from the passes",
+                                  {"implementation", "fail", "pass", "where"}, "lrrl");
+  // Under a gate, these failures include the known and the waived.
+  table.fails = assessment.comparison == nullptr;
+  if (assessment.run.is_bisection()) return table;
+  for (const FailureGroup& group : separating_axes(assessment.run.results, assessment.policy)) {
+    table.add({group.implementation, with_commas(group.failures), with_commas(group.passes),
+               group.condition},
+              most_rows);
+  }
+  return table;
+}
+
+ReportTable search_table(const StoredRun& run, size_t most_rows) {
+  ReportTable table =
+      empty_table("Searches", {"implementation", "case", "found", "probed", "may miss"}, "lllll");
+  for (const SearchRecord& search : run.searches) {
+    table.add({search.implementation, search_case_text(search), outcome_text(search),
+               probed_text(search), join(possible_misses(search), "; ")},
+              most_rows);
+  }
+  return table;
+}
+
 ReportTable environment_table(const RunRecord& record, size_t most_rows) {
   ReportTable table = empty_table("Environment", {"of", "name", "value"}, "lll");
   const auto add = [&](const std::string& owner, const Facts& facts) {
@@ -133,7 +161,8 @@ void ReportTable::add(std::vector<std::string> row, size_t most_rows) {
 }
 
 std::vector<ReportTable> change_tables(const Assessment& assessment, size_t most_rows) {
-  if (assessment.comparison == nullptr) return {};
+  ReportTable separation = separation_table(assessment, most_rows);
+  if (assessment.comparison == nullptr) return without_empty({std::move(separation)});
   std::vector<ReportTable> tables;
   for (size_t i = 0; i < kChangeCount; ++i)
     tables.push_back(change_table(*assessment.comparison, static_cast<Change>(i), most_rows));
@@ -141,13 +170,14 @@ std::vector<ReportTable> change_tables(const Assessment& assessment, size_t most
       tables.emplace_back(empty_table("Waivers", {"where", "reason", "state"}, "lll"));
   for (const WaiverUse& waiver : assessment.comparison->waivers)
     waivers.add({waiver.where, waiver.reason, waiver.status_text()}, most_rows);
+  tables.push_back(std::move(separation));
   return without_empty(std::move(tables));
 }
 
 std::vector<ReportTable> summary_tables(const Assessment& assessment, size_t most_rows) {
   const StoredRun& run = assessment.run;
-  return without_empty({verdict_table(run, most_rows), untested_table(run, most_rows),
-                        environment_table(run.record, most_rows)});
+  return without_empty({search_table(run, most_rows), verdict_table(run, most_rows),
+                        untested_table(run, most_rows), environment_table(run.record, most_rows)});
 }
 
 }  // namespace attndiff

@@ -19,10 +19,12 @@ struct ReportTable {
   void add(std::vector<std::string> row, size_t most_rows);
 };
 
-/// One for each kind of change that occurs, and one of waivers. None without a comparison.
+/// With a comparison, one for each kind of change that occurs, and one of waivers. Then the axes
+/// that separate a sweep's failures from its passes.
 std::vector<ReportTable> change_tables(const Assessment& assessment, size_t most_rows);
 
-/// Verdicts by implementation, what was not tested and why, and what ran where.
+/// What each search probed, verdicts by implementation, what was not tested and why, and what ran
+/// where.
 std::vector<ReportTable> summary_tables(const Assessment& assessment, size_t most_rows);
 
 }  // namespace attndiff

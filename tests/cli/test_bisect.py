@@ -16,7 +16,8 @@ def test_bisect_names_the_last_good_and_first_bad_length(attndiff, suite, thresh
 
 
 def test_an_honest_kernel_has_no_threshold(attndiff):
-    run = attndiff("bisect", "long-decode", "--impl", "cpu", "--range", "1..64k", *CPU)
+    flags = ("--impl=cpu", "--range=1..64k", "--max-modulus=1")
+    run = attndiff("bisect", "long-decode", *flags, *CPU)
     assert run.code == 0
     assert run.searches[0]["failing"] == []
     assert "no failure found" in run.stdout

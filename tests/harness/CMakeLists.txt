@@ -1,5 +1,7 @@
 attndiff_add_tests(harness
-  SOURCES cost_cliffs_test.cpp frames_test.cpp reference_test.cpp threshold_search_test.cpp LIBRARIES attndiff_harness)
+  SOURCES cost_cliffs_test.cpp failure_search_test.cpp frames_test.cpp reference_test.cpp
+    threshold_search_test.cpp
+  LIBRARIES attndiff_harness)
 
 # For tests/cli.
 add_library(misbehaving MODULE misbehaving_plugin.cpp)

@@ -121,7 +121,7 @@ def test_asking_for_a_gpu_that_pytorch_does_not_see_never_falls_back(monkeypatch
 
 def bisect(attndiff, python):
     search = "sliding-window --impl torch-flash --axis kv_len --range 1..4k --device cpu"
-    return attndiff("bisect", *search.split(), "--python", python)
+    return attndiff("bisect", *search.split(), "--max-modulus=1", "--python", python)
 
 
 def test_bisect_finds_the_nan_of_pytorch_2_3_1_from_522_keys(attndiff, torch_231):

@@ -1,1 +1,2 @@
-attndiff_add_tests(reports SOURCES terminal_text_test.cpp LIBRARIES attndiff_reports)
+attndiff_add_tests(reports
+  SOURCES round_numbers_test.cpp separating_axes_test.cpp terminal_text_test.cpp LIBRARIES attndiff_reports)

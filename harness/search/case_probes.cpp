@@ -1,0 +1,85 @@
+#include "harness/search/case_probes.hpp"
+
+#include "harness/driver/interruption.hpp"
+#include "numeric/hash.hpp"
+
+namespace attndiff {
+
+CaseProbes::CaseProbes(const SearchTarget& target, const SearchRange& range,
+                       Implementation& implementation, const BisectionContext& context)
+    : target_(target),
+      axis_(*range.axis),
+      implementation_(implementation),
+      context_(context),
+      judge_(context.settings),
+      is_idle_(range.first < range.last &&
+               case_id(case_at(range.first)) == case_id(case_at(range.last))),
+      log_key_(case_id(target.axes)) {
+  for (const char letter : implementation.config().name)
+    log_key_ = hash_at(log_key_, static_cast<unsigned char>(letter));
+}
+
+Case CaseProbes::case_at(int64_t value) const {
+  Case c = target_.axes;
+  c.*axis_.field = value;
+  return c;
+}
+
+bool CaseProbes::is_possible(int64_t value) {
+  std::string cause;
+  if (is_idle_) {
+    cause = std::string(axis_.name) + " has no effect on this case";
+  } else if (std::optional<CaseFault> fault = find_fault(case_at(value))) {
+    cause = std::move(fault->cause);
+  }
+  values_[value].deciding.message = cause;
+  return cause.empty();
+}
+
+Result CaseProbes::run(int64_t value, bool is_first_try) {
+  Case c = case_at(value);
+  Result worst;
+  for (const int64_t inputs : target_.inputs) {
+    throw_if_interrupted();
+    c.inputs = inputs;
+    const Result* stored =
+        is_first_try ? context_.earlier.find(implementation_.config().name, c) : nullptr;
+    Result result = stored != nullptr ? *stored : judge_.judge(c, implementation_);
+    if (stored == nullptr) context_.on_progress(result);
+    if (stored == nullptr && is_first_try) context_.store(result);
+    if (context_.settings.policy.fails(result.verdict)) return result;
+    if (result.verdict > worst.verdict) worst = std::move(result);
+  }
+  return worst;
+}
+
+Verdict CaseProbes::verdict_at(int64_t value) {
+  const FailurePolicy& policy = context_.settings.policy;
+  Tried& tried = values_[value];
+  const int64_t attempt = tried.attempts++;
+  if (attempt == 0) {
+    tried.deciding = run(value, true);
+    tried.first_verdict = tried.deciding.verdict;
+  }
+  const uint64_t key = hash_at(log_key_, value);
+  const bool failure_is_stored = policy.fails(tried.deciding.verdict);
+  const std::optional<Verdict> logged = context_.retries.find(key, attempt);
+  if (logged && (failure_is_stored || !policy.fails(*logged))) {
+    if (attempt == 0) tried.first_verdict = *logged;
+    return *logged;
+  }
+  if (attempt == 0) return tried.first_verdict;
+
+  context_.retries.add(key, 0, tried.first_verdict);
+  Result result = run(value, false);
+  const Verdict verdict = result.verdict;
+  // Logged first: a logged failure that has no result is run again, but a result cannot be undone.
+  context_.retries.add(key, attempt, verdict);
+  if (policy.fails(verdict) && !failure_is_stored) {
+    context_.store(result);
+    tried.deciding = std::move(result);
+  }
+  return verdict;
+}
+
+}  // namespace attndiff
