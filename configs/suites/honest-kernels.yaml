@@ -1,5 +1,5 @@
 # What `attndiff selftest` counts false alarms on. It has few shapes and many inputs, since some
-# libraries compile each shape. PyTorch takes the first four matrices.
+# libraries compile each shape.
 version: 1
 name: honest-kernels
 description: Over 20,000 results on a GPU, on which selftest counts false alarms
@@ -59,7 +59,7 @@ matrices:
     mask: [none, boolean, additive]
     lse: true
     inputs: *some-inputs
-    seed: 0..1
+    seed: 0..2
   - name: long-serving
     q_len: [1, 4]
     kv_len: 40000

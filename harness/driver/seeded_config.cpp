@@ -70,7 +70,8 @@ ImplementationConfig seeded_config(
   settle_parameter(entry, options);
 
   ImplementationConfig config = wrapped ? *wrapped : find(entry.is_sparse() ? "sparse" : "splitkv");
-  if (config.is_python() || config.path.ends_with("/libseeded.so"))
+  if (config.is_python() || config.path.ends_with("/libseeded.so") ||
+      config.path.ends_with("/liblost_key.so"))
     throw InputError("a fault wraps a library with no fault of its own, not " + config.name);
   options.emplace_back("wraps", config.path);
   config.options.insert(config.options.end(), options.begin(), options.end());

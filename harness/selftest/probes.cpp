@@ -150,7 +150,7 @@ std::vector<Probe> all_probes(bool small, bool on_gpu) {
       on_gpu_only({"graph-stale-lengths", "layout=paged mode=graph"}),
       on_gpu_only({"graph-stale-pointer", "mode=graph"}),
       // Its usual trigger starts here. Two cores gain too little from splits to make a cliff.
-      on_gpu_only(cliff("one-split", "heads=8 head_dim=128"), 64 << 10),
+      on_gpu_only(cliff("one-split", "head_dim=128 dtype=fp32"), 64 << 10),
       cliff("redundant-passes", "window=512", on_gpu ? ",times=1k" : ",times=64"),
       on_gpu_only({.fault = "runs-on-host",
                    .axes = "q_len=512 heads=64 window=1k",

@@ -69,6 +69,12 @@ struct CallFacts {
     return static_cast<double>(out.strides[order("out") == 0 ? 2 : 1] - out.shape[3]);
   }
 
+  bool is_fused_qkv() const {
+    const auto width = [&](const char* name) { return size(name, 1) * size(name, 3); };
+    return is("attention") &&
+           static_cast<double>(find("q")->strides[2]) == width("q") + width("k") + width("v");
+  }
+
   double mask_kind() const {
     if (!has("mask")) return NAN;
     return find("mask")->format == ATTNDIFF_BOOL ? 0 : 1;
@@ -148,10 +154,12 @@ inline const std::vector<CallAxis>& call_axes() {
          return c.when(c.layout() == 1 || c.layout() == 2, c.size("k", 2) - c.kv_len()); }},
       {"prompt_window", [](C c) { return c.when(c.scalar("total_len") == c.q_len(), c.q_len()); }},
       {"page_size", [](C c) { return c.page_size(); }},
+      {"pages", [](C c) { return c.dense(c.when(c.has("page_table"), c.size("k", 0))); }},
       {"q_order", [](C c) { return c.order("q"); }, orders},
       {"k_order", [](C c) { return c.order("k"); }, orders},
       {"v_order", [](C c) { return c.order("v"); }, orders},
       {"out_order", [](C c) { return c.order("out"); }, orders},
+      {"fused_qkv", [](C c) -> double { return c.is_fused_qkv(); }, flag},
       {"kv_broadcast", [](C c) -> double { return c.has("v") && c.find("v")->strides[1] == 0; },
        flag},
       {"misalign", [](C c) { return c.scalar("misalign", 0); }},

@@ -51,11 +51,11 @@ struct Entry {
 inline const std::vector<Entry>& catalogue() {
   constexpr Bounds kAnyPlace{0, kAnyCount};
   constexpr Bounds kDrawnPlace{0, 1 << 20};
-  constexpr Parameter kKey{"key", "which, modulo kv_len", 37, kAnyPlace, kDrawnPlace};
+  constexpr Parameter kKey{"position", "of the key, modulo kv_len", 37, kAnyPlace, kDrawnPlace};
   constexpr Parameter kPage{"page", "which, modulo their number", 2, kAnyPlace, kDrawnPlace};
   constexpr Parameter kTile{"tile", "which, counted from the second", 0, kAnyPlace, kDrawnPlace};
   constexpr Parameter kOffsetBits{"bits", "in place of 32", 32, {12, 40}};
-  constexpr Parameter kWindowKeys{"keys", "how many", 1, {1, kAnyCount}};
+  constexpr Parameter kWindowKeys{"by", "how many", 1, {1, kAnyCount}};
   constexpr Parameter kSparseLimit{"limit", "in rows", 1024, {1, kAnyCount}, {512, 2048}};
   // clang-format off
   static const std::vector<Entry> entries = {
