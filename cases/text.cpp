@@ -8,6 +8,8 @@ namespace {
 
 constexpr size_t kLongestQuote = 80;
 
+}  // namespace
+
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -21,8 +23,6 @@ size_t edit_distance(std::string_view a, std::string_view b) {
   }
   return row.back();
 }
-
-}  // namespace
 
 std::string lowercase(std::string_view text) {
   std::string result(text);

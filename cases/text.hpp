@@ -18,6 +18,9 @@ std::string join(const std::vector<std::string>& pieces, std::string_view separa
 /// The text in single quotes, cut short if it would swamp a message.
 std::string in_quotes(std::string_view text);
 
+/// The fewest characters to insert, delete or replace.
+size_t edit_distance(std::string_view a, std::string_view b);
+
 /// "unknown axis 'kvlen'; did you mean 'kv_len'?", or the choices if none is close.
 std::string unknown_name(std::string_view kind, std::string_view name,
                          const std::vector<std::string>& known);

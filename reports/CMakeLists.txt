@@ -5,6 +5,8 @@ add_library(attndiff_reports STATIC
   separating_axes.cpp
   change_rules.cpp compare_runs.cpp comparison.cpp comparison_text.cpp releases.cpp result_index.cpp
   run_differences.cpp stored_run.cpp thresholds.cpp waiver_file.cpp waivers.cpp)
+target_sources(attndiff_reports PRIVATE
+  needle_baseline.cpp needle_json.cpp needle_record.cpp needle_speed.cpp needle_text.cpp)
 target_link_libraries(attndiff_reports
   PUBLIC attndiff_oracles attndiff_suites
   PRIVATE attndiff_parallel fmt::fmt-header-only nlohmann_json::nlohmann_json)

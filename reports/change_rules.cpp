@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cases/text.hpp"
+#include "reports/needle_speed.hpp"
 
 namespace attndiff {
 namespace {
@@ -89,6 +90,12 @@ std::optional<Finding> verdict_change(const Result* before, const Result* after,
 std::vector<Finding> measured_changes(const Result& before, const Result& after,
                                       const FailurePolicy& policy) {
   std::vector<Finding> findings;
+  if (before.needle && after.needle) {
+    if (auto slower = slower_than(*after.needle, *before.needle, Whose::server,
+                                  {kTimeFactor, kTimeFactor}, "in the baseline")) {
+      findings.push_back({Change::slower, &before, &after, std::move(*slower), std::nullopt});
+    }
+  }
   // Of course the output of a new failure or a fix has changed.
   if (!before.measured || !after.measured || before.device != after.device ||
       policy.fails(before.verdict) != policy.fails(after.verdict)) {

@@ -8,6 +8,7 @@
 #include "cases/input_error.hpp"
 #include "cases/text.hpp"
 #include "reports/change_rules.hpp"
+#include "reports/needle_baseline.hpp"
 #include "reports/result_index.hpp"
 #include "reports/run_differences.hpp"
 
@@ -105,14 +106,20 @@ void compare_bisections(const Side& old, const Side& now, Comparison& comparison
       const Result* after = now.index.deciding(search, probe.value);
       if (after == nullptr) continue;
       if (probe.tells() && !probe.failed() && is_flaky_at(search, probe.value)) continue;
-      const Result* before =
-          earlier != nullptr ? earlier_outcome(old, *earlier, probe, *after, policy) : nullptr;
+      const Result* before = nullptr;
+      if (earlier != nullptr) {
+        before = earlier->needle ? needle_counterpart(old.index, *earlier, *after, policy)
+                                 : earlier_outcome(old, *earlier, probe, *after, policy);
+      }
       add(verdict_change(before, after, policy), comparison);
     }
   }
   for (const SearchRecord& earlier : old.run.searches) {
     const SearchRecord* search = now.counterpart(earlier);
     for (const Probe& probe : earlier.probes) {
+      // A server's control lies outside the range that was asked for.
+      if (search != nullptr && (probe.value < earlier.first || probe.value > earlier.last))
+        continue;
       const bool in_range =
           search != nullptr && search->first <= probe.value && probe.value <= search->last;
       for (const Result* before : old.index.probed(earlier, probe.value)) {
@@ -131,6 +138,8 @@ Comparison compare_runs(const StoredRun* baseline, const StoredRun& run, Pairing
         baseline->folder.string(),
         "a sweep cannot be compared with a bisection; use `run` for both, or `bisect`");
   }
+  if (baseline != nullptr && baseline->is_of_server() != run.is_of_server())
+    throw InputError(baseline->folder.string(), "a server cannot be compared with a kernel");
   const StoredRun nothing;
   const Side old(baseline != nullptr ? *baseline : nothing, pairing);
   const Side now(run, pairing);

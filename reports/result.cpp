@@ -5,6 +5,7 @@
 #include "cases/axis.hpp"
 #include "cases/text.hpp"
 #include "reports/json.hpp"
+#include "reports/needle_json.hpp"
 
 namespace attndiff {
 namespace {
@@ -90,6 +91,7 @@ std::string result_line(const Result& result) {
     measured["rows_checked"] = 0;
   }
   line.update(measured);
+  if (result.needle) line["needle"] = needle_probe_json(*result.needle);
   line["repro"] = result.repro;
   return dump(line, -1);
 }

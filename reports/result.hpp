@@ -6,6 +6,7 @@
 
 #include "cases/case.hpp"
 #include "oracles/error_tally.hpp"
+#include "reports/needle_record.hpp"
 #include "reports/verdict.hpp"
 
 namespace attndiff {
@@ -42,6 +43,7 @@ struct Result {
   std::vector<CheckOutcome> checks;
   std::optional<Measurement> measured;
   std::string repro;
+  std::optional<NeedleProbe> needle{};  // of a live server, in place of `measured`
 
   /// Whether it says that the output is right or wrong. One that could not have shown a dropped
   /// option still does.

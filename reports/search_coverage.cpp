@@ -61,7 +61,11 @@ std::vector<std::string> possible_misses(const SearchRecord& search) {
   if (search.tested_probes() == 0) return misses;
   if (const std::optional<Interval> gap = widest_gap(search)) {
     misses.push_back("a band between two probes, such as in " + interval_text(*gap));
-    misses.push_back(missed_patterns(search));
+    if (!search.needle) misses.push_back(missed_patterns(search));
+  }
+  if (search.needle) {
+    misses.emplace_back("a fault that spoils few answers; --trials looks harder");
+    return misses;
   }
   int64_t passes = 0;
   for (const Probe& probe : search.probes) {

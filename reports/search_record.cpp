@@ -5,6 +5,7 @@
 #include "cases/sparse/sparse_case.hpp"
 #include "cases/text.hpp"
 #include "reports/json.hpp"
+#include "reports/needle_json.hpp"
 #include "reports/round_numbers.hpp"
 #include "reports/search_coverage.hpp"
 #include "reports/search_text.hpp"
@@ -119,7 +120,10 @@ Case SearchRecord::case_at(int64_t value) const {
 
 std::string bisect_json(const std::vector<SearchRecord>& searches) {
   Json list = Json::array();
-  for (const SearchRecord& search : searches) list.push_back(search_json(search));
+  for (const SearchRecord& search : searches) {
+    list.push_back(search_json(search));
+    if (search.needle) list.back()["needle"] = needle_finding_json(*search.needle);
+  }
   return dump({{"format_version", kFormatVersion}, {"searches", list}}, 2) + "\n";
 }
 

@@ -25,6 +25,7 @@ struct SearchRecord {
   std::vector<Region> regions{};
   int64_t max_modulus = 1;  // of the periodic patterns that were sought
   bool cut_short = false;   // it ran out of probes before it had looked into every boundary
+  std::optional<NeedleFinding> needle{};  // of a live server
 
   int64_t tested_probes() const;
   /// The case at one value of the axis, with the default inputs.

@@ -8,6 +8,7 @@
 #include "cases/input_error.hpp"
 #include "cases/text.hpp"
 #include "reports/json.hpp"
+#include "reports/needle_json.hpp"
 #include "reports/result_index.hpp"
 #include "runtime/parallel_for.hpp"
 
@@ -143,6 +144,10 @@ Result read_result(const Json& line) {
     result.checks.push_back({check.key(), read_verdict(check.value())});
   if (!field(line, "output_hash").is_null()) result.measured = read_measurement(line);
   result.repro = text_of(line, "repro");
+  if (const Json& probe = field(line, "needle"); !probe.is_null()) {
+    result.needle = read_needle_probe(probe);
+    if (result.checks.empty()) throw InputError("'checks' is missing");
+  }
   return result;
 }
 
@@ -220,6 +225,8 @@ SearchRecord read_search(const Json& json, const ResultIndex& index, const Failu
     if (field(json, "regions").is_null()) search.regions.push_back({RegionKind::solid, values});
   }
   note_good_before(search.probes, search.failing);
+  if (const Json& finding = field(json, "needle"); !finding.is_null())
+    search.needle = read_needle_finding(finding);
   search.max_modulus = value_or<int64_t>(json, "max_modulus", 1);
   search.cut_short = value_or<bool>(json, "cut_short");
   if (!search.failing.empty()) {

@@ -17,7 +17,8 @@ struct StoredRun {
   std::vector<Result> results;         // in the order that they ran; of a bisection, its probes
   std::vector<SearchRecord> searches;  // empty for a sweep
 
-  bool is_bisection() const { return record.command == "bisect"; }
+  bool is_of_server() const { return record.command == "needle"; }
+  bool is_bisection() const { return record.command == "bisect" || is_of_server(); }
   bool finished() const { return record.exit_code.has_value(); }
   /// What failed it: its own --fail-on included.
   FailurePolicy policy() const;

@@ -6,6 +6,7 @@ import json
 import os
 import subprocess
 import sys
+from ctypes.util import find_library
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -92,6 +93,15 @@ def attndiff(build, tmp_path):
         return Outcome(done.returncode, done.stdout, done.stderr, out)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def libcurl():
+    if not (
+        find_library("curl") or find_library("curl-gnutls") or (ROOT / ".deps/libcurl").exists()
+    ):
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        stop("needs libcurl")
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@
 #include "cases/input_error.hpp"
 #include "cases/text.hpp"
 #include "harness/cli/commands.hpp"
+#include "harness/cli/needle_flags.hpp"
 #include "harness/cli/selftest_command.hpp"
 #include "harness/driver/interruption.hpp"
 #include "reports/terminal_text.hpp"
@@ -130,6 +131,9 @@ int dispatch(int argc, char** argv) {
       "--thorough", arguments.thorough,
       "Scan for patterns where probes are dear, and around what looks like one threshold");
 
+  NeedleArguments needle_arguments;
+  CLI::App* needle = add_needle_command(app, arguments, needle_arguments);
+
   CLI::App* compare =
       app.add_subcommand("compare", "Say what changed from one run or release to the next");
   add_compare_flags(*compare, arguments);
@@ -162,6 +166,7 @@ int dispatch(int argc, char** argv) {
   install_signal_handlers();
   if (run->parsed()) return run_command(arguments);
   if (bisect->parsed()) return bisect_command(arguments);
+  if (needle->parsed()) return needle_command(arguments, needle_arguments);
   if (compare->parsed()) return compare_command(arguments);
   if (report->parsed()) return report_command(arguments);
   if (selftest->parsed()) return selftest_command(arguments, selftest_flags);

@@ -40,19 +40,28 @@ void check_baseline(const StoredRun& baseline, const std::string& command, const
 
 }  // namespace
 
-Session::Session(const std::string& command, const Arguments& arguments, const Plan& plan)
-    : arguments_(arguments), plan_(plan), gate_(read_gate(arguments)) {
+Session::Session(const std::string& command, const Arguments& arguments)
+    : arguments_(arguments), gate_(read_gate(arguments)) {
   const RunStore::Earlier earlier = earlier_choice(arguments);
   if (gate_.baseline) check_baseline(*gate_.baseline, command, arguments.out);
   if (!arguments.out.empty()) RunStore::check_usable(arguments.out, earlier);
+}
+
+Session::Session(const std::string& command, const Arguments& arguments, const Plan& plan)
+    : Session(command, arguments) {
+  plan_ = &plan;
   lineup_.emplace(plan.implementations, plan.settings,
                   [this](std::string_view text) { log(text); });
   check_lineup();
-  record_ = planned_record(command, arguments, plan, *lineup_);
+  open(planned_record(command, arguments, plan, *lineup_));
+}
 
-  store_.emplace(arguments.out.empty() ? RunStore::fresh_folder(plan.name)
-                                       : std::filesystem::path(arguments.out),
-                 earlier);
+void Session::open(RunRecord record) {
+  record_ = std::move(record);
+  store_.emplace(arguments_.out.empty()
+                     ? RunStore::fresh_folder(plan_ != nullptr ? plan_->name : record_.command)
+                     : std::filesystem::path(arguments_.out),
+                 earlier_choice(arguments_));
   if (store_->holds_results()) take_up_earlier_results();
   if (!early_log_.empty()) store_->log(early_log_);
   store_->replace_file("run.json", run_json(record_));
@@ -80,7 +89,7 @@ void Session::check_lineup() const {
   const std::string& no_gpu = lineup_->gpu().problem;
   // PyTorch may reach a GPU that this build cannot.
   const bool any_on_gpu = std::ranges::any_of(members, &Implementation::on_gpu);
-  if (plan_.settings.device == DeviceChoice::gpu && !no_gpu.empty() && !any_on_gpu) {
+  if (plan_->settings.device == DeviceChoice::gpu && !no_gpu.empty() && !any_on_gpu) {
     throw std::runtime_error("--device is gpu, but there is no usable GPU: " + no_gpu);
   }
   for (const Implementation& member : members) {
@@ -96,13 +105,13 @@ void Session::check_lineup() const {
   for (const Implementation& member : members) {
     if (member.is_loaded() && !member.on_gpu()) on_cpu.push_back(member.config().name);
     for (const std::string& other : member.config().promises.same_as) {
-      if (std::ranges::count(plan_.implementations, other, &ImplementationConfig::name) > 0)
+      if (std::ranges::count(plan_->implementations, other, &ImplementationConfig::name) > 0)
         continue;
       warn(member.config().name + " promises the same bits as " + in_quotes(other) +
            ", which is not in this run");
     }
   }
-  if (plan_.settings.device == DeviceChoice::cpu || on_cpu.empty()) return;
+  if (plan_->settings.device == DeviceChoice::cpu || on_cpu.empty()) return;
   warn("running " + join(on_cpu, ", ") + " on the CPU" +
        (no_gpu.empty() ? ", not on the " + lineup_->gpu().name : "; NO GPU was found: " + no_gpu));
 }
@@ -126,7 +135,7 @@ void Session::note_untested(const std::function<bool(const std::string&)>& was_t
   if (idle.empty()) return;
   const std::string text = "No case was tested on " + join(idle, ", ") + ".";
   // A suite may list more than this machine can run. What --impl names must be tested.
-  if (idle.size() == plan_.implementations.size() || !arguments_.implementations.empty()) {
+  if (idle.size() == plan_->implementations.size() || !arguments_.implementations.empty()) {
     record_.untested.push_back(text);
   } else {
     std::cout << printable(text) << '\n';
@@ -136,7 +145,8 @@ void Session::note_untested(const std::function<bool(const std::string&)>& was_t
 /// A sweep of several kernels is no series of releases, unless each has a set-up of its own. Those
 /// of a bisection may be builds of one kernel, unless all are shipped ones.
 bool Session::holds_releases() const {
-  const auto& configs = plan_.implementations;
+  if (plan_ == nullptr) return false;
+  const auto& configs = plan_->implementations;
   const auto same_set_up = [](const ImplementationConfig& a, const ImplementationConfig& b) {
     return a.launcher == b.launcher && a.environment == b.environment && a.python == b.python;
   };
@@ -148,8 +158,14 @@ bool Session::holds_releases() const {
 
 int Session::finish(bool found_failure, const std::function<bool(const std::string&)>& was_tested,
                     std::string outcome) {
-  store_->sync();
   note_untested(was_tested);
+  return conclude(found_failure, {}, std::move(outcome));
+}
+
+int Session::conclude(bool found_failure, const std::vector<std::string>& untested,
+                      std::string outcome) {
+  store_->sync();
+  record_.untested.insert(record_.untested.end(), untested.begin(), untested.end());
   std::vector<std::string> obstacles = record_.untested;
   if (gate_.is_set() || record_.min_tested || holds_releases()) {
     // From the files, so that `compare` and `report` are sure to say the same later.

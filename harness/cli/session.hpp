@@ -15,23 +15,29 @@
 
 namespace attndiff {
 
-/// What `run` and `bisect` share: loading the implementations, the results folder, the gate
-/// and the exit code.
+/// What `run`, `bisect` and `needle` share: the results folder, the gate and the exit code. For the
+/// first two it also loads the implementations.
 class Session {
  public:
   /// Throws if nothing can be tested as asked. The folder is touched only once that is ruled out.
   Session(const std::string& command, const Arguments& arguments, const Plan& plan);
+  /// With no implementation to load. It checks the flags, and open() then touches the folder.
+  Session(const std::string& command, const Arguments& arguments);
+  void open(RunRecord record);
 
   Lineup& lineup() { return *lineup_; }
   RunStore& store() { return *store_; }
   /// What the folder held under --resume.
   const ResultIndex& earlier() const { return earlier_index_; }
+  const std::vector<Result>& earlier_results() const { return earlier_; }
   bool is_gated() const { return gate_.is_set(); }
 
   /// Prints the last line and completes run.json. Returns the exit code. Where there is a gate, its
   /// findings take the place of `found_failure` and `outcome`.
   int finish(bool found_failure, const std::function<bool(const std::string&)>& was_tested,
              std::string outcome);
+  /// The same, where the caller knows what kept the run from testing all that it should.
+  int conclude(bool found_failure, const std::vector<std::string>& untested, std::string outcome);
 
  private:
   void check_lineup() const;
@@ -41,7 +47,7 @@ class Session {
   void log(std::string_view text);
 
   const Arguments& arguments_;
-  const Plan& plan_;
+  const Plan* plan_ = nullptr;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   Gate gate_;
   RunRecord record_;

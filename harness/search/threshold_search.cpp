@@ -14,12 +14,16 @@ SearchOutcome search_thresholds(int64_t first, int64_t last, const FailurePolicy
   std::ranges::sort(grid);
   Prober prober(policy, verdict_at);
   prober.survey(grid);
+  bisect_changes(prober, range);
+  return outcome_of(prober, {});
+}
+
+void bisect_changes(Prober& prober, Interval range) {
   const std::vector<Probe> known = prober.telling(range);
   for (size_t i = 1; i < known.size(); ++i) {
     if (known[i - 1].failed() != known[i].failed())
       prober.bisect({known[i - 1].value, known[i].value});
   }
-  return outcome_of(prober, {});
 }
 
 SearchOutcome outcome_of(const Prober& prober, const std::vector<Region>& mapped) {

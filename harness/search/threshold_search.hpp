@@ -22,6 +22,9 @@ struct SearchOutcome {
 SearchOutcome search_thresholds(int64_t first, int64_t last, const FailurePolicy& policy,
                                 const std::function<Verdict(int64_t)>& verdict_at);
 
+/// Bisects between every two adjacent probes in the range of which one passed and one failed.
+void bisect_changes(Prober& prober, Interval range);
+
 /// `mapped` are stretches that fail in some other way than solidly, and do not overlap. Each is cut
 /// down to its failures, and the failures outside them become regions too.
 SearchOutcome outcome_of(const Prober& prober, const std::vector<Region>& mapped);

@@ -1,6 +1,6 @@
 # The scripts share one scope, and run in this order.
 set(scripts elements data dimensions filters overview chart_scales chart_panel chart heat_map
-  location bit_matrix result_list main)
+  needle_map location bit_matrix result_list main)
 set(styles page figures)
 set(page "${CMAKE_CURRENT_SOURCE_DIR}/page")
 list(TRANSFORM scripts REPLACE ".+" "${page}/\\0.js")
@@ -12,7 +12,7 @@ add_custom_command(OUTPUT page.cpp VERBATIM
 
 add_library(attndiff_formats STATIC
   assessment.cpp clean_text.cpp csv_report.cpp highlights.cpp html_report.cpp junit_report.cpp
-  markdown_report.cpp page_columns.cpp page_json.cpp tables.cpp
+  markdown_report.cpp needle_map.cpp page_columns.cpp page_json.cpp tables.cpp
   "${CMAKE_CURRENT_BINARY_DIR}/page.cpp")
 target_link_libraries(attndiff_formats PUBLIC attndiff_reports)
 target_compile_options(attndiff_formats PRIVATE -O1)

@@ -81,6 +81,8 @@ std::string Assessment::subject() const {
   std::string text = "attndiff " + record.command;
   if (!record.suite.empty()) text += " " + record.suite;
   if (!record.started.empty()) text += ", " + record.started;
+  if (run.is_of_server() && !record.implementations.empty())
+    return short_line(text + ", at " + record.implementations.front().path);
   const auto on_gpu = std::ranges::find_if_not(record.implementations, &std::string::empty,
                                                &ImplementationRecord::gpu);
   return short_line(text + ", on " +

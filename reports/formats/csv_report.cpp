@@ -44,7 +44,25 @@ Record measurement_fields(const Measurement& measured) {
           {"device_seconds", measured.device_seconds > 0 ? number(measured.device_seconds) : ""}};
 }
 
-Record record_of(const Result& result, const Standing& standing) {
+Record needle_fields(const NeedleProbe& probe) {
+  Record record = {{"trials", std::to_string(probe.trials.size())},
+                   {"trials_passed", std::to_string(count_trials(probe, Whose::server).passed)}};
+  for (size_t recall = 0; recall < kRecallNames.size(); ++recall) {
+    int64_t count = 0;
+    for (size_t depth = 0; depth < probe.depths.size(); ++depth)
+      count += count_recalls(probe, Whose::server, depth)[recall];
+    record.emplace_back(kRecallNames[recall], std::to_string(count));
+  }
+  const auto add_timing = [&](const char* name, double NeedleAnswer::*timing) {
+    const double median = median_timing(probe, Whose::server, timing);
+    record.emplace_back(name, median > 0 ? number_text(median, kCsvDigits) : "");
+  };
+  add_timing("first_token_seconds", &NeedleAnswer::first_token_seconds);
+  add_timing("tokens_per_second", &NeedleAnswer::tokens_per_second);
+  return record;
+}
+
+Record record_of(const Result& result, const Standing& standing, bool is_of_server) {
   const bool vanished = standing.finding != nullptr && standing.finding->after == nullptr;
   Record record = {{"id", hex64(case_id(result.axes))},
                    {"impl", result.implementation},
@@ -61,6 +79,9 @@ Record record_of(const Result& result, const Standing& standing) {
   record.emplace_back("checks", vanished ? "" : checks_text(result));
   record.emplace_back("message", vanished ? standing.finding->detail : result.message);
   record.emplace_back("repro", result.repro);
+  if (!is_of_server) return record;
+  for (auto& [name, value] : needle_fields(result.needle.value_or(NeedleProbe{})))
+    record.emplace_back(name, vanished ? "" : std::move(value));
   return record;
 }
 
@@ -69,16 +90,17 @@ Record record_of(const Result& result, const Standing& standing) {
 std::string csv_report(const StoredRun& run, const Comparison* comparison) {
   const Assessment assessment(run, comparison);
   std::string text;
-  const auto add_line = [&](const Record& record, auto part) {
-    for (const auto& column : record) text.append(field(column.*part)).append(",");
+  const auto add_line = [&](const Result& result, const Standing& standing, auto part) {
+    for (const auto& column : record_of(result, standing, run.is_of_server()))
+      text.append(field(column.*part)).append(",");
     text.pop_back();
     text += "\r\n";
   };
-  add_line(record_of({}, {}), &Record::value_type::first);
+  add_line({}, {}, &Record::value_type::first);
   for (size_t row = 0; row < run.results.size(); ++row)
-    add_line(record_of(run.results[row], assessment.standings[row]), &Record::value_type::second);
+    add_line(run.results[row], assessment.standings[row], &Record::value_type::second);
   for (const Finding* finding : assessment.vanished)
-    add_line(record_of(*finding->before, {finding->fails(), finding}), &Record::value_type::second);
+    add_line(*finding->before, {finding->fails(), finding}, &Record::value_type::second);
   return text;
 }
 

@@ -7,6 +7,7 @@
 
 #include "cases/text.hpp"
 #include "reports/formats/clean_text.hpp"
+#include "reports/formats/needle_map.hpp"
 #include "reports/result_index.hpp"
 #include "reports/search_text.hpp"
 
@@ -50,6 +51,11 @@ void add_search(const Assessment& assessment, const ResultIndex& index, const Se
       std::ranges::find_if(rows, [&](size_t row) { return assessment.standings[row].fails; });
   const size_t row = failing == rows.end() ? rows.front() : *failing;
   const Result& result = assessment.run.results[row];
+  if (search.needle) {
+    highlights.push_back(
+        {row, title_of(result, *search.axis, " from "), needle_details(*search.needle)});
+    return;
+  }
   highlights.push_back({row, title_of(result, *search.axis, " from "), search_details(search)});
   highlights.back().details.push_back("Case: " + case_name(result.axes));
 }

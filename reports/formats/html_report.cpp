@@ -1,6 +1,7 @@
 #include "cases/text.hpp"
 #include "reports/formats/formats.hpp"
 #include "reports/formats/highlights.hpp"
+#include "reports/formats/needle_map.hpp"
 #include "reports/formats/page.hpp"
 #include "reports/formats/page_columns.hpp"
 #include "reports/formats/tables.hpp"
@@ -81,6 +82,7 @@ std::string html_report(const StoredRun& run, const Comparison* comparison) {
                {"length_axis",
                 json_text(run.searches.empty() ? "kv_len" : run.searches.front().axis->name)},
                {"thresholds", thresholds_json(run)},
+               {"needle_map", needle_map_json(run)},
                {"verdicts", verdicts_json(assessment.policy)}});
   return std::string(kPageBeforeData).append(json_object(data)).append(kPageAfterData);
 }

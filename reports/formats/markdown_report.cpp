@@ -6,6 +6,7 @@
 #include "reports/formats/clean_text.hpp"
 #include "reports/formats/formats.hpp"
 #include "reports/formats/highlights.hpp"
+#include "reports/formats/needle_map.hpp"
 #include "reports/formats/tables.hpp"
 
 namespace attndiff {
@@ -127,6 +128,8 @@ std::vector<std::string> blocks_of(const Assessment& assessment) {
     blocks.push_back("<details><summary>Findings that do not fail the run</summary>\n\n" +
                      join(harmless, "") + "</details>\n\n");
   }
+  if (const ReportTable map = needle_table(assessment.run); !map.rows.empty())
+    blocks.push_back(table_block(map, true));
   bool first = true;
   for (const ReportTable& table : summary_tables(assessment, kRowsInComment))
     blocks.push_back(table_block(table, std::exchange(first, false)));

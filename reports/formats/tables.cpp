@@ -129,6 +129,11 @@ ReportTable environment_table(const RunRecord& record, size_t most_rows) {
   };
   add("attndiff", {{"version", record.attndiff_version}, {"fail on", join(record.fail_on, ", ")}});
   for (const ImplementationRecord& one : record.implementations) {
+    if (record.command == "needle") {
+      add(one.name, {{"address", one.path}, {"model", one.version}});
+      add(one.name, one.options);
+      continue;
+    }
     add(one.name, {{"version", one.version},
                    {"device", !one.problem.empty() ? ""
                               : one.gpu.empty()    ? "CPU"

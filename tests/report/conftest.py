@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from edited_runs import EditedRun
+from fake_server import Answer, FakeServer
 
 # The last query loses a key from 100 keys on.
 FAULTY = {
@@ -57,6 +58,20 @@ def sweep(copy_of):
 @pytest.fixture
 def search(copy_of):
     return copy_of("search", "search")
+
+
+@pytest.fixture
+def served(attndiff, libcurl):
+    """At 600 tokens a server loses its first needle and corrupts its second."""
+
+    def behave(request):
+        _, second, third = request.codes
+        return Answer(f"<b>lost</b> {second[:-1]}; {third}") if request.tokens > 500 else None
+
+    with FakeServer(behave) as server, FakeServer() as reference:
+        flags = ["--url", server.url, "--reference-url", reference.url, "--range", "600..600"]
+        run = attndiff("needle", *flags, "--trials", 5, "--seed", 1, "--out", "served")
+    return EditedRun(run.out, attndiff)
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 let shownRows = allRows;
 
 showOverview();
+showNeedleMap();
 startChart();
 startHeatMap();
 startResultList();

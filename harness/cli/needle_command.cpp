@@ -1,0 +1,108 @@
+#include <fmt/format.h>
+
+#include <iostream>
+
+#include "cases/input_error.hpp"
+#include "cases/text.hpp"
+#include "harness/cli/needle_plan.hpp"
+#include "harness/cli/session.hpp"
+#include "harness/driver/environment.hpp"
+#include "harness/needle/libcurl.hpp"
+#include "harness/needle/needle_search.hpp"
+#include "numeric/hash.hpp"
+#include "reports/needle_text.hpp"
+#include "reports/terminal_text.hpp"
+
+namespace attndiff {
+namespace {
+
+RunRecord needle_record(const NeedleOptions& options, const NeedleArguments& own,
+                        const Server& server, const Server* reference) {
+  RunRecord record;
+  record.command = "needle";
+  record.started = time_now();
+  record.cases = 1;
+  record.fail_on = options.policy.added();
+  record.settings = {{"--range", fmt::format("{}..{}", options.first, options.last)},
+                     {"--form", options.form == Form::chat ? "chat" : "completion"},
+                     {"--depths", fmt::format("{}", fmt::join(options.depths, ","))},
+                     {"--trials", std::to_string(options.least_trials)},
+                     {"--control", std::to_string(options.control)},
+                     {"--resolution", std::to_string(options.resolution)},
+                     {"--max-tokens", std::to_string(options.most_answer_tokens)},
+                     {"--timeout", fmt::format("{}s", options.timeout)}};
+  if (!own.seed.empty()) record.settings.emplace_back("--seed", std::to_string(options.seed));
+  record.host = host_facts();
+  record.host.emplace_back("libcurl", libcurl().version());
+
+  ImplementationRecord& tested = record.implementations.emplace_back();
+  tested.name = kServerName;
+  tested.path = server.address();
+  tested.version = server.model();
+  if (reference != nullptr)
+    tested.options = {{"reference", reference->address()}, {"reference model", reference->model()}};
+  uint64_t hash = 0;
+  for (const Server* one : {&server, reference}) {
+    for (const char letter : one != nullptr ? one->address() + " " + one->model() : "")
+      hash = hash_at(hash, static_cast<unsigned char>(letter));
+  }
+  tested.fingerprint = hex64(hash);
+  return record;
+}
+
+std::string needle_outcome(const SearchRecord& search) {
+  const NeedleFinding& finding = *search.needle;
+  if (search.failing.empty())
+    return "no failure at " + counted(search.tested_probes(), "tested length");
+  const bool is_named = finding.shape != Shape::none && finding.shape != Shape::unknown;
+  return (is_named ? shape_text(finding.shape) : "a failure") +
+         (finding.bracket ? ", " + bracket_text(*finding.bracket)
+                          : ", at " + counted(search.failing.front().first, "token"));
+}
+
+int search_live_server(const Arguments& shared, const NeedleArguments& own) {
+  const NeedleOptions options = read_needle_options(shared, own);
+  const KernelShape kernel = read_kernel_flags(own);
+  Session session("needle", shared);
+  Server server(Whose::server, options.server, options);
+  std::optional<Server> trusted;
+  Server* reference =
+      options.reference ? &trusted.emplace(Whose::reference, *options.reference, options) : nullptr;
+  session.open(needle_record(options, own, server, reference));
+  std::cout << first_line(server.model() + " at " + server.address()) << ", with seed "
+            << options.seed << "\n\n"
+            << std::flush;
+
+  TrialRunner runner(options, server, reference);
+  TriedLengths lengths(options, runner, session.earlier_results(), [&](const Result& result) {
+    session.store().append(result);
+    std::cerr << "attndiff: " << name_of(result.verdict) << " at "
+              << counted(result.axes.kv_len, "token") << '\n';
+  });
+  NeedleOutcome outcome = search_server(lengths, options);
+  NeedleFinding& finding = *outcome.search.needle;
+  if (finding.bracket || finding.shape == Shape::from_start) {
+    finding.kernel_command =
+        kernel_command(read_settings(shared).program, kernel, shared.implementations,
+                       finding.bracket.value_or(Bracket{0, options.control, std::nullopt}));
+  }
+  session.store().replace_file("bisect.json", bisect_json({outcome.search}));
+  std::cout << needle_text(outcome.search, lengths.results());
+  if (!finding.kernel_command.empty() && own.config.empty())
+    std::cout << "Its shapes are attndiff's defaults; --config reads the model's own.\n\n";
+  return session.conclude(!outcome.search.failing.empty(), outcome.obstacles,
+                          needle_outcome(outcome.search));
+}
+
+}  // namespace
+
+int needle_command(const Arguments& shared, const NeedleArguments& own) {
+  try {
+    return search_live_server(shared, own);
+  } catch (const InputError& error) {
+    // A key may have been typed in place of any value.
+    throw InputError(needle_secrets(own).hidden(error.what()));
+  }
+}
+
+}  // namespace attndiff

@@ -1,0 +1,27 @@
+// The verdict on one length, from as many trials as it takes.
+#pragma once
+
+#include <vector>
+
+#include "harness/needle/trial_runner.hpp"
+#include "reports/result.hpp"
+
+namespace attndiff {
+
+/// The check of a length at which the reference does no better: the model's limit, and no fault.
+inline constexpr const char* kReferenceCheck = "reference";
+/// That of one whose trials were too mixed to call.
+inline constexpr const char* kNoiseCheck = "noise";
+inline constexpr const char* kServerName = "server";
+
+/// A result with no trials and no checks yet.
+Result blank_result(const NeedleOptions& options, int64_t aim);
+
+/// A model that cannot pass this tells nothing of the server, unless the reference can.
+Result judge_control(TrialRunner& runner, const NeedleOptions& options, int64_t aim);
+
+/// Sets the length against the shorter ones that passed, among the `known` results.
+Result judge_length(TrialRunner& runner, const NeedleOptions& options, int64_t aim,
+                    int64_t least_trials, const std::vector<Result>& known);
+
+}  // namespace attndiff

@@ -1,0 +1,78 @@
+"""How one answer is scored."""
+
+import pytest
+from fake_server import Answer, past
+from needle_findings import answers, bracket, by_length, is_blameless
+
+ONE_LENGTH = ["--range", "600..600"]
+MUSING = " ".join(f"Step {i} leads on." for i in range(200))
+
+
+def at_600(serve, needle, answer, *flags):
+    run = needle(serve(lambda r: answer(r) if r.tokens > 500 else None), *ONE_LENGTH, *flags)
+    return run, by_length(run)[600]
+
+
+def test_each_needle_is_found_corrupted_or_missing(serve, needle):
+    def garbled(request):
+        first, second, _ = request.codes
+        return Answer(f"{first[:3]},{first[3:]} and {second[:-1]}{(int(second[-1]) + 1) % 10}")
+
+    run, result = at_600(serve, needle, garbled, "--seed", 1)
+    assert (run.code, result["verdict"]) == (1, "wrong")
+    assert {tuple(a["needles"]) for a in answers(result)} == {("found", "corrupted", "missing")}
+
+
+def test_a_loop_is_wrong_even_after_the_right_codes(serve, needle):
+    _, result = at_600(
+        serve, needle, lambda r: Answer(" ".join(r.codes) + " and so on" * 50, finish="length")
+    )
+    assert result["verdict"] == "wrong"
+    assert "in a loop" in result["message"] and "at the token limit" in result["message"]
+
+
+def test_a_right_answer_that_runs_to_the_limit_passes_and_is_counted(serve, needle):
+    run, result = at_600(serve, needle, lambda r: Answer(f"{r.codes} {MUSING}", finish="length"))
+    assert (run.code, result["verdict"]) == (0, "pass")
+    assert "3 answers ran to it" in run.stdout
+
+
+STYLES = {
+    "field": lambda thought, text, **more: Answer(text or "", reasoning=thought, **more),
+    "tags": lambda thought, text, **more: Answer(
+        f"<think>{thought}" + (f"</think>{text}" if text else ""), **more
+    ),
+    "closing-tag": lambda thought, text, **more: Answer(
+        thought + (f"</think>{text}" if text else ""), **more
+    ),
+    "unseen": lambda thought, text, **more: Answer(text or "", **more),
+}
+
+
+@pytest.mark.parametrize("style", STYLES.values(), ids=STYLES)
+def test_a_reasoning_model_gets_room_and_only_its_answer_counts(serve, needle, style):
+    def reasoning(request):
+        thought = f"{request.codes} {MUSING}"
+        if request.body["max_tokens"] < 1000:
+            return style(MUSING, None, finish="length")
+        return style(thought, "No idea." if request.tokens > 511 else " ".join(request.codes))
+
+    run = needle(serve(reasoning), "--range", "500..600")
+    assert bracket(run) == (511, 512)
+
+
+def test_reasoning_that_outgrows_max_tokens_is_not_corruption(serve, needle):
+    def wordy(request):
+        if request.tokens > 500:
+            return Answer("", reasoning=MUSING, finish="length")
+        return Answer(reasoning=MUSING, usage={"completion_tokens": 200})
+
+    run = needle(serve(wordy), *ONE_LENGTH, "--max-tokens", 512)
+    assert run.code == 125 and is_blameless(run)
+    assert "raise --max-tokens" in run.stdout
+
+
+@pytest.mark.parametrize("thought", [MUSING, "wait, " * 100], ids=["endless", "loop"])
+def test_reasoning_that_never_ends_where_it_was_brief_is_wrong(serve, needle, thought):
+    run = needle(serve(past(500, Answer("", reasoning=thought, finish="length"))), *ONE_LENGTH)
+    assert by_length(run)[600]["verdict"] == "wrong"
