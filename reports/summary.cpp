@@ -61,6 +61,10 @@ void Summary::add(const Result& result) {
     tally->sampled += measured->errors.rows < measured->rows_total ? 1 : 0;
     tally->reruns.equal += measured->reruns_equal ? 1 : 0;
     ++tally->reruns.compared;
+    for (const auto& [name, same] : measured->same_bits) {
+      if (!same && std::ranges::count(result.checks, name, &CheckOutcome::name) == 0)
+        ++tally->unpromised_changes[name];
+    }
   }
   if (result.verdict == Verdict::unsupported) {
     const std::string reason = first_line(result.message);
@@ -178,6 +182,11 @@ std::string Summary::notes_text() const {
   int64_t sampled = 0;
   for (const Tally& tally : tallies_) {
     sampled += tally.sampled;
+    for (const auto& [name, count] : tally.unpromised_changes) {
+      text +=
+          fmt::format("{} does not promise `{}`, and its bits changed in {}\n",
+                      printable(tally.implementation), printable(name), counted(count, "result"));
+    }
     if (tally.rounding.empty()) continue;
     text += fmt::format("{} declares extra rounding: {}\n", printable(tally.implementation),
                         join(tally.rounding, ", "));

@@ -41,7 +41,8 @@ class Summary {
     double budget_ratio = 0;
     double rel_l2 = 0;
     BitEquality::Count reruns;
-    std::map<Verdict, std::vector<Result>> smallest;  // of each verdict but pass and unsupported
+    std::map<std::string, int64_t> unpromised_changes;  // by invariant
+    std::map<Verdict, std::vector<Result>> smallest;    // of each verdict but pass and unsupported
     std::map<std::string, std::pair<int64_t, std::string>>
         reasons;  // for unsupported, by their words
   };

@@ -61,6 +61,8 @@ void RegionMap::examine(Interval edge) {
   const auto was_studied = [&](Interval scanned) { return scanned.contains(failing); };
   if (std::ranges::any_of(studied_, was_studied) || is_spent()) return;
   if (maps_as_flaky(edge, hangs ? 1 : kRetriesAtEdge) || options_.max_modulus < 2) return;
+  // An error that creeps over its budget crosses it many times, in no pattern.
+  if (prober_.probe(failing).verdict == Verdict::drift && !options_.thorough) return;
   if (!hangs || options_.thorough) comb(failing, rises ? 1 : -1);
   if (!rises && !has_change_near(edge)) comb(edge.last, 1);
   if (has_change_near(edge) && !maps_as_flaky(edge, hangs ? 1 : kRetriesBeforeScan)) study(failing);

@@ -86,6 +86,16 @@ TEST_CASE("a serving case that cannot be built is refused with its line and caus
   CHECK(error.find(cause) != std::string::npos);
 }
 
+TEST_CASE("a syntax error names the invisible character or the fence behind it") {
+  const auto [yaml, hint] = GENERATE(table<std::string, std::string>(
+      {{"version: 1\nname:\xC2\xA0x\nmatrices: [{kv_len: 1}]", "no-break space"},
+       {"```yaml\nmatrices: [{kv_len: 1}]\n```", "Markdown fence"},
+       {"version: 1\rmatrices: [{kv_len: 1}]\r", "not CR alone"}}));
+  const std::string error = error_of(yaml);
+  INFO(error);
+  CHECK(error.find(hint) != std::string::npos);
+}
+
 TEST_CASE("ranges step by one, by a sum or by a factor") {
   CHECK(texts_of("matrices: [{inputs: normal, kv_len: [3..4, 10..25+7, 1k..5k*2]}]") ==
         Texts{"kv_len=3", "kv_len=4", "kv_len=10", "kv_len=17", "kv_len=24", "kv_len=1024",

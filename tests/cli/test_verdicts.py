@@ -155,3 +155,16 @@ def test_a_suite_can_add_a_plain_relative_l2_gate(attndiff, suite):
     run = attndiff("run", gated, "--impl", "cpu", *CPU)
     assert [result["checks"]["max_rel_l2"] for result in run.results] == ["pass", "wrong"]
     assert "--max-rel-l2 0.001" in run.results[1]["repro"]
+
+
+def test_nan_in_the_padding_is_reported_and_fails_only_where_promised(attndiff, suite):
+    def run(promised):
+        config = suite(
+            f"{{extends: 'seeded:read-past-length', promises: {{nan_padding: {promised}}}}}"
+        )
+        return attndiff("run", "--case", "kv_len=70 layout=right-padded", "--impl", config, *CPU)
+
+    tolerated = run("false")
+    assert (tolerated.code, tolerated.results[0]["same_bits"]["nan_padding"]) == (0, False)
+    assert "does not promise `nan_padding`, and its bits changed in 1 result" in tolerated.stdout
+    assert run("true").results[0]["checks"]["nan_padding"] == "wrong"

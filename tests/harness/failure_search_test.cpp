@@ -243,6 +243,20 @@ TEST_CASE("failures that follow no rule are reported as seen, in a bounded numbe
   }
 }
 
+TEST_CASE("a ragged slide into drift is bracketed without a scan for patterns") {
+  FailurePolicy policy;
+  policy.fail_on("drift");
+  int64_t calls = 0;
+  const SearchOutcome outcome = search_failures(kWhole, policy, [&](int64_t value) {
+    ++calls;
+    const auto jitter = static_cast<int64_t>(hash_at(1, value) % 4000);
+    return value + jitter > 137'000 ? Verdict::drift : Verdict::pass;
+  });
+  REQUIRE_FALSE(outcome.failing.empty());
+  CHECK(Interval{133'001, 137'001}.contains(outcome.failing.front().first));
+  CHECK(calls <= 120);
+}
+
 TEST_CASE("the neighbours of page and tile multiples are probed") {
   for (const int64_t lone : {3 * 1000 + 1, 64 * 1000 - 1, 5 * 128 + 1}) {
     CHECK(search_for([&](int64_t n) { return n == lone; }, {.units = {1000}}).regions ==
