@@ -52,8 +52,11 @@ RunRecord needle_record(const NeedleOptions& options, const NeedleArguments& own
 
 std::string needle_outcome(const SearchRecord& search) {
   const NeedleFinding& finding = *search.needle;
-  if (search.failing.empty())
-    return "no failure at " + counted(search.tested_probes(), "tested length");
+  if (search.failing.empty()) {
+    const int64_t untested = std::ssize(search.probes) - search.tested_probes();
+    return "no failure at " + counted(search.tested_probes(), "tested length") +
+           (untested > 0 ? ", with " + with_commas(untested) + " more NOT tested" : "");
+  }
   const bool is_named = finding.shape != Shape::none && finding.shape != Shape::unknown;
   return (is_named ? shape_text(finding.shape) : "a failure") +
          (finding.bracket ? ", " + bracket_text(*finding.bracket)

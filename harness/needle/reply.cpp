@@ -53,11 +53,19 @@ std::string error_words(std::string_view body) {
 
 bool speaks_of_length(const std::string& words) {
   const std::string lower = lowercase(words);
-  return std::ranges::any_of(
-      std::vector{"context length", "context size", "context window", "context_length", "too long",
-                  "too large", "maximum model length", "max_model_len", "max_seq_len",
-                  "max_num_tokens", "max_input_len", "maximum allowed length", "too many tokens"},
-      [&](const char* phrase) { return lower.find(phrase) != std::string::npos; });
+  const auto has_any = [&](std::initializer_list<const char*> phrases) {
+    return std::ranges::any_of(
+        phrases, [&](const char* phrase) { return lower.find(phrase) != std::string::npos; });
+  };
+  // A wait can be too long as well, and an allocation too large. Neither ends the context.
+  const bool is_too_much =
+      has_any({"too long", "too large"}) &&
+      has_any({"prompt", "input", "token", "context", "message", "sequence"}) &&
+      !has_any({"took", "taking", "timeout", "timed out", "memory", "alloc"});
+  return is_too_much ||
+         has_any({"context length", "context size", "context window", "context_length",
+                  "maximum model length", "max_model_len", "max_seq_len", "max_num_tokens",
+                  "max_input_len", "maximum allowed length", "too many tokens"});
 }
 
 Reply no_answer(Kind kind, std::string cause, std::string detail = {}) {
@@ -135,6 +143,7 @@ class ReplyReader {
     if (reply_.prompt_tokens == 0)
       return no_answer(Kind::uncounted, "a reply without usage.prompt_tokens");
     reply_.hit_limit = finish_reason_ == "length";
+    if (!is_stream_) reply_.whole_seconds = response.seconds;
     return reply_;
   }
 

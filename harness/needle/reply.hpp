@@ -36,6 +36,7 @@ struct Reply {
   int64_t reasoning_tokens = 0;
   double first_token_seconds = 0;  // both are 0 unless it was streamed
   double last_token_seconds = 0;
+  double whole_seconds = 0;  // 0 if it was streamed
 
   std::string problem() const { return detail.empty() ? cause : cause + ": " + detail; }
 };

@@ -19,6 +19,9 @@ constexpr double kChanceOfCliff = 0.005;
 constexpr double kLeastDrop = 0.25;
 constexpr double kMostlyFailing = 1.0 / 3;
 constexpr int kMostNarrowings = 6;
+/// A fade that shows between the flanks has run its course at this multiple of their length.
+constexpr double kFarAbove = 1.25;
+constexpr int64_t kLeastFarTrials = 12;
 
 int64_t last_wrong_length(const std::vector<Result>& results) {
   int64_t last = 0;
@@ -34,6 +37,17 @@ bool ends_hopeless(const std::vector<Result>& results) {
   return std::ranges::any_of(results, [&](const Result& result) {
     return result.axes.kv_len == last && count_trials(*result.needle, Whose::server).passed == 0;
   });
+}
+
+/// Whether many trials far above the edge still pass, as they do under a fault that comes and goes.
+bool levels_off(const std::vector<Result>& results, int64_t edge) {
+  TrialCount far;
+  for (const Result& result : results) {
+    if (result.axes.kv_len < kFarAbove * edge || result.axes.kv_len > last_wrong_length(results))
+      continue;
+    for (const NeedleTrial& trial : result.needle->trials) far.add(trial.answer);
+  }
+  return far.total() >= kLeastFarTrials && far.rate() > kMostlyFailing;
 }
 
 /// Lengths past the last wrong one are left out, since a band may end.
@@ -130,7 +144,9 @@ NeedleFinding find_shape(TriedLengths& lengths, const NeedleOptions& options) {
                counted(gap->first_bad, "token") + ", and " + above.text() + " just above";
     const bool keeps_falling = above.rate() > kMostlyFailing && ends_hopeless(lengths.results());
     const bool drops = chance_of_lead(below, above) <= kChanceOfCliff;
-    if (drops && !keeps_falling) return finding(Shape::cliff, evidence);
+    if (drops &&
+        (!keeps_falling || (below.failed == 0 && levels_off(lengths.results(), gap->first_bad))))
+      return finding(Shape::cliff, evidence);
     const bool is_level = below.rate() - above.rate() < kLeastDrop;
     fades = keeps_falling || (is_level && below.failed > 0);
     if (fades && is_level) break;

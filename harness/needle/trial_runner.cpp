@@ -11,7 +11,6 @@ namespace {
 
 constexpr int64_t kFirstChatLimit = 256;
 constexpr int64_t kFirstCompletionLimit = 24;
-constexpr int64_t kLimitGrowth = 4;
 constexpr int64_t kMostCacheHits = 3;
 constexpr size_t kLongestStoredText = 240;
 /// No tokenizer counts two prompts of one size this differently.
@@ -38,8 +37,8 @@ TrialRunner::TrialRunner(const NeedleOptions& options, Server& server, Server* r
     : options_(options),
       server_(server),
       reference_(reference),
-      token_limit_(std::min(options.form == Form::chat ? kFirstChatLimit : kFirstCompletionLimit,
-                            options.most_answer_tokens)) {}
+      limit_(options.form == Form::chat ? kFirstChatLimit : kFirstCompletionLimit,
+             options.most_answer_tokens) {}
 
 Reply TrialRunner::count_tokens(Server& server, int64_t filler) {
   // No trial has a length of 0, so none shares this prompt's start.
@@ -75,30 +74,35 @@ bool TrialRunner::is_alive() {
   return count_tokens(server_, kLeastFiller).kind == Reply::Kind::answered;
 }
 
-void TrialRunner::learn(const NeedleTrial& trial) {
-  const NeedleAnswer& answer = trial.answer;
-  token_limit_ = std::max(token_limit_, answer.token_limit);
-  most_read_ = std::max(most_read_, answer.prompt_tokens);
-  if (!answer.passed()) return;
-  ruler_.learn(trial.filler, answer.prompt_tokens);
-  longest_answer_ = std::max(longest_answer_, answer.answer_tokens);
+void TrialRunner::learn(const Result& result) {
+  for (const NeedleTrial& trial : result.needle->trials) learn(trial);
+  if (result.verdict == Verdict::wrong) limit_.learn_from_wrong_length(*result.needle);
 }
 
-TrialRunner::Reading TrialRunner::read(Server& server, const Prompt& prompt) const {
+void TrialRunner::learn(const NeedleTrial& trial) {
+  const NeedleAnswer& answer = trial.answer;
+  limit_.learn(answer);
+  most_read_ = std::max(most_read_, answer.prompt_tokens);
+  if (answer.passed()) ruler_.learn(trial.filler, answer.prompt_tokens);
+}
+
+TrialRunner::Reading TrialRunner::read(Server& server, const Prompt& prompt,
+                                       int64_t token_limit) const {
   Reading reading;
   NeedleAnswer& answer = reading.answer;
-  answer.token_limit = token_limit_;
+  answer.token_limit = token_limit;
   std::vector<std::string> said;
   int64_t timed_tokens = 0;
   double timed_seconds = 0;
   for (const std::string& text : prompt.texts) {
-    const Reply reply = server.ask(text, token_limit_);
+    const Reply reply = server.ask(text, token_limit);
     if (reply.kind != Reply::Kind::answered) {
       reading.failure = reply;
       return reading;
     }
     if (said.empty()) {
       answer.prompt_tokens = reply.prompt_tokens;
+      reading.came_whole = reply.whole_seconds > 0;
       // A second try may find the first one's work in the cache.
       if (reply.retried.empty()) reading.cached_tokens = reply.cached_tokens;
       if (reply.retried.empty() && reply.cached_tokens <= shortest())
@@ -112,7 +116,7 @@ TrialRunner::Reading TrialRunner::read(Server& server, const Prompt& prompt) con
     reading.reasons = reading.reasons || !reply.reasoning.empty() || reply.reasoning_tokens > 0 ||
                       visible != trimmed(reply.text) || (reply.hit_limit && reply.text.empty());
     reading.lacked_room = reading.lacked_room || (reply.hit_limit && reply.answer_tokens > 0 &&
-                                                  reply.answer_tokens + 1 < token_limit_);
+                                                  reply.answer_tokens + 1 < token_limit);
     const int64_t unseen = reply.reasoning.empty() ? reply.reasoning_tokens : 0;
     if (reply.last_token_seconds > reply.first_token_seconds) {
       timed_tokens += std::max<int64_t>(reply.answer_tokens - unseen - 1, 0);
@@ -126,6 +130,25 @@ TrialRunner::Reading TrialRunner::read(Server& server, const Prompt& prompt) con
   }
   answer.text = options_.secrets.hidden(join(said, " | ")).substr(0, kLongestStoredText);
   return reading;
+}
+
+/// Some servers refuse a prompt that fits, if the longest answer allowed would not.
+TrialRunner::Reading TrialRunner::read_within_context(const Prompt& prompt) const {
+  for (int64_t limit = limit_.tokens();; limit = limit_.below(limit)) {
+    Reading reading = read(server_, prompt, limit);
+    const bool is_refused = reading.failure && reading.failure->kind == Reply::Kind::too_long;
+    if (is_refused && limit_.below(limit) > 0) continue;
+    if (limit < limit_.tokens()) reading.lacked_room = reading.answer.hit_limit;
+    return reading;
+  }
+}
+
+/// A reply that comes whole does not show when it began, but one of a single token does.
+void TrialRunner::time_first_token(Server& server, int64_t filler, Reading& reading) {
+  if (!reading.came_whole) return;
+  const Reply reply = count_tokens(server, filler);
+  if (reply.retried.empty() && reply.cached_tokens <= shortest())
+    reading.answer.first_token_seconds = reply.whole_seconds;
 }
 
 std::optional<Mishap> TrialRunner::find_mishap(const Reading& reading, int64_t aim,
@@ -144,15 +167,18 @@ std::optional<Mishap> TrialRunner::find_mishap(const Reading& reading, int64_t a
       most_read_ = longer.prompt_tokens;
     }
   }
-  if (answer.repeats || !reading.lacked_room) return std::nullopt;
+  if (answer.repeats || !reading.lacked_room || limit_.is_far_too_long(answer.answer_tokens))
+    return std::nullopt;
   return Mishap{
       "context", Verdict::unsupported,
       "the server had room for only " + counted(answer.answer_tokens, "token") + " of the answer"};
 }
 
-std::optional<NeedleAnswer> TrialRunner::ask_reference(const Prompt& prompt, int64_t tokens) {
+std::optional<NeedleAnswer> TrialRunner::ask_reference(const Prompt& prompt, int64_t filler,
+                                                       const NeedleAnswer& tested) {
   if (reference_ == nullptr) return std::nullopt;
-  const Reading reading = read(*reference_, prompt);
+  const int64_t tokens = tested.prompt_tokens;
+  Reading reading = read(*reference_, prompt, tested.token_limit);
   if (reading.failure && reading.failure->kind != Reply::Kind::too_long) {
     throw ServerLost("the reference did not answer at " + counted(tokens, "token") + ": " +
                      mishap_of(*reading.failure).message);
@@ -161,6 +187,7 @@ std::optional<NeedleAnswer> TrialRunner::ask_reference(const Prompt& prompt, int
       (reading.lacked_room && !reading.answer.passed())) {
     return std::nullopt;
   }
+  time_first_token(*reference_, filler, reading);
   return reading.answer;
 }
 
@@ -169,7 +196,7 @@ TrialOutcome TrialRunner::run(int64_t aim, int64_t number, bool is_control) {
     const int64_t filler = ruler_.filler_for(aim);
     const Prompt prompt = make_prompt(hash_of(options_.seed, aim, number, draw), filler,
                                       options_.depths, options_.form);
-    const Reading reading = read(server_, prompt);
+    Reading reading = read_within_context(prompt);
     if (std::optional<Mishap> mishap = find_mishap(reading, aim, filler)) return {{}, mishap};
     // A chat template's own words may be cached, and they are fewer than the shortest prompt's.
     if (reading.cached_tokens > shortest()) {
@@ -179,21 +206,22 @@ TrialOutcome TrialRunner::run(int64_t aim, int64_t number, bool is_control) {
                      "the server had the prompts in its cache; leave out --seed"}};
     }
     const NeedleAnswer& answer = reading.answer;
-    const bool may_need_more = answer.hit_limit && !answer.passed() && !answer.repeats &&
-                               (reading.reasons || (is_control && options_.form == Form::chat));
-    if (may_need_more && token_limit_ < options_.most_answer_tokens) {
-      token_limit_ = std::min(token_limit_ * kLimitGrowth, options_.most_answer_tokens);
-      continue;
-    }
-    // Running on is a symptom only where sound answers came nowhere near the limit.
-    if (answer.hit_limit && !answer.passed() && !answer.repeats && reading.reasons &&
-        (longest_answer_ == 0 || token_limit_ < kLimitGrowth * longest_answer_)) {
+    const bool was_cut =
+        answer.hit_limit && !answer.passed() && !answer.repeats && !reading.lacked_room;
+    // Where the template holds the opening mark, reasoning that is cut off has no mark at all.
+    const bool reasons = reading.reasons || has_reasoned_;
+    const bool is_wordy =
+        options_.form == Form::chat && (is_control || limit_.is_tight(answer.token_limit));
+    if (was_cut && (reasons || is_wordy) && limit_.grow()) continue;
+    if (was_cut && reasons && !limit_.is_far_too_long(answer.token_limit)) {
       return {{},
               Mishap{"budget", Verdict::inconclusive,
-                     "the model was still reasoning after " + counted(token_limit_, "token") +
+                     "the model was still reasoning after " + counted(answer.token_limit, "token") +
                          "; raise --max-tokens"}};
     }
-    NeedleTrial trial{prompt.codes, filler, answer, ask_reference(prompt, answer.prompt_tokens)};
+    has_reasoned_ = has_reasoned_ || (reading.reasons && answer.passed());
+    time_first_token(server_, filler, reading);
+    NeedleTrial trial{prompt.codes, filler, answer, ask_reference(prompt, filler, answer)};
     learn(trial);
     return {std::move(trial), std::nullopt};
   }

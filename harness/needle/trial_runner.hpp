@@ -3,8 +3,10 @@
 #include <optional>
 #include <string>
 
+#include "harness/needle/answer_limit.hpp"
 #include "harness/needle/ruler.hpp"
 #include "harness/needle/server.hpp"
+#include "reports/result.hpp"
 
 namespace attndiff {
 
@@ -36,8 +38,8 @@ class TrialRunner {
 
   /// `number` tells the trials at one length apart. In the control, any model may take more tokens.
   TrialOutcome run(int64_t aim, int64_t number, bool is_control);
-  /// Takes up what a trial tells of the server, be it a new one or a stored one.
-  void learn(const NeedleTrial& trial);
+  /// Takes up what a length tells of the server, be it a new one or a stored one.
+  void learn(const Result& result);
 
   /// Whether the server still answers a short prompt, rightly or not.
   bool is_alive();
@@ -50,20 +52,25 @@ class TrialRunner {
     int64_t cached_tokens = 0;
     bool reasons = false;
     bool lacked_room = false;
+    bool came_whole = false;
   };
 
-  Reading read(Server& server, const Prompt& prompt) const;
+  void learn(const NeedleTrial& trial);
+  Reading read(Server& server, const Prompt& prompt, int64_t token_limit) const;
+  Reading read_within_context(const Prompt& prompt) const;
+  void time_first_token(Server& server, int64_t filler, Reading& reading);
   Reply count_tokens(Server& server, int64_t filler);
   std::optional<Mishap> find_mishap(const Reading& reading, int64_t aim, int64_t filler);
-  std::optional<NeedleAnswer> ask_reference(const Prompt& prompt, int64_t tokens);
+  std::optional<NeedleAnswer> ask_reference(const Prompt& prompt, int64_t filler,
+                                            const NeedleAnswer& tested);
 
   const NeedleOptions& options_;
   Server& server_;
   Server* reference_;
   Ruler ruler_;
-  int64_t token_limit_;
-  int64_t longest_answer_ = 0;  // of those that passed
-  int64_t most_read_ = 0;       // the longest prompt that the server was seen to count
+  AnswerLimit limit_;
+  bool has_reasoned_ = false;  // in an answer that passed
+  int64_t most_read_ = 0;      // the longest prompt that the server was seen to count
   uint64_t counts_made_ = 0;
 };
 

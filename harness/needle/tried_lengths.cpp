@@ -16,7 +16,7 @@ Result TriedLengths::recall_or(int64_t aim, const std::function<Result()>& judge
       earlier_, [&](const Result& result) { return result.needle && result.needle->aim == aim; });
   const bool is_new = stored == earlier_.end();
   const Result result = is_new ? judge() : *stored;
-  for (const NeedleTrial& trial : result.needle->trials) runner_.learn(trial);
+  runner_.learn(result);
 
   // A server that has stopped answering would make every later length look as bad as this one.
   const bool is_lost = is_new && result.checks.front().name == kServerCheck &&

@@ -1,7 +1,7 @@
 """How one answer is scored."""
 
 import pytest
-from fake_server import Answer, past
+from fake_server import Answer, past, refusal
 from needle_findings import answers, bracket, by_length, is_blameless
 
 ONE_LENGTH = ["--range", "600..600"]
@@ -76,3 +76,43 @@ def test_reasoning_that_outgrows_max_tokens_is_not_corruption(serve, needle):
 def test_reasoning_that_never_ends_where_it_was_brief_is_wrong(serve, needle, thought):
     run = needle(serve(past(500, Answer("", reasoning=thought, finish="length"))), *ONE_LENGTH)
     assert by_length(run)[600]["verdict"] == "wrong"
+
+
+def thinker(style, thought_at, context=None):
+    """Reasons for thought_at(prompt's tokens) tokens, in a context that must hold the limit too."""
+
+    def behave(request):
+        limit, thought = request.body["max_tokens"], thought_at(request.tokens)
+        if context and request.tokens + limit > context:
+            return refusal(400, f"This model's maximum context length is {context} tokens.")
+        if thought >= limit:
+            return style(MUSING, None, finish="length")
+        return style(MUSING, " ".join(request.codes), usage={"completion_tokens": thought})
+
+    return behave
+
+
+@pytest.mark.parametrize("style", STYLES.values(), ids=STYLES)
+def test_a_model_may_reason_longer_than_it_did_in_the_control(serve, needle, style):
+    run = needle(serve(thinker(style, lambda tokens: 700 if tokens > 500 else 40)), *ONE_LENGTH)
+    assert (run.code, run.verdicts) == (0, ["pass", "pass"])
+
+
+def endless_past_901(tokens):
+    return 1e9 if tokens > 901 else 100
+
+
+def test_endless_reasoning_is_found_where_max_tokens_does_not_fit_the_context(serve, needle):
+    run = needle(serve(thinker(STYLES["field"], endless_past_901, context=8192)))
+    assert (run.code, bracket(run)) == (1, (901, 902))
+
+
+def test_endless_reasoning_is_awaited_at_one_length_only(serve, needle):
+    server = serve(thinker(STYLES["field"], endless_past_901))
+    assert bracket(needle(server)) == (901, 902)
+    assert {r.tokens for r in server.trials if r.body["max_tokens"] > 1024} == {1024}
+
+
+def test_reasoning_that_the_context_cuts_short_is_not_corruption(serve, needle):
+    wordy = thinker(STYLES["field"], lambda tokens: 700 if tokens > 500 else 40, context=1200)
+    assert needle(serve(wordy), *ONE_LENGTH).verdicts == ["pass", "unsupported"]

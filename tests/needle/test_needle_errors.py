@@ -13,6 +13,8 @@ FAULTS = {
     "429": refusal(429, "slow down"),
     "500": refusal(500, "the engine died"),
     "503": Raw(503, "<html>busy</html>"),
+    "504": refusal(504, "The prompt took too long to process"),
+    "oversized": refusal(500, "the launch grid is too large"),
     "closed": Raw(None),
     "cut": Raw(200, HALF, {"Content-Length": "999"}),
     "unfinished": Raw(200, HALF),
@@ -75,7 +77,7 @@ def test_a_prompt_past_the_context_is_unsupported(serve, needle, reply):
     results = by_length(run)
     assert {results[length]["verdict"] for length in results if length > 1000} == {"unsupported"}
     assert max(length for length in results if results[length]["verdict"] == "pass") > 980
-    assert "NOT tested" in run.stdout
+    assert "NOT tested: " in run.stdout and "more NOT tested" in run.stdout.splitlines()[-1]
 
 
 def test_a_range_wholly_past_the_context_is_not_green(serve, needle):
@@ -112,11 +114,14 @@ def test_a_server_that_stays_hung_is_not_searched_further(serve, needle):
     assert "stopped answering" in run.stdout
 
 
-def test_a_server_that_counts_only_whole_replies_is_asked_for_those(serve, needle):
+def test_a_server_that_counts_only_whole_replies_is_asked_for_those_and_timed(serve, needle):
     def uncounted(request):
-        return Answer(usage={"prompt_tokens": None}) if request.body["stream"] else None
+        if request.body["stream"]:
+            return Answer(usage={"prompt_tokens": None})
+        return Answer(wait=0.3) if request.tokens > 290 else None
 
-    assert needle(serve(uncounted)).code == 0
+    run = needle(serve(uncounted), "--range", "300..300", "--trials", 2)
+    assert (run.code, run.verdicts) == (0, ["pass", "slow"])
 
 
 def test_a_reference_that_fails_stops_the_run_without_blame(serve, needle):

@@ -97,6 +97,16 @@ def test_a_fault_on_half_the_trials_is_no_pass(serve, needle):
     assert run.code in (1, 125)
 
 
+def test_a_step_to_half_the_trials_is_a_cliff_though_the_last_length_is_unlucky(serve, needle):
+    def behave(request):
+        is_lost = request.tokens == 1500 or (request.tokens > 400 and request.number % 2 == 0)
+        return LOST if is_lost else None
+
+    run = needle(serve(behave), "--seed", 1)
+    good, bad = bracket(run)
+    assert finding(run)["shape"] == "cliff" and good <= 400 < bad
+
+
 def test_a_fade_is_not_called_a_cliff(serve, needle):
     run = needle(serve(by_chance(fading)), "--seed", 1)
     assert (run.code, finding(run)["shape"]) == (1, "fade")
