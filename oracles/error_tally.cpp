@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <vector>
 
 #include "oracles/nan_rule.hpp"
 
@@ -63,10 +64,20 @@ void ErrorTally::add_lse(const RowId& row, float actual, double truth, const Row
 
 void ErrorTally::judge(const Problem& problem, const RowId& row, std::span<const float> actual,
                        std::span<const double> truth, const RowStats& stats, const Method& method) {
-  if (nan_rule(problem, row) != NanRule::forbidden &&
-      std::ranges::any_of(actual, [](float value) { return std::isnan(value); })) {
-    if (rows++ == 0) worst_row = row;
-    return;
+  const auto is_nan = [](float value) { return std::isnan(value); };
+  std::vector<float> mended;
+  if (nan_rule(problem, row) != NanRule::forbidden && std::ranges::any_of(actual, is_nan)) {
+    if (problem.nan->role != Role::v || std::ranges::all_of(actual.first(truth.size()), is_nan)) {
+      if (rows++ == 0) worst_row = row;
+      return;
+    }
+    // A NaN in V spoils one channel, and the others must still be right.
+    mended.assign(actual.begin(), actual.end());
+    for (size_t c = 0; c < mended.size(); ++c) {
+      if (is_nan(mended[c]))
+        mended[c] = static_cast<float>(c < truth.size() ? truth[c] : stats.log_sum_exp);
+    }
+    actual = mended;
   }
   const RowBudget budget = row_budget(problem, stats, method);
   add(row, actual, truth, budget);

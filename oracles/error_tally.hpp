@@ -39,7 +39,7 @@ struct ErrorTally {
            const RowBudget& budget);
   void add_lse(const RowId& row, float actual, double truth, const RowBudget& budget);
   /// Both of those. `actual` ends with the log-sum-exp if it is longer than `truth`. A row that
-  /// holds a NaN by right is counted, and has no error.
+  /// holds a NaN by right is counted, and has no error but in the channels that a NaN in V spares.
   void judge(const Problem& problem, const RowId& row, std::span<const float> actual,
              std::span<const double> truth, const RowStats& stats, const Method& method);
   void merge(const ErrorTally& other);

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "cases/text.hpp"
 
@@ -16,6 +18,8 @@ struct Finding {
 
 /// Nothing where the check does not apply.
 using Outcome = std::optional<Finding>;
+
+constexpr const char* kRerunOutput = "rerun_output";
 
 Finding wrong(std::string message) {
   return {Verdict::wrong, std::move(message)};
@@ -46,16 +50,21 @@ Outcome guards(const Evidence& evidence, const PassRule& /*rule*/) {
   return evidence.guard_damage.empty() ? Finding{} : wrong(evidence.guard_damage);
 }
 
+std::string excess_text(double ratio) {
+  return std::isfinite(ratio) ? fmt::format("the worst by {:.4g}x", ratio)
+                              : "the worst is not finite";
+}
+
 Outcome budget(const Evidence& evidence, const PassRule& /*rule*/) {
   const ErrorTally& errors = evidence.measured.errors;
   if (errors.budget_ratio <= 1) return Finding{};
   return Finding{
       errors.drift_ratio <= 1 ? Verdict::drift : Verdict::wrong,
       at_stage(evidence.stage_of_fault,
-               fmt::format(
-                   "{} of {} over budget ({}); the worst by {:.4g}x, with relative L2 up to {:.2g}",
-                   with_commas(errors.over_budget.count), counted(errors.rows, "checked row"),
-                   errors.over_budget.place_text(), errors.budget_ratio, errors.worst_row_rel_l2))};
+               fmt::format("{} of {} over budget ({}); {}, with relative L2 up to {:.2g}",
+                           with_commas(errors.over_budget.count),
+                           counted(errors.rows, "checked row"), errors.over_budget.place_text(),
+                           excess_text(errors.budget_ratio), errors.worst_row_rel_l2))};
 }
 
 Outcome lse(const Evidence& evidence, const PassRule& /*rule*/) {
@@ -64,9 +73,9 @@ Outcome lse(const Evidence& evidence, const PassRule& /*rule*/) {
   if (errors.lse_ratio <= 1) return Finding{};
   return wrong(
       at_stage(evidence.stage_of_fault,
-               fmt::format("the log-sum-exp of {} is over budget ({}); the worst by {:.4g}x",
+               fmt::format("the log-sum-exp of {} is over budget ({}); {}",
                            counted(errors.lse_over_budget.count, "row"),
-                           errors.lse_over_budget.place_text(), errors.lse_ratio)));
+                           errors.lse_over_budget.place_text(), excess_text(errors.lse_ratio))));
 }
 
 Outcome max_rel_l2(const Evidence& evidence, const PassRule& rule) {
@@ -86,16 +95,23 @@ Outcome reruns(const Evidence& evidence, const PassRule& rule) {
       "by design, set `promises: {reruns: false}` in the implementation's config");
 }
 
+/// Reruns that may differ in their bits must still be right.
+Outcome rerun_output(const Evidence& evidence, const PassRule& rule) {
+  const auto check = std::ranges::find(evidence.named_checks, kRerunOutput, &WorkerCheck::name);
+  if (rule.promises.reruns || check == evidence.named_checks.end()) return std::nullopt;
+  return check->fault.empty() ? Finding{} : wrong(check->fault);
+}
+
 struct Check {
   const char* name;
   Outcome (*run)(const Evidence&, const PassRule&);
 };
 
 /// Where several fail, the first gives the message, so causes come before their symptoms.
-constexpr std::array kChecks = {Check{"written", written},       Check{"finite", finite},
-                                Check{"guards", guards},         Check{"nan", nan_kept},
-                                Check{"budget", budget},         Check{"lse", lse},
-                                Check{"max_rel_l2", max_rel_l2}, Check{"reruns", reruns}};
+constexpr std::array kChecks = {
+    Check{"written", written},       Check{"finite", finite}, Check{"guards", guards},
+    Check{"nan", nan_kept},          Check{"budget", budget}, Check{"lse", lse},
+    Check{"max_rel_l2", max_rel_l2}, Check{"reruns", reruns}, Check{kRerunOutput, rerun_output}};
 
 /// A comparison of bits is always recorded. It is a check only where it was promised, and can be
 /// made only of an implementation whose reruns agree.
@@ -113,7 +129,7 @@ void check_invariant(const WorkerCheck& check, const PromiseName& promise, const
 void check_output(const Evidence& evidence, const PassRule& rule, Result& result) {
   Measurement& measured = result.measured.emplace(evidence.measured);
   for (const WorkerCheck& check : evidence.named_checks) {
-    if (find_promise(check.name) == nullptr)
+    if (find_promise(check.name) == nullptr && check.name != kRerunOutput)
       result.add_check(check.name, check.fault.empty() ? Verdict::pass : Verdict::wrong,
                        check.fault);
   }

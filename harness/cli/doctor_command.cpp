@@ -24,12 +24,16 @@ void print_facts(const char* title, const Facts& facts) {
 /// Loading proves little: a library built for another GPU loads and fails at its first launch.
 Result try_small_case(Implementation& implementation, const Settings& settings) {
   Judge judge(settings);
-  Result result;
-  for (const char* text : {"dtype=fp16", "dtype=bf16", "dtype=fp32"}) {
-    result = judge.judge(parse_case(text), implementation);
-    if (result.verdict != Verdict::unsupported) break;
+  Result first = judge.judge(Case{}, implementation);
+  if (first.verdict != Verdict::unsupported) return first;
+  for (const char* text :
+       {"dtype=bf16", "dtype=fp32", "causal=false", "layout=paged", "layout=packed",
+        "operator=cached-attention", "operator=sparse-attention dtype=bf16", "operator=indexer",
+        "operator=top-k"}) {
+    Result result = judge.judge(parse_case(text), implementation);
+    if (result.verdict != Verdict::unsupported) return result;
   }
-  return result;
+  return first;
 }
 
 }  // namespace

@@ -26,5 +26,6 @@ def test_doctor_says_what_works_and_why_the_rest_does_not(attndiff):
     doctor = attndiff("doctor", "--python", "/no/python")
     assert doctor.code == 0
     assert re.search(r"fused +ok", doctor.stdout)
+    assert re.search(r"sparse +ok", doctor.stdout)
     assert re.search(r"torch-flash +missing +cannot start /no/python", doctor.stdout)
     assert attndiff("doctor", "--impl", "./absent.so").code == 125

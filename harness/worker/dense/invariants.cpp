@@ -9,7 +9,8 @@ Invariant filler_invariant(const char* name, const char* change, Alteration::Fil
   return {name,
           change,
           [filler](Contents& contents) { contents.queries.filler = contents.keys.filler = filler; },
-          {}};
+          {},
+          filler == Alteration::Filler::nan};
 }
 
 bool can_hold_nan(Format format) {

@@ -12,6 +12,8 @@ struct Invariant {
   const char* change;  // "refilling the padding"
   std::function<void(Contents&)> apply;
   RowFilter rows;  // empty for all
+  /// The changed inputs are not plainly valid. Such an invariant is alone in its group.
+  bool may_be_rejected = false;
 };
 
 /// Those that apply to the case, in groups whose changes can be made in one run.

@@ -4,6 +4,7 @@
 #include "harness/worker/dense/invariants.hpp"
 #include "harness/worker/dense/reruns.hpp"
 #include "harness/worker/dense/run_dense.hpp"
+#include "harness/worker/run_failure.hpp"
 
 namespace attndiff {
 namespace {
@@ -41,6 +42,19 @@ struct Trials {
     }
     unexplained = unexplained || (any_changed && !explained);
   }
+
+  /// A library may reject NaN anywhere in its inputs. That fails this invariant, not the case.
+  void test_or_reject(const Bench& bench, std::span<const Invariant> group) {
+    try {
+      test(group);
+    } catch (const RunFailure& failure) {
+      const Invariant& invariant = group.front();
+      if (!invariant.may_be_rejected || failure.status() == RunStatus::device_fault) throw;
+      bench.announce({false});
+      checks.push_back(
+          {invariant.name, std::string(invariant.change) + " made it fail: " + failure.what()});
+    }
+  }
 };
 
 }  // namespace
@@ -61,7 +75,7 @@ void run_attention(Bench& bench, const Case& c, const RunRequest& request, RunRe
 
   Trials trials{rig, execution, first};
   const std::vector<std::vector<Invariant>> groups = invariants_of(c, problem, rig.has_filler());
-  for (const std::vector<Invariant>& group : groups) trials.test(group);
+  for (const std::vector<Invariant>& group : groups) trials.test_or_reject(bench, group);
   if (groups.empty()) {
     // The run with other queries is compared with nothing, so a fault on every second call could
     // hide in it.
@@ -73,7 +87,7 @@ void run_attention(Bench& bench, const Case& c, const RunRequest& request, RunRe
   }
   rig.fill({});
   rerun(
-      bench, [&] { return execution.run(); }, rig.output(), first, request, reply);
+      bench, c, [&] { return execution.run(); }, rig.output(), first, request, reply);
   reply.rerun_equal = reply.rerun_equal && !trials.unexplained;
   if (reply.rerun_equal)
     reply.checks.insert(reply.checks.end(), trials.checks.begin(), trials.checks.end());

@@ -129,7 +129,7 @@ class StepRunner {
     RowHashes first =
         report_first_run(bench_, case_, rig.call(), rig.output(), checksums, request, reply);
     rerun(
-        bench_, [&] { return rig.call().run(); }, rig.output(), first, request, reply);
+        bench_, case_, [&] { return rig.call().run(); }, rig.output(), first, request, reply);
     if (reply.guard_damage.empty()) reply.guard_damage = bench_.guard_damage();
     return first;
   }
