@@ -105,3 +105,15 @@ def test_a_cache_is_written_in_place_and_an_exception_is_a_refusal(sweep, functi
     steps = {"operator": "cached-attention", "decodes": 2, "prompt_window": 24}
     run = sweep(impl, {**steps, "dtype": "[fp32, bf16]", "refuse": "padded-after-past"})
     assert run.verdicts == [verdict] * 2
+
+
+@pytest.mark.parametrize(("spill", "verdict"), [(0, "pass"), (1, "wrong")])
+def test_a_step_may_not_write_between_the_rows_of_the_cache(sweep, function, spill, verdict):
+    body = f"""end = kv_lens[0]; past = end - q.shape[2]
+    wide = np.lib.stride_tricks.as_strided(v, (*v.shape[:3], v.shape[3] + {spill}), v.strides)
+    wide[:, :, past:end] = 0
+    k[:, :, past:end], v[:, :, past:end] = k_new, v_new
+    return right(q, k[:, :, :end], v[:, :, :end], **case)"""
+    impl = function("q: np.ndarray, k, v, *, k_new, v_new, kv_lens, total_len, **case", body)
+    (result,) = sweep(impl, {"operator": "cached-attention", "row_gap": 4}).results
+    assert (result["verdict"], result["checks"]["cache"]) == (verdict, verdict)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/worker/dense/row_gaps.hpp"
 #include "numeric/hash.hpp"
 #include "oracles/nan_rule.hpp"
 #include "oracles/telescope_oracle.hpp"
@@ -174,13 +175,7 @@ bool CallOutput::gaps_intact() const {
     return std::all_of(words + first * per_element, words + end * per_element,
                        [](uint16_t word) { return word == kPoison; });
   };
-  const int64_t channels = layout_.shape[3];
-  const int64_t pitch = std::min(layout_.strides[1], layout_.strides[2]);
-  for (int64_t row = layout_.start; pitch > channels && row < layout_.buffer_elements;
-       row += pitch) {
-    if (!holds_poison(row + channels, row + pitch)) return false;
-  }
-  return holds_poison(0, layout_.start);
+  return all_gaps(layout_, holds_poison);
 }
 
 }  // namespace attndiff

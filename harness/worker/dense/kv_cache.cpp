@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cases/text.hpp"
+#include "harness/worker/dense/row_gaps.hpp"
 #include "harness/worker/run_failure.hpp"
 #include "runtime/parallel_for.hpp"
 
@@ -51,6 +52,14 @@ std::string slots_text(const RowSpan& slots) {
   return counted(slots.count, "row") + " (sequences " + std::to_string(slots.least.sequence) +
          ".." + std::to_string(slots.most.sequence) + ", positions " +
          std::to_string(slots.least.query) + ".." + std::to_string(slots.most.query) + ")";
+}
+
+bool gaps_kept(const TensorLayout& layout, const uint8_t* before, const uint8_t* after) {
+  const int64_t bytes = bytes_of(layout.format);
+  const auto kept = [&](int64_t first, int64_t end) {
+    return std::equal(before + first * bytes, before + end * bytes, after + first * bytes);
+  };
+  return all_gaps(layout, kept);
 }
 
 }  // namespace
@@ -143,6 +152,8 @@ std::string KvCache::tensor_fault(const TokenTensor& tensor, const Problem& step
     return "the " + name + " cache does not hold the new tokens: " + slots_text(all.fresh);
   if (all.unused.count > 0)
     return "it wrote to " + counted(all.unused.count, "unused row") + " of the " + name + " cache";
+  if (!gaps_kept(layout, before.data(), after.data()))
+    return "it wrote between or before the rows of the " + name + " cache";
   return {};
 }
 
