@@ -29,7 +29,10 @@ if(ATTNDIFF_MARCH)
 endif()
 
 option(ATTNDIFF_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+# For code with no hot loop. Optimising it under the sanitizers takes minutes.
+set(ATTNDIFF_LIGHT_OPTIMISATION -O1)
 if(ATTNDIFF_SANITIZE)
+  set(ATTNDIFF_LIGHT_OPTIMISATION -O0)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
 endif()

@@ -33,5 +33,5 @@ set_target_properties(attndiff PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BI
 add_dependencies(attndiff attndiff_worker_host)
 
 # Neither holds a hot loop, and -O3 would double their build time.
-target_compile_options(attndiff_harness PRIVATE -O1)
-target_compile_options(attndiff PRIVATE -O1)
+target_compile_options(attndiff_harness PRIVATE ${ATTNDIFF_LIGHT_OPTIMISATION})
+target_compile_options(attndiff PRIVATE ${ATTNDIFF_LIGHT_OPTIMISATION})

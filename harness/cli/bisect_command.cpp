@@ -44,9 +44,13 @@ int bisect_command(const Arguments& arguments) {
       return search.implementation == name && search.tested_probes() > 0;
     });
   };
-  return session.finish(failing > 0, was_tested,
-                        with_commas(failing) + " of " + counted(std::ssize(searches), "bisection") +
-                            " found a failure");
+  std::string outcome = with_commas(failing) + " of " + counted(std::ssize(searches), "bisection") +
+                        " found a failure";
+  int64_t untested = 0;
+  for (const SearchRecord& search : searches)
+    untested += std::ssize(search.probes) - search.tested_probes();
+  if (untested > 0) outcome += ", with " + counted(untested, "probe") + " not tested";
+  return session.finish(failing > 0, was_tested, outcome);
 }
 
 }  // namespace attndiff

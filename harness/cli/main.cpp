@@ -191,7 +191,10 @@ int report(const std::exception& error, int code) {
 int main(int argc, char** argv) {
   using namespace attndiff;
   try {
-    return dispatch(argc, argv);
+    const int code = dispatch(argc, argv);
+    if (code == 0 && !std::cout.flush())
+      throw std::runtime_error("cannot write to standard output");
+    return code;
   } catch (const InputError& error) {
     return report(error, kBadInput);
   } catch (const Interrupted& interrupted) {

@@ -20,7 +20,7 @@ class Judge {
   Result judge(const Case& c, Implementation& implementation);
 
   /// Makes the result just judged `inconclusive` if its output is right, and would be so without
-  /// one of its options. A search leaves this out, since such a length is still a good one.
+  /// one of its options. A search mostly leaves this out, since such a length is still a good one.
   void check_options(Result& result, const Implementation& implementation);
   /// For a result that is not judged again, but that later ones are timed against.
   void remember(const Result& result, Implementation& implementation) {

@@ -45,6 +45,8 @@ Result CaseProbes::run(int64_t value, bool is_first_try) {
     const Result* stored =
         is_first_try ? context_.earlier.find(implementation_.config().name, c) : nullptr;
     Result result = stored != nullptr ? *stored : judge_.judge(c, implementation_);
+    if (stored == nullptr && context_.settings.policy.fails(Verdict::inconclusive))
+      judge_.check_options(result, implementation_);
     if (stored == nullptr) context_.on_progress(result);
     if (stored == nullptr && is_first_try) context_.store(result);
     if (context_.settings.policy.fails(result.verdict)) return result;

@@ -3,4 +3,4 @@ add_library(attndiff_selftest STATIC
   scorecard.cpp selftest.cpp)
 target_link_libraries(attndiff_selftest
   PUBLIC attndiff_harness PRIVATE attndiff_parallel fmt::fmt-header-only Threads::Threads)
-target_compile_options(attndiff_selftest PRIVATE -O1)
+target_compile_options(attndiff_selftest PRIVATE ${ATTNDIFF_LIGHT_OPTIMISATION})

@@ -15,4 +15,4 @@ add_library(attndiff_formats STATIC
   markdown_report.cpp needle_map.cpp page_columns.cpp page_json.cpp tables.cpp
   "${CMAKE_CURRENT_BINARY_DIR}/page.cpp")
 target_link_libraries(attndiff_formats PUBLIC attndiff_reports)
-target_compile_options(attndiff_formats PRIVATE -O1)
+target_compile_options(attndiff_formats PRIVATE ${ATTNDIFF_LIGHT_OPTIMISATION})

@@ -41,3 +41,16 @@ def test_impossible_values_of_another_axis_are_reported_as_untested(attndiff):
     assert run.code == 0
     assert [p["value"] for p in run.searches[0]["probes"] if p["verdict"] == "pass"] == [2, 4, 6]
     assert "must be a multiple of kv_heads" in run.stdout
+
+
+def test_the_last_line_says_how_many_probes_were_not_tested(attndiff, misbehaving, around_200):
+    run = attndiff("bisect", around_200, "--impl", misbehaving("decline"), "--range=199..201", *CPU)
+    assert run.code == 0
+    assert "with 1 probe not tested" in run.stdout.splitlines()[-1]
+
+
+def test_bisect_can_find_where_an_option_starts_to_show(attndiff):
+    search = ("bisect", "--case", "window=20", "--impl=cpu", "--range=1..40", *CPU)
+    assert attndiff(*search).code == 0
+    run = attndiff(*search, "--fail-on", "inconclusive")
+    assert run.searches[0]["failing"] == [{"first": 1, "last": 20}]

@@ -1,4 +1,5 @@
 import re
+import subprocess
 
 
 def test_list_shows_what_ships(attndiff):
@@ -29,3 +30,10 @@ def test_doctor_says_what_works_and_why_the_rest_does_not(attndiff):
     assert re.search(r"sparse +ok", doctor.stdout)
     assert re.search(r"torch-flash +missing +cannot start /no/python", doctor.stdout)
     assert attndiff("doctor", "--impl", "./absent.so").code == 125
+
+
+def test_output_that_cannot_be_written_is_no_success(build):
+    with open("/dev/full", "w") as full:
+        assert (
+            subprocess.run([build / "attndiff", "list"], stdout=full, check=False).returncode == 125
+        )
