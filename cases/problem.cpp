@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 
+#include "cases/read_token.hpp"
 #include "cases/sequence_lengths.hpp"
 #include "cases/tensor_fill.hpp"
 
@@ -176,10 +177,13 @@ std::vector<Problem> problems_of(const Case& c) {
 
 void read_input(const Problem& problem, Role role, int64_t sequence, int64_t head, int64_t position,
                 double* out) {
-  const Token token{role, sequence, head, position, problem.sequences[sequence]};
-  const int32_t channels = channels_of(problem.inputs, role);
+  read_token(problem, {role, sequence, head, position, problem.sequences[sequence]}, out);
+}
+
+void read_token(const Problem& problem, const Token& token, double* out) {
+  const int32_t channels = channels_of(problem.inputs, token.role);
   with_element_type(problem.dtype, [&]<typename T>(T) {
-    if (role != Role::q && is_quantised(problem.inputs.kv_format))
+    if (token.role != Role::q && is_quantised(problem.inputs.kv_format))
       return read_quantised<T>(problem.inputs, token, out);
     generate_row(problem.inputs, token, [&](auto value_at) {
       for (int32_t c = 0; c < channels; ++c) out[c] = to_float(from_float<T>(value_at(c)));

@@ -24,6 +24,11 @@ struct TensorLayout {
 TensorLayout arrange(Format format, const std::array<int64_t, 4>& shape, Order order,
                      int64_t start = 0, int64_t row_gap = 0);
 
+/// Libraries copy a mask whose rows are not aligned, and would then not read ours.
+constexpr int64_t mask_row_pitch(int64_t keys) {
+  return (keys + 15) / 16 * 16;
+}
+
 /// Makes the three views of one buffer, in which each slot holds a token's Q, then K, then V.
 void fuse(TensorLayout& q, TensorLayout& k, TensorLayout& v);
 

@@ -15,6 +15,7 @@ target_link_libraries(attndiff_harness
   PRIVATE attndiff_parallel fmt::fmt-header-only Threads::Threads)
 
 add_subdirectory(checks/sparse)
+add_subdirectory(explain)
 add_subdirectory(selftest)
 
 add_subdirectory(needle)
@@ -22,11 +23,12 @@ add_subdirectory(needle)
 add_executable(attndiff
   cli/bisect_command.cpp cli/doctor_command.cpp cli/list_command.cpp cli/main.cpp cli/plan.cpp
   cli/compare_command.cpp cli/gate.cpp cli/output.cpp cli/planned_record.cpp cli/report_command.cpp
+  cli/explain_command.cpp cli/explain_subject.cpp
   cli/run_command.cpp cli/schema_command.cpp cli/session.cpp)
 target_sources(attndiff PRIVATE cli/needle_command.cpp cli/needle_flags.cpp cli/needle_plan.cpp)
 target_link_libraries(attndiff PRIVATE attndiff_needle)
 target_link_libraries(attndiff
-  PRIVATE attndiff_formats attndiff_harness CLI11::CLI11 fmt::fmt-header-only)
+  PRIVATE attndiff_explain attndiff_formats attndiff_harness CLI11::CLI11 fmt::fmt-header-only)
 target_sources(attndiff PRIVATE cli/selftest_command.cpp)
 target_link_libraries(attndiff PRIVATE attndiff_selftest attndiff_parallel)
 set_target_properties(attndiff PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

@@ -6,10 +6,8 @@
 #include "cases/text.hpp"
 
 namespace attndiff {
-namespace {
 
-/// In the order of Declaration.
-const std::vector<std::string>& all_names() {
+const std::vector<std::string>& declaration_names() {
   static const std::vector<std::string> names = {
       "output-truncated",          "split-partials-16bit",
       "normalised-weights-fp16",   "scores-16bit",
@@ -19,18 +17,17 @@ const std::vector<std::string>& all_names() {
   return names;
 }
 
-}  // namespace
-
 void Rounding::declare(std::string_view name) {
-  const auto found = std::ranges::find(all_names(), lowercase(name));
-  if (found == all_names().end()) throw InputError(unknown_name("rounding", name, all_names()));
-  bits_ |= 1U << (found - all_names().begin());
+  const auto found = std::ranges::find(declaration_names(), lowercase(name));
+  if (found == declaration_names().end())
+    throw InputError(unknown_name("rounding", name, declaration_names()));
+  bits_ |= 1U << (found - declaration_names().begin());
 }
 
 std::vector<std::string> Rounding::names() const {
   std::vector<std::string> declared;
-  for (size_t i = 0; i < all_names().size(); ++i) {
-    if (has(static_cast<Declaration>(i))) declared.push_back(all_names()[i]);
+  for (size_t i = 0; i < declaration_names().size(); ++i) {
+    if (has(static_cast<Declaration>(i))) declared.push_back(declaration_names()[i]);
   }
   return declared;
 }

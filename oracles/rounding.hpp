@@ -20,6 +20,9 @@ enum class Declaration {
   fp16_accumulator,
 };
 
+/// In the order of Declaration.
+const std::vector<std::string>& declaration_names();
+
 class Rounding {
  public:
   /// Throws InputError for an unknown name.

@@ -24,6 +24,8 @@ class Summary {
   int64_t failures() const {
     return count_if([&](Verdict verdict) { return policy_.fails(verdict); });
   }
+  /// Those that fail under any policy.
+  int64_t faults() const { return count_if(always_fails); }
   int64_t tested_by(const std::string& implementation) const;
 
   /// A gate lists the failures itself, since it knows which are new.

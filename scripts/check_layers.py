@@ -23,6 +23,7 @@ LAYERS = (
     "harness/checks",
     "harness/driver",
     "harness/search",
+    "harness/explain",
     "harness/selftest",
     "harness/needle",
     "harness/cli",

@@ -24,6 +24,6 @@ function(attndiff_add_tests name)
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 
-foreach(folder numeric runtime cases kernels oracles references reports harness sparse)
+foreach(folder numeric runtime cases kernels oracles references reports harness explain sparse)
   add_subdirectory(${folder})
 endforeach()

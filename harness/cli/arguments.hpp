@@ -39,6 +39,9 @@ struct Arguments {
   std::string range;
   std::string max_modulus;
   bool thorough = false;
+
+  std::string id;
+  std::string time_limit = "5m";
 };
 
 }  // namespace attndiff

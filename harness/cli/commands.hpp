@@ -14,6 +14,7 @@ inline constexpr int kCouldNotTest = 125;
 /// kCouldNotTest.
 int run_command(const Arguments& arguments);
 int bisect_command(const Arguments& arguments);
+int explain_command(const Arguments& arguments);
 int compare_command(const Arguments& arguments);
 int report_command(const Arguments& arguments);
 int schema_command(const Arguments& arguments);

@@ -6,6 +6,7 @@
 #include "cases/input_error.hpp"
 #include "cases/text.hpp"
 #include "harness/cli/commands.hpp"
+#include "harness/cli/explain_flags.hpp"
 #include "harness/cli/needle_flags.hpp"
 #include "harness/cli/selftest_command.hpp"
 #include "harness/driver/interruption.hpp"
@@ -131,6 +132,9 @@ int dispatch(int argc, char** argv) {
       "--thorough", arguments.thorough,
       "Scan for patterns where probes are dear, and around what looks like one threshold");
 
+  CLI::App* explain = add_explain_command(app, arguments);
+  add_implementation_flags(*explain, arguments);
+
   NeedleArguments needle_arguments;
   CLI::App* needle = add_needle_command(app, arguments, needle_arguments);
 
@@ -166,6 +170,7 @@ int dispatch(int argc, char** argv) {
   install_signal_handlers();
   if (run->parsed()) return run_command(arguments);
   if (bisect->parsed()) return bisect_command(arguments);
+  if (explain->parsed()) return explain_command(arguments);
   if (needle->parsed()) return needle_command(arguments, needle_arguments);
   if (compare->parsed()) return compare_command(arguments);
   if (report->parsed()) return report_command(arguments);

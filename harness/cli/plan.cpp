@@ -13,18 +13,6 @@
 namespace attndiff {
 namespace {
 
-Seconds parse_duration(const std::string& flag, const std::string& text) {
-  constexpr std::array<std::pair<std::string_view, double>, 6> kUnits = {
-      {{"ms", 1e-3}, {"s", 1}, {"min", 60}, {"m", 60}, {"h", 3600}, {"", 1}}};
-  const std::string lower = lowercase(text);
-  const auto& [suffix, seconds] =
-      *std::ranges::find_if(kUnits, [&](const auto& unit) { return lower.ends_with(unit.first); });
-  const double count = parse_real(lower.substr(0, lower.size() - suffix.size())).value_or(0);
-  if (count <= 0)
-    throw InputError(flag, "expected a time such as 500ms, 30s or 5m, not " + in_quotes(text));
-  return Seconds{count * seconds};
-}
-
 DeviceChoice parse_device(const std::string& text) {
   const std::string lower = lowercase(text);
   if (lower == "auto") return DeviceChoice::automatic;
@@ -60,6 +48,18 @@ Suite suite_of_cases(const Arguments& arguments) {
 }
 
 }  // namespace
+
+Seconds parse_duration(const std::string& flag, const std::string& text) {
+  constexpr std::array<std::pair<std::string_view, double>, 6> kUnits = {
+      {{"ms", 1e-3}, {"s", 1}, {"min", 60}, {"m", 60}, {"h", 3600}, {"", 1}}};
+  const std::string lower = lowercase(text);
+  const auto& [suffix, seconds] =
+      *std::ranges::find_if(kUnits, [&](const auto& unit) { return lower.ends_with(unit.first); });
+  const double count = parse_real(lower.substr(0, lower.size() - suffix.size())).value_or(0);
+  if (count <= 0)
+    throw InputError(flag, "expected a time such as 500ms, 30s or 5m, not " + in_quotes(text));
+  return Seconds{count * seconds};
+}
 
 Settings read_settings(const Arguments& arguments) {
   Settings settings;

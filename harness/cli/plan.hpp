@@ -19,6 +19,8 @@ struct Plan {
   std::optional<double> min_tested;
 };
 
+Seconds parse_duration(const std::string& flag, const std::string& text);
+
 Settings read_settings(const Arguments& arguments);
 
 /// Those that --impl names, or else `listed`, which a file in `folder` gave at `where`.

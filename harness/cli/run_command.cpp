@@ -35,6 +35,12 @@ int run_command(const Arguments& arguments) {
     const StoredRun stored = load_run(session.store().folder());
     std::cout << separating_axes_text(separating_axes(stored.results, plan.settings.policy));
   }
+  if (summary.faults() > 0) {
+    std::cout << "For a failure's cause and a reproducer: "
+              << printable(shell_word(plan.settings.program) + " explain " +
+                           shell_word(session.store().folder().string()))
+              << '\n';
+  }
   std::string outcome =
       with_commas(summary.failures()) + " of " + counted(summary.results(), "result") + " failed";
   if (summary.tested() < summary.results())

@@ -100,7 +100,7 @@ void Implementation::restart_worker() {
   }
 }
 
-RunReply Implementation::run(const RunRequest& request) {
+RunReply Implementation::run(const RunRequest& request, const RecordSink& on_record) {
   if (!worker_) restart_worker();
   // After a restart the cost of compiling is known, so a run of hangs need not wait the longest.
   Seconds limit = settings_.timeout;
@@ -110,7 +110,7 @@ RunReply Implementation::run(const RunRequest& request) {
   }
   const auto start = std::chrono::steady_clock::now();
   try {
-    RunReply reply = worker_->ask<RunReply>(request, limit);
+    RunReply reply = worker_->ask<RunReply>(request, limit, on_record);
     if (reply.status == RunStatus::done && !std::exchange(has_run_, true) && !first_call_took_) {
       first_call_took_ = std::chrono::steady_clock::now() - start;
     }

@@ -34,8 +34,11 @@ class Implementation {
   /// With `${device}` filled in.
   const std::string& path() const { return path_; }
 
+  /// As the plug-in's `describe` got them.
+  const Options& options() const { return load_request_.options; }
+
   /// Throws WorkerLost; the next call then starts a new worker.
-  RunReply run(const RunRequest& request);
+  RunReply run(const RunRequest& request, const RecordSink& on_record = {});
 
   /// Lets the worker start to exit, so that several can do so at once.
   void dismiss();

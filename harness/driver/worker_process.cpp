@@ -35,7 +35,8 @@ std::string WorkerProcess::last_words() const {
   return "; it last printed: " + lines.back() + (lines.size() > 1 ? "\n" + printed_ : "");
 }
 
-Message WorkerProcess::converse(const Message& request, Seconds limit) {
+Message WorkerProcess::converse(const Message& request, Seconds limit,
+                                const RecordSink& on_record) {
   const std::string frame = encode_frame(request);
   std::string_view unsent = frame;
   printed_.clear();
@@ -49,6 +50,10 @@ Message WorkerProcess::converse(const Message& request, Seconds limit) {
     waited += std::min<Seconds>(now - std::exchange(before, now), 20 * kPollInterval);
     try {
       while (std::optional<Message> message = decoder_.next()) {
+        if (auto* record = std::get_if<CallRecord>(&*message); record != nullptr && on_record) {
+          on_record(std::move(*record));
+          continue;
+        }
         const Phase* phase = std::get_if<Phase>(&*message);
         if (phase == nullptr) return std::move(*message);
         in_implementation = phase->in_implementation;

@@ -4,8 +4,8 @@ target_link_libraries(attndiff_protocol
   PUBLIC attndiff_oracles PRIVATE fmt::fmt-header-only nlohmann_json::nlohmann_json)
 
 add_library(attndiff_worker SHARED
-  arena.cpp bench.cpp call.cpp case_runner.cpp device.cpp device/host_module.cpp driver_link.cpp
-  plugin.cpp serve.cpp)
+  arena.cpp bench.cpp call.cpp call_recorder.cpp case_runner.cpp device.cpp device/host_module.cpp
+  driver_link.cpp plugin.cpp serve.cpp)
 target_link_libraries(attndiff_worker
   PRIVATE attndiff_protocol attndiff_parallel Threads::Threads ${CMAKE_DL_LIBS})
 attndiff_make_loadable(attndiff_worker . attndiff_worker)

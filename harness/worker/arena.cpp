@@ -9,8 +9,6 @@
 namespace attndiff {
 namespace {
 
-constexpr uint64_t kGuardBytes = 4096;
-constexpr uint64_t kAlignment = 256;
 constexpr uint64_t kLeastCapacity = uint64_t{16} << 20;
 constexpr uint64_t kMostKeptCapacity = uint64_t{256} << 20;
 constexpr uint64_t kLargestBuffer = uint64_t{1} << 56;
@@ -24,7 +22,7 @@ uint64_t round_up(uint64_t value, uint64_t multiple) {
 Arena::Span Arena::band(size_t index) const {
   const uint64_t offset =
       index == 0 ? 0 : offsets_[index - 1] + round_up(buffers_[index - 1].bytes, sizeof kPoison);
-  return {offset, round_up(offset + kGuardBytes, kAlignment) - offset};
+  return {offset, next_buffer_at(offset) - offset};
 }
 
 Arena::Span Arena::touched(size_t buffer) const {
@@ -85,10 +83,10 @@ void Arena::upload(size_t buffer, const void* values) const {
   check_device(device_.module->upload(pointer(buffer), values, buffers_[buffer].bytes));
 }
 
-std::vector<uint8_t> Arena::download(size_t buffer) const {
-  std::vector<uint8_t> copy(buffers_[buffer].bytes);
+std::vector<uint8_t> Arena::download(size_t buffer, uint64_t from_byte) const {
+  std::vector<uint8_t> copy(buffers_[buffer].bytes - from_byte);
   if (!copy.empty())
-    check_device(device_.module->download(copy.data(), pointer(buffer), copy.size()));
+    check_device(device_.module->download(copy.data(), pointer(buffer) + from_byte, copy.size()));
   return copy;
 }
 

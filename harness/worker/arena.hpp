@@ -13,6 +13,14 @@ namespace attndiff {
 /// element that was never written from one that was computed as NaN.
 inline constexpr uint16_t kPoison = 0x7FA5;
 
+inline constexpr uint64_t kGuardBytes = 4096;
+inline constexpr uint64_t kAlignment = 256;
+
+/// Where a buffer starts, if the one before it ends at `end`.
+constexpr uint64_t next_buffer_at(uint64_t end) {
+  return (end + kGuardBytes + kAlignment - 1) / kAlignment * kAlignment;
+}
+
 /// A set of buffers, in one allocation that later cases reuse, with poisoned guard bands between.
 class Arena {
  public:
@@ -41,7 +49,8 @@ class Arena {
 
   uint8_t* pointer(size_t buffer) const { return base_ + offsets_[buffer]; }
   void upload(size_t buffer, const void* values) const;
-  std::vector<uint8_t> download(size_t buffer) const;
+  const Buffer& planned(size_t buffer) const { return buffers_[buffer]; }
+  std::vector<uint8_t> download(size_t buffer, uint64_t from_byte = 0) const;
   /// The buffer in host memory: itself, or else `copy`.
   const uint8_t* on_host(size_t buffer, std::vector<uint8_t>& copy) const;
   void poison_outputs() const;

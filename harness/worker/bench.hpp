@@ -5,6 +5,7 @@
 
 #include "harness/worker/arena.hpp"
 #include "harness/worker/call.hpp"
+#include "harness/worker/call_recorder.hpp"
 #include "harness/worker/plugin.hpp"
 
 namespace attndiff {
@@ -22,6 +23,7 @@ struct Bench {
   /// For one call's buffers, and for those that outlast a call. Both are cleared after each case.
   Arena arena{device};
   Arena lasting{device};
+  CallRecorder recorder;
 
   /// Poisons `arena`'s outputs, runs `work`, which may enter the plug-in, and waits for the device.
   Timing timed(const std::function<void()>& work, void* stream = nullptr);
@@ -47,7 +49,10 @@ class PreparedCall {
   void enqueue(void* stream = nullptr) { plan_->enqueue(call_.bound(stream)); }
   /// Poisons the outputs, enqueues and waits.
   Timing run(void* stream = nullptr) {
-    return bench_.timed([&] { enqueue(stream); }, stream);
+    bench_.recorder.before_run(call_);
+    const Timing timing = bench_.timed([&] { enqueue(stream); }, stream);
+    bench_.recorder.after_run(call_);
+    return timing;
   }
 
   const PluginNotes& notes() const { return plan_->notes(); }

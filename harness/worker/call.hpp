@@ -35,6 +35,9 @@ class Call {
 
   void add_workspace(uint64_t bytes);
 
+  /// One for each tensor.
+  const std::vector<Place>& places() const { return places_; }
+
   /// With null pointers, for `supports` and `prepare`.
   attndiff_call unbound();
   /// Every arena must have been committed.

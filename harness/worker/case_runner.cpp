@@ -48,6 +48,7 @@ void run_or_throw(Bench& bench, const RunRequest& request, RunReply& reply) {
 
 RunReply run_case(Bench& bench, const RunRequest& request) {
   RunReply reply;
+  bench.recorder.begin_case(request);
   try {
     run_or_throw(bench, request, reply);
   } catch (const RunFailure& failure) {

@@ -22,8 +22,14 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OutputScan, hash, lse_hash, first_sequence_ha
                                    not_finite, nan_lost, screened)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WorkerCheck, name, fault)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timing, wall_seconds, cpu_seconds, device_seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedScalar, name, is_real, integer, real)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedTensor, name, format, access, shape, strides, buffer,
+                                   byte_offset)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedBuffer, bytes, idle_bytes, is_held, contents_at)
 // Their long arrays follow the CBOR as raw bytes.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRequest, case_text, problem_index, reruns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRequest, case_text, problem_index, reruns, record)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CallRecord, label, is_after, too_large, op, scalars, tensors,
+                                   buffers, fixed_rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunReply, status, message, path, splits, scan, rerun_equal,
                                    checks, guard_damage, timing)
 
@@ -62,6 +68,7 @@ Message decode(uint32_t type, const json& body, std::string_view array) {
     if constexpr (!std::is_empty_v<Type>) body.get_to(message);
     if constexpr (std::is_same_v<Type, RunRequest>) assign_array(message.rows, array);
     if constexpr (std::is_same_v<Type, RunReply>) assign_array(message.values, array);
+    if constexpr (std::is_same_v<Type, CallRecord>) assign_array(message.contents, array);
     return message;
   }
 }
@@ -76,6 +83,7 @@ std::string encode_frame(const Message& message) {
         if constexpr (!std::is_empty_v<Type>) body = content;
         if constexpr (std::is_same_v<Type, RunRequest>) array = bytes_of_array(content.rows);
         if constexpr (std::is_same_v<Type, RunReply>) array = bytes_of_array(content.values);
+        if constexpr (std::is_same_v<Type, CallRecord>) array = bytes_of_array(content.contents);
       },
       message);
   const std::vector<uint8_t> cbor = json::to_cbor(body);

@@ -1,5 +1,5 @@
-// What the driver and a worker say to each other. Each request gets any number of Phase messages
-// and then one reply.
+// What the driver and a worker say to each other. Each request gets any number of Phase and
+// CallRecord messages, and then one reply.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "cases/problem.hpp"
+#include "harness/worker/call_record.hpp"
 #include "oracles/error_tally.hpp"
 
 namespace attndiff {
@@ -51,6 +52,7 @@ struct RunRequest {
   int64_t problem_index = 0;
   std::vector<RowId> rows;  // those to send back
   int64_t reruns = 1;
+  std::vector<std::string> record{};  // the labels of the calls to send back
 };
 
 /// Only time inside the implementation counts towards its time limit.
@@ -102,7 +104,7 @@ struct RunReply {
   std::vector<float> values;
 };
 
-using Message =
-    std::variant<ProbeRequest, GpuFacts, LoadRequest, LoadReply, RunRequest, Phase, RunReply>;
+using Message = std::variant<ProbeRequest, GpuFacts, LoadRequest, LoadReply, RunRequest, Phase,
+                             RunReply, CallRecord>;
 
 }  // namespace attndiff

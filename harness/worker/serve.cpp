@@ -88,6 +88,7 @@ class Worker {
       // GPU runtimes reserve far more address space than they use.
       if (reply.gpu.empty()) cap_allocations_at_available_memory();
       bench_.emplace(plugin, device, rounding, [this](Phase phase) { link_.send(phase); });
+      bench_->recorder.send = [this](CallRecord record) { link_.send(std::move(record)); };
     } catch (const std::exception& error) {
       reply.problem = error.what();
     }

@@ -1,11 +1,19 @@
 #include "oracles/sparse/mla_oracle.hpp"
 
-#include "cases/sparse/mla_inputs.hpp"
-
 namespace attndiff {
 namespace {
 
-Problem dense_problem(const SparseProblem& problem) {
+void read_query(const SparseProblem& problem, const SparseQuery& query, int64_t head, double* out) {
+  std::vector<float> values(problem.key_channels());
+  mla_query(problem, query, head, values.data());
+  with_element_type(problem.dtype, [&]<typename T>(T) {
+    for (const float value : values) *out++ = to_float(from_float<T>(value));
+  });
+}
+
+}  // namespace
+
+Problem mla_as_dense(const SparseProblem& problem, std::span<const QueryKeys> queries) {
   Problem dense;
   dense.heads = problem.heads;
   dense.kv_heads = 1;
@@ -15,15 +23,20 @@ Problem dense_problem(const SparseProblem& problem) {
   dense.scale = problem.scale;
   dense.sinks = problem.sinks;
   dense.inputs = problem.mla;
+  for (const QueryKeys& query : queries) dense.sequences.push_back({1, std::ssize(query.keys)});
   return dense;
 }
 
-void read_query(const SparseProblem& problem, const SparseQuery& query, int64_t head, double* out) {
-  std::vector<float> values(problem.key_channels());
-  mla_query(problem, query, head, values.data());
-  with_element_type(problem.dtype, [&]<typename T>(T) {
-    for (const float value : values) *out++ = to_float(from_float<T>(value));
-  });
+InputSource mla_source(const SparseProblem& problem, std::vector<QueryKeys> queries) {
+  InputSource source;
+  source.read = [&problem, queries = std::move(queries)](Role role, int64_t sequence, int64_t head,
+                                                         int64_t position, double* out) {
+    if (role == Role::q)
+      return read_query(problem, problem.queries[queries[sequence].token], head, out);
+    MlaRecord(problem, queries[sequence].keys[position])
+        .decode(role == Role::k ? problem.key_channels() : SparseProblem::kValueChannels, out);
+  };
+  return source;
 }
 
 void account_for_shared_value(const SparseProblem& problem, RowStats& row) {
@@ -38,26 +51,16 @@ void account_for_shared_value(const SparseProblem& problem, RowStats& row) {
       row.value_norm / std::sqrt(static_cast<double>(row.visible_keys * problem.key_channels()));
 }
 
-}  // namespace
-
 MlaTruth mla_oracle(const SparseProblem& problem, std::span<const SelectingQuery> queries) {
-  Problem dense = dense_problem(problem);
-  std::vector<std::vector<CacheRow>> keys;
+  std::vector<QueryKeys> read;
   std::vector<RowId> rows;
   for (const SelectingQuery& given : queries) {
     for (int64_t head = 0; head < problem.heads; ++head)
-      rows.push_back({std::ssize(keys), head, 0});
-    keys.push_back(keys_read(problem, problem.queries[given.token], given.list));
-    dense.sequences.push_back({1, std::ssize(keys.back())});
+      rows.push_back({std::ssize(read), head, 0});
+    read.push_back({given.token, keys_read(problem, problem.queries[given.token], given.list)});
   }
-  InputSource source;
-  source.read = [&](Role role, int64_t sequence, int64_t head, int64_t position, double* out) {
-    if (role == Role::q)
-      return read_query(problem, problem.queries[queries[sequence].token], head, out);
-    MlaRecord(problem, keys[sequence][position])
-        .decode(role == Role::k ? problem.key_channels() : SparseProblem::kValueChannels, out);
-  };
-  Truth truth = eigen_oracle(dense, rows, source);
+  Problem dense = mla_as_dense(problem, read);
+  Truth truth = eigen_oracle(dense, rows, mla_source(problem, std::move(read)));
   for (RowStats& row : truth.stats) account_for_shared_value(problem, row);
   return {std::move(dense), std::move(truth)};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cases/sparse/mla_inputs.hpp"
 #include "cases/sparse/sparse_problem.hpp"
 #include "oracles/eigen_oracle.hpp"
 
@@ -18,6 +19,17 @@ struct MlaTruth {
   /// Every head of the first query, then of the second, and so on.
   Truth truth;
 };
+
+/// A query, and the keys of its softmax.
+struct QueryKeys {
+  int64_t token;
+  std::vector<CacheRow> keys;
+};
+
+/// The parts of mla_oracle(). The source refers to the problem.
+Problem mla_as_dense(const SparseProblem& problem, std::span<const QueryKeys> queries);
+InputSource mla_source(const SparseProblem& problem, std::vector<QueryKeys> queries);
+void account_for_shared_value(const SparseProblem& problem, RowStats& row);
 
 /// Sparse attention in fp64, by the Eigen oracle.
 MlaTruth mla_oracle(const SparseProblem& problem, std::span<const SelectingQuery> queries);

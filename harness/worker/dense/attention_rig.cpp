@@ -8,9 +8,6 @@
 namespace attndiff {
 namespace {
 
-/// Libraries copy a mask whose rows are not aligned, and would then not read ours.
-constexpr int64_t kMaskRowMultiple = 16;
-
 /// Still valid for the same buffers.
 std::vector<int32_t> other_values(const IndexTensor& index) {
   std::vector<int32_t> values = index.values;
@@ -63,7 +60,7 @@ void AttentionRig::add_mask() {
       static_cast<Format>(case_.mask_dtype == kUnset ? case_.dtype : case_.mask_dtype);
   const Format format = mask.kind == TensorMask::Kind::boolean ? Format::boolean : additive;
   const auto [queries, keys] = problem_.longest();
-  const int64_t gap = (kMaskRowMultiple - keys % kMaskRowMultiple) % kMaskRowMultiple;
+  const int64_t gap = mask_row_pitch(keys) - keys;
   TensorLayout layout = arrange(
       format,
       {extent(TensorMask::kBySequence, case_.batch), extent(TensorMask::kByHead, problem_.heads),

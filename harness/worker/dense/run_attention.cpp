@@ -14,6 +14,7 @@ struct Trials {
   AttentionRig& rig;
   Execution& execution;
   const RowHashes& first;
+  CallRecorder& recorder;
   std::vector<WorkerCheck> checks{};
   /// Bits changed, and no one change to the inputs explains it.
   bool unexplained = false;
@@ -36,6 +37,7 @@ struct Trials {
     const bool any_changed = changed_by(group).count > 0;
     bool explained = false;
     for (const Invariant& invariant : group) {
+      if (any_changed) recorder.arm(invariant.name, invariant.rows);
       const RowSpan changed = any_changed ? changed_by({&invariant, 1}) : RowSpan{};
       checks.push_back(unchanged_by(invariant.name, invariant.change, changed));
       explained = explained || changed.count > 0;
@@ -69,11 +71,12 @@ void run_attention(Bench& bench, const Case& c, const RunRequest& request, RunRe
   rig.fill({});
   const std::vector<uint64_t> checksums = bench.arena.input_checksums();
   Execution execution(bench, rig, call, mode);
+  bench.recorder.arm(kJudgedCall);
   execution.first_run();
   const RowHashes first = report_first_run(bench, c, call, rig.output(), checksums, request, reply);
   if (!reply.checks.back().fault.empty()) rig.forget_contents();
 
-  Trials trials{rig, execution, first};
+  Trials trials{rig, execution, first, bench.recorder};
   const std::vector<std::vector<Invariant>> groups = invariants_of(c, problem, rig.has_filler());
   for (const std::vector<Invariant>& group : groups) trials.test_or_reject(bench, group);
   if (groups.empty()) {

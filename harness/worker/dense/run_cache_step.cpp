@@ -24,6 +24,7 @@ class StepRunner {
   void judge_refusal(size_t index, RunReply& reply) {
     replay_before(index, Filler::usual);
     const KvCache::Bytes before = cache_.download();
+    bench_.recorder.arm(kJudgedCall);
     std::string fault = try_invalid_step(steps_[index], Filler::usual);
     if (cache_.download() != before)
       fault += fault.empty() ? "it refused the invalid step, but only after writing to the cache"
@@ -122,6 +123,7 @@ class StepRunner {
     rig.fill(Filler::usual);
     const KvCache::Bytes before = cache_.download();
     const std::vector<uint64_t> checksums = bench_.arena.input_checksums();
+    bench_.recorder.arm(kJudgedCall);
     rig.call().run();
     reply.checks.push_back(
         {"cache",

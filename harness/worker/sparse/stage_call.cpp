@@ -81,6 +81,7 @@ PluginNotes StageCall::run_prepared(const std::function<uint64_t(bool first)>& r
   bench.arena.commit();
   fill_inputs(inputs_);
   const std::vector<uint64_t> checksums = bench.arena.input_checksums();
+  bench.recorder.arm(kJudgedCall);
   Timing quickest = prepared.run();
   const std::string changed = bench.arena.changed_input(checksums);
   reply.checks.push_back(

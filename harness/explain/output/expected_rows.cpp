@@ -1,0 +1,78 @@
+#include "harness/explain/output/expected_rows.hpp"
+
+#include <algorithm>
+
+#include "cases/memory_layout.hpp"
+#include "oracles/nan_rule.hpp"
+
+namespace attndiff::explain {
+namespace {
+
+void store_triples(const std::string& name, const std::vector<RowId>& rows,
+                   SafetensorsWriter& file) {
+  static_assert(sizeof(RowId) == 3 * sizeof(int64_t));
+  file.add(name, "I64", {std::ssize(rows), 3}, rows);
+}
+
+/// Each row's index in the first three dimensions of `out`.
+std::vector<RowId> slots_of(std::vector<RowId> rows, const Case& c) {
+  if (!holds(c.op, Operator::attention)) return rows;
+  std::map<std::pair<int64_t, int64_t>, TokenRun> runs;
+  for (const TokenRun& run : map_queries(problems_of(c).front(), c).runs)
+    runs[{run.sequence, run.position}] = run;
+  for (RowId& row : rows) {
+    const TokenRun& run = std::prev(runs.upper_bound({row.sequence, row.query}))->second;
+    row = {run.outer, row.head, run.slot + row.query - run.position};
+  }
+  return rows;
+}
+
+void store_wrong_rows(const Sample& sample, SafetensorsWriter& file) {
+  std::vector<RowId> rows;
+  std::vector<float> values;
+  for (size_t i = 0; i < sample.rows.size(); ++i) {
+    if (!sample.is_wrong(i)) continue;
+    rows.push_back(sample.rows[i]);
+    values.insert(values.end(), sample.output(i).begin(), sample.output(i).end());
+  }
+  store_triples("observed.rows", rows, file);
+  file.add("observed.out", "F32", {std::ssize(rows), sample.problem.v_head_dim}, values);
+}
+
+}  // namespace
+
+void store_expected_rows(const Recording& recording, const Explanation& explanation,
+                         SafetensorsWriter& file) {
+  if (!recording.problem || recording.rows.empty()) return;
+  const Problem& problem = *recording.problem;
+  std::vector<RowId> rows = recording.rows;
+  std::erase_if(rows, [&](const RowId& row) { return nan_rule(problem, row) == NanRule::allowed; });
+  Truth truth = eigen_oracle(problem, rows);
+  const bool drifts = explanation.smallest.verdict == Verdict::drift;
+  std::vector<double> budgets;
+  std::vector<double> lse;
+  std::vector<double> lse_budgets;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const RowBudget budget = row_budget(problem, truth.stats[i], recording.method);
+    budgets.push_back(budget.rounding + (drifts ? 0 : budget.drift));
+    lse.push_back(truth.stats[i].log_sum_exp);
+    lse_budgets.push_back(budget.lse);
+    if (nan_rule(problem, rows[i]) == NanRule::required)
+      truth.outputs[(i + 1) * truth.channels - 1] = std::numeric_limits<double>::quiet_NaN();
+  }
+  const int64_t count = std::ssize(rows);
+  store_triples("rows", rows, file);
+  store_triples("slots", slots_of(rows, recording.axes), file);
+  file.add("expected.out", "F64", {count, truth.channels}, truth.outputs);
+  file.add("budget.out", "F64", {count}, budgets);
+  if (recording.axes.lse != 0 && !problem.nan) {
+    file.add("expected.lse", "F64", {count}, lse);
+    file.add("budget.lse", "F64", {count}, lse_budgets);
+  }
+  if (explanation.wrong_output) store_wrong_rows(explanation.wrong_output->worst(), file);
+  if (!recording.twin) return;
+  store_triples("twin.own_slots", slots_of(recording.twin->fixed_rows, recording.axes), file);
+  store_triples("twin.slots", slots_of(recording.twin->fixed_rows, recording.twin_axes), file);
+}
+
+}  // namespace attndiff::explain

@@ -1,0 +1,130 @@
+#include "harness/explain/output/reproducer.hpp"
+
+#include <fstream>
+#include <sstream>
+
+#include "harness/driver/config_secrets.hpp"
+#include "harness/driver/installation.hpp"
+#include "harness/explain/output/expected_rows.hpp"
+#include "reports/json.hpp"
+
+namespace attndiff::explain {
+namespace {
+
+/// attndiff calls an implementation at least this often for each case.
+constexpr int64_t kCallsForCase = 4;
+
+/// Formats that older safetensors libraries lack are stored as bytes.
+std::string stored_dtype(Format format) {
+  for (const auto& [known, name] : {std::pair{Format::fp32, "F32"},
+                                    {Format::fp16, "F16"},
+                                    {Format::bf16, "BF16"},
+                                    {Format::int32, "I32"},
+                                    {Format::int8, "I8"},
+                                    {Format::boolean, "BOOL"}}) {
+    if (format == known) return name;
+  }
+  return "U8";
+}
+
+/// The tensor's own shape if it fills the buffer in that order; otherwise the buffer is flat.
+std::vector<int64_t> stored_shape(const RecordedTensor& tensor, int64_t elements) {
+  int64_t count = 1;
+  for (size_t i = tensor.shape.size(); i-- > 0; count *= tensor.shape[i]) {
+    if (tensor.shape[i] != 1 && tensor.strides[i] != count) return {elements};
+  }
+  return count == elements ? tensor.shape : std::vector{elements};
+}
+
+/// A buffer takes the name of the first tensor in it.
+Json store_buffers(const CallRecord& record, const std::string& prefix, SafetensorsWriter& file) {
+  Json buffers = Json::array();
+  for (uint64_t i = 0; i < record.buffers.size(); ++i) {
+    const RecordedBuffer& buffer = record.buffers[i];
+    const RecordedTensor& tensor = *std::ranges::find(record.tensors, i, &RecordedTensor::buffer);
+    buffers.push_back({{"name", prefix + tensor.name},
+                       {"bytes", buffer.bytes},
+                       {"idle_bytes", buffer.idle_bytes}});
+    if (!buffer.is_held) continue;
+    const auto format = static_cast<Format>(tensor.format);
+    const auto bytes =
+        std::span(record.contents).subspan(buffer.contents_at, buffer.bytes - buffer.idle_bytes);
+    const int64_t elements = std::ssize(bytes) / (is_ggml_block(format) ? 1 : bytes_of(format));
+    file.add(prefix + tensor.name, stored_dtype(format), stored_shape(tensor, elements), bytes);
+  }
+  return buffers;
+}
+
+Json store_call(const CallRecord& record, const std::string& code_path, const std::string& prefix,
+                SafetensorsWriter& file) {
+  Json scalars = Json::object();
+  for (const RecordedScalar& scalar : record.scalars)
+    scalars[scalar.name] = scalar.is_real ? Json(scalar.real) : Json(scalar.integer);
+  Json tensors = Json::object();
+  for (const RecordedTensor& tensor : record.tensors) {
+    tensors[tensor.name] = {{"buffer", tensor.buffer}, {"byte_offset", tensor.byte_offset},
+                            {"format", tensor.format}, {"access", tensor.access},
+                            {"shape", tensor.shape},   {"strides", tensor.strides}};
+  }
+  return {{"operator", record.op},
+          {"code_path", code_path},
+          {"scalars", scalars},
+          {"tensors", tensors},
+          {"buffers", store_buffers(record, prefix, file)}};
+}
+
+/// Names the module call_KIND.py.
+std::string caller_kind(const Implementation& implementation) {
+  if (!implementation.config().is_python()) return "plugin";
+  return implementation.path().ends_with("/adapters/torch_sdpa.py:Sdpa") ? "sdpa" : "function";
+}
+
+Json kernel_json(const Implementation& implementation) {
+  Json options = Json::object();
+  for (const auto& [name, value] : implementation.options())
+    options[name] = without_secrets(value, implementation.config());
+  return {{"kind", caller_kind(implementation)},
+          {"path", implementation.path()},
+          {"version", implementation.loaded().version},
+          {"on_gpu", implementation.on_gpu()},
+          {"options", options}};
+}
+
+NamedFile shipped_script(const std::string& name) {
+  const std::filesystem::path path = data_folder() / "python" / "reproducer" / name;
+  std::ostringstream text;
+  if (!(text << std::ifstream(path).rdbuf()))
+    throw std::runtime_error("cannot read " + path.string());
+  return {name, text.str()};
+}
+
+}  // namespace
+
+std::vector<NamedFile> reproducer_files(const Recording& recording, const Explanation& explanation,
+                                        const Implementation& implementation,
+                                        const Settings& settings) {
+  SafetensorsWriter file;
+  const std::optional<Problem>& problem = recording.problem;
+  const Recurrence& recurrence = explanation.recurrence;
+  Json manifest = {
+      {"case", case_text(recording.axes)},
+      {"kernel", kernel_json(implementation)},
+      {"timeout_seconds", settings.first_call_limit().count()},
+      {"runs", recurrence.is_flaky ? (kCallsForCase + settings.repeat) * recurrence.attempts() : 2},
+      {"reruns_must_agree", implementation.config().promises.reruns},
+      {"must_refuse", problem && problem->step && problem->step->kind == Step::Kind::refusal},
+      {"call", store_call(recording.call, recording.code_path, "", file)}};
+  if (recording.twin) {
+    manifest["twin"] = store_call(*recording.twin, recording.twin_code_path, "twin.", file);
+    manifest["twin"]["promise"] = recording.twin->label;
+  }
+  if (recording.bad_output) store_buffers(*recording.bad_output, "bad.", file);
+  store_expected_rows(recording, explanation, file);
+  return {{"tensors.safetensors", file.file({{"format_version", std::to_string(kReproducerVersion)},
+                                             {"manifest", dump(manifest, -1)}})},
+          shipped_script("repro.py"),
+          shipped_script("recorded_call.py"),
+          shipped_script("call_" + caller_kind(implementation) + ".py")};
+}
+
+}  // namespace attndiff::explain

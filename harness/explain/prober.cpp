@@ -1,0 +1,94 @@
+#include "harness/explain/prober.hpp"
+
+#include <algorithm>
+
+#include "cases/axis.hpp"
+#include "harness/checks/promise_checks.hpp"
+#include "harness/driver/interruption.hpp"
+
+namespace attndiff::explain {
+namespace {
+
+/// In a small case a mask may hide every key, or a NaN reach every row, and so hide any fault.
+bool is_blind(const Result& result) {
+  return (result.axes.mask != 0 || result.axes.nan != 0) && result.measured &&
+         result.measured->errors.squared_truth == 0;
+}
+
+}  // namespace
+
+bool check_failed(const Result& result, std::string_view check) {
+  return std::ranges::any_of(result.checks, [&](const CheckOutcome& outcome) {
+    return outcome.name == check && outcome.verdict != Verdict::pass;
+  });
+}
+
+bool Symptom::shows_in(const Result& result) const {
+  return result.verdict == verdict && (check.empty() || check_failed(result, check));
+}
+
+Symptom symptom_of(const Result& result) {
+  const auto lead = std::ranges::find(result.checks, result.verdict, &CheckOutcome::verdict);
+  return {result.verdict, lead == result.checks.end() ? "" : lead->name};
+}
+
+Case Twins::twin_of(Case c) const {
+  for (const Axis& axis : axis_table()) {
+    if (failing.*axis.field != other.*axis.field) c.*axis.field = other.*axis.field;
+  }
+  return normalised(c);
+}
+
+Result Prober::run(const Case& c) {
+  throw_if_interrupted();
+  ++runs_;
+  Result result = judge_.judge(c, implementation_);
+  if (!twins_ || find_fault(twins_->twin_of(c))) return result;
+  BitEquality bits;
+  bits.add(judge_.judge(twins_->twin_of(c), implementation_));
+  const ImplementationConfig& config = implementation_.config();
+  check_promises(bits.add(result), {{config.name, config.promises}}, result);
+  return result;
+}
+
+void Prober::look_for(Symptom symptom, int64_t attempts) {
+  symptom_ = std::move(symptom);
+  attempts_ = attempts;
+}
+
+Prober::Probe Prober::probe(const Case& c) {
+  if (const auto found = known_.find(case_id(c)); found != known_.end()) return found->second;
+  if (find_fault(c)) return {};
+  Probe probe;
+  for (int64_t attempt = 0; attempt < attempts_; ++attempt) {
+    if (!has_time()) return {};
+    probe.result = run(normalised(c));
+    const Verdict verdict = probe.result.verdict;
+    probe.outcome = symptom_.shows_in(probe.result) ? Outcome::fails
+                    : !is_tested(verdict)           ? Outcome::untested
+                    : always_fails(verdict)         ? Outcome::fails_otherwise
+                                                    : Outcome::passes;
+    if (probe.outcome == Outcome::passes && is_blind(probe.result))
+      probe.outcome = Outcome::untested;
+    if (probe.outcome != Outcome::passes) break;
+  }
+  return known_[case_id(c)] = probe;
+}
+
+void Prober::remember(const Result& failing) {
+  known_[case_id(failing.axes)] = {Outcome::fails, failing};
+}
+
+void Prober::restart() {
+  implementation_.load();
+  if (!implementation_.is_loaded())
+    throw std::runtime_error("it did not load again: " + implementation_.loaded().problem);
+}
+
+bool Prober::has_time() {
+  const bool has = std::chrono::steady_clock::now() - start_ < allowed_;
+  ran_out_of_time_ = ran_out_of_time_ || !has;
+  return has;
+}
+
+}  // namespace attndiff::explain

@@ -1,0 +1,165 @@
+#include "harness/explain/recording.hpp"
+
+#include <algorithm>
+
+#include "cases/sparse/sparse_problem.hpp"
+#include "harness/checks/output_checks.hpp"
+#include "harness/checks/sparse/examine_sparse.hpp"
+#include "harness/driver/lineup.hpp"
+#include "oracles/row_sample.hpp"
+
+namespace attndiff::explain {
+namespace {
+
+constexpr int64_t kMostRowsRecorded = 8192;
+/// The shipped implementation that takes the most cases.
+constexpr const char* kStandIn = "cpu";
+
+/// One request's records, and its reply unless the worker was lost.
+struct Take {
+  std::vector<CallRecord> records;
+  std::optional<RunReply> reply;
+
+  std::optional<CallRecord> last(std::string_view label, bool is_after) const {
+    const auto found = std::find_if(records.rbegin(), records.rend(), [&](const CallRecord& r) {
+      return r.label == label && r.is_after == is_after;
+    });
+    return found == records.rend() ? std::nullopt : std::optional(*found);
+  }
+
+  bool gave_output() const { return reply && reply->status == RunStatus::done; }
+
+  bool shows(const Result& failure) const {
+    return !gave_output() || !reply->guard_damage.empty() ||
+           (!reply->rerun_equal && symptom_of(failure).check == "reruns") ||
+           std::ranges::any_of(reply->checks, [&](const WorkerCheck& check) {
+             return !check.fault.empty() && check_failed(failure, check.name);
+           });
+  }
+};
+
+Take take_call(Implementation& implementation, const RunRequest& request) {
+  Take take;
+  try {
+    take.reply = implementation.run(
+        request, [&](CallRecord record) { take.records.push_back(std::move(record)); });
+  } catch (const WorkerLost&) {
+    take.reply.reset();
+  }
+  return take;
+}
+
+/// A sparse case may make its call twice. Each is judged alone, up to the first that fails.
+Take take_sparse_call(const Case& c, Implementation& implementation, RunRequest& wanted) {
+  const ImplementationConfig& config = implementation.config();
+  for (Take take;; ++wanted.problem_index) {
+    const auto run_wanted = [&](const RunRequest& request) {
+      if (request.problem_index != wanted.problem_index) return RunReply{};
+      wanted.rows = request.rows;
+      take = take_call(implementation, wanted);
+      return take.gave_output() ? *take.reply : RunReply{};
+    };
+    Result judged;
+    check_output(examine_sparse(c, config.rounding, std::nullopt, run_wanted),
+                 {config.promises, {}, false}, judged);
+    if (!take.gave_output() || judged.verdict != Verdict::pass ||
+        wanted.problem_index + 1 == sparse_problem_count(c))
+      return take;
+  }
+}
+
+/// Runs the case's calls in turn, up to the first that shows the failure.
+Take take_failing_call(const Explanation& explanation, Implementation& implementation,
+                       RunRequest& request, Recording& recording) {
+  if (is_sparse(recording.axes)) return take_sparse_call(recording.axes, implementation, request);
+  const Sample* wrong = explanation.wrong_output ? &explanation.wrong_output->worst() : nullptr;
+  const std::vector<Problem> problems = problems_of(recording.axes);
+  for (;; ++request.problem_index) {
+    const Problem& problem = recording.problem.emplace(problems[request.problem_index]);
+    const bool is_wrong = wrong != nullptr && wrong->problem_index == request.problem_index;
+    request.rows = sample_rows(problem, std::min(affordable_rows(problem), kMostRowsRecorded));
+    if (is_wrong && std::ranges::count(request.rows, wrong->rows[wrong->worst_row()]) == 0)
+      request.rows.push_back(wrong->rows[wrong->worst_row()]);
+    Take take = take_call(implementation, request);
+    if (is_wrong || take.shows(explanation.smallest) ||
+        request.problem_index + 1 == std::ssize(problems))
+      return take;
+  }
+}
+
+void record_twin_case(const Twins& twins, Implementation& implementation, RunRequest request,
+                      Recording& recording) {
+  recording.twin_axes = twins.twin_of(recording.axes);
+  request.case_text = case_text(recording.twin_axes);
+  std::vector<RowId> shared = std::exchange(request.rows, {});
+  if (recording.twin_axes.batch != recording.axes.batch)
+    std::erase_if(shared, [](const RowId& row) { return row.sequence > 0; });
+  const Take take = take_call(implementation, request);
+  recording.twin = take.last(kJudgedCall, false);
+  if (!recording.twin) return;
+  recording.twin->fixed_rows = std::move(shared);
+  if (take.reply) recording.twin_code_path = take.reply->path;
+}
+
+void note_caveats(const Explanation& explanation, Recording& recording) {
+  const auto note_if = [&](bool condition, const char* text) {
+    if (condition) recording.caveats.emplace_back(text);
+  };
+  note_if(explanation.smallest.axes.mode != recording.axes.mode,
+          "The failure needs a stream or a graph, and the script makes a plain call.");
+  note_if(explanation.recurrence.after.has_value(),
+          "The failure needs an earlier case, and the script makes only this call.");
+  note_if(find_promise(symptom_of(explanation.smallest).check) != nullptr && !recording.twin &&
+              !(recording.problem && check_failed(explanation.smallest, "reruns")),
+          "The failure is a difference between two calls, and the script makes only one.");
+  note_if(
+      symptom_of(explanation.smallest).check == "max_rel_l2",
+      "The failure is against a limit on the relative L2, and the script checks only the budget.");
+  note_if(recording.bad_output.has_value(),
+          "The script looks for the very bits that were found wrong; other bits may be wrong too.");
+}
+
+}  // namespace
+
+Recording record_failure(const Explanation& explanation, Implementation& implementation,
+                         const Settings& settings) {
+  const Result& failure = explanation.smallest;
+  const std::string check = symptom_of(failure).check;
+  Recording recording;
+  recording.axes = recording.twin_axes = failure.axes;
+  recording.axes.mode = recording.twin_axes.mode = static_cast<int64_t>(Mode::eager);
+  RunRequest request{case_text(recording.axes), 0, {}};
+  request.record = {kJudgedCall, check};
+  const Take take = take_failing_call(explanation, implementation, request, recording);
+  if (recording.problem) recording.rows = request.rows;
+  recording.method = method_of(implementation.config().rounding, recording.axes,
+                               take.reply ? take.reply->splits : 0);
+  if (take.reply) recording.code_path = recording.twin_code_path = take.reply->path;
+
+  std::optional<CallRecord> call = take.last(kJudgedCall, false);
+  if (!call) {
+    // It failed before there were any buffers. Every implementation is given the same.
+    Settings on_cpu = settings;
+    on_cpu.device = DeviceChoice::cpu;
+    Lineup stand_in({find_implementation(kStandIn, "", "explain")}, on_cpu, {});
+    call = take_call(stand_in.members().front(), request).last(kJudgedCall, false);
+  }
+  if (!call || call->too_large) {
+    recording.obstacle = call ? "its tensors take more than 1 GiB" : "no call could be recorded";
+    return recording;
+  }
+  recording.call = std::move(*call);
+  recording.twin = take.last(check, false);
+  if (explanation.twins && recording.problem &&
+      explanation.twins->twin_of(recording.axes).mode == 0)
+    record_twin_case(*explanation.twins, implementation, request, recording);
+  if (recording.twin) recording.twin->label = check;
+  const bool is_in_values =
+      find_promise(check) == nullptr && check != "guards" && check != "inputs";
+  if (failure.verdict == Verdict::wrong && is_in_values && (!recording.problem || check == "cache"))
+    recording.bad_output = take.last(kJudgedCall, true);
+  note_caveats(explanation, recording);
+  return recording;
+}
+
+}  // namespace attndiff::explain

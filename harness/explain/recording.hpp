@@ -1,0 +1,32 @@
+#pragma once
+
+#include "harness/explain/explanation.hpp"
+
+namespace attndiff::explain {
+
+/// The call that fails in the smallest case, with all that is needed to make it again.
+struct Recording {
+  /// Why there is no call; empty if there is one.
+  std::string obstacle;
+  /// Why making the call may not show the failure.
+  std::vector<std::string> caveats;
+
+  Case axes;
+  std::optional<Problem> problem;  // nothing for a sparse case
+  std::vector<RowId> rows;         // those to check
+  Method method;
+  std::string code_path;
+  CallRecord call;
+  /// What it wrote, where no expected rows can show that this is wrong.
+  std::optional<CallRecord> bad_output;
+
+  /// A second call, whose `fixed_rows` must have the first one's bits, and its case.
+  std::optional<CallRecord> twin;
+  Case twin_axes;
+  std::string twin_code_path;
+};
+
+Recording record_failure(const Explanation& explanation, Implementation& implementation,
+                         const Settings& settings);
+
+}  // namespace attndiff::explain

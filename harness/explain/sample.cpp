@@ -1,0 +1,181 @@
+#include "harness/explain/sample.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "harness/driver/interruption.hpp"
+#include "harness/explain/sparse_call.hpp"
+#include "oracles/nan_rule.hpp"
+#include "oracles/row_sample.hpp"
+
+namespace attndiff::explain {
+namespace {
+
+constexpr double kEndless = std::numeric_limits<double>::infinity();
+constexpr int64_t kMostSplitsModelled = 1 << 16;
+
+std::vector<RowId> rows_to_sample(const Problem& problem, std::span<const RowId> also) {
+  std::vector<RowId> rows = sample_rows(problem, affordable_rows(problem));
+  for (const RowId& row : also) {
+    const bool exists = row.sequence < std::ssize(problem.sequences) && row.head < problem.heads &&
+                        row.query < problem.sequences[row.sequence].q;
+    if (exists && std::ranges::count(rows, row) == 0) rows.push_back(row);
+  }
+  return rows;
+}
+
+/// A row that holds a NaN by right says nothing, and is left out.
+void keep_rows(Sample& sample, std::span<const RowId> rows, std::span<const float> values) {
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const std::span<const float> row = values.subspan(i * sample.width(), sample.width());
+    if (nan_rule(sample.problem, rows[i]) != NanRule::forbidden &&
+        std::ranges::any_of(row, [](float value) { return std::isnan(value); }))
+      continue;
+    sample.rows.push_back(rows[i]);
+    sample.values.insert(sample.values.end(), row.begin(), row.end());
+  }
+}
+
+void judge_rows(Sample& sample) {
+  const Problem& problem = sample.problem;
+  sample.truth = sample.oracle(problem, sample.rows, sample.inputs());
+  for (size_t i = 0; i < sample.rows.size(); ++i) {
+    const RowStats& stats = sample.truth.stats[i];
+    double ratio = nan_rule(problem, sample.rows[i]) == NanRule::required
+                       ? kEndless
+                       : output_ratio(sample.output(i), sample.truth.output(i),
+                                      allowance(problem, stats, sample.method));
+    sample.output_ratios.push_back(ratio);
+    if (sample.axes.lse != 0) {
+      ratio = std::max(ratio, lse_ratio(sample.lse(i), stats.log_sum_exp,
+                                        row_budget(problem, stats, sample.method).lse));
+    }
+    sample.ratios.push_back(ratio);
+  }
+}
+
+/// Nothing if the call gave no output.
+std::optional<Sample> take_sample(Implementation& implementation, const Case& c,
+                                  int64_t problem_index, std::span<const RowId> also) {
+  throw_if_interrupted();
+  Problem problem = problems_of(c).at(problem_index);
+  std::vector<RowId> rows = rows_to_sample(problem, also);
+  RunReply reply;
+  try {
+    reply = implementation.run({case_text(c), problem_index, rows});
+  } catch (const WorkerLost&) {
+    return std::nullopt;
+  }
+  if (reply.status != RunStatus::done) return std::nullopt;
+  Sample sample{
+      c,
+      std::move(problem),
+      problem_index,
+      method_of(implementation.config().rounding, c, reply.splits),
+      std::clamp<int64_t>(reply.splits > 0 ? reply.splits : c.splits, 1, kMostSplitsModelled),
+      reply.scan.unwritten.count > 0};
+  const RowId& screened = reply.scan.screened.worst_row;
+  if (sample.problem.has_closed_form() && std::ranges::count(rows, screened) == 0)
+    rows.push_back(screened);
+  if (reply.values.size() < rows.size() * sample.width())
+    throw std::runtime_error("a worker sent back the wrong number of rows");
+  keep_rows(sample, rows, reply.values);
+  judge_rows(sample);
+  return sample;
+}
+
+std::optional<Specimen> wrong_sparse_output(Implementation& implementation, const Case& c) {
+  Specimen specimen{take_sparse_samples(implementation, c)};
+  for (Sample& sample : specimen.samples) judge_rows(sample);
+  if (specimen.samples.empty() || specimen.worst().worst_ratio() <= 1) return std::nullopt;
+  return specimen;
+}
+
+std::optional<Specimen> first_wrong_step(Implementation& implementation, const Case& c,
+                                         std::span<const RowId> also) {
+  const std::vector<Problem> problems = problems_of(c);
+  const size_t steps = problems.size() / (problems.back().inputs.seek_other_class ? 2 : 1);
+  for (size_t step = 0; step < steps; ++step) {
+    Specimen specimen;
+    for (size_t index = step; index < problems.size(); index += steps) {
+      if (problems[index].row_count() == 0) continue;
+      std::optional<Sample> sample =
+          take_sample(implementation, c, static_cast<int64_t>(index), also);
+      if (!sample) return std::nullopt;
+      if (!sample->rows.empty()) specimen.samples.push_back(std::move(*sample));
+    }
+    if (!specimen.samples.empty() && specimen.worst().worst_ratio() > 1) return specimen;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+InputSource Sample::inputs() const {
+  return sparse ? mla_source(sparse->problem, sparse->queries) : generated_inputs(problem);
+}
+
+Truth Sample::oracle(const Problem& altered, std::span<const RowId> wanted,
+                     const InputSource& source) const {
+  Truth rows_found = eigen_oracle(altered, wanted, source);
+  for (RowStats& stats : rows_found.stats) {
+    if (sparse) account_for_shared_value(sparse->problem, stats);
+  }
+  return rows_found;
+}
+
+RowId Sample::row_in_case(size_t row) const {
+  if (!sparse) return rows[row];
+  return sparse->problem.queries[sparse->queries[rows[row].sequence].token].row(rows[row].head);
+}
+
+size_t Sample::worst_row() const {
+  const auto rank = [](double ratio) { return std::isfinite(ratio) ? ratio : kTellingRatio; };
+  return std::ranges::max_element(ratios, {}, rank) - ratios.begin();
+}
+
+double Sample::worst_ratio() const {
+  return std::ranges::max(ratios);
+}
+
+const Sample& Specimen::worst() const {
+  return *std::ranges::max_element(samples, {}, &Sample::worst_ratio);
+}
+
+double output_ratio(std::span<const float> actual, std::span<const double> expected,
+                    double budget) {
+  const auto is_finite = [](double value) { return std::isfinite(value); };
+  const bool actual_is_finite = std::ranges::all_of(actual, is_finite);
+  if (!std::ranges::all_of(expected, is_finite)) return actual_is_finite ? kEndless : 0;
+  if (!actual_is_finite) return kEndless;
+  double squares = 0;
+  for (size_t c = 0; c < actual.size(); ++c)
+    squares += (actual[c] - expected[c]) * (actual[c] - expected[c]);
+  if (squares == 0) return 0;
+  return std::isfinite(budget) ? std::sqrt(squares) / budget : kEndless;
+}
+
+double lse_ratio(float actual, double expected, double budget) {
+  if (actual == expected || (std::isnan(actual) && std::isnan(expected))) return 0;
+  const double ratio = std::abs(actual - expected) / budget;
+  return std::isnan(ratio) ? kEndless : ratio;
+}
+
+double allowance(const Problem& problem, const RowStats& stats, const Method& method) {
+  const RowBudget budget = row_budget(problem, stats, method);
+  return budget.rounding + budget.drift;
+}
+
+std::optional<Specimen> take_specimen(Implementation& implementation, const Case& c,
+                                      int64_t attempts, std::span<const RowId> also) {
+  if (find_fault(c)) return std::nullopt;
+  for (int64_t attempt = 0; attempt < attempts; ++attempt) {
+    std::optional<Specimen> specimen = is_sparse(c)
+                                           ? wrong_sparse_output(implementation, normalised(c))
+                                           : first_wrong_step(implementation, normalised(c), also);
+    if (specimen) return specimen;
+  }
+  return std::nullopt;
+}
+
+}  // namespace attndiff::explain

@@ -1,0 +1,89 @@
+#include "harness/explain/stored_failure.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "cases/input_error.hpp"
+#include "cases/text.hpp"
+#include "harness/checks/promise_checks.hpp"
+
+namespace attndiff::explain {
+namespace {
+
+/// Undoes shell_word().
+std::vector<std::string> command_words(std::string_view command) {
+  std::vector<std::string> words(1);
+  bool is_quoted = false;
+  for (size_t i = 0; i < command.size(); ++i) {
+    if (command[i] == '\'') {
+      is_quoted = !is_quoted;
+    } else if (!is_quoted && command[i] == ' ') {
+      words.emplace_back();
+    } else {
+      if (!is_quoted && command[i] == '\\' && i + 1 < command.size()) ++i;
+      words.back() += command[i];
+    }
+  }
+  return words;
+}
+
+}  // namespace
+
+std::vector<const Result*> stored_failures(const StoredRun& run, const std::string& id,
+                                           const std::string& implementation) {
+  const FailurePolicy policy = run.policy();
+  std::set<uint64_t> named;
+  std::vector<const Result*> failures;
+  for (const Result& result : run.results) {
+    if (!implementation.empty() && result.implementation != implementation) continue;
+    if (!id.empty() && !hex64(case_id(result.axes)).starts_with(lowercase(id))) continue;
+    if (!id.empty()) named.insert(case_id(result.axes));
+    const bool counts = id.empty() ? policy.fails(result.verdict) : result.verdict != Verdict::pass;
+    if (counts && (always_fails(result.verdict) || result.verdict == Verdict::drift))
+      failures.push_back(&result);
+  }
+  if (!id.empty() && named.size() != 1) {
+    throw InputError((run.folder / "results.jsonl").string(),
+                     named.empty() ? "no result has the id " + in_quotes(id)
+                                   : "the ids of " + counted(std::ssize(named), "case") +
+                                         " start with " + in_quotes(id) + "; give more digits");
+  }
+  std::ranges::stable_sort(failures, {}, [](const Result* result) {
+    const Case& c = result->axes;
+    // A hang comes last, since each of its probes costs a timeout.
+    return std::tuple(!always_fails(result->verdict), result->verdict == Verdict::hang, c.kv_len,
+                      query_length(c), c.batch * c.heads);
+  });
+  return failures;
+}
+
+Lead lead_of(const StoredRun& run, const Result& failure, const Promises& promises) {
+  Lead lead{failure.axes, failure.verdict};
+  BitEquality bits;
+  for (const Result& result : run.results) {
+    if (&result == &failure) break;
+    if (result.implementation != failure.implementation) continue;
+    bits.add(result);
+    if (is_tested(result.verdict)) lead.earlier.push_back(result.axes);
+  }
+  Result compared = failure;
+  compared.checks.clear();
+  const std::optional<BitEquality::Output> other =
+      check_promises(bits.add(failure), {{failure.implementation, promises}}, compared);
+  // Any other check that failed says more than two outputs' bits do.
+  if (other && check_failed(compared, symptom_of(failure).check))
+    lead.twins = {failure.axes, other->axes};
+  return lead;
+}
+
+std::string repro_flag(const Result& result, std::string_view flag) {
+  const std::vector<std::string> words = command_words(result.repro);
+  std::string value;
+  // After the program and `run`, every flag has one value.
+  for (size_t i = 2; i + 1 < words.size(); i += 2) {
+    if (words[i] == flag) value = words[i + 1];
+  }
+  return value;
+}
+
+}  // namespace attndiff::explain

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "harness/explain/explanation.hpp"
+#include "reports/stored_run.hpp"
+
+namespace attndiff::explain {
+
+/// The results to explain among those whose id starts with `id` and whose implementation has that
+/// name; either may be empty. The smallest comes first. A drift counts if it failed the run, or is
+/// named by its id. Throws InputError if the id is that of no case, or of several.
+std::vector<const Result*> stored_failures(const StoredRun& run, const std::string& id,
+                                           const std::string& implementation);
+
+/// `promises` are those of the result's implementation.
+Lead lead_of(const StoredRun& run, const Result& failure, const Promises& promises);
+
+/// The last value of a flag in a stored `repro` command; empty if it has none.
+std::string repro_flag(const Result& result, std::string_view flag);
+
+}  // namespace attndiff::explain

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/explain/fit.hpp"
+
+namespace attndiff::explain {
+
+/// How one hypothesis fared.
+struct Account {
+  std::string name;
+  std::string text;  // with the numbers that fit `axes`
+  Case axes;
+  int64_t specimens = 0;  // how many it reproduces
+  Fit fit = Fit::none;    // at `axes`
+  Fit weakest_fit = Fit::full;
+  bool is_steady = false;  // the same numbers fit every specimen
+};
+
+struct Diagnosis {
+  int64_t specimens = 0;
+  /// These reproduce every wrong row of every specimen. One is the cause; several are a tie.
+  std::vector<Account> confirmed;
+  /// These reproduce only some, or there was nothing to confirm them on.
+  std::vector<Account> unconfirmed;
+  std::vector<std::string> rejected;
+  bool is_complete = true;
+
+  const Account* cause() const { return confirmed.size() == 1 ? confirmed.data() : nullptr; }
+};
+
+/// Tests every hypothesis on the specimens that are telling. It sees outputs and nothing of the
+/// implementation. The easiest to read should come first; numbers are given for the last.
+/// If time runs out, nothing is confirmed: a hypothesis that was not reached might fit as well.
+Diagnosis diagnose(std::span<const Specimen> specimens, const std::function<bool()>& has_time);
+
+}  // namespace attndiff::explain

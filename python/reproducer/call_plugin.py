@@ -1,0 +1,126 @@
+"""Calls a shared library that exports attndiff_plugin_entry(). The structs mirror its plugin.h."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from ctypes import CFUNCTYPE, byref, c_char, c_char_p, c_double, c_int32, c_int64, c_void_p, sizeof
+from typing import Any
+
+from recorded_call import GUARD_BYTES, Buffer, Call, CannotRunError
+
+
+def struct(*groups: tuple[str, Any]) -> Any:
+    fields = [(name, kind) for names, kind in groups for name in names.split()]
+    return type("Struct", (ctypes.Structure,), {"_fields_": fields})
+
+
+Table = struct(
+    ("abi_version size", c_int32),
+    ("describe", CFUNCTYPE(c_int32, c_void_p, c_int64, c_void_p, c_void_p)),
+    ("supports", CFUNCTYPE(c_int32, c_void_p, c_void_p, c_void_p)),
+    ("prepare enqueue", CFUNCTYPE(c_int32, c_void_p, c_void_p, c_void_p, c_void_p)),
+    ("release", CFUNCTYPE(None, c_void_p, c_void_p)),
+)
+Option = struct(("name value", c_char_p))
+Description = struct(("size name version memory operators names gpu self", c_int64))
+Reply = struct(("size workspace splits", c_int64), ("path", c_char * 128), ("text", c_char * 2048))
+Scalar = struct(("name", c_char_p), ("type integer", c_int64), ("real", c_double))
+RawTensor = struct(
+    ("name", c_char_p),
+    ("data", c_void_p),
+    ("format access", c_int32),
+    ("rank", c_int64),
+    ("shape strides", c_int64 * 6),
+)
+RawCall = struct(
+    ("size", c_int64),
+    ("op", c_char_p),
+    ("scalars scalar_count tensors tensor_count workspace workspace_bytes stream", c_int64),
+)
+HOST, HIP = 1, 2
+
+
+class Gpu:
+    """HIP's and the CUDA driver's functions for memory differ only in name."""
+
+    def __init__(self, memory: int, plugin: ctypes.CDLL) -> None:
+        if memory == HIP:
+            self._library = plugin  # its own HIP runtime is found through it
+            self._names = "hipMalloc hipMemcpyHtoD hipMemcpyDtoH hipFree hipDeviceSynchronize"
+            return
+        self._library = cuda = ctypes.CDLL("libcuda.so.1")
+        self._names = "cuMemAlloc_v2 cuMemcpyHtoD_v2 cuMemcpyDtoH_v2 cuMemFree_v2 cuCtxSynchronize"
+        context = c_void_p()
+        if cuda.cuInit(0) or cuda.cuDevicePrimaryCtxRetain(byref(context), 0):
+            raise CannotRunError("the kernel needs a CUDA GPU")
+        cuda.cuCtxSetCurrent(context)
+
+    def _call(self, index: int, *arguments: int) -> None:
+        name = self._names.split()[index]
+        if status := getattr(self._library, name)(*map(c_void_p, arguments)):
+            raise RuntimeError(f"{name} returned {status}")
+
+    def upload(self, buffer: Buffer) -> int:
+        address, skipped = c_int64(), buffer.first_filled
+        self._call(0, ctypes.addressof(address), buffer.whole.size)
+        filled = buffer.whole[skipped:]
+        self._call(1, address.value + skipped, filled.ctypes.data, filled.size)
+        return address.value
+
+    def take_back(self, buffer: Buffer, address: int) -> None:
+        self._call(4)
+        filled = buffer.whole[buffer.first_filled :]
+        self._call(2, filled.ctypes.data, address + buffer.first_filled, filled.size)
+        self._call(3, address)
+
+
+class Kernel:
+    def __init__(self, path: str, about: dict[str, Any]) -> None:
+        library = ctypes.CDLL(os.path.abspath(path))
+        library.attndiff_plugin_entry.restype = ctypes.POINTER(Table)
+        self._table = library.attndiff_plugin_entry(1).contents
+        pairs = [(name.encode(), value.encode()) for name, value in about["options"].items()]
+        self._options = (Option * len(pairs))(*pairs)
+        description, reply = Description(sizeof(Description)), Reply(sizeof(Reply))
+        if self._table.describe(self._options, len(pairs), byref(description), byref(reply)):
+            raise CannotRunError(reply.text.decode(errors="replace"))
+        self._self = description.self
+        self._gpu = None if description.memory == HOST else Gpu(description.memory, library)
+
+    def run(self, call: Call) -> str | None:
+        """The kernel's message, if it did not take the call."""
+        scalars = (Scalar * len(call.scalars))()
+        for scalar, (name, value) in zip(scalars, call.scalars.items()):
+            scalar.name, scalar.real = name.encode(), value
+            scalar.type, scalar.integer = (2, 0) if isinstance(value, float) else (1, value)
+        tensors = (RawTensor * len(call.tensors))()
+        for i, (name, t) in enumerate(call.tensors.items()):
+            dimensions = (len(t.shape), tuple(t.shape), tuple(t.strides))
+            tensors[i] = (name.encode(), None, t.format, t.access, *dimensions)
+        lists = (ctypes.addressof(scalars), len(scalars), ctypes.addressof(tensors), len(tensors))
+        raw = RawCall(sizeof(RawCall), call.operator.encode(), *lists)
+
+        table, plan, reply = self._table, c_void_p(), Reply(sizeof(Reply))
+        if (table.supports and table.supports(self._self, byref(raw), byref(reply))) or (
+            table.prepare and table.prepare(self._self, byref(raw), byref(plan), byref(reply))
+        ):
+            return str(reply.text.decode(errors="replace"))
+        workspace = Buffer({"name": "", "bytes": reply.workspace, "idle_bytes": 0}, {})
+        starts = {
+            buffer: self._gpu.upload(buffer) if self._gpu else buffer.whole.ctypes.data
+            for buffer in (*call.buffers, workspace)
+        }
+        for raw_tensor, tensor in zip(tensors, call.tensors.values()):
+            raw_tensor.data = starts[tensor.buffer] + GUARD_BYTES + tensor.byte_offset
+        if reply.workspace > 0:
+            raw.workspace, raw.workspace_bytes = starts[workspace] + GUARD_BYTES, reply.workspace
+        status = table.enqueue(self._self, plan, byref(raw), byref(reply))
+        if self._gpu:
+            for buffer, address in starts.items():
+                self._gpu.take_back(buffer, address)
+        if table.release:
+            table.release(self._self, plan)
+        if not workspace.guards_intact():
+            return "it wrote outside the workspace"
+        return str(reply.text.decode(errors="replace")) if status else None

@@ -1,0 +1,127 @@
+"""Reads tensors.safetensors, and lays each recorded call out in memory as the kernel first saw it.
+
+The file opens with any safetensors library too. Its `manifest` metadata describes the calls.
+"""
+
+from __future__ import annotations
+
+import importlib
+import json
+import mmap
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+FORMAT_VERSION = "1"
+GUARD_BYTES = 4096
+POISON = 0x7FA5  # NaN in fp16, bf16 and fp32: outputs and guard bands start as this
+IN, OUT, INOUT = 1, 2, 3
+BF16 = 3
+_NUMPY = {"F64": "f8", "F32": "f4", "F16": "f2", "BF16": "u2", "I64": "i8", "I32": "i4", "I8": "i1"}
+# By the formats' numbers in attndiff/plugin.h. The others are blocks or records of bytes.
+_TYPE_NAMES = {
+    1: "float32",
+    2: "float16",
+    3: "bfloat16",
+    4: "int32",
+    5: "bool",
+    6: "int8",
+    7: "float8_e4m3fn",
+    8: "float8_e5m2",
+    9: "float8_e4m3fnuz",
+    10: "float8_e5m2fnuz",
+}
+_BLOCK_BYTES = {11: 34, 12: 18}  # of 32 channels
+_MAP_NORESERVE = 0x4000
+
+
+class CannotRunError(Exception):
+    """The kernel cannot be tried here, which says nothing of whether it is right."""
+
+
+def load(path: Path) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    """The manifest and the arrays. NumPy has no bf16 or fp8, so those come as their bits."""
+    raw = np.fromfile(path, np.uint8)
+    start = 8 + int.from_bytes(raw[:8].tobytes(), "little")
+    header = json.loads(raw[8:start].tobytes())
+    metadata = header.pop("__metadata__")
+    if (version := metadata["format_version"]) != FORMAT_VERSION:
+        raise CannotRunError(f"{path} has format {version}; this script reads {FORMAT_VERSION}")
+    arrays = {}
+    for name, entry in header.items():
+        first, end = (start + offset for offset in entry["data_offsets"])
+        dtype = _NUMPY.get(entry["dtype"], "u1")
+        arrays[name] = raw[first:end].view(dtype).reshape(entry["shape"])
+    return json.loads(metadata["manifest"]), arrays
+
+
+class Buffer:
+    """`data` between two guard bands. Only `live` is filled: a pool may start with unused pages."""
+
+    def __init__(self, entry: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
+        self.name: str = entry["name"]
+        size, idle = entry["bytes"], entry["idle_bytes"]
+        memory = mmap.mmap(-1, size + size % 2 + 2 * GUARD_BYTES, mmap.MAP_PRIVATE | _MAP_NORESERVE)
+        self.whole = np.frombuffer(memory, np.uint8)
+        self.first_filled = idle - idle % 2 if idle > 1 << 28 else 0
+        self.whole[self.first_filled :].view(np.uint16)[:] = POISON
+        self.data = self.whole[GUARD_BYTES : GUARD_BYTES + size]
+        self.live = self.data[idle:]
+        if self.name in arrays:
+            self.live[:] = arrays[self.name].reshape(-1).view(np.uint8)
+
+    def guards_intact(self) -> bool:
+        before = self.whole[self.first_filled : GUARD_BYTES]
+        bands = np.concatenate([before, self.whole[-GUARD_BYTES:]])
+        return bool((bands.view(np.uint16) == POISON).all())
+
+
+@dataclass
+class Tensor:
+    buffer: Buffer
+    byte_offset: int
+    format: int
+    access: int
+    shape: list[int]
+    strides: list[int]  # in elements
+
+    def as_numpy(self) -> NDArray[Any]:
+        name, shape, strides = self._view()
+        if name.startswith("float8"):
+            importlib.import_module("ml_dtypes")  # which makes its types known to NumPy
+        dtype = np.dtype("u2" if self.format == BF16 else name)
+        strides = [stride * dtype.itemsize for stride in strides]
+        return np.ndarray(shape, dtype, self.buffer.data, self.byte_offset, strides)
+
+    def as_torch(self, device: str) -> Any:
+        import torch
+
+        name, shape, strides = self._view()
+        flat = torch.from_numpy(self.buffer.data).to(device).view(getattr(torch, name))
+        return flat.as_strided(shape, strides, self.byte_offset // flat.element_size())
+
+    def _view(self) -> tuple[str, list[int], list[int]]:
+        if (block := _BLOCK_BYTES.get(self.format)) is None:
+            return _TYPE_NAMES.get(self.format, "uint8"), self.shape, self.strides
+        shape = [*self.shape[:-1], self.shape[-1] // 32 * block]
+        return "uint8", shape, [*(stride * block for stride in self.strides[:-1]), 1]
+
+
+class Call:
+    def __init__(self, entry: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
+        self.operator: str = entry["operator"]
+        self.code_path: str = entry["code_path"]  # as the kernel reported it
+        self.scalars: dict[str, int | float] = entry["scalars"]
+        self.buffers = [Buffer(buffer, arrays) for buffer in entry["buffers"]]
+        self.tensors = {
+            name: Tensor(**{**tensor, "buffer": self.buffers[tensor["buffer"]]})
+            for name, tensor in entry["tensors"].items()
+        }
+
+
+def widened(array: NDArray[Any]) -> NDArray[Any]:
+    """bf16 bits as fp32; any other array as it is."""
+    return (array.astype(np.uint32) << 16).view(np.float32) if array.dtype == np.uint16 else array

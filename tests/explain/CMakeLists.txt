@@ -1,0 +1,1 @@
+attndiff_add_tests(explain SOURCES shrink_test.cpp LIBRARIES attndiff_explain)

@@ -1,0 +1,46 @@
+#include "harness/explain/shrink.hpp"
+
+#include <random>
+
+#include "tests/support/catch.hpp"
+
+namespace attndiff::explain {
+namespace {
+
+std::string shrunk_text(const std::string& failing, const FailsLikewise& is_struck) {
+  return case_text(
+      shrink(parse_case(failing), [&](const Case& c) { return !find_fault(c) && is_struck(c); }));
+}
+
+}  // namespace
+
+TEST_CASE("shrinking finds a threshold and drops every option that plays no part") {
+  std::mt19937_64 random(1);
+  for (int i = 0; i < 50; ++i) {
+    const auto from = static_cast<int64_t>(129 + random() % 1'000'000);
+    CHECK(shrunk_text("batch=7 q_len=same kv_len=1M heads=64 kv_heads=8 head_dim=128 dtype=bf16 "
+                      "window=500 softcap=30 sinks=true layout=paged page_size=64 splits=9",
+                      [&](const Case& c) { return c.kv_len >= from && c.sinks != 0; }) ==
+          "kv_len=" + std::to_string(from) + " heads=1 dtype=bf16 sinks=true");
+  }
+}
+
+TEST_CASE("shrinking keeps the residue that a periodic fault needs") {
+  CHECK(shrunk_text("kv_len=100007", [](const Case& c) {
+          return c.kv_len > 4096 && c.kv_len % 64 >= 37 && c.kv_len % 64 <= 40;
+        }) == "kv_len=4133 heads=1");
+}
+
+TEST_CASE("shrinking finds a band below the one that it starts in") {
+  CHECK(shrunk_text("kv_len=9000", [](const Case& c) {
+          return c.kv_len >= 8000 || (c.kv_len >= 300 && c.kv_len <= 600);
+        }) == "kv_len=300 heads=1");
+}
+
+TEST_CASE("shrinking keeps a group of heads whole") {
+  CHECK(shrunk_text("heads=64 kv_heads=8", [](const Case& c) {
+          return kv_head_count(c) >= 3 && c.heads / kv_head_count(c) >= 2;
+        }) == "kv_len=1 heads=6 kv_heads=3");
+}
+
+}  // namespace attndiff::explain

@@ -1,0 +1,148 @@
+"""Reproducers are run as their recipient would: in another folder, with no attndiff."""
+
+import json
+import os
+import signal
+
+import pytest
+
+UNSHRUNK = ["--time-limit", "1ms"]
+AT_200 = ["--case", "kv_len=200 dtype=fp32"]
+
+
+def test_the_script_fails_on_a_function_and_passes_once_it_is_fixed(explain, kernel, reproduce):
+    faulty = kernel(before="window = window and window + 1")
+    folder = explain("--case", "dtype=bf16 window=9 sinks=true", "--impl", faulty).out
+    failed = reproduce(folder)
+    assert (failed.returncode, "over budget" in failed.stdout) == (1, True), failed.stderr
+    assert reproduce(folder, kernel(name="fixed")).returncode == 0
+    assert reproduce(folder, "missing.py:attention").returncode == 2
+
+
+def test_the_safetensors_library_reads_inputs_that_give_the_expected_rows(explain, kernel, needs):
+    needs("safetensors")
+    import numpy as np
+    from safetensors import safe_open
+
+    folder = explain("--case", "kv_len=9", "--impl", kernel(after="out *= 1 + (kv_len > 4)")).out
+    with safe_open(folder / "tensors.safetensors", "numpy") as file:
+        assert file.metadata()["format_version"] == "1"
+        scale = json.loads(file.metadata()["manifest"])["call"]["scalars"]["scale"]
+        q, k, v = (file.get_tensor(name).astype(np.float64) for name in "qkv")
+        expected, observed = file.get_tensor("expected.out"), file.get_tensor("observed.out")
+    assert (q.shape, k.shape) == ((1, 1, 1, 64), (1, 1, 5, 64))
+    weights = np.exp(scale * q[0, 0] @ k[0, 0].T)
+    np.testing.assert_allclose(expected, weights @ v[0, 0] / weights.sum(), atol=1e-12)
+    np.testing.assert_allclose(observed, 2 * expected, rtol=1e-3, atol=1e-6)
+
+
+def test_a_newer_format_is_refused(explain, misbehaves, reproduce):
+    folder = explain(*AT_200, "--impl", misbehaves("nan")).out
+    file = folder / "tensors.safetensors"
+    file.write_bytes(file.read_bytes().replace(b'"format_version":"1"', b'"format_version":"2"'))
+    refused = reproduce(folder)
+    assert (refused.returncode, "has format 2" in refused.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("does", "code", "words"),
+    [
+        ("skip-store", 1, "over budget"),
+        ("overrun", 1, "it wrote outside out"),
+        ("race", 1, "a rerun gave other bits"),
+        ("refuse", 1, "bad lengths"),
+        ("abort", -signal.SIGABRT, "call_plugin.py"),
+    ],
+)
+def test_the_script_shows_what_a_plugin_does(explain, misbehaves, reproduce, does, code, words):
+    folder = explain(*AT_200, "--impl", misbehaves(does), *UNSHRUNK).out
+    done = reproduce(folder)
+    assert (done.returncode, words in done.stdout + done.stderr) == (code, True), done.stderr
+
+
+def test_a_promise_between_two_cases_is_shown_with_both(attndiff, explain, misbehaves, reproduce):
+    config = misbehaves("nudge-layouts", promises={"layouts": True})
+    run = attndiff("run", *AT_200, "--set", "layout=dense,packed", "--impl", config)
+    outcome = explain(run.out)
+    assert outcome.found["smallest"]["text"] == "kv_len=200 heads=1 dtype=fp32 layout=packed"
+    assert "must give the same bits (layouts)" in reproduce(outcome.out).stdout
+
+
+@pytest.mark.parametrize(
+    ("fault", "case", "words"),
+    [
+        ("descale-dropped,layout=paged", "layout=paged kv_dtype=fp8-e4m3", "over budget"),
+        ("sinks-ignored,batch>=3,layout=packed", "layout=packed batch=3 q_len=4 sinks=on", "over"),
+        ("narrow-page-id", "layout=paged first_page=256k heads=1", "over budget"),
+        ("lse-unwritten", "lse=true", "lse: 4 of 4 rows"),
+        ("input-modified", "kv_len=9", "it modified q"),
+        ("padded-append-skipped", "operator=cached-attention prompt_window=140", "every bit"),
+        (
+            "refusal-after-write",
+            "operator=cached-attention prompt_window=140 refuse=padded-after-past",
+            "it modified k",
+        ),
+        ("top-k-index-wraps,limit=20", "operator=top-k top_k=16", "every bit"),
+    ],
+)
+def test_the_script_tells_a_seeded_fault_from_the_kernel_it_wraps(
+    build, explain, reproduce, fault, case, words
+):
+    folder = explain("--case", case, "--impl", f"seeded:{fault}", *UNSHRUNK).out
+    failed = reproduce(folder)
+    assert (failed.returncode, words in failed.stdout) == (1, True), failed.stdout + failed.stderr
+
+    # The same options, with a fault that cannot strike these cases.
+    file = folder / "tensors.safetensors"
+    name = fault.partition(",")[0].encode()
+    harmless = b'\\"alibi-ignored\\"'.ljust(len(name) + 4)
+    edited = file.read_bytes().replace(b'\\"' + name + b'\\"', harmless)
+    file.write_bytes(
+        edited.replace(b'\\"bits\\"', b'\\"seed\\"').replace(b'\\"limit\\"', b' \\"seed\\"')
+    )
+    assert reproduce(folder).returncode == 0
+
+
+def test_a_broken_invariant_is_shown_by_a_second_call(explain, reproduce):
+    outcome = explain(
+        "--case", "layout=right-padded kv_len=70", "--impl", "seeded:read-past-length"
+    )
+    assert outcome.found["smallest"]["check"] == "nan_padding"
+    assert "must give the same bits (nan_padding)" in reproduce(outcome.out).stdout
+
+
+def test_the_script_makes_the_same_call_to_pytorch(explain, needs, reproduce):
+    needs("torch")
+    # No output is this exact, so any case fails. The script then finds it within budget.
+    case = "batch=2 q_len=5 kv_heads=2 layout=left-padded window=30 alibi=true mask=boolean"
+    limits = ["--max-rel-l2", "1e-12", *UNSHRUNK]
+    folder = explain("--case", case, "--impl", "torch-flash", *limits).out
+    assert (folder / "call_sdpa.py").is_file()
+    done = reproduce(folder)
+    assert (done.returncode, done.stdout) == (0, "The failure did not show.\n"), done.stderr
+
+
+def test_the_fault_in_pytorch_231_is_named_and_reproduced(attndiff, lacking, reproduce):
+    python = os.environ.get("ATTNDIFF_TORCH_231_PYTHON") or lacking(
+        "ATTNDIFF_TORCH_231_PYTHON does not name an interpreter with PyTorch 2.3.1"
+    )
+    case = "q_len=same kv_len=700 heads=2 dtype=fp32 window=10"
+    flags = ["--impl", "torch-flash", "--device", "cpu", "--python", python, "--out", "explained"]
+    outcome = attndiff("explain", "--case", case, *flags)
+    assert "found     masked-leading-tile" in outcome.stdout
+    assert "tiles of 512 keys" in outcome.stdout
+    assert reproduce(outcome.out, python=python).returncode == 1
+
+
+def test_a_kernels_words_stay_text_and_its_secrets_stay_out(explain, misbehaves, needs, suite):
+    needs("cmarkgfm")
+    import cmarkgfm
+
+    config = json.loads(misbehaves("error").read_text())
+    config["name"] = "``` <img src=x> [a](b)"
+    config["options"]["token"] = "hunter2hunter2"
+    folder = explain(*AT_200, "--impl", suite(json.dumps(config))).out
+    page = cmarkgfm.github_flavored_markdown_to_html((folder / "bug-report.md").read_text())
+    assert "``` &lt;img src=x&gt; [a](b)" in page
+    assert "\\x1b[31m" in page.lower()
+    assert not any(b"hunter2" in file.read_bytes() for file in folder.iterdir())
