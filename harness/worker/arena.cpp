@@ -99,7 +99,7 @@ const uint8_t* Arena::on_host(size_t buffer, std::vector<uint8_t>& copy) const {
 
 void Arena::poison_outputs() const {
   for (size_t i = 0; i < buffers_.size(); ++i) {
-    if (buffers_[i].is_output) poison(touched(i));
+    if (buffers_[i].is_output) poison(touched(i), buffers_[i].output_poison);
   }
 }
 
@@ -121,10 +121,10 @@ std::string Arena::changed_input(const std::vector<uint64_t>& checksums) const {
   return changed < now.size() ? buffers_[changed].name : std::string();
 }
 
-void Arena::poison(Span span) const {
+void Arena::poison(Span span, uint16_t word) const {
   if (span.bytes == 0) return;
   check_device(device_.module->fill_words(reinterpret_cast<uint16_t*>(base_ + span.offset),
-                                          span.bytes / sizeof kPoison, kPoison));
+                                          span.bytes / sizeof kPoison, word));
 }
 
 std::string Arena::guard_damage() const {

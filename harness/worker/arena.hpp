@@ -12,6 +12,8 @@ namespace attndiff {
 /// NaN in fp16, in bf16 and, doubled, in fp32. No arithmetic makes this payload, so it tells an
 /// element that was never written from one that was computed as NaN.
 inline constexpr uint16_t kPoison = 0x7FA5;
+/// Another, so that a NaN which came from the workspace tells where it came from.
+inline constexpr uint16_t kWorkspacePoison = 0x7FB6;
 
 inline constexpr uint64_t kGuardBytes = 4096;
 inline constexpr uint64_t kAlignment = 256;
@@ -33,6 +35,7 @@ class Arena {
     const void* values = nullptr;
     /// Leading bytes that nothing should touch. On the host, a long stretch stays unmapped.
     uint64_t idle_bytes = 0;
+    uint16_t output_poison = kPoison;
   };
 
   explicit Arena(const Device& device) : device_(device) {}
@@ -74,7 +77,7 @@ class Arena {
   /// The buffer in whole words, less what stays unmapped.
   Span touched(size_t buffer) const;
   void reserve(uint64_t needed);
-  void poison(Span span) const;
+  void poison(Span span, uint16_t word = kPoison) const;
   void release();
 
   Device device_;

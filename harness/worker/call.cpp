@@ -44,7 +44,8 @@ void Call::add_view(const char* name, Format format, int32_t access, std::span<c
 
 void Call::add_workspace(uint64_t bytes) {
   workspace_bytes_ = bytes;
-  if (bytes > 0) workspace_ = arena_.add({"the workspace", bytes, true});
+  if (bytes > 0)
+    workspace_ = arena_.add({"the workspace", bytes, true, nullptr, 0, kWorkspacePoison});
 }
 
 attndiff_call Call::unbound() {

@@ -51,15 +51,15 @@ Guesses output_unwritten(const Sample& s, size_t /*row*/) {
 }
 
 /// Arithmetic on a CPU or an AMD GPU passes a NaN's payload on, but rounding to 16 bits loses it.
-Guesses unwritten_memory_read(const Sample& s, size_t row) {
+Guesses workspace_read_unwritten(const Sample& s, size_t row) {
   if (is_finite_row(s, row) || s.has_unwritten_rows) return {};
   return {edited(
-      "it reads memory that nothing has written, in its workspace or outside its buffers: the NaN "
-      "has the bits of the poison there",
+      "it reads its workspace before writing it: the NaN has the bits of the poison there",
       [](const Sample& sample, size_t at, std::span<double> output, RowStats&) {
         constexpr uint32_t kPayload = 0x3FFFFF;
         const bool is_marked = std::ranges::any_of(sample.output(at), [](float value) {
-          return std::isnan(value) && (bits_of(value) & kPayload) == (kFp32Poison & kPayload);
+          return std::isnan(value) &&
+                 (bits_of(value) & kPayload) == (kWorkspacePoison * 0x10001U & kPayload);
         });
         const bool may_be = sample.problem.dtype != Format::fp32 && !is_finite_row(sample, at);
         if (is_marked || may_be) std::ranges::fill(output, kNotANumber);
@@ -110,7 +110,7 @@ Guesses channels_zero(const Sample& s, size_t row) {
 
 Hypotheses output_hypotheses() {
   return {{"output-unwritten", output_unwritten},
-          {"unwritten-memory-read", unwritten_memory_read},
+          {"workspace-read-unwritten", workspace_read_unwritten},
           {"rows-zero", rows_zero, "keys-lost pool-size-wrapped"},
           {"nan-swallowed", nan_swallowed, "rows-zero keys-lost"},
           {"channels-zero", channels_zero}};

@@ -188,7 +188,7 @@ Hypotheses tile_hypotheses() {
           {"finite-mask-constant", finite_mask_constant},
           {"causal-loop-bound", causal_loop_bound, "keys-lost"},
           {"masked-leading-tile", masked_leading_tile},
-          {"empty-split-merged", empty_split_merged, "unwritten-memory-read"},
+          {"empty-split-merged", empty_split_merged, "workspace-read-unwritten"},
           {"last-split-lost", last_split_lost, "keys-lost"},
           {"merge-without-rescale", merge_without_rescale}};
 }
