@@ -13,7 +13,7 @@ function(attndiff_copy_data from to)
   set(ATTNDIFF_DATA_FILES "${ATTNDIFF_DATA_FILES}" PARENT_SCOPE)
 endfunction()
 
-attndiff_copy_data(configs . *.yaml *.yml *.json)
+attndiff_copy_data(configs . *.yaml *.yml *.json *.sh)
 attndiff_copy_data(python python *.py)
 attndiff_copy_data(kernels/adapters adapters *.py)
 add_custom_target(attndiff_data ALL DEPENDS ${ATTNDIFF_DATA_FILES})

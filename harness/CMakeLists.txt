@@ -25,6 +25,7 @@ add_executable(attndiff
   cli/compare_command.cpp cli/gate.cpp cli/output.cpp cli/planned_record.cpp cli/report_command.cpp
   cli/explain_command.cpp cli/explain_subject.cpp
   cli/run_command.cpp cli/schema_command.cpp cli/session.cpp)
+target_sources(attndiff PRIVATE cli/merge_command.cpp cli/shard_flag.cpp cli/sweep_ending.cpp)
 target_sources(attndiff PRIVATE cli/needle_command.cpp cli/needle_flags.cpp cli/needle_plan.cpp)
 target_link_libraries(attndiff PRIVATE attndiff_needle)
 target_link_libraries(attndiff

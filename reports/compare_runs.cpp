@@ -54,8 +54,15 @@ void compare_sweeps(const Side& old, const Side& now, Comparison& comparison) {
   const FailurePolicy policy = now.run.policy();
   for (const Result& after : now.run.results)
     add(verdict_change(old.counterpart(after), &after, policy), comparison);
+  // A shard cannot tell a case that left the suite from one that another shard runs.
+  const auto is_elsewhere = [&](const Case& c) {
+    const RunRecord& record = now.run.record;
+    return record.shard && std::ranges::none_of(record.implementations, [&](const auto& member) {
+             return now.index.find(member.name, c) != nullptr;
+           });
+  };
   for (const Result& before : old.run.results) {
-    if (now.counterpart(before) == nullptr)
+    if (!is_elsewhere(before.axes) && now.counterpart(before) == nullptr)
       add(verdict_change(&before, nullptr, policy), comparison);
   }
 }
@@ -130,6 +137,10 @@ void compare_bisections(const Side& old, const Side& now, Comparison& comparison
   }
 }
 
+std::string lone_shard_text(const ShardRecord& shard) {
+  return "only shard " + shard.text() + " of a sweep; join the shards with `attndiff merge`";
+}
+
 }  // namespace
 
 Comparison compare_runs(const StoredRun* baseline, const StoredRun& run, Pairing pairing) {
@@ -159,9 +170,13 @@ Comparison compare_runs(const StoredRun* baseline, const StoredRun& run, Pairing
   if (baseline == nullptr) return comparison;
 
   comparison.notes = run_differences(baseline->record, run.record);
+  if (const std::optional<ShardRecord>& shard = baseline->record.shard)
+    comparison.obstacles.push_back("the baseline is " + lone_shard_text(*shard));
+  if (run.record.shard)
+    comparison.notes.emplace_back("cases that left the suite show only once the shards are merged");
   if (!baseline->finished())
     comparison.notes.emplace_back("the baseline is unfinished, so it guards only what it ran");
-  if (comparison.compared == 0)
+  if (comparison.compared == 0 && !(run.record.shard && run.results.empty()))
     comparison.notes.emplace_back("no result is in both; implementations are paired by name");
   return comparison;
 }
@@ -169,6 +184,7 @@ Comparison compare_runs(const StoredRun* baseline, const StoredRun& run, Pairing
 std::vector<std::string> obstacles_of(const StoredRun& run) {
   const RunRecord& record = run.record;
   if (!run.finished()) return {"the run is unfinished; complete it with --resume"};
+  if (record.shard) return {"this is " + lone_shard_text(*record.shard)};
   std::vector<std::string> obstacles;
   const int64_t expected = record.cases * std::ssize(record.implementations);
   if (!run.is_bisection() && std::ssize(run.results) < expected) {

@@ -27,7 +27,8 @@ Facts facts_of(const ImplementationRecord& record) {
   facts.insert(facts.end(), record.libraries.begin(), record.libraries.end());
   // A scheduler hands out another GPU of the same kind each time.
   for (const auto& variable : record.variables) {
-    if (!variable.first.ends_with("_VISIBLE_DEVICES")) facts.push_back(variable);
+    if (!variable.first.ends_with("_VISIBLE_DEVICES") && variable.first != "GPU_DEVICE_ORDINAL")
+      facts.push_back(variable);
   }
   return facts;
 }
@@ -45,6 +46,14 @@ void add_differences(const std::string& lead, const Facts& before, const Facts& 
     differences.push_back(lead + name + " went from " + shown(values.first) + " to " +
                           shown(values.second));
   }
+}
+
+std::string part_text(const RunRecord& run) {
+  return run.shard ? "shard " + run.shard->text() : "a whole sweep";
+}
+
+std::string cases_hashes(const RunRecord& run) {
+  return run.cases_hash + (run.shard ? run.shard->all_cases_hash : "");
 }
 
 std::string names_of(const RunRecord& run) {
@@ -71,7 +80,9 @@ std::vector<std::string> run_differences(const RunRecord& before, const RunRecor
 std::vector<std::string> resume_conflicts(const RunRecord& stored, const RunRecord& planned) {
   if (stored.command != planned.command) return {"it was made by `" + stored.command + "`"};
   std::vector<std::string> conflicts = run_differences(stored, planned);
-  if (stored.cases_hash != planned.cases_hash) {
+  if (part_text(stored) != part_text(planned)) {
+    conflicts.push_back("it is " + part_text(stored) + ", not " + part_text(planned));
+  } else if (cases_hashes(stored) != cases_hashes(planned)) {
     conflicts.push_back("it has other cases: " + with_commas(stored.cases) + " of suite " +
                         in_quotes(stored.suite));
   }

@@ -11,6 +11,15 @@ Json facts_json(const Facts& facts) {
   return object;
 }
 
+Json shard_json(const ShardRecord& shard) {
+  return {{"index", shard.index},
+          {"count", shard.count},
+          {"all_cases", shard.all_cases},
+          {"all_cases_hash", shard.all_cases_hash},
+          {"all_ids_sum", shard.all_ids_sum},
+          {"named_by_impl", shard.named_by_impl}};
+}
+
 }  // namespace
 
 std::string fact_named(const Facts& facts, const std::string& name) {
@@ -50,6 +59,8 @@ std::string run_json(const RunRecord& run) {
                {"resumed", run.resumed},
                {"cases", run.cases},
                {"cases_hash", run.cases_hash},
+               {"shard", run.shard ? shard_json(*run.shard) : Json()},
+               {"merged_shards", run.merged_shards},
                {"fail_on", run.fail_on},
                {"min_tested", run.min_tested ? Json(*run.min_tested) : Json()},
                {"settings", facts_json(run.settings)},

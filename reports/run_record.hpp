@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "reports/shard_record.hpp"
+
 namespace attndiff {
 
 using Facts = std::vector<std::pair<std::string, std::string>>;
@@ -33,7 +35,9 @@ struct RunRecord {
   std::string suite;
   std::string started;
   int64_t cases = 0;
-  std::string cases_hash;  // of their ids, in order
+  std::string cases_hash;            // of their ids, in order
+  std::optional<ShardRecord> shard;  // where `cases` are only a part of the sweep
+  int64_t merged_shards = 0;
   std::vector<std::string> fail_on;
   std::optional<double> min_tested;  // the share of each implementation's cases to be tested
   Facts settings;                    // the flags that may change a verdict

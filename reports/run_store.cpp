@@ -123,7 +123,11 @@ bool RunStore::drop_torn_line() {
 }
 
 void RunStore::append(const Result& result) {
-  const std::string line = result_line(result) + "\n";
+  append_line(result_line(result));
+}
+
+void RunStore::append_line(std::string line) {
+  line += '\n';
   if (const int code = write_all(results_, line); code != 0) {
     [[maybe_unused]] const int ignored = ftruncate(results_, results_bytes_);
     throw_write_error(code, folder_ / kResults);

@@ -151,6 +151,18 @@ Result read_result(const Json& line) {
   return result;
 }
 
+ShardRecord read_shard(const Json& json) {
+  ShardRecord shard{required(json, "index").get<int64_t>(),
+                    required(json, "count").get<int64_t>(),
+                    required(json, "all_cases").get<int64_t>(),
+                    text_of(json, "all_cases_hash"),
+                    text_of(json, "all_ids_sum"),
+                    value_or<bool>(json, "named_by_impl")};
+  if (shard.index < 1 || shard.index > shard.count)
+    throw InputError("this is damaged: there is no shard " + shard.text());
+  return shard;
+}
+
 RunRecord read_record(const Json& json) {
   RunRecord run;
   run.attndiff_version = text_of(json, "attndiff_version");
@@ -159,6 +171,8 @@ RunRecord read_record(const Json& json) {
   run.started = text_of(json, "started");
   run.cases = value_or<int64_t>(json, "cases");
   run.cases_hash = text_of(json, "cases_hash");
+  if (const Json& shard = field(json, "shard"); !shard.is_null()) run.shard = read_shard(shard);
+  run.merged_shards = value_or<int64_t>(json, "merged_shards");
   run.fail_on = texts_of(json, "fail_on");
   if (const Json& share = field(json, "min_tested"); !share.is_null())
     run.min_tested = share.get<double>();

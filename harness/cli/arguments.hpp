@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@ struct Arguments {
   std::vector<std::string> cases;
   std::vector<std::string> overrides;
   bool quick = false;
+  std::optional<std::string> shard;  // empty text, as from an unset variable, is an error
 
   std::vector<std::string> implementations;
   std::string device = "auto";

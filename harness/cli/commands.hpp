@@ -15,6 +15,7 @@ inline constexpr int kCouldNotTest = 125;
 int run_command(const Arguments& arguments);
 int bisect_command(const Arguments& arguments);
 int explain_command(const Arguments& arguments);
+int merge_command(const Arguments& arguments);
 int compare_command(const Arguments& arguments);
 int report_command(const Arguments& arguments);
 int schema_command(const Arguments& arguments);

@@ -1,5 +1,6 @@
 #include "harness/cli/gate.hpp"
 
+#include "cases/input_error.hpp"
 #include "harness/cli/commands.hpp"
 #include "harness/driver/environment.hpp"
 #include "reports/compare_runs.hpp"
@@ -22,6 +23,8 @@ Gate read_gate(const Arguments& arguments) {
   Gate gate;
   if (!arguments.waivers.empty()) gate.waivers = read_waivers(load_yaml(arguments.waivers));
   if (!arguments.baseline.empty()) gate.baseline = load_run(arguments.baseline);
+  if (gate.baseline && gate.baseline->record.shard)
+    throw InputError("--baseline", "it is one shard; join the shards with `attndiff merge`");
   return gate;
 }
 

@@ -91,6 +91,13 @@ void add_compare_flags(CLI::App& command, Arguments& arguments) {
   add_value(command, "--out", arguments.out, "FILE", "Where to write it (standard output)");
 }
 
+void add_merge_flags(CLI::App& command, Arguments& arguments) {
+  command.add_option("folders", arguments.folders, "The results of every shard")->required();
+  add_value(command, "--out", arguments.out, "DIR", "The folder to write");
+  command.add_flag("--overwrite", arguments.overwrite, "Replace the results in --out");
+  add_gate_flags(command, arguments);
+}
+
 void add_report_flags(CLI::App& command, Arguments& arguments) {
   command.add_option("folder", arguments.subject, "The results of a run or a bisection")
       ->required();
@@ -118,6 +125,13 @@ int dispatch(int argc, char** argv) {
             "A result is slow past this many times the first implementation's time");
   add_value(*run, "--min-tested", arguments.min_tested, "SHARE",
             "Exit 125 unless each implementation is tested on this share of the cases, as in 90%");
+  run->add_option_function<std::string>(
+         "--shard", [&](const std::string& text) { arguments.shard = text; },
+         "Run one part of the sweep, as in 1/4; `merge` joins the parts")
+      ->type_name("I/N|slurm");
+
+  CLI::App* merge = app.add_subcommand("merge", "Join the shards of a sweep, and judge the whole");
+  add_merge_flags(*merge, arguments);
 
   CLI::App* bisect = app.add_subcommand(
       "bisect", "Find the thresholds, bands, patterns and flaky regions along an axis");
@@ -169,6 +183,7 @@ int dispatch(int argc, char** argv) {
   }
   install_signal_handlers();
   if (run->parsed()) return run_command(arguments);
+  if (merge->parsed()) return merge_command(arguments);
   if (bisect->parsed()) return bisect_command(arguments);
   if (explain->parsed()) return explain_command(arguments);
   if (needle->parsed()) return needle_command(arguments, needle_arguments);

@@ -7,6 +7,7 @@
 #include "cases/suite/expand.hpp"
 #include "cases/suite/share.hpp"
 #include "cases/text.hpp"
+#include "harness/cli/shard_flag.hpp"
 #include "harness/driver/installation.hpp"
 #include "harness/driver/suite_file.hpp"
 
@@ -148,6 +149,7 @@ Plan make_plan(const Arguments& arguments) {
                                       " is too large; shorten them with --set");
     }
   }
+  keep_shard(arguments, plan);
   return plan;
 }
 

@@ -8,6 +8,7 @@
 #include "harness/cli/arguments.hpp"
 #include "harness/driver/implementation_config.hpp"
 #include "harness/driver/settings.hpp"
+#include "reports/shard_record.hpp"
 
 namespace attndiff {
 
@@ -17,6 +18,7 @@ struct Plan {
   std::vector<ImplementationConfig> implementations;
   Settings settings;
   std::optional<double> min_tested;
+  std::optional<ShardRecord> shard;
 };
 
 Seconds parse_duration(const std::string& flag, const std::string& text);

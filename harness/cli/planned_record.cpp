@@ -26,6 +26,12 @@ Facts settings_facts(const Settings& settings) {
 
 }  // namespace
 
+std::string hash_of_cases(const std::vector<Case>& cases) {
+  uint64_t hash = 0;
+  for (const Case& c : cases) hash = hash_at(hash, case_id(c));
+  return hex64(hash);
+}
+
 RunRecord planned_record(const std::string& command, const Arguments& arguments, const Plan& plan,
                          const Lineup& lineup) {
   RunRecord record;
@@ -33,9 +39,8 @@ RunRecord planned_record(const std::string& command, const Arguments& arguments,
   record.suite = plan.name;
   record.started = time_now();
   record.cases = std::ssize(plan.cases);
-  uint64_t hash = 0;
-  for (const Case& c : plan.cases) hash = hash_at(hash, case_id(c));
-  record.cases_hash = hex64(hash);
+  record.cases_hash = hash_of_cases(plan.cases);
+  record.shard = plan.shard;
   record.fail_on = plan.settings.policy.added();
   record.settings = settings_facts(plan.settings);
   if (arguments.range.empty()) {

@@ -7,6 +7,7 @@
 #include "cases/input_error.hpp"
 #include "cases/text.hpp"
 #include "harness/cli/planned_record.hpp"
+#include "harness/cli/sweep_ending.hpp"
 #include "reports/comparison_text.hpp"
 #include "reports/releases.hpp"
 #include "reports/run_differences.hpp"
@@ -53,6 +54,8 @@ Session::Session(const std::string& command, const Arguments& arguments, const P
   lineup_.emplace(plan.implementations, plan.settings,
                   [this](std::string_view text) { log(text); });
   check_lineup();
+  if (plan.shard && plan.settings.policy.fails(Verdict::slow))
+    warn("a cost cliff between cases of different shards is not seen");
   open(planned_record(command, arguments, plan, *lineup_));
 }
 
@@ -125,23 +128,6 @@ void Session::log(std::string_view text) {
   }
 }
 
-void Session::note_untested(const std::function<bool(const std::string&)>& was_tested) {
-  std::vector<std::string> idle;
-  for (const Implementation& member : lineup_->members()) {
-    const std::string& name = member.config().name;
-    if (!was_tested(name)) idle.push_back(name);
-    if (member.broke_loading()) record_.untested.push_back(name + ": " + member.loaded().problem);
-  }
-  if (idle.empty()) return;
-  const std::string text = "No case was tested on " + join(idle, ", ") + ".";
-  // A suite may list more than this machine can run. What --impl names must be tested.
-  if (idle.size() == plan_->implementations.size() || !arguments_.implementations.empty()) {
-    record_.untested.push_back(text);
-  } else {
-    std::cout << printable(text) << '\n';
-  }
-}
-
 /// A sweep of several kernels is no series of releases, unless each has a set-up of its own. Those
 /// of a bisection may be builds of one kernel, unless all are shipped ones.
 bool Session::holds_releases() const {
@@ -158,8 +144,19 @@ bool Session::holds_releases() const {
 
 int Session::finish(bool found_failure, const std::function<bool(const std::string&)>& was_tested,
                     std::string outcome) {
-  note_untested(was_tested);
-  return conclude(found_failure, {}, std::move(outcome));
+  for (const Implementation& member : lineup_->members()) {
+    if (member.broke_loading())
+      record_.untested.push_back(member.config().name + ": " + member.loaded().problem);
+  }
+  if (record_.shard) {
+    shard_tested_nothing_ =
+        record_.cases > 0 &&
+        std::ranges::none_of(record_.implementations, was_tested, &ImplementationRecord::name);
+    return conclude(found_failure, {}, std::move(outcome));
+  }
+  return conclude(found_failure,
+                  idle_obstacles(record_, !arguments_.implementations.empty(), was_tested),
+                  std::move(outcome));
 }
 
 int Session::conclude(bool found_failure, const std::vector<std::string>& untested,
@@ -167,12 +164,15 @@ int Session::conclude(bool found_failure, const std::vector<std::string>& untest
   store_->sync();
   record_.untested.insert(record_.untested.end(), untested.begin(), untested.end());
   std::vector<std::string> obstacles = record_.untested;
+  // Not stored, since other shards may make up for it.
+  if (shard_tested_nothing_) obstacles.emplace_back("no case of this shard was tested");
   if (gate_.is_set() || record_.min_tested || holds_releases()) {
     // From the files, so that `compare` and `report` are sure to say the same later.
     StoredRun run = load_run(store_->folder());
     run.record = record_;
     run.record.exit_code = exit_code_of(found_failure, obstacles);
-    obstacles = obstacles_of(run);
+    // How much of a sharded sweep was tested is for `merge` to judge.
+    if (!record_.shard) obstacles = obstacles_of(run);
     if (holds_releases()) {
       const std::vector<StoredRun> releases = implementations_as_releases(run);
       std::cout << (run.is_bisection() ? "" : "\n")
@@ -186,6 +186,7 @@ int Session::conclude(bool found_failure, const std::vector<std::string>& untest
       outcome = comparison_outcome(comparison);
     }
   }
+  if (record_.shard) outcome += " (shard " + record_.shard->text() + " only)";
   const int code = exit_code_of(found_failure, obstacles);
   record_.exit_code = code;
   record_.seconds += Seconds(std::chrono::steady_clock::now() - start_).count();

@@ -42,7 +42,6 @@ class Session {
  private:
   void check_lineup() const;
   void take_up_earlier_results();
-  void note_untested(const std::function<bool(const std::string&)>& was_tested);
   bool holds_releases() const;
   void log(std::string_view text);
 
@@ -50,6 +49,7 @@ class Session {
   const Plan* plan_ = nullptr;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   Gate gate_;
+  bool shard_tested_nothing_ = false;
   RunRecord record_;
   std::vector<Result> earlier_;
   ResultIndex earlier_index_;

@@ -1,0 +1,67 @@
+#include <algorithm>
+#include <fstream>
+#include <iostream>
+
+#include "cases/input_error.hpp"
+#include "cases/text.hpp"
+#include "harness/cli/commands.hpp"
+#include "harness/cli/sweep_ending.hpp"
+#include "harness/driver/interruption.hpp"
+#include "reports/shard_set.hpp"
+#include "reports/terminal_text.hpp"
+
+namespace attndiff {
+namespace {
+
+/// Line for line, so that fields which this build does not know are kept.
+void copy_shard(const StoredRun& shard, RunStore& store) {
+  std::ifstream results(shard.folder / "results.jsonl", std::ios::binary);
+  int64_t copied = 0;
+  for (std::string line; std::getline(results, line);) {
+    throw_if_interrupted();
+    if (trimmed(line).empty()) continue;
+    store.append_line(line);
+    ++copied;
+  }
+  if (copied != std::ssize(shard.results))
+    throw std::runtime_error(shard.folder.string() + " changed while it was being merged");
+  std::ifstream log(shard.folder / "workers.log", std::ios::binary);
+  if (const std::string text{std::istreambuf_iterator<char>(log), {}}; !text.empty())
+    store.log(text);
+}
+
+}  // namespace
+
+int merge_command(const Arguments& arguments) {
+  if (arguments.out.empty()) throw InputError("--out", "name the folder to write");
+  for (const std::string& folder : arguments.folders) {
+    if (std::error_code error; std::filesystem::equivalent(folder, arguments.out, error))
+      throw InputError("--out", "it is one of the folders to merge");
+  }
+  Session session("run", arguments);
+  const std::vector<StoredRun> shards = load_shards(arguments.folders);
+  const RunRecord record = merged_record(shards);
+  session.open(record);
+  std::cout << printable(record.suite) << ": " << counted(record.cases, "case") << " on "
+            << counted(std::ssize(record.implementations), "implementation") << ", from "
+            << counted(std::ssize(shards), "shard") << "\n\n";
+
+  Summary summary(shards.front().policy());
+  BitEquality bits;
+  for (const StoredRun& shard : shards) {
+    copy_shard(shard, session.store());
+    for (const Result& result : shard.results) {
+      bits.add(result);
+      summary.add(result);
+    }
+  }
+  const std::string outcome = print_sweep(summary, bits, session);
+  const bool named_by_impl = std::ranges::any_of(shards, [](const StoredRun& run) {
+    return run.record.shard && run.record.shard->named_by_impl;
+  });
+  const auto was_tested = [&](const std::string& name) { return summary.tested_by(name) > 0; };
+  return session.conclude(summary.failures() > 0, idle_obstacles(record, named_by_impl, was_tested),
+                          outcome);
+}
+
+}  // namespace attndiff

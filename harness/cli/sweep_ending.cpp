@@ -1,0 +1,38 @@
+#include "harness/cli/sweep_ending.hpp"
+
+#include <iostream>
+
+#include "cases/text.hpp"
+#include "reports/separating_axes.hpp"
+#include "reports/terminal_text.hpp"
+
+namespace attndiff {
+
+std::string print_sweep(const Summary& summary, const BitEquality& bits, Session& session) {
+  std::cout << summary.text(bits, !session.is_gated());
+  if (summary.failures() > 0 && summary.results() > 1 && !session.is_gated()) {
+    const StoredRun stored = load_run(session.store().folder());
+    std::cout << separating_axes_text(separating_axes(stored.results, stored.policy()));
+  }
+  std::string outcome =
+      with_commas(summary.failures()) + " of " + counted(summary.results(), "result") + " failed";
+  if (summary.tested() < summary.results())
+    outcome += ", " + with_commas(summary.results() - summary.tested()) + " not tested";
+  return outcome;
+}
+
+std::vector<std::string> idle_obstacles(const RunRecord& record, bool named_by_impl,
+                                        const std::function<bool(const std::string&)>& was_tested) {
+  std::vector<std::string> idle;
+  for (const ImplementationRecord& implementation : record.implementations) {
+    if (!was_tested(implementation.name)) idle.push_back(implementation.name);
+  }
+  if (idle.empty()) return {};
+  const std::string text = "No case was tested on " + join(idle, ", ") + ".";
+  // A suite may list more than this machine can run. What --impl names must be tested.
+  if (idle.size() == record.implementations.size() || named_by_impl) return {text};
+  std::cout << printable(text) << '\n';
+  return {};
+}
+
+}  // namespace attndiff
