@@ -15,6 +15,7 @@ def test_bisect_names_the_last_good_and_first_bad_length(attndiff, suite, thresh
     assert f"kv_len={threshold} " in search["repro"]
 
 
+@pytest.mark.unsanitized
 def test_an_honest_kernel_has_no_threshold(attndiff):
     flags = ("--impl=cpu", "--range=1..64k", "--max-modulus=1")
     run = attndiff("bisect", "long-decode", *flags, *CPU)

@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.unsanitized
+
 SUBJECT = """
 import random
 import numpy as np

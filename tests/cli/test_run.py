@@ -30,6 +30,7 @@ def test_a_result_line_has_the_promised_fields(attndiff):
     assert run.record["finished"] is True
 
 
+@pytest.mark.unsanitized
 def test_a_long_prefill_samples_rows_but_screens_every_telescope_row(attndiff, suite):
     long = suite("matrices: [{q_len: same, kv_len: 4k, heads: 2, head_dim: 48}]")
     normal, telescope = attndiff("run", long, "--impl", "cpu", *CPU).results
@@ -60,6 +61,7 @@ def test_the_repro_command_gives_the_same_result_from_another_folder(attndiff, t
     assert not list(tmp_path.rglob("pwned"))
 
 
+@pytest.mark.unsanitized
 def test_the_example_kernel_passes_what_it_takes(attndiff, build):
     run = attndiff("run", "smoke", "--impl", build / "lib/attndiff/cpu/libexample.so", *CPU)
     assert run.code == 0

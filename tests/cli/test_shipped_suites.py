@@ -4,7 +4,16 @@ CPU = ("--device", "cpu")
 INCIDENTS = ["gpt-oss-sinks", "backend-matrix", "fallback-cliff", "padded-prompt"]
 
 
-@pytest.mark.parametrize("name", [*INCIDENTS, "features", "model-shapes", "edges"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "features",
+        *(
+            pytest.param(name, marks=pytest.mark.unsanitized)
+            for name in [*INCIDENTS, "model-shapes", "edges"]
+        ),
+    ],
+)
 def test_the_built_in_kernels_pass_the_quick_part(attndiff, name):
     run = attndiff("run", name, "--quick", *CPU)
     assert run.code == 0, run.stdout
