@@ -55,7 +55,7 @@ int merge_command(const Arguments& arguments) {
       summary.add(result);
     }
   }
-  const std::string outcome = print_sweep(summary, bits, session);
+  const std::string outcome = print_sweep(summary, bits, session, arguments.program);
   const bool named_by_impl = std::ranges::any_of(shards, [](const StoredRun& run) {
     return run.record.shard && run.record.shard->named_by_impl;
   });

@@ -31,7 +31,7 @@ int run_command(const Arguments& arguments) {
               << printable(session.store().folder().string()) << '\n';
     throw;
   }
-  const std::string outcome = print_sweep(summary, bits, session);
+  const std::string outcome = print_sweep(summary, bits, session, plan.settings.program);
   return session.finish(
       summary.failures() > 0, [&](const std::string& name) { return summary.tested_by(name) > 0; },
       outcome);

@@ -8,11 +8,18 @@
 
 namespace attndiff {
 
-std::string print_sweep(const Summary& summary, const BitEquality& bits, Session& session) {
+std::string print_sweep(const Summary& summary, const BitEquality& bits, Session& session,
+                        const std::string& program) {
   std::cout << summary.text(bits, !session.is_gated());
   if (summary.failures() > 0 && summary.results() > 1 && !session.is_gated()) {
     const StoredRun stored = load_run(session.store().folder());
     std::cout << separating_axes_text(separating_axes(stored.results, stored.policy()));
+  }
+  if (summary.faults() > 0) {
+    std::cout << "For a failure's cause and a reproducer: "
+              << printable(shell_word(program) + " explain " +
+                           shell_word(session.store().folder().string()))
+              << '\n';
   }
   std::string outcome =
       with_commas(summary.failures()) + " of " + counted(summary.results(), "result") + " failed";

@@ -11,7 +11,8 @@
 namespace attndiff {
 
 /// Prints the summary. Returns the words of the last line.
-std::string print_sweep(const Summary& summary, const BitEquality& bits, Session& session);
+std::string print_sweep(const Summary& summary, const BitEquality& bits, Session& session,
+                        const std::string& program);
 
 /// The obstacle, if any, in implementations that no case tested. A mere warning is printed instead.
 std::vector<std::string> idle_obstacles(const RunRecord& record, bool named_by_impl,

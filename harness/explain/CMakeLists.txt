@@ -13,4 +13,4 @@ target_link_libraries(attndiff_explain
   PUBLIC attndiff_harness
   PRIVATE attndiff_formats fmt::fmt-header-only nlohmann_json::nlohmann_json)
 # The oracle does the heavy work.
-target_compile_options(attndiff_explain PRIVATE -O1)
+target_compile_options(attndiff_explain PRIVATE ${ATTNDIFF_LIGHT_OPTIMISATION})

@@ -6,4 +6,4 @@ target_link_libraries(attndiff_needle
   PUBLIC attndiff_harness
   PRIVATE fmt::fmt-header-only nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 # It waits on a server, so all that counts is how soon it builds.
-target_compile_options(attndiff_needle PRIVATE -Og)
+target_compile_options(attndiff_needle PRIVATE $<IF:$<BOOL:${ATTNDIFF_SANITIZE}>,-O0,-Og>)

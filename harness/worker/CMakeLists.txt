@@ -20,3 +20,7 @@ set_target_properties(attndiff_worker_host PROPERTIES
   BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
 
 attndiff_add_gpu_library(device SOURCES device/gpu_module.hip)
+
+if(ATTNDIFF_SANITIZE)
+  target_compile_options(attndiff_protocol PRIVATE ${ATTNDIFF_LIGHT_OPTIMISATION})
+endif()

@@ -16,8 +16,13 @@ from recorded_call import BF16, INOUT, OUT, Call, CannotRunError, Tensor, widene
 BASIC_KEYWORDS = ("causal", "window", "sinks", "scale", "splits")  # all that **kwargs is given
 FLAGS = ("causal", "top_left", "rope_interleaved")
 KV_FORMATS = {
-    6: "int8", 7: "fp8-e4m3", 8: "fp8-e5m2", 9: "fp8-e4m3-fnuz", 10: "fp8-e5m2-fnuz",
-    11: "q8_0", 12: "q4_0",
+    6: "int8",
+    7: "fp8-e4m3",
+    8: "fp8-e5m2",
+    9: "fp8-e4m3-fnuz",
+    10: "fp8-e5m2-fnuz",
+    11: "q8_0",
+    12: "q4_0",
 }
 
 

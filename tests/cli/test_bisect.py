@@ -3,7 +3,7 @@ import pytest
 CPU = ("--device", "cpu")
 
 
-@pytest.mark.parametrize("threshold", [2, 777, 4097])
+@pytest.mark.parametrize("threshold", [2, 777, pytest.param(4097, marks=pytest.mark.unsanitized)])
 def test_bisect_names_the_last_good_and_first_bad_length(attndiff, suite, threshold):
     fault = suite(f"extends: seeded-lost-key\noptions: {{from: {threshold}}}")
     run = attndiff("bisect", "long-decode", "--impl", fault, "--range", "1..5k", *CPU)

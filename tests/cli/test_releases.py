@@ -31,6 +31,7 @@ def search(attndiff, kernel):
     return search
 
 
+@pytest.mark.unsanitized
 def test_folders_in_order_give_each_threshold_and_where_it_first_moved(attndiff, search):
     for release, lost_from in LOST_FROM.items():
         search(release, lost_from)
@@ -44,6 +45,7 @@ def test_folders_in_order_give_each_threshold_and_where_it_first_moved(attndiff,
     assert attndiff("compare", "v3", "v1", "v4").code == 0
 
 
+@pytest.mark.unsanitized
 def test_one_bisection_can_hold_the_releases(attndiff, kernel):
     flags = [f"--impl={kernel(*release)}" for release in LOST_FROM.items()]
     run = attndiff("bisect", CASE, *flags, "--range=1..1k", *CPU)
@@ -63,6 +65,7 @@ def test_a_sweep_gives_thresholds_at_its_own_lengths(attndiff, kernel):
     assert rows(attndiff("compare", run.out)) == rows(run)
 
 
+@pytest.mark.unsanitized
 def test_a_shorter_search_is_lost_coverage_and_no_fix(attndiff, search):
     search("v1", 700)
     search("v2", 700, "1..512")

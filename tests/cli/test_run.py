@@ -7,6 +7,7 @@ CPU = ("--device", "cpu")
 NO_GPU = {"CUDA_VISIBLE_DEVICES": "-1", "HIP_VISIBLE_DEVICES": "-1"}
 
 
+@pytest.mark.unsanitized
 def test_smoke_passes_on_every_built_in_at_both_wave_sizes(attndiff):
     names = ["fused", "splitkv", "fused-wave32", "splitkv-wave32", "cpu"]
     run = attndiff("run", "smoke", *CPU, *(f"--impl={name}" for name in names))
@@ -40,6 +41,7 @@ def test_a_long_prefill_samples_rows_but_screens_every_telescope_row(attndiff, s
     assert few.results[0]["rows_checked"] == 10
 
 
+@pytest.mark.unsanitized
 def test_one_lost_key_in_a_million_is_seen_by_telescope_inputs_alone(attndiff, suite):
     decode = suite("matrices: [{kv_len: 1M, heads: 2, kv_heads: 1, head_dim: 16, dtype: bf16}]")
     fault = suite("extends: seeded-lost-key\noptions: {wraps: '${lib}/cpu/libeigen.so'}")

@@ -14,6 +14,7 @@ INCIDENTS = ["gpt-oss-sinks", "backend-matrix", "fallback-cliff", "padded-prompt
         ),
     ],
 )
+@pytest.mark.long
 def test_the_built_in_kernels_pass_the_quick_part(attndiff, name):
     run = attndiff("run", name, "--quick", *CPU)
     assert run.code == 0, run.stdout

@@ -67,6 +67,7 @@ def run_page(markdown, build, folder):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if "```sh" in page.read_text()], ids=lambda page: page.name
 )
+@pytest.mark.long
 def test_a_pages_commands_exit_as_it_says(page, build, tmp_path):
     markdown = page.read_text()
     assert list(commands(markdown))

@@ -98,3 +98,11 @@ def misbehaves(build, suite):
         return suite(json.dumps({"name": what, "path": path, "options": options, **more}))
 
     return config
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Python hosts the worker of each test that writes a kernel."""
+    for item in items:
+        if "kernel" in item.fixturenames:
+            item.add_marker(pytest.mark.unsanitized)

@@ -15,6 +15,7 @@ std::string shrunk_text(const std::string& failing, const FailsLikewise& is_stru
 }  // namespace
 
 TEST_CASE("shrinking finds a threshold and drops every option that plays no part") {
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): every run must draw the same triggers.
   std::mt19937_64 random(1);
   for (int i = 0; i < 50; ++i) {
     const auto from = static_cast<int64_t>(129 + random() % 1'000'000);

@@ -136,6 +136,7 @@ def test_the_table_holds_the_whole_catalogue(attndiff):
     assert set(listed) == set(CAUSES) | OTHERS
 
 
+@pytest.mark.long
 def test_four_causes_in_five_are_named_and_none_wrongly(attndiff, explain, suite):
     missed, wrong = [], []
     for fault, (_, right, *_) in CAUSES.items():

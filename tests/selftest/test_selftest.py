@@ -12,6 +12,7 @@ def scorecard(folder):
     return json.loads((folder / "selftest.json").read_text())
 
 
+@pytest.mark.long
 def test_the_host_sized_selftest_catches_every_fault_with_no_false_alarm(attndiff, listed_faults):
     run = attndiff("selftest", "--quick", *CPU, "--out", "out")
     assert run.code == 0, run.stdout
