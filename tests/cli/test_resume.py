@@ -13,7 +13,11 @@ def facts(run):
 
 
 def summary(run):
-    return [line for line in run.stdout.splitlines()[:-1] if not line.startswith("Resuming")]
+    return [
+        line
+        for line in run.stdout.replace(str(run.out), "OUT").splitlines()[:-1]
+        if not line.startswith("Resuming")
+    ]
 
 
 def killed_copy(run, whole_lines):
