@@ -4,6 +4,8 @@ import os
 import random
 import re
 
+import pytest
+
 SEED = int(os.environ.get("EXPLAIN_SEED", "0"))
 PROMPT = "operator=cached-attention q_len=1 decodes=1 prompt_window={longer}"
 EMPTY_ROWS = "q_len=4 mask=boolean masked_rows=true"
