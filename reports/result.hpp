@@ -51,6 +51,9 @@ struct Result {
     return is_tested(verdict) || (verdict == Verdict::inconclusive && measured);
   }
 
+  /// It gave an output, and no check found that wrong.
+  bool has_right_output() const { return measured && !always_fails(verdict); }
+
   /// The worst check gives the verdict, and the first of the worst gives the message.
   void add_check(std::string name, Verdict outcome, const std::string& finding) {
     checks.push_back({std::move(name), outcome});

@@ -58,6 +58,7 @@ std::vector<Yardstick> CostHistory::exceeded_by(const Case& c, double seconds) c
   std::vector<Yardstick> exceeded;
   if (seconds < kLeastSlowSeconds) return exceeded;
   const uint64_t own_id = case_id(c);
+  const Work own_work = work_of(c);
   for (const auto& [name, seen] : values_by_axis_) {
     const auto field = axis_named(name).field;
     std::vector<int64_t> values(seen.begin(), seen.end());
@@ -69,7 +70,7 @@ std::vector<Yardstick> CostHistory::exceeded_by(const Case& c, double seconds) c
       const auto known = seconds_by_id_.find(case_id(other));
       if (known == seconds_by_id_.end() || known->first == own_id) continue;
       const Yardstick yardstick{normalised(other), known->second,
-                                growth_from(work_of(other), work_of(c))};
+                                growth_from(work_of(other), own_work)};
       if (yardstick.is_exceeded_by(seconds)) exceeded.push_back(yardstick);
       break;
     }

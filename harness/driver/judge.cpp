@@ -51,7 +51,7 @@ Result Judge::judge(const Case& c, Implementation& implementation) {
 }
 
 void Judge::check_options(Result& result, const Implementation& implementation) {
-  if (!result.measured || always_fails(result.verdict) || is_sparse(result.axes)) return;
+  if (!result.has_right_output() || is_sparse(result.axes)) return;
   const auto [known, is_new] = unrevealed_.try_emplace({result.rounding, result.axes.lse});
   if (is_new)
     known->second =

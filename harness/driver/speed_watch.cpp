@@ -12,10 +12,6 @@ namespace {
 
 constexpr int kConfirmingRounds = 3;
 
-bool has_right_output(const Result& result) {
-  return result.measured && !always_fails(result.verdict);
-}
-
 /// As a result records it. Nothing if the case now gives no output, which confirms nothing.
 std::optional<Timing> time_again(const Case& c, Implementation& implementation) {
   struct NoTime : std::exception {};
@@ -64,7 +60,7 @@ std::optional<std::string> confirm(const Result& suspect, Implementation& implem
 }  // namespace
 
 void SpeedWatch::check(Result& result, Implementation& implementation) {
-  if (has_right_output(result)) {
+  if (result.has_right_output()) {
     check_on_device(result, implementation);
     check_cliff(result, implementation);
     check_pace(result, implementation);
@@ -74,7 +70,7 @@ void SpeedWatch::check(Result& result, Implementation& implementation) {
 
 void SpeedWatch::remember(const Result& result, Implementation& implementation) {
   if (pacer_ == nullptr) pacer_ = &implementation;
-  if (!has_right_output(result)) return;
+  if (!result.has_right_output()) return;
   const double seconds = result.measured->wall_seconds;
   if (pacer_ == &implementation && settings_.max_slowdown)
     pace_ = {result.axes, seconds, 1, *settings_.max_slowdown};
