@@ -8,7 +8,7 @@ add_library(attndiff_explain STATIC
   hypotheses/stored_inputs.cpp hypotheses/strides.cpp hypotheses/tiles.cpp
   output/bug_report.cpp output/cause_section.cpp output/expected_rows.cpp
   output/explanation_folder.cpp output/explanation_json.cpp output/reproducer.cpp
-  output/safetensors.cpp output/sections.cpp)
+  output/reproducer_scripts.cpp output/safetensors.cpp output/sections.cpp)
 target_link_libraries(attndiff_explain
   PUBLIC attndiff_harness
   PRIVATE attndiff_formats fmt::fmt-header-only nlohmann_json::nlohmann_json)

@@ -39,6 +39,7 @@ RawCall = struct(
     ("scalars scalar_count tensors tensor_count workspace workspace_bytes stream", c_int64),
 )
 HOST, HIP = 1, 2
+UNSUPPORTED, OUT_OF_MEMORY = 1, 4
 
 
 class Gpu:
@@ -75,12 +76,17 @@ class Gpu:
         self._call(3, address)
 
 
-class Kernel:
-    def __init__(self, path: str, about: dict[str, Any]) -> None:
-        library = ctypes.CDLL(os.path.abspath(path))
-        library.attndiff_plugin_entry.restype = ctypes.POINTER(Table)
-        self._table = library.attndiff_plugin_entry(1).contents
-        pairs = [(name.encode(), value.encode()) for name, value in about["options"].items()]
+def message_of(status: int, reply: Any) -> str:
+    text = str(reply.text.decode(errors="replace"))
+    if status in (UNSUPPORTED, OUT_OF_MEMORY):
+        raise CannotRunError(text)
+    return text
+
+
+class TableKernel:
+    def __init__(self, table: Any, options: dict[str, str], library: Any = None) -> None:
+        self._table = table
+        pairs = [(os.fsencode(name), os.fsencode(value)) for name, value in options.items()]
         self._options = (Option * len(pairs))(*pairs)
         description, reply = Description(sizeof(Description)), Reply(sizeof(Reply))
         if self._table.describe(self._options, len(pairs), byref(description), byref(reply)):
@@ -102,10 +108,11 @@ class Kernel:
         raw = RawCall(sizeof(RawCall), call.operator.encode(), *lists)
 
         table, plan, reply = self._table, c_void_p(), Reply(sizeof(Reply))
-        if (table.supports and table.supports(self._self, byref(raw), byref(reply))) or (
-            table.prepare and table.prepare(self._self, byref(raw), byref(plan), byref(reply))
-        ):
-            return str(reply.text.decode(errors="replace"))
+        status = table.supports(self._self, byref(raw), byref(reply)) if table.supports else 0
+        if table.prepare and not status:
+            status = table.prepare(self._self, byref(raw), byref(plan), byref(reply))
+        if status:
+            return message_of(status, reply)
         workspace = Buffer({"name": "", "bytes": reply.workspace, "idle_bytes": 0}, {})
         starts = {
             buffer: self._gpu.upload(buffer) if self._gpu else buffer.whole.ctypes.data
@@ -123,4 +130,11 @@ class Kernel:
             table.release(self._self, plan)
         if not workspace.guards_intact():
             return "it wrote outside the workspace"
-        return str(reply.text.decode(errors="replace")) if status else None
+        return message_of(status, reply) if status else None
+
+
+class Kernel(TableKernel):
+    def __init__(self, path: str, about: dict[str, Any]) -> None:
+        library = ctypes.CDLL(os.path.abspath(path))
+        library.attndiff_plugin_entry.restype = ctypes.POINTER(Table)
+        super().__init__(library.attndiff_plugin_entry(1).contents, about["options"], library)

@@ -1,13 +1,15 @@
 """Calls an attention kernel on the inputs that it failed on, and checks what it does.
 
-    python3 repro.py [KERNEL]
+    python3 repro.py [KERNEL] [--option NAME=VALUE]...
 
-KERNEL replaces the recorded library or FILE.py:FUNCTION. It needs NumPy, and what the kernel needs.
+KERNEL replaces the recorded library or FILE.py:FUNCTION, and --option one of its recorded options.
+It needs NumPy, and what the kernel needs.
 Exit codes: 1 the failure showed, or the kernel hung; 0 it did not; 2 the kernel cannot run here.
 """
 
 from __future__ import annotations
 
+import argparse
 import faulthandler
 import importlib
 import sys
@@ -91,17 +93,36 @@ def faults(kernel: Any, manifest: dict[str, Any], arrays: Arrays) -> Iterator[st
             first = bits
 
 
+def read_arguments() -> tuple[str | None, dict[str, str]]:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("kernel", nargs="?")
+    parser.add_argument("--option", action="append", default=[])
+    arguments = parser.parse_args()
+    if not all("=" in option for option in arguments.option):
+        parser.error("--option takes NAME=VALUE")
+    return arguments.kernel, dict(option.split("=", 1) for option in arguments.option)
+
+
+def cannot_run(error: Exception) -> int:
+    print(f"cannot run: {error}", file=sys.stderr)
+    return 2
+
+
 def main() -> int:
     faulthandler.enable()
+    path, options = read_arguments()
     try:
         manifest, arrays = load(Path(__file__).with_name("tensors.safetensors"))
         about = manifest["kernel"]
+        about["options"].update(options)
         caller = importlib.import_module(f"call_{about['kind']}")
-        kernel = caller.Kernel(sys.argv[1] if len(sys.argv) > 1 else about["path"], about)
+        kernel = caller.Kernel(path or about["path"], about)
     except (CannotRunError, ImportError, OSError, ValueError) as error:
-        print(f"cannot run: {error}", file=sys.stderr)
-        return 2
-    fault = next(faults(kernel, manifest, arrays), None)
+        return cannot_run(error)
+    try:
+        fault = next(faults(kernel, manifest, arrays), None)
+    except CannotRunError as error:
+        return cannot_run(error)
     print(f"FAILED: {fault}" if fault else "The failure did not show.")
     return 1 if fault else 0
 

@@ -117,9 +117,54 @@ def test_the_script_makes_the_same_call_to_pytorch(explain, needs, reproduce):
     case = "batch=2 q_len=5 kv_heads=2 layout=left-padded window=30 alibi=true mask=boolean"
     limits = ["--max-rel-l2", "1e-12", *UNSHRUNK]
     folder = explain("--case", case, "--impl", "torch-flash", *limits).out
-    assert (folder / "call_sdpa.py").is_file()
     done = reproduce(folder)
     assert (done.returncode, done.stdout) == (0, "The failure did not show.\n"), done.stderr
+
+    # It runs the copy beside it, and not the installed adapter.
+    copy = folder / "attndiff_adapter/adapters/torch_sdpa.py"
+    copy.write_text(copy.read_text().replace('call.reals["scale"]', "1.0"))
+    assert "over budget" in reproduce(folder).stdout
+
+
+ADAPTER = """
+from attndiff.adapter import Adapter, Plan
+from attndiff.errors import UnsupportedError
+from attndiff.numpy_arrays import NumpyArrays
+
+class FirstValue(Adapter):
+    names = ("q", "k", "v", "out", "scale", "causal")
+
+    def __init__(self, settings):
+        self.arrays, self.gain = NumpyArrays(), float(settings.options["gain"])
+
+    def check(self, call):
+        if self.gain < 0:
+            raise UnsupportedError("no negative gain")
+
+    def prepare(self, call):
+        return Plan(self.run)
+
+    def run(self, call):
+        with self.arrays.views(call) as views:
+            views["out"][...] = self.gain * views["v"][:, :, :1]
+"""
+
+
+@pytest.mark.unsanitized
+def test_an_adapter_runs_without_attndiff_and_with_other_options(
+    explain, needs, reproduce, suite, tmp_path
+):
+    needs("numpy")
+    (tmp_path / "first.py").write_text(ADAPTER)
+    config = suite(json.dumps({"path": "first.py:FirstValue", "options": {"gain": 2}}))
+    folder = explain("--case", "kv_len=1", "--impl", config, *UNSHRUNK).out
+    assert "over budget" in reproduce(folder).stdout
+    assert reproduce(folder, "--option", "gain=1").returncode == 0
+    declined = reproduce(folder, "--option", "gain=-1")
+    assert (declined.returncode, declined.stderr) == (2, "cannot run: no negative gain\n")
+
+    explain("--case", "kv_len=9", "--impl", "seeded:input-modified", "--overwrite", *UNSHRUNK)
+    assert not list(folder.glob("*adapter*"))
 
 
 def test_the_fault_in_pytorch_231_is_named_and_reproduced(attndiff, lacking, reproduce):

@@ -16,8 +16,9 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::array kExplanationFiles = {
-    "explanation.json", "bug-report.md",    "kernel.log",     "tensors.safetensors", "repro.py",
-    "recorded_call.py", "call_function.py", "call_plugin.py", "call_sdpa.py"};
+    "explanation.json", "bug-report.md",    "kernel.log",       "tensors.safetensors",
+    "repro.py",         "recorded_call.py", "call_function.py", "call_plugin.py",
+    "call_adapter.py",  kAdapterCopy,       "call_sdpa.py"};  // which earlier versions wrote
 
 }  // namespace
 
@@ -40,7 +41,11 @@ void check_explanation_folder(const fs::path& folder, bool overwrite) {
 void write_explanation_folder(const fs::path& folder, const std::vector<NamedFile>& files) {
   fs::create_directories(folder);
   // Nothing is replaced until all is written, so a full disk loses no earlier explanation.
-  const auto draft_of = [&](const NamedFile& file) { return folder / ("." + file.name + ".part"); };
+  const auto draft_of = [&](const NamedFile& file) {
+    std::string flat = file.name;
+    std::ranges::replace(flat, '/', '.');
+    return folder / ("." + flat + ".part");
+  };
   for (const NamedFile& file : files) {
     std::ofstream stream(draft_of(file), std::ios::binary);
     stream << file.content;
@@ -52,8 +57,12 @@ void write_explanation_folder(const fs::path& folder, const std::vector<NamedFil
     throw std::system_error(code, std::generic_category(),
                             "cannot write " + (folder / file.name).string());
   }
+  fs::remove_all(folder / kAdapterCopy);
   for (const char* name : kExplanationFiles) fs::remove(folder / name);
-  for (const NamedFile& file : files) fs::rename(draft_of(file), folder / file.name);
+  for (const NamedFile& file : files) {
+    fs::create_directories((folder / file.name).parent_path());
+    fs::rename(draft_of(file), folder / file.name);
+  }
 }
 
 }  // namespace attndiff::explain

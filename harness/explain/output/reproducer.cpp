@@ -1,11 +1,8 @@
 #include "harness/explain/output/reproducer.hpp"
 
-#include <fstream>
-#include <sstream>
-
 #include "harness/driver/config_secrets.hpp"
-#include "harness/driver/installation.hpp"
 #include "harness/explain/output/expected_rows.hpp"
+#include "harness/explain/output/reproducer_scripts.hpp"
 #include "reports/json.hpp"
 
 namespace attndiff::explain {
@@ -73,29 +70,15 @@ Json store_call(const CallRecord& record, const std::string& code_path, const st
           {"buffers", store_buffers(record, prefix, file)}};
 }
 
-/// Names the module call_KIND.py.
-std::string caller_kind(const Implementation& implementation) {
-  if (!implementation.config().is_python()) return "plugin";
-  return implementation.path().ends_with("/adapters/torch_sdpa.py:Sdpa") ? "sdpa" : "function";
-}
-
-Json kernel_json(const Implementation& implementation) {
+Json kernel_json(const Implementation& implementation, const Caller& caller) {
   Json options = Json::object();
   for (const auto& [name, value] : implementation.options())
     options[name] = without_secrets(value, implementation.config());
-  return {{"kind", caller_kind(implementation)},
-          {"path", implementation.path()},
+  return {{"kind", caller.kind},
+          {"path", caller.path},
           {"version", implementation.loaded().version},
           {"on_gpu", implementation.on_gpu()},
           {"options", options}};
-}
-
-NamedFile shipped_script(const std::string& name) {
-  const std::filesystem::path path = data_folder() / "python" / "reproducer" / name;
-  std::ostringstream text;
-  if (!(text << std::ifstream(path).rdbuf()))
-    throw std::runtime_error("cannot read " + path.string());
-  return {name, text.str()};
 }
 
 }  // namespace
@@ -104,11 +87,12 @@ std::vector<NamedFile> reproducer_files(const Recording& recording, const Explan
                                         const Implementation& implementation,
                                         const Settings& settings) {
   SafetensorsWriter file;
+  const Caller caller = caller_of(implementation);
   const std::optional<Problem>& problem = recording.problem;
   const Recurrence& recurrence = explanation.recurrence;
   Json manifest = {
       {"case", case_text(recording.axes)},
-      {"kernel", kernel_json(implementation)},
+      {"kernel", kernel_json(implementation, caller)},
       {"timeout_seconds", settings.first_call_limit().count()},
       {"runs", recurrence.is_flaky ? (kCallsForCase + settings.repeat) * recurrence.attempts() : 2},
       {"reruns_must_agree", implementation.config().promises.reruns},
@@ -120,11 +104,11 @@ std::vector<NamedFile> reproducer_files(const Recording& recording, const Explan
   }
   if (recording.bad_output) store_buffers(*recording.bad_output, "bad.", file);
   store_expected_rows(recording, explanation, file);
-  return {{"tensors.safetensors", file.file({{"format_version", std::to_string(kReproducerVersion)},
-                                             {"manifest", dump(manifest, -1)}})},
-          shipped_script("repro.py"),
-          shipped_script("recorded_call.py"),
-          shipped_script("call_" + caller_kind(implementation) + ".py")};
+  std::vector<NamedFile> files = caller.scripts;
+  files.push_back(
+      {"tensors.safetensors", file.file({{"format_version", std::to_string(kReproducerVersion)},
+                                         {"manifest", dump(manifest, -1)}})});
+  return files;
 }
 
 }  // namespace attndiff::explain
