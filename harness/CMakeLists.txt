@@ -10,6 +10,8 @@ add_library(attndiff_harness STATIC
   search/bisection.cpp search/case_probes.cpp search/failure_search.cpp search/grids.cpp
   search/mixed_region.cpp search/periodic_pattern.cpp search/prober.cpp search/region_map.cpp
   search/retry_log.cpp search/threshold_search.cpp)
+target_sources(attndiff_harness PRIVATE driver/crowding.cpp driver/lanes.cpp)
+configure_file(driver/on-gpu.sh "${ATTNDIFF_LIB_DIR}/on-gpu.sh" COPYONLY)
 target_link_libraries(attndiff_harness
   PUBLIC attndiff_protocol attndiff_reports attndiff_suites
   PRIVATE attndiff_parallel fmt::fmt-header-only Threads::Threads)
@@ -25,7 +27,8 @@ add_executable(attndiff
   cli/compare_command.cpp cli/gate.cpp cli/output.cpp cli/planned_record.cpp cli/report_command.cpp
   cli/explain_command.cpp cli/explain_subject.cpp
   cli/run_command.cpp cli/schema_command.cpp cli/session.cpp)
-target_sources(attndiff PRIVATE cli/merge_command.cpp cli/shard_flag.cpp cli/sweep_ending.cpp)
+target_sources(attndiff PRIVATE
+  cli/device_flag.cpp cli/merge_command.cpp cli/shard_flag.cpp cli/sweep_ending.cpp)
 target_sources(attndiff PRIVATE cli/needle_command.cpp cli/needle_flags.cpp cli/needle_plan.cpp)
 target_link_libraries(attndiff PRIVATE attndiff_needle)
 target_link_libraries(attndiff

@@ -83,6 +83,7 @@ std::string result_line(const Result& result) {
                {"message", result.message},
                {"case", axes_json(result.axes)},
                {"device", text_or_null(result.device)},
+               {"gpu_index", result.gpu_index ? Json(*result.gpu_index) : Json()},
                {"rounding", result.rounding},
                {"checks", checks}};
   Json measured = measurement_json(result.measured.value_or(Measurement{}));

@@ -36,7 +36,8 @@ struct Measurement {
 struct Result {
   Case axes;
   std::string implementation;
-  std::string device;  // cpu or gpu; empty if the implementation did not load
+  std::string device;                // cpu or gpu; empty if the implementation did not load
+  std::optional<int64_t> gpu_index;  // as --device numbers them
   std::vector<std::string> rounding;
   Verdict verdict = Verdict::pass;
   std::string message;

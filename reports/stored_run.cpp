@@ -137,6 +137,8 @@ Result read_result(const Json& line) {
   result.verdict = read_verdict(required(line, "verdict"));
   result.message = text_of(line, "message");
   result.device = text_of(line, "device");
+  if (const Json& index = field(line, "gpu_index"); !index.is_null())
+    result.gpu_index = index.get<int64_t>();
   result.rounding = texts_of(line, "rounding");
   const Json& checks = field(line, "checks");
   result.checks.reserve(checks.size());

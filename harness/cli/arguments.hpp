@@ -17,6 +17,7 @@ struct Arguments {
 
   std::vector<std::string> implementations;
   std::string device = "auto";
+  std::string jobs = "1";
   std::string python;
   std::string timeout;
   std::string first_call_timeout;

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <iostream>
 
 #include "harness/cli/commands.hpp"
@@ -72,9 +71,7 @@ int doctor_command(const Arguments& arguments) {
   }
   std::cout << "Implementations, each tried on one small case\n" << table_text(table, "lll");
 
-  const bool lacks_gpu = settings.device == DeviceChoice::gpu && !has_gpu &&
-                         std::ranges::none_of(lineup.members(), &Implementation::on_gpu);
-  if (lacks_gpu || (!all_load && !arguments.implementations.empty())) return kCouldNotTest;
+  if (lineup.lacks_gpu() || (!all_load && !arguments.implementations.empty())) return kCouldNotTest;
   return any_fails ? kFailureFound : kNothingFailed;
 }
 

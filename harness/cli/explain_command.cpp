@@ -22,9 +22,7 @@ void require_loaded(const Lineup& lineup, const Settings& settings) {
   if (!member.is_loaded())
     throw std::runtime_error(name + " did not load: " + member.loaded().problem);
   if (member.on_gpu() || settings.device == DeviceChoice::cpu) return;
-  const std::string& no_gpu = lineup.gpu().problem;
-  if (settings.device == DeviceChoice::gpu && !no_gpu.empty())
-    throw std::runtime_error("--device is gpu, but there is no usable GPU: " + no_gpu);
+  if (lineup.lacks_gpu()) throw std::runtime_error(no_gpu_text(settings, lineup.gpu().problem));
   std::cerr << "attndiff: WARNING: running " << printable(name) << " on the CPU\n";
 }
 

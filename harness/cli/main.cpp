@@ -7,6 +7,7 @@
 #include "cases/text.hpp"
 #include "harness/cli/commands.hpp"
 #include "harness/cli/explain_flags.hpp"
+#include "harness/cli/flags.hpp"
 #include "harness/cli/needle_flags.hpp"
 #include "harness/cli/selftest_command.hpp"
 #include "harness/driver/interruption.hpp"
@@ -14,24 +15,6 @@
 
 namespace attndiff {
 namespace {
-
-/// One value each time the flag is given, so that it cannot swallow the suite's name.
-void add_repeatable(CLI::App& command, const char* flag, std::vector<std::string>& values,
-                    const char* type, const char* help) {
-  command
-      .add_option_function<std::string>(
-          flag, [](const std::string&) {}, help)
-      ->type_name(type)
-      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
-      ->each([&values](const std::string& value) { values.push_back(value); });
-}
-
-void add_value(CLI::App& command, const char* flag, std::string& value, const char* type,
-               const char* help) {
-  command.add_option(flag, value, help)
-      ->type_name(type)
-      ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
-}
 
 void add_case_flags(CLI::App& command, Arguments& arguments) {
   add_repeatable(command, "--set", arguments.overrides, "AXIS=VALUES",
@@ -42,7 +25,8 @@ void add_case_flags(CLI::App& command, Arguments& arguments) {
 void add_implementation_flags(CLI::App& command, Arguments& arguments) {
   add_repeatable(command, "--impl", arguments.implementations, "NAME",
                  "A shipped name, CONFIG.yaml, ./libmine.so or FILE.py:FUNCTION; repeatable");
-  add_value(command, "--device", arguments.device, "auto|cpu|gpu", "Where to run (auto)");
+  add_value(command, "--device", arguments.device, "auto|cpu|gpu[:N]",
+            "Where to run (auto); `run` also takes gpu:0,1 and gpu:all");
   add_value(command, "--python", arguments.python, "PATH",
             "Interpreter for Python implementations (python3)");
   add_value(command, "--timeout", arguments.timeout, "TIME",
@@ -121,6 +105,8 @@ int dispatch(int argc, char** argv) {
   CLI::App* run =
       app.add_subcommand("run", "Run a suite's cases and judge each against the fp64 oracle");
   add_sweep_flags(*run, arguments);
+  add_value(*run, "--jobs", arguments.jobs, "N",
+            "Cases that run at once; with several GPUs, on each (1)");
   add_value(*run, "--max-slowdown", arguments.max_slowdown, "FACTOR",
             "A result is slow past this many times the first implementation's time");
   add_value(*run, "--min-tested", arguments.min_tested, "SHARE",

@@ -7,20 +7,13 @@
 #include "cases/suite/expand.hpp"
 #include "cases/suite/share.hpp"
 #include "cases/text.hpp"
+#include "harness/cli/device_flag.hpp"
 #include "harness/cli/shard_flag.hpp"
 #include "harness/driver/installation.hpp"
 #include "harness/driver/suite_file.hpp"
 
 namespace attndiff {
 namespace {
-
-DeviceChoice parse_device(const std::string& text) {
-  const std::string lower = lowercase(text);
-  if (lower == "auto") return DeviceChoice::automatic;
-  if (lower == "cpu") return DeviceChoice::cpu;
-  if (lower == "gpu") return DeviceChoice::gpu;
-  throw InputError("--device", "expected auto, cpu or gpu, not " + in_quotes(text));
-}
 
 RowChoice parse_rows(const std::string& text) {
   if (lowercase(text) == "auto") return std::nullopt;
@@ -65,7 +58,11 @@ Seconds parse_duration(const std::string& flag, const std::string& text) {
 Settings read_settings(const Arguments& arguments) {
   Settings settings;
   settings.program = resolved_program("", arguments.program);
-  settings.device = parse_device(arguments.device);
+  const auto [device, spread] = parse_device(arguments.device);
+  if (spread.all_gpus || spread.gpus.size() > 1)
+    throw InputError("--device", "only `run` takes several GPUs; name one, as in gpu:0");
+  settings.device = device;
+  if (!spread.gpus.empty()) settings.lane.gpu = spread.gpus.front();
   if (!arguments.python.empty()) settings.python = resolved_program("", arguments.python);
   if (!arguments.timeout.empty()) settings.timeout = parse_duration("--timeout", arguments.timeout);
   if (!arguments.first_call_timeout.empty()) {
@@ -150,6 +147,16 @@ Plan make_plan(const Arguments& arguments) {
     }
   }
   keep_shard(arguments, plan);
+  return plan;
+}
+
+Plan make_spread_plan(Arguments arguments) {
+  auto [device, spread] = parse_device(arguments.device);
+  spread.jobs = parse_jobs(arguments.jobs);
+  if (device == DeviceChoice::gpu) arguments.device = "gpu";
+  Plan plan = make_plan(arguments);
+  spread.jobs = std::clamp<int64_t>(std::ssize(plan.cases), 1, spread.jobs);
+  plan.spread = std::move(spread);
   return plan;
 }
 

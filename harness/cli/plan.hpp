@@ -7,6 +7,7 @@
 
 #include "harness/cli/arguments.hpp"
 #include "harness/driver/implementation_config.hpp"
+#include "harness/driver/lanes.hpp"
 #include "harness/driver/settings.hpp"
 #include "reports/shard_record.hpp"
 
@@ -17,6 +18,7 @@ struct Plan {
   std::vector<Case> cases;
   std::vector<ImplementationConfig> implementations;
   Settings settings;
+  Spread spread;
   std::optional<double> min_tested;
   std::optional<ShardRecord> shard;
 };
@@ -32,5 +34,7 @@ std::vector<ImplementationConfig> choose_implementations(const Arguments& argume
                                                          const std::string& where);
 
 Plan make_plan(const Arguments& arguments);
+/// For `run`, which also takes --jobs and several GPUs.
+Plan make_spread_plan(Arguments arguments);
 
 }  // namespace attndiff

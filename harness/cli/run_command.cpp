@@ -9,22 +9,32 @@
 #include "reports/terminal_text.hpp"
 
 namespace attndiff {
+namespace {
+
+std::string lanes_text(const Lanes& lanes) {
+  std::vector<std::string> gpus;
+  for (const int64_t gpu : lanes.gpus()) gpus.push_back(std::to_string(gpu));
+  return (lanes.size() > 1 ? ", in " + counted(std::ssize(lanes), "job") : "") +
+         (gpus.empty() ? "" : " on gpu:" + join(gpus, ","));
+}
+
+}  // namespace
 
 int run_command(const Arguments& arguments) {
-  const Plan plan = make_plan(arguments);
+  const Plan plan = make_spread_plan(arguments);
   Session session("run", arguments, plan);
   const GpuFacts& gpu = session.lineup().gpu();
   std::cout << printable(plan.name) << (plan.shard ? ", shard " + plan.shard->text() : "") << ": "
             << counted(std::ssize(plan.cases), "case") << " on "
             << counted(std::ssize(plan.implementations), "implementation")
-            << (gpu.problem.empty() ? ", with " + printable(gpu.name) : "") << "\n\n"
+            << (gpu.problem.empty() ? ", with " + printable(gpu.name) : "")
+            << lanes_text(session.lanes()) << "\n\n"
             << std::flush;
 
   Summary summary(plan.settings.policy);
   BitEquality bits;
   try {
-    sweep(plan.cases, session.lineup(), plan.settings, session.earlier(), session.store(), summary,
-          bits);
+    sweep(plan.cases, session.lanes(), session.earlier(), session.store(), summary, bits);
   } catch (const Interrupted&) {
     std::cout << summary.text(bits, true) << "INTERRUPTED after "
               << counted(summary.results(), "result") << "; --resume completes it. Results: "

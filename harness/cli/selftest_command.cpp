@@ -8,6 +8,8 @@
 #include "cases/input_error.hpp"
 #include "cases/suite/expand.hpp"
 #include "cases/text.hpp"
+#include "harness/cli/device_flag.hpp"
+#include "harness/cli/flags.hpp"
 #include "harness/cli/gate.hpp"
 #include "harness/cli/plan.hpp"
 #include "harness/driver/environment.hpp"
@@ -57,7 +59,8 @@ selftest::SelftestPlan plan_selftest(const Arguments& arguments, const SelftestF
   plan.gpu = probe_gpu(plan.settings);
   const bool on_gpu = plan.gpu.problem.empty();
   const bool small = arguments.quick || !on_gpu;
-  plan.jobs = flags.jobs > 0 ? flags.jobs : std::min<int64_t>(thread_count(), kMostJobs);
+  plan.jobs =
+      !flags.jobs.empty() ? parse_jobs(flags.jobs) : std::min<int64_t>(thread_count(), kMostJobs);
   plan.lengths = selftest_lengths(!flags.lengths.empty() ? flags.lengths
                                   : small                ? "1k,8k"
                                                          : "1k,8k,128k,1M");
@@ -73,7 +76,7 @@ selftest::SelftestPlan plan_selftest(const Arguments& arguments, const SelftestF
       std::erase_if(plan.honest_kernels, [](const auto& config) { return config.is_python(); });
   }
   if (plan.settings.device == DeviceChoice::gpu && !on_gpu)
-    throw std::runtime_error("--device is gpu, but there is no usable GPU: " + plan.gpu.problem);
+    throw std::runtime_error(no_gpu_text(plan.settings, plan.gpu.problem));
   if (plan.settings.device == DeviceChoice::automatic && !on_gpu) {
     std::cerr << "attndiff: WARNING: running the host-sized selftest on the CPU; NO GPU was found: "
               << first_line(plan.gpu.problem) << '\n';
@@ -116,25 +119,29 @@ CLI::App* add_selftest(CLI::App& app, Arguments& arguments, SelftestFlags& flags
   CLI::App* command = app.add_subcommand(
       "selftest",
       "Count the seeded faults that are caught, and the false alarms on honest kernels");
-  const auto add = [&](const char* flag, auto& value, const char* type, const char* help) {
-    return command->add_option(flag, value, help)->type_name(type);
-  };
   command->add_flag("--quick", arguments.quick, "The host-sized form, even on a GPU");
-  add("--part", flags.part, "PART", "Which to run (all)")
+  add_value(*command, "--part", flags.part, "PART", "Which to run (all)")
       ->check(CLI::IsMember({"all", "faults", "honest"}));
-  add("--fault", flags.faults, "NAME", "Only this fault; repeatable")->delimiter(',');
-  add("--lengths", flags.lengths, "LIST",
-      "Of the faults' cases (1k,8k,128k,1M; host-sized: 1k,8k)");
-  add("--honest", flags.honest, "SUITE", "The cases for honest kernels (honest-kernels)");
-  add("--impl", arguments.implementations, "NAME",
-      "An honest kernel, in place of the suite's; repeatable");
-  add("--waivers", arguments.waivers, "FILE", "Confirmed faults of those kernels, in YAML");
-  add("--jobs", flags.jobs, "N", "Parts that run at once (the cores, up to 12)")
-      ->check(CLI::Range(1, 256));
-  add("--device", arguments.device, "auto|cpu|gpu", "Where to run (auto)");
-  add("--python", arguments.python, "PATH", "Interpreter for Python implementations (python3)");
-  add("--timeout", arguments.timeout, "TIME", "A call that takes longer is a hang (30s)");
-  add("--out", arguments.out, "DIR", "Results folder (a new one under attndiff-out/)");
+  add_repeatable(*command, "--fault", flags.faults, "NAME", "Only this fault; repeatable")
+      ->delimiter(',')
+      ->allow_extra_args();
+  add_value(*command, "--lengths", flags.lengths, "LIST",
+            "Of the faults' cases (1k,8k,128k,1M; host-sized: 1k,8k)");
+  add_value(*command, "--honest", flags.honest, "SUITE",
+            "The cases for honest kernels (honest-kernels)");
+  add_repeatable(*command, "--impl", arguments.implementations, "NAME",
+                 "An honest kernel, in place of the suite's; repeatable")
+      ->allow_extra_args();
+  add_value(*command, "--waivers", arguments.waivers, "FILE",
+            "Confirmed faults of those kernels, in YAML");
+  add_value(*command, "--jobs", flags.jobs, "N", "Parts that run at once (the cores, up to 12)");
+  add_value(*command, "--device", arguments.device, "auto|cpu|gpu[:N]", "Where to run (auto)");
+  add_value(*command, "--python", arguments.python, "PATH",
+            "Interpreter for Python implementations (python3)");
+  add_value(*command, "--timeout", arguments.timeout, "TIME",
+            "A call that takes longer is a hang (30s)");
+  add_value(*command, "--out", arguments.out, "DIR",
+            "Results folder (a new one under attndiff-out/)");
   command->add_flag("--overwrite", arguments.overwrite, "Replace the results in --out");
   return command;
 }

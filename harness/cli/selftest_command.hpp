@@ -11,7 +11,7 @@ struct SelftestFlags {
   std::string part = "all";
   std::string lengths;
   std::string honest = "honest-kernels";
-  int64_t jobs = 0;
+  std::string jobs;
 };
 
 CLI::App* add_selftest(CLI::App& app, Arguments& arguments, SelftestFlags& flags);

@@ -51,12 +51,12 @@ Session::Session(const std::string& command, const Arguments& arguments)
 Session::Session(const std::string& command, const Arguments& arguments, const Plan& plan)
     : Session(command, arguments) {
   plan_ = &plan;
-  lineup_.emplace(plan.implementations, plan.settings,
-                  [this](std::string_view text) { log(text); });
+  lanes_.emplace(plan.implementations, plan.settings, plan.spread,
+                 [this](std::string_view text) { log(text); });
   check_lineup();
   if (plan.shard && plan.settings.policy.fails(Verdict::slow))
     warn("a cost cliff between cases of different shards is not seen");
-  open(planned_record(command, arguments, plan, *lineup_));
+  open(planned_record(command, arguments, plan, lineup()));
 }
 
 void Session::open(RunRecord record) {
@@ -88,13 +88,8 @@ void Session::take_up_earlier_results() {
 }
 
 void Session::check_lineup() const {
-  const auto& members = lineup_->members();
-  const std::string& no_gpu = lineup_->gpu().problem;
-  // PyTorch may reach a GPU that this build cannot.
-  const bool any_on_gpu = std::ranges::any_of(members, &Implementation::on_gpu);
-  if (plan_->settings.device == DeviceChoice::gpu && !no_gpu.empty() && !any_on_gpu) {
-    throw std::runtime_error("--device is gpu, but there is no usable GPU: " + no_gpu);
-  }
+  const auto& members = lineup().members();
+  const std::string& no_gpu = lineup().gpu().problem;
   for (const Implementation& member : members) {
     if (member.is_loaded()) continue;
     const std::string problem = member.config().name + " did not load: " + member.loaded().problem;
@@ -116,7 +111,7 @@ void Session::check_lineup() const {
   }
   if (plan_->settings.device == DeviceChoice::cpu || on_cpu.empty()) return;
   warn("running " + join(on_cpu, ", ") + " on the CPU" +
-       (no_gpu.empty() ? ", not on the " + lineup_->gpu().name : "; NO GPU was found: " + no_gpu));
+       (no_gpu.empty() ? ", not on the " + lineup().gpu().name : "; NO GPU was found: " + no_gpu));
 }
 
 void Session::log(std::string_view text) {
@@ -144,7 +139,7 @@ bool Session::holds_releases() const {
 
 int Session::finish(bool found_failure, const std::function<bool(const std::string&)>& was_tested,
                     std::string outcome) {
-  for (const Implementation& member : lineup_->members()) {
+  for (const Implementation& member : lineup().members()) {
     if (member.broke_loading())
       record_.untested.push_back(member.config().name + ": " + member.loaded().problem);
   }

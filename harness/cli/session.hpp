@@ -8,7 +8,7 @@
 
 #include "harness/cli/gate.hpp"
 #include "harness/cli/plan.hpp"
-#include "harness/driver/lineup.hpp"
+#include "harness/driver/lanes.hpp"
 #include "reports/result_index.hpp"
 #include "reports/run_record.hpp"
 #include "reports/run_store.hpp"
@@ -25,7 +25,9 @@ class Session {
   Session(const std::string& command, const Arguments& arguments);
   void open(RunRecord record);
 
-  Lineup& lineup() { return *lineup_; }
+  const Lanes& lanes() const { return *lanes_; }
+  /// The first lane's. The others are like it.
+  Lineup& lineup() const { return (*lanes_)[0]; }
   RunStore& store() { return *store_; }
   /// What the folder held under --resume.
   const ResultIndex& earlier() const { return earlier_index_; }
@@ -56,7 +58,7 @@ class Session {
   std::mutex log_mutex_;
   std::string early_log_;  // what workers printed before there was a folder
   std::optional<RunStore> store_;
-  std::optional<Lineup> lineup_;  // last, since workers print until they exit
+  std::optional<Lanes> lanes_;  // last, since workers print until they exit
 };
 
 }  // namespace attndiff

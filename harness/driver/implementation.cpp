@@ -41,7 +41,7 @@ void Implementation::plan_worker() {
     load_request_.library = path_;
     command = {lib_folder() / "attndiff-worker"};
   }
-  launch_ = launch_through(config_.launcher, config_.environment, command);
+  launch_ = launch_through(settings_.lane, config_.launcher, config_.environment, command);
 }
 
 Implementation::~Implementation() {
@@ -69,7 +69,7 @@ LoadReply Implementation::start_worker() {
                                                 if (log_)
                                                   log_(without_secrets(std::string(text), config_));
                                               });
-    reply = worker_->ask<LoadReply>(load_request_, settings_.load_limit());
+    reply = worker_->ask<LoadReply>(load_request_, settings_.load_limit() * settings_.lane.on_host);
     loads_hung_ = 0;
   } catch (const WorkerLost& lost) {
     reply.problem = std::string("while loading, ") + lost.what();
@@ -108,6 +108,8 @@ RunReply Implementation::run(const RunRequest& request, const RecordSink& on_rec
     limit = settings_.first_call_limit();
     if (first_call_took_) limit = std::min(limit, settings_.timeout + 2 * *first_call_took_);
   }
+  // Lanes that share a device take turns on it.
+  limit *= static_cast<double>(on_gpu() ? settings_.lane.on_gpu : settings_.lane.on_host);
   const auto start = std::chrono::steady_clock::now();
   try {
     RunReply reply = worker_->ask<RunReply>(request, limit, on_record);

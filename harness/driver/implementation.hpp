@@ -26,6 +26,11 @@ class Implementation {
   const LoadReply& loaded() const { return loaded_; }
   bool is_loaded() const { return loaded_.problem.empty(); }
   bool on_gpu() const { return !loaded_.gpu.empty(); }
+  /// As --device numbers them. Nothing on the CPU.
+  std::optional<int64_t> gpu_index() const {
+    return on_gpu() ? std::optional(settings_.lane.gpu.value_or(0)) : std::nullopt;
+  }
+  const Settings& settings() const { return settings_; }
   /// It crashed or hung while loading, which is worse than to be missing.
   bool broke_loading() const { return !is_loaded() && broke_loading_; }
   const GpuFacts& gpu() const { return gpu_; }

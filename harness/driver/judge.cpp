@@ -76,6 +76,7 @@ Result Judge::judge_output(const Case& c, Implementation& implementation) {
     return result;
   }
   result.device = implementation.on_gpu() ? "gpu" : "cpu";
+  result.gpu_index = implementation.gpu_index();
   if (std::string obstacle = prepare_references(c); !obstacle.empty()) {
     conclude(result, Verdict::unsupported, std::move(obstacle));
     return result;

@@ -18,17 +18,14 @@ class Judge {
   explicit Judge(const Settings& settings) : settings_(settings), speed_(settings) {}
 
   Result judge(const Case& c, Implementation& implementation);
+  /// The same without the checks of speed, which a sweep makes over all of its lanes.
+  Result judge_output(const Case& c, Implementation& implementation);
 
   /// Makes the result just judged `inconclusive` if its output is right, and would be so without
   /// one of its options. A search mostly leaves this out, since such a length is still a good one.
   void check_options(Result& result, const Implementation& implementation);
-  /// For a result that is not judged again, but that later ones are timed against.
-  void remember(const Result& result, Implementation& implementation) {
-    speed_.remember(result, implementation);
-  }
 
  private:
-  Result judge_output(const Case& c, Implementation& implementation);
   /// Why the references do not fit in memory; empty once they are ready.
   std::string prepare_references(const Case& c);
   void examine(const Case& c, Rounding rounding, const RunInWorker& run, Evidence& evidence);

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/driver/settings.hpp"
 #include "harness/worker/messages.hpp"
 
 namespace attndiff {
@@ -13,8 +14,8 @@ struct Launch {
   Options environment;  // added to ours
 };
 
-/// Starts `worker` with `environment`, through `launcher` unless that is empty.
-Launch launch_through(const std::vector<std::string>& launcher, const Options& environment,
-                      const std::vector<std::string>& worker);
+/// Starts `worker` in `lane`, with `environment`, through `launcher` unless that is empty.
+Launch launch_through(const LaneSettings& lane, const std::vector<std::string>& launcher,
+                      Options environment, std::vector<std::string> worker);
 
 }  // namespace attndiff

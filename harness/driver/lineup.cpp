@@ -9,7 +9,7 @@ namespace attndiff {
 
 Lineup::Lineup(const std::vector<ImplementationConfig>& configs, const Settings& settings,
                const LogSink& log)
-    : gpu_(probe_gpu(settings)) {
+    : settings_(settings), gpu_(probe_gpu(settings)) {
   for (const ImplementationConfig& config : configs)
     members_.emplace_back(config, settings, gpu_, log);
   // Each import of PyTorch takes seconds, so workers start side by side.
@@ -21,6 +21,16 @@ Lineup::Lineup(const std::vector<ImplementationConfig>& configs, const Settings&
 }
 
 Lineup::~Lineup() {
+  dismiss();
+}
+
+bool Lineup::lacks_gpu() const {
+  // PyTorch may reach a GPU that this build cannot.
+  return settings_.device == DeviceChoice::gpu && !gpu_.problem.empty() &&
+         std::ranges::none_of(members_, &Implementation::on_gpu);
+}
+
+void Lineup::dismiss() {
   for (Implementation& member : members_) member.dismiss();
 }
 

@@ -26,8 +26,10 @@ std::string repro_command(const Settings& settings, const std::vector<Case>& cas
     on_gpu = on_gpu || implementation->on_gpu();
     uses_python = uses_python || implementation->config().is_python();
   }
-  if (std::ranges::all_of(implementations, &Implementation::is_loaded))
-    add("--device", on_gpu ? "gpu" : "cpu");
+  if (std::ranges::all_of(implementations, &Implementation::is_loaded)) {
+    const std::optional<int64_t>& gpu = implementations.front()->settings().lane.gpu;
+    add("--device", !on_gpu ? "cpu" : gpu ? "gpu:" + std::to_string(*gpu) : "gpu");
+  }
   if (uses_python && settings.python != kDefaultPython) add("--python", settings.python);
   if (settings.timeout != kDefaultTimeout)
     add("--timeout", fmt::format("{}s", settings.timeout.count()));

@@ -14,10 +14,20 @@ enum class DeviceChoice { automatic, cpu, gpu };
 inline constexpr Seconds kDefaultTimeout{30};
 inline constexpr const char* kDefaultPython = "python3";
 
+inline constexpr int64_t kMostGpus = 256;
+
+/// Where one line-up's workers run, and how many lanes work there at once, itself included.
+struct LaneSettings {
+  std::optional<int64_t> gpu;  // among those that a worker would see; by default it takes the first
+  int64_t on_gpu = 1;
+  int64_t on_host = 1;
+};
+
 /// How cases are run and judged, whichever they are.
 struct Settings {
   std::string program = "attndiff";  // as a command line should name it
   DeviceChoice device = DeviceChoice::automatic;
+  LaneSettings lane;
   std::string python = kDefaultPython;
   Seconds timeout = kDefaultTimeout;
   std::optional<Seconds> first_call_timeout;
@@ -35,5 +45,13 @@ struct Settings {
     return load_timeout.value_or(std::max(first_call_limit(), Seconds{120}));
   }
 };
+
+/// Why a command cannot test as --device asks.
+inline std::string no_gpu_text(const Settings& settings, const std::string& problem) {
+  const std::optional<int64_t>& gpu = settings.lane.gpu;
+  return (gpu ? "--device asks for gpu:" + std::to_string(*gpu) + ", but it is not usable: "
+              : "--device is gpu, but there is no usable GPU: ") +
+         problem;
+}
 
 }  // namespace attndiff

@@ -38,8 +38,8 @@ std::optional<Timing> time_again(const Case& c, Implementation& implementation) 
 }
 
 /// The suspect's quickest time against the yardstick's quickest, if it is exceeded in each round.
-std::optional<std::string> confirm(const Result& suspect, Implementation& implementation,
-                                   Yardstick yardstick, Implementation& other) {
+std::optional<std::string> time_in_turn(const Result& suspect, Implementation& implementation,
+                                        Yardstick yardstick, Implementation& other) {
   double least = suspect.measured->wall_seconds;
   double least_of_other = yardstick.seconds;
   for (int round = 0; round < kConfirmingRounds; ++round) {
@@ -59,20 +59,32 @@ std::optional<std::string> confirm(const Result& suspect, Implementation& implem
 
 }  // namespace
 
-void SpeedWatch::check(Result& result, Implementation& implementation) {
+std::optional<std::string> SpeedWatch::confirm(const Result& suspect,
+                                               Implementation& implementation,
+                                               const Yardstick& yardstick,
+                                               Implementation& other) const {
+  if (machine_ == nullptr) return time_in_turn(suspect, implementation, yardstick, other);
+  // Most suspects are cleared without stopping the other lanes.
+  if (const auto sharing = machine_->share();
+      !time_in_turn(suspect, implementation, yardstick, other))
+    return std::nullopt;
+  const auto alone = machine_->take();
+  return time_in_turn(suspect, implementation, yardstick, other);
+}
+
+void SpeedWatch::check(Result& result, Implementation& implementation, Implementation* pacer) {
   if (result.has_right_output()) {
     check_on_device(result, implementation);
     check_cliff(result, implementation);
-    check_pace(result, implementation);
+    if (pacer != nullptr && pacer != &implementation) check_pace(result, implementation, *pacer);
   }
-  remember(result, implementation);
+  remember(result, pacer == &implementation);
 }
 
-void SpeedWatch::remember(const Result& result, Implementation& implementation) {
-  if (pacer_ == nullptr) pacer_ = &implementation;
+void SpeedWatch::remember(const Result& result, bool is_of_pacer) {
   if (!result.has_right_output()) return;
   const double seconds = result.measured->wall_seconds;
-  if (pacer_ == &implementation && settings_.max_slowdown)
+  if (is_of_pacer && settings_.max_slowdown)
     pace_ = {result.axes, seconds, 1, *settings_.max_slowdown};
   if (std::ranges::count(result.checks, Verdict::slow, &CheckOutcome::verdict) == 0)
     histories_[result.implementation].add(result.axes, seconds);
@@ -108,15 +120,16 @@ void SpeedWatch::check_cliff(Result& result, Implementation& implementation) {
   }
 }
 
-void SpeedWatch::check_pace(Result& result, Implementation& implementation) const {
-  if (!pace_ || pacer_ == &implementation || pace_->axes != result.axes) return;
+void SpeedWatch::check_pace(Result& result, Implementation& implementation,
+                            Implementation& pacer) const {
+  if (!pace_ || pace_->axes != result.axes) return;
   std::optional<std::string> finding;
   if (pace_->is_exceeded_by(result.measured->wall_seconds))
-    finding = confirm(result, implementation, *pace_, *pacer_);
+    finding = confirm(result, implementation, *pace_, pacer);
   if (!finding) return result.add_check("pace", Verdict::pass, "");
-  if (result.add_remark("pace", Verdict::slow, *finding + " " + pacer_->config().name,
+  if (result.add_remark("pace", Verdict::slow, *finding + " " + pacer.config().name,
                         settings_.policy))
-    result.repro = repro_command(settings_, {result.axes}, {pacer_, &implementation});
+    result.repro = repro_command(settings_, {result.axes}, {&pacer, &implementation});
 }
 
 }  // namespace attndiff

@@ -6,6 +6,7 @@
 
 #include "harness/checks/cost_cliffs.hpp"
 #include "harness/driver/implementation.hpp"
+#include "harness/driver/shared_machine.hpp"
 #include "reports/result.hpp"
 
 namespace attndiff {
@@ -14,23 +15,27 @@ namespace attndiff {
 /// must be slow every time.
 class SpeedWatch {
  public:
-  explicit SpeedWatch(const Settings& settings) : settings_(settings) {}
+  /// Where lanes share a `machine`, a suspect must also be slow while the others wait.
+  explicit SpeedWatch(const Settings& settings, SharedMachine* machine = nullptr)
+      : settings_(settings), machine_(machine) {}
 
-  /// Adds the checks to a fresh result, and remembers it.
-  void check(Result& result, Implementation& implementation);
+  /// Adds the checks to a fresh result, and remembers it. `pacer` is a sweep's first
+  /// implementation.
+  void check(Result& result, Implementation& implementation, Implementation* pacer = nullptr);
   /// For a result that is already stored.
-  void remember(const Result& result, Implementation& implementation);
+  void remember(const Result& result, bool is_of_pacer);
 
  private:
   void check_on_device(Result& result, Implementation& implementation) const;
   void check_cliff(Result& result, Implementation& implementation);
-  void check_pace(Result& result, Implementation& implementation) const;
+  void check_pace(Result& result, Implementation& implementation, Implementation& pacer) const;
+  std::optional<std::string> confirm(const Result& suspect, Implementation& implementation,
+                                     const Yardstick& yardstick, Implementation& other) const;
 
   const Settings& settings_;
+  SharedMachine* machine_;
   std::map<std::string, CostHistory> histories_;
-  /// The first implementation of the run, and its latest result.
-  Implementation* pacer_ = nullptr;
-  std::optional<Yardstick> pace_;
+  std::optional<Yardstick> pace_;  // the pacer's latest result
 };
 
 }  // namespace attndiff

@@ -1,44 +1,164 @@
 #include "harness/driver/sweep.hpp"
 
+#include <atomic>
+#include <future>
+
 #include "harness/checks/promise_checks.hpp"
+#include "harness/driver/crowding.hpp"
+#include "harness/driver/in_order.hpp"
 #include "harness/driver/interruption.hpp"
 #include "harness/driver/judge.hpp"
 #include "harness/driver/repro_command.hpp"
+#include "harness/worker/host_memory.hpp"
 #include "reports/progress_bar.hpp"
 
 namespace attndiff {
+namespace {
 
-void sweep(const std::vector<Case>& cases, Lineup& lineup, const Settings& settings,
-           const ResultIndex& earlier, RunStore& store, Summary& summary, BitEquality& bits) {
-  std::map<std::string, Promises> promises;
-  for (const Implementation& member : lineup.members())
-    promises[member.config().name] = member.config().promises;
-  Judge judge(settings);
-  ProgressBar progress(std::ssize(cases) * std::ssize(lineup.members()));
-  for (const Case& c : cases) {
-    for (Implementation& member : lineup.members()) {
-      throw_if_interrupted();
-      if (const Result* stored = earlier.find(member.config().name, c)) {
-        judge.remember(*stored, member);
-        bits.add(*stored);
-        summary.add(*stored);
-        continue;
-      }
-      progress.update(summary.results(), summary.failures(),
-                      member.config().name + " " + case_text(c));
-      Result result = judge.judge(c, member);
-      if (const std::optional<BitEquality::Output> other =
-              check_promises(bits.add(result), promises, result)) {
-        result.repro =
-            other->implementation == result.implementation
-                ? repro_command(settings, {other->axes, c}, {&member})
-                : repro_command(settings, {c}, {&lineup.named(other->implementation), &member});
-      }
-      judge.check_options(result, member);
-      store.append(result);
-      summary.add(result);
-    }
+/// How far lanes may run ahead of a result that takes long.
+constexpr size_t kMostResultsWaiting = 4096;
+constexpr std::chrono::milliseconds kRedrawInterval{100};
+
+/// Lanes judge outputs. Whatever relates one result to another is then done in the order of the
+/// cases, so it does not depend on which lane was quicker.
+class Sweep {
+ public:
+  Sweep(const std::vector<Case>& cases, const Lanes& lanes, const ResultIndex& earlier,
+        RunStore& store, Summary& summary, BitEquality& bits)
+      : cases_(cases),
+        lanes_(lanes),
+        earlier_(earlier),
+        store_(store),
+        summary_(summary),
+        bits_(bits),
+        members_(std::ssize(lanes[0].members())),
+        speed_(lanes[0].settings(), lanes.size() > 1 ? &machine_ : nullptr) {
+    for (const Implementation& member : lanes[0].members())
+      promises_[member.config().name] = member.config().promises;
   }
+
+  void run() {
+    ProgressBar progress(std::ssize(cases_) * members_);
+    std::vector<std::future<void>> running;
+    for (size_t lane = 0; lane < lanes_.size(); ++lane)
+      running.push_back(std::async(std::launch::async, [this, lane] { run_lane(lanes_[lane]); }));
+    for (const std::future<void>& lane : running) {
+      do {
+        show(progress);
+      } while (lane.wait_for(kRedrawInterval) == std::future_status::timeout);
+    }
+    for (std::future<void>& lane : running) lane.get();
+  }
+
+ private:
+  struct Finished {
+    Result result;
+    const Lineup* lineup;  // null if it is stored already
+    int64_t member;
+  };
+
+  /// The oldest result that is missing is the one that hangs, if any does.
+  void show(ProgressBar& progress) const {
+    const int64_t done = finished_.next();
+    if (done == std::ssize(cases_) * members_) return;
+    progress.update(done, failures_,
+                    lanes_[0].members()[done % members_].config().name + " " +
+                        case_text(cases_[done / members_]));
+  }
+
+  /// The first case of the next problem, and the one after its last.
+  std::pair<int64_t, int64_t> take_problem() {
+    const std::lock_guard lock(taking_);
+    const int64_t first = untaken_;
+    if (first == std::ssize(cases_)) return {first, first};
+    const uint64_t problem = problem_id(cases_[first]);
+    while (++untaken_ < std::ssize(cases_) && problem_id(cases_[untaken_]) == problem) {
+    }
+    return {first, untaken_};
+  }
+
+  void run_lane(Lineup& lineup) try {
+    Judge judge(lineup.settings());
+    for (auto [index, end] = take_problem(); index < end;) {
+      const Case c = cases_[index];
+      for (int64_t member = 0; member < members_; ++member) {
+        const int64_t number = index * members_ + member;
+        if (!finished_.await_room(number)) return;
+        throw_if_interrupted();
+        const Result* stored = earlier_.find(lineup.members()[member].config().name, c);
+        finished_.put(number,
+                      stored != nullptr
+                          ? Finished{*stored, nullptr, member}
+                          : Finished{run_case(c, judge, lineup, member), &lineup, member},
+                      [&](Finished& next) { relate_and_store(next, lineup); });
+      }
+      if (++index == end) std::tie(index, end) = take_problem();
+    }
+  } catch (...) {
+    finished_.stop();
+    throw;
+  }
+
+  Result run_case(const Case& c, Judge& judge, Lineup& lineup, int64_t member) {
+    Implementation& implementation = lineup.members()[member];
+    const auto judged = [&] {
+      Result result = judge.judge_output(c, implementation);
+      judge.check_options(result, implementation);
+      return result;
+    };
+    if (host_bytes(c, implementation) * static_cast<double>(lanes_.size()) < free_bytes_) {
+      const auto sharing = machine_.share();
+      Result result = judged();
+      if (!was_crowded_out(result, lineup.settings().lane)) return result;
+    }
+    const auto alone = machine_.take();
+    return judged();
+  }
+
+  /// `idle` is the calling lane's, on which suspects are timed again.
+  void relate_and_store(Finished& finished, Lineup& idle) {
+    Result& result = finished.result;
+    if (finished.lineup == nullptr) {
+      speed_.remember(result, finished.member == 0);
+      bits_.add(result);
+    } else {
+      speed_.check(result, idle.members()[finished.member], &idle.members().front());
+      if (const auto other = check_promises(bits_.add(result), promises_, result)) {
+        const Lineup& lineup = *finished.lineup;
+        const Implementation* member = &lineup.members()[finished.member];
+        result.repro = other->implementation == result.implementation
+                           ? repro_command(lineup.settings(), {other->axes, result.axes}, {member})
+                           : repro_command(lineup.settings(), {result.axes},
+                                           {&lineup.named(other->implementation), member});
+      }
+      store_.append(result);
+    }
+    summary_.add(result);
+    failures_ = summary_.failures();
+  }
+
+  const std::vector<Case>& cases_;
+  const Lanes& lanes_;
+  const ResultIndex& earlier_;
+  RunStore& store_;
+  Summary& summary_;
+  BitEquality& bits_;
+  int64_t members_;
+  double free_bytes_ = static_cast<double>(available_host_bytes());
+  std::map<std::string, Promises> promises_;
+  SharedMachine machine_;
+  SpeedWatch speed_;
+  InOrder<Finished> finished_{kMostResultsWaiting};
+  std::atomic<int64_t> failures_ = 0;
+  std::mutex taking_;
+  int64_t untaken_ = 0;
+};
+
+}  // namespace
+
+void sweep(const std::vector<Case>& cases, const Lanes& lanes, const ResultIndex& earlier,
+           RunStore& store, Summary& summary, BitEquality& bits) {
+  Sweep(cases, lanes, earlier, store, summary, bits).run();
 }
 
 }  // namespace attndiff

@@ -10,3 +10,5 @@ target_link_libraries(test_harness PRIVATE attndiff_needle)
 # For tests/cli.
 add_library(misbehaving MODULE misbehaving_plugin.cpp)
 target_link_libraries(misbehaving PRIVATE attndiff_plugin ${CMAKE_DL_LIBS})
+add_library(lane MODULE lane_plugin.cpp)
+target_link_libraries(lane PRIVATE attndiff_plugin ${CMAKE_DL_LIBS})
