@@ -7,18 +7,33 @@ from dataclasses import dataclass
 from enum import Enum
 
 import torch
+from torch import Tensor
+from torch.nn.attention import sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 
-from attndiff.adapter import Adapter, Plan
+from attndiff.adapter import Adapter, Plan, read_choices
 from attndiff.call import Call
-from attndiff.errors import UnsupportedError, UsageError
+from attndiff.errors import UnsupportedError
 from attndiff.settings import Settings
 from attndiff.torch_arrays import TorchArrays, dtype_of
-from attndiff.torch_backends import BACKENDS, forced
+from attndiff.torch_backends import (
+    BACKENDS,
+    ROCM_CHOICES,
+    choose_rocm_library,
+    forced,
+    repeat_heads,
+)
+from attndiff.torch_compile import COMPILE_CHOICES, compile_label, compiled
 from attndiff.torch_mask import build_mask, mask_shape
+from attndiff.torch_modes import MODE_NAMES, is_graph
 from attndiff.visibility import hiding_limits, is_padded, is_top_left
 
-OPTIONS = {"backend": tuple(BACKENDS), "mask": ("additive", "boolean")}
+OPTIONS = {
+    "backend": tuple(BACKENDS),
+    "mask": ("additive", "boolean"),
+    "compile": COMPILE_CHOICES,
+    "rocm": ROCM_CHOICES,
+}
 HAS_ENABLE_GQA = torch.__version__ >= "2.5"  # a TorchVersion, which compares as a version
 
 
@@ -55,13 +70,20 @@ class Sdpa(Adapter):
         *("q", "k", "v", "out", "scale", "v_head_dim", "misalign"),
         *("causal", "top_left", "window", "window_right", "chunk", "mask", "alibi_slopes"),
         *("q_lens", "kv_lens", "q_starts", "kv_starts", "max_q_len", "max_kv_len"),
+        *MODE_NAMES,
     )
     arrays: TorchArrays
 
     def __init__(self, settings: Settings) -> None:
-        options = read_options(settings.options)
+        options = read_choices({"backend": "", **settings.options}, OPTIONS)
         self._backend, self._mask_kind = options["backend"], options["mask"]
+        self._compile = options["compile"]
         self.arrays = TorchArrays(settings)
+        self._library = ""
+        if options["rocm"] != "default" and (self._backend == "math" or not self.arrays.on_gpu):
+            raise UnsupportedError(f"{options['rocm']} runs only the fused back ends of an AMD GPU")
+        if self.arrays.on_gpu and self._backend != "math":
+            self._library = choose_rocm_library(options["rocm"])
         if not self.arrays.on_gpu and self._backend not in ("flash", "math"):
             raise UnsupportedError(f"PyTorch has no {self._backend} back end on the CPU")
         # The environment can turn TF32 on.
@@ -78,22 +100,28 @@ class Sdpa(Adapter):
         route = self._choose_route(call)
         needs = self._memory_needs(call, route)
         self.arrays.require(call, sum(needs.values()), max(needs, key=needs.__getitem__))
+        scale, keywords, backend = call.reals["scale"], route.keywords(), BACKENDS[self._backend]
+        repeats = route.grouping in (Grouping.REPEATED, Grouping.BROADCAST)
+
+        def attend(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Tensor:
+            if repeats:
+                k, v = repeat_heads(k, q.shape[1]), repeat_heads(v, q.shape[1])
+            # Again in here, so that the back end is part of the key of any compiled code.
+            with sdpa_kernel(backend):
+                return scaled_dot_product_attention(q, k, v, mask, scale=scale, **keywords)
+
+        kernel = compiled(attend, self._compile)
         built = None
 
         def run(call: Call) -> None:
             nonlocal built
             with self.arrays.views(call) as views:
                 # Not earlier: the lengths have no data until now.
-                if route.masking is Masking.BUILT and built is None:
+                if route.masking is Masking.BUILT and (built is None or is_graph(call)):
                     built = build_mask(call, views, self._mask_dtype(call))
                 mask = views["mask"] if route.masking is Masking.GIVEN else built
-                q, k, v = views["q"], views["k"], views["v"]
-                if route.grouping in (Grouping.REPEATED, Grouping.BROADCAST):
-                    k, v = repeat_heads(k, q.shape[1]), repeat_heads(v, q.shape[1])
                 with forced(self._backend):
-                    result = scaled_dot_product_attention(
-                        q, k, v, mask, dropout_p=0.0, scale=call.reals["scale"], **route.keywords()
-                    )
+                    result = kernel(views["q"], views["k"], views["v"], mask)
                 self.arrays.store(result, views["out"], "scaled_dot_product_attention()")
 
         return Plan(run, self._path(call, route))
@@ -104,7 +132,14 @@ class Sdpa(Adapter):
             masking = "boolean mask" if self._mask_dtype(call) == torch.bool else "additive mask"
         is_broadcast = call.buffers["k"].strides[1] == 0
         grouping = Grouping.BROADCAST if is_broadcast else route.grouping
-        return ", ".join(filter(None, (self._backend, masking, grouping.value)))
+        parts = (
+            self._backend,
+            self._library,
+            masking,
+            grouping.value,
+            compile_label(self._compile),
+        )
+        return ", ".join(filter(None, parts))
 
     def _choose_route(self, call: Call) -> Route:
         masking = choose_masking(call)
@@ -172,17 +207,6 @@ class Sdpa(Adapter):
         return needs
 
 
-def read_options(given: dict[str, str]) -> dict[str, str]:
-    options = {"backend": "", "mask": "additive", **given}
-    for name, value in options.items():
-        if name not in OPTIONS:
-            raise UsageError(f"unknown option '{name}'; expected backend, mask or staging")
-        if value not in OPTIONS[name]:
-            choices = ", ".join(OPTIONS[name])
-            raise UsageError(f"option '{name}' must be one of {choices}, not '{value}'")
-    return options
-
-
 def choose_masking(call: Call) -> Masking:
     if is_padded(call) or "alibi_slopes" in call.buffers:
         return Masking.BUILT
@@ -197,10 +221,3 @@ def choose_masking(call: Call) -> Masking:
 
 def mask_shape_on(call: Call, route: Route) -> tuple[int, ...]:
     return call.buffers["mask"].shape if route.masking is Masking.GIVEN else mask_shape(call)
-
-
-def repeat_heads(kv: torch.Tensor, heads: int) -> torch.Tensor:
-    """Expands and reshapes, as engines do. A lone KV head stays a view, with stride 0."""
-    batch, kv_heads, slots, head_dim = kv.shape
-    grouped = kv.unsqueeze(2).expand(batch, kv_heads, heads // kv_heads, slots, head_dim)
-    return grouped.reshape(batch, heads, slots, head_dim)

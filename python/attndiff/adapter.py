@@ -8,6 +8,7 @@ from typing import Callable
 
 from attndiff.arrays import Arrays
 from attndiff.call import Call
+from attndiff.errors import UsageError
 from attndiff.settings import Settings
 
 
@@ -40,3 +41,14 @@ class Adapter(ABC):
     @abstractmethod
     def prepare(self, call: Call) -> Plan:
         """Plans a case that `check` accepted. The buffers have no data yet."""
+
+
+def read_choices(given: dict[str, str], choices: dict[str, tuple[str, ...]]) -> dict[str, str]:
+    """A config's options, each with its first choice as the default. No choices admits any text."""
+    for name, value in given.items():
+        if name not in choices:
+            raise UsageError(f"unknown option '{name}'; expected {', '.join(choices)} or staging")
+        if choices[name] and value not in choices[name]:
+            listed = ", ".join(choices[name])
+            raise UsageError(f"option '{name}' must be one of {listed}, not '{value}'")
+    return {name: given.get(name, next(iter(values), "")) for name, values in choices.items()}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, Callable
 
 from attndiff.abi import Format, Memory
 from attndiff.call import Call
@@ -38,6 +38,10 @@ class Arrays(ABC):
     @abstractmethod
     def store(self, result: object, out: Any, source: str) -> None:
         """Checks what `source` returned, and rounds it into `out`, one of the views."""
+
+    def in_mode(self, run: Callable[[Call], None]) -> Callable[[Call], None]:
+        """`run` for one case in the `stream` or `graph` mode."""
+        raise NotImplementedError("streams and graphs need PyTorch tensors")
 
     @abstractmethod
     def tidy(self) -> None:

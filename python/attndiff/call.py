@@ -51,6 +51,7 @@ class Call:
     integers: dict[str, int]
     reals: dict[str, float]
     buffers: dict[str, Buffer]
+    stream: int = 0  # 0 is the default stream
 
 
 def read_call(raw: abi.Call) -> Call:
@@ -60,6 +61,7 @@ def read_call(raw: abi.Call) -> Call:
         integers={s.name.decode(): s.integer for s in scalars if s.type == abi.ScalarType.INTEGER},
         reals={s.name.decode(): s.real for s in scalars if s.type == abi.ScalarType.REAL},
         buffers={t.name.decode(): _read_buffer(t) for t in raw.tensors[: raw.tensor_count]},
+        stream=raw.stream or 0,
     )
 
 

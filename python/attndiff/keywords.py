@@ -18,13 +18,14 @@ _FEATURES = (
     *("top_left", "window_right", "chunk", "mask", "softcap", "alibi_slopes"),
     *("v_head_dim", "return_lse", "kv_format", "k_scale", "v_scale"),
     *("rope_cos", "rope_sin", "rope_interleaved"),
+    *("own_stream", "graph"),
 )
 # These say what q, k and v hold. A function that has no default for one takes no case without it.
 _STRUCTURE = (
     *("q_lens", "kv_lens", "q_starts", "kv_starts", "cu_seqlens_q", "cu_seqlens_kv", "page_table"),
     *("max_q_len", "max_kv_len", "k_new", "v_new", "total_len"),
 )
-_FLAGS = ("causal", "top_left", "return_lse", "rope_interleaved")
+_FLAGS = ("causal", "top_left", "return_lse", "rope_interleaved", "own_stream", "graph")
 _ALWAYS_PASSED = ("window", "sinks")
 _KEYWORDS = (*BASIC_KEYWORDS, *_FEATURES, *_STRUCTURE)
 _CALL_NAME = {keyword: "lse" if keyword == "return_lse" else keyword for keyword in _KEYWORDS}
@@ -76,6 +77,8 @@ class Keywords:
 def _implied(call: Call) -> set[str]:
     """Names that tell a function nothing that its other arguments do not."""
     implied = {"max_q_len", "max_kv_len"}
+    if "graph" in call.integers:
+        implied.add("own_stream")
     if "k_scale" in call.buffers:
         implied.add("kv_format")
     # The tolerance admits a default that has been rounded to fp32.

@@ -9,6 +9,7 @@ import os
 import sys
 import traceback
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Callable
 
@@ -65,7 +66,10 @@ class Plugin:
 
     def _prepare(self, _: object, call: Any, handle: Any, reply: Any) -> None:
         assert self._adapter is not None
-        plan = self._adapter.prepare(read_call(call.contents))
+        unbound = read_call(call.contents)
+        plan = self._adapter.prepare(unbound)
+        if "own_stream" in unbound.integers:
+            plan = replace(plan, run=self._adapter.arrays.in_mode(plan.run))
         reply.contents.path = abi.fit(plan.path, abi.Reply.path.size)
         handle[0] = next(self._handles)
         self._plans[handle[0]] = plan

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from importlib.util import find_spec
 from types import SimpleNamespace
+from typing import Callable
 
 import torch
 
@@ -15,6 +17,8 @@ from attndiff.call import Buffer, Call
 from attndiff.errors import TooLargeError, UnsupportedError, UsageError
 from attndiff.host_memory import free_host_bytes
 from attndiff.settings import Settings
+from attndiff.torch_compile import lift_recompile_limits
+from attndiff.torch_modes import Spans, StagedMode, on_workers_stream
 
 _TYPE_NAMES = {
     Format.FP32: "float32",
@@ -42,6 +46,7 @@ class TorchArrays(Arrays):
         if settings.device == "gpu" and not self.on_gpu:
             raise UnsupportedError(f"{self.version} sees no GPU")
         self.device = torch.device("cuda" if self.on_gpu else "cpu")
+        self._resident: Spans | None = None  # staged copies that a mode keeps in place
         if self.on_gpu:
             name = torch.cuda.get_device_name()  # also starts the runtime, which may fail
             if _can_share_device_memory(settings):
@@ -51,7 +56,8 @@ class TorchArrays(Arrays):
 
     @contextmanager
     def views(self, call: Call) -> Iterator[dict[str, torch.Tensor]]:
-        spans = {name: self._span(buffer) for name, buffer in call.buffers.items()}
+        lift_recompile_limits()
+        spans = self._resident or self._spans(call)
         views = {name: _view(buffer, spans[name]) for name, buffer in call.buffers.items()}
         versions = {name: view._version for name, view in views.items()}
         try:
@@ -59,7 +65,7 @@ class TorchArrays(Arrays):
             with torch.no_grad():
                 yield dict(views)
         finally:
-            if self.gpu is not None:
+            if self.gpu is not None and self._resident is None:
                 _download(call, spans)
         for name, buffer in call.buffers.items():
             if buffer.access == Access.IN and views[name]._version != versions[name]:
@@ -71,10 +77,30 @@ class TorchArrays(Arrays):
         check_output(source, result.shape, out.shape, result.dtype, result.is_floating_point())
         out.copy_(result)
 
+    def in_mode(self, run: Callable[[Call], None]) -> Callable[[Call], None]:
+        if self.memory != Memory.HOST:
+            return on_workers_stream(run)
+
+        def run_on(call: Call, spans: Spans) -> None:
+            self._resident = spans
+            try:
+                run(call)
+            finally:
+                self._resident = None
+
+        mode = StagedMode(run_on, self._second_stream)
+
+        def run_staged(call: Call) -> None:
+            uploaded = self._spans(call)  # must outlive the copies from it, on the other stream
+            _download(call, mode(call, uploaded))
+
+        return run_staged
+
     def require(self, call: Call, size: int, purpose: str) -> None:
         """Raises unless the device has `size` bytes to spare, beside any staged buffers."""
         if self.gpu is not None:
-            size += sum(buffer.span_bytes for buffer in call.buffers.values())
+            copies = 2 if "own_stream" in call.integers else 1
+            size += copies * sum(buffer.span_bytes for buffer in call.buffers.values())
         if size > _SMALL_BYTES and size > (free := self._free_bytes()):
             raise TooLargeError(
                 f"needs about {size / 2**30:.2f} GiB of {'GPU' if self.on_gpu else 'host'} "
@@ -90,14 +116,24 @@ class TorchArrays(Arrays):
             try:
                 torch.cuda.synchronize()
             except RuntimeError as error:
-                return str(error).partition("\n")[0]
+                # Waiting is refused until the worker ends a capture that has failed.
+                if "captur" not in str(error):
+                    return str(error).partition("\n")[0]
         return None
+
+    @cached_property
+    def _second_stream(self) -> torch.cuda.Stream:
+        """One for all cases, since PyTorch keeps workspaces and cached memory for each stream."""
+        return torch.cuda.Stream()  # type: ignore[no-untyped-call]
 
     def _free_bytes(self) -> int:
         if not self.on_gpu:
             return free_host_bytes()
         cached = torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
         return torch.cuda.mem_get_info()[0] + cached
+
+    def _spans(self, call: Call) -> Spans:
+        return {name: self._span(buffer) for name, buffer in call.buffers.items()}
 
     def _span(self, buffer: Buffer) -> torch.Tensor:
         """The whole buffer as bytes, so that strides, and whatever lies in the gaps, survive."""

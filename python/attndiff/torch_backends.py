@@ -18,6 +18,7 @@ BACKENDS = {
     "cudnn": SDPBackend.CUDNN_ATTENTION,
     "math": SDPBackend.MATH,
 }
+ROCM_CHOICES = ("default", "aotriton", "ck")
 _DECLINING_TEXTS = (
     "No available kernel",
     "No viable backend",
@@ -26,6 +27,42 @@ _DECLINING_TEXTS = (
     "invalid dtype for bias",
     "mask is the same data type as query",
 )
+
+
+def choose_rocm_library(choice: str) -> str:
+    """Sets what runs the flash and efficient back ends on ROCm. Returns its name, if known."""
+    prefer = getattr(torch.backends.cuda, "preferred_rocm_fa_library", None)
+    if torch.version.hip is None or prefer is None:
+        if choice != "default":
+            raise UnsupportedError(
+                f"{choice} needs a ROCm build of PyTorch 2.7 or later, not {torch.__version__}"
+            )
+        return ""
+    # Some releases take CK where they lack it, warn at most, and go on with AOTriton.
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            library: str = prefer(None if choice == "default" else choice).name.lower()
+        except RuntimeError as error:
+            raise UnsupportedError(f"PyTorch declined {choice}: {error}") from None
+    library = "aotriton" if library == "default" else library
+    refusals = [text for warning in caught if "Cannot set" in (text := str(warning.message))]
+    if choice != "default" and (refusals or library != choice):
+        raise UnsupportedError(f"PyTorch declined {choice}: {' '.join(refusals) or library}")
+    if library == "ck" and not _runs_ck():
+        raise UnsupportedError(f"torch {torch.__version__} was built without CK attention")
+    return library
+
+
+def _runs_ck() -> bool:
+    """A build without CK fails this call, where its flash back end would quietly use AOTriton."""
+    plain = torch.zeros(1, 1, 128, 64, dtype=torch.float16, device="cuda")
+    try:
+        with sdpa_kernel(BACKENDS["efficient"]):
+            torch.nn.functional.scaled_dot_product_attention(plain, plain, plain)
+    except RuntimeError as error:
+        return "has not built CK" not in str(error)
+    return True
 
 
 @contextmanager
@@ -55,3 +92,10 @@ def _own_reason(backend: str, messages: list[str]) -> str:
         elif is_own:
             reasons.append(" ".join(text.split()))
     return " ".join(reasons)
+
+
+def repeat_heads(kv: torch.Tensor, heads: int) -> torch.Tensor:
+    """Expands and reshapes, as engines do. A lone KV head stays a view, with stride 0."""
+    batch, kv_heads, slots, head_dim = kv.shape
+    grouped = kv.unsqueeze(2).expand(batch, kv_heads, heads // kv_heads, slots, head_dim)
+    return grouped.reshape(batch, heads, slots, head_dim)

@@ -6,8 +6,9 @@ namespace attndiff {
 
 void require_mode(const Bench& bench, Mode mode) {
   if (mode == Mode::eager || bench.device.module->streams() != nullptr) return;
+  if (bench.plugin.description().gpu != nullptr) return;
   throw RunFailure(RunStatus::unsupported,
-                   "streams and graphs need an implementation that takes GPU memory");
+                   "streams and graphs need an implementation that runs on a GPU");
 }
 
 void Execution::first_run() {
@@ -16,11 +17,11 @@ void Execution::first_run() {
     return;
   }
   // The warm-up does any compiling, and leaves other inputs behind.
-  void* stream = streams().stream();
+  void* stream = is_staged() ? nullptr : streams().stream();
   rig_.fill({Alteration::everywhere(), Alteration::everywhere(), false, mode_ == Mode::graph});
   call_.run(stream);
-  if (mode_ == Mode::graph) {
-    capture();
+  if (is_staged() || mode_ == Mode::graph) {
+    if (!is_staged()) capture();
     rig_.fill({});
     run();
     return;
@@ -36,7 +37,7 @@ void Execution::first_run() {
 }
 
 Timing Execution::run() {
-  if (mode_ == Mode::eager) return call_.run();
+  if (mode_ == Mode::eager || is_staged()) return call_.run();
   if (mode_ == Mode::stream) return call_.run(streams().stream());
   return bench_.timed([&] { check_device(streams().replay()); }, streams().stream());
 }

@@ -20,6 +20,8 @@ class Execution {
 
  private:
   void capture();
+  /// An implementation that uploads host buffers keeps the stream and the graph itself.
+  bool is_staged() const { return bench_.device.module->streams() == nullptr; }
   StreamControl& streams() const { return *bench_.device.module->streams(); }
 
   Bench& bench_;

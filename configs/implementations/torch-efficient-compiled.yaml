@@ -1,0 +1,5 @@
+version: 1
+name: torch-efficient-compiled
+description: PyTorch SDPA's memory-efficient back end under torch.compile (GPU only)
+extends: torch-efficient
+options: {compile: true}

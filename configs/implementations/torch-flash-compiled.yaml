@@ -1,0 +1,5 @@
+version: 1
+name: torch-flash-compiled
+description: PyTorch SDPA's flash back end under torch.compile
+extends: torch-flash
+options: {compile: true}

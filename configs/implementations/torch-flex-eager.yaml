@@ -1,0 +1,7 @@
+version: 1
+name: torch-flex-eager
+description: PyTorch FlexAttention without torch.compile, which is unfused
+path: ${data}/adapters/torch_flex.py:Flex
+options: {compile: false}
+# It holds the scores, and then the softmax, in the inputs' dtype.
+rounding: [scores-16bit, normalised-weights-fp16]

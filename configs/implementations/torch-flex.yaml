@@ -1,0 +1,6 @@
+version: 1
+name: torch-flex
+description: PyTorch FlexAttention, compiled for each case's shapes
+path: ${data}/adapters/torch_flex.py:Flex
+options: {compile: true}
+rounding: []

@@ -1,0 +1,5 @@
+version: 1
+name: torch-varlen-compiled
+description: PyTorch's varlen_attn under torch.compile (GPU only)
+extends: torch-varlen
+options: {compile: true}
