@@ -53,6 +53,13 @@ class Flex(Adapter):
         self._is_fused = self._compile != "false"
         self.arrays = TorchArrays(settings)
         self._has_lse = self.arrays.on_gpu or not self._is_fused
+        if not self._has_lse:
+            from torch._inductor.cpu_vec_isa import pick_vec_isa
+
+            if not pick_vec_isa():
+                raise UnsupportedError(
+                    "torch.compile cannot build and load vector code on this CPU"
+                )
         # The environment can turn TF32 on.
         torch.set_float32_matmul_precision("highest")
 
@@ -129,7 +136,7 @@ def attend(
         return flex.flex_attention(q, k, v, **keywords), None
     if HAS_AUX:
         out, aux = flex.flex_attention(q, k, v, return_aux=flex.AuxRequest(lse=True), **keywords)
-        lse = aux.lse
+        lse: Any = aux.lse
     else:
         out, lse = flex.flex_attention(q, k, v, return_lse=True, **keywords)
     if sinks is None:

@@ -180,7 +180,7 @@ def model_inputs(layer: Any, views: dict[str, Tensor]) -> ModelInputs:
     """Has transformers' own cache and mask functions work on stand-ins of one channel."""
     q = views["q"]
     batch, q_slots, kv_slots = q.shape[0], q.shape[2], views["k"].shape[2]
-    past, now = q.new_zeros(batch, 1, kv_slots, 1).split([kv_slots - q_slots, q_slots], dim=2)
+    past, now = (q.new_zeros(batch, 1, slots, 1) for slots in (kv_slots - q_slots, q_slots))
     cache = transformers.DynamicCache(config=layer.config)
     if kv_slots > q_slots:
         cache.update(past, past, 0)
