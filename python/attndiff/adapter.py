@@ -52,3 +52,11 @@ def read_choices(given: dict[str, str], choices: dict[str, tuple[str, ...]]) -> 
             listed = ", ".join(choices[name])
             raise UsageError(f"option '{name}' must be one of {listed}, not '{value}'")
     return {name: given.get(name, next(iter(values), "")) for name, values in choices.items()}
+
+
+def read_count(options: dict[str, str], name: str, default: int, most: int) -> int:
+    """One of `read_choices`' texts as a positive number."""
+    text = options[name] or str(default)
+    if not (text.isdecimal() and 1 <= int(text) <= most):
+        raise UsageError(f"option '{name}' must be a number from 1 to {most}, not '{text}'")
+    return int(text)

@@ -31,7 +31,7 @@ class NumpyArrays(Arrays):
 
     @contextmanager
     def views(self, call: Call) -> Iterator[dict[str, NDArray[Any]]]:
-        stored = {name: _view(buffer) for name, buffer in call.buffers.items()}
+        stored = {name: view_of(buffer) for name, buffer in call.buffers.items()}
         shown = {name: _show(buffer, stored[name]) for name, buffer in call.buffers.items()}
         try:
             yield dict(shown)
@@ -89,10 +89,26 @@ def _dtype_of(stored: Format) -> np.dtype[Any]:
     return np.dtype(FP8_TYPE_NAMES[stored])
 
 
-def _view(buffer: Buffer) -> NDArray[Any]:
+def view_of(buffer: Buffer) -> NDArray[Any]:
+    """The buffer as it is stored, and writeable."""
     strides = [stride * buffer.format.itemsize for stride in buffer.strides]
     dtype = _dtype_of(buffer.format)
     return np.ndarray(buffer.shape, dtype, buffer.host_span(), buffer.lead_bytes, strides)
+
+
+def values_of(buffer: Buffer) -> NDArray[Any]:
+    """A view, or of bf16 a copy in fp32."""
+    return widen_bf16(view_of(buffer)) if buffer.format == Format.BF16 else view_of(buffer)
+
+
+def stored_exactly(values: NDArray[Any], stored: Format, what: str) -> NDArray[Any]:
+    """`values` in another floating-point format. Our rounding would pass for the library's."""
+    with np.errstate(all="ignore"):
+        is_bf16 = stored == Format.BF16
+        result = round_to_bf16(values) if is_bf16 else values.astype(_dtype_of(stored))
+    if not np.array_equal(widen_bf16(result) if is_bf16 else result, values, equal_nan=True):
+        raise UnsupportedError(f"{what} must be given in {stored.label}, which would round it")
+    return result
 
 
 def _show(buffer: Buffer, view: NDArray[Any]) -> NDArray[Any]:

@@ -10,7 +10,7 @@ INCIDENTS = ["gpt-oss-sinks", "backend-matrix", "fallback-cliff", "padded-prompt
         "features",
         *(
             pytest.param(name, marks=pytest.mark.unsanitized)
-            for name in [*INCIDENTS, "model-shapes", "edges"]
+            for name in [*INCIDENTS, "model-shapes", "edges", "masks-and-sums"]
         ),
     ],
 )

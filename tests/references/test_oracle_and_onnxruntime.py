@@ -7,11 +7,28 @@ Q and K backwards, and checks the cache after each step.
 import json
 import sys
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
-FUNCTION = f"{Path(__file__).with_name('onnxruntime_gqa.py')}:attention"
+# The shipped adapter, with one convention passed on wrongly.
+SLIPPING = """
+from ort_gqa import GroupQueryAttention
+
+class Slipping(GroupQueryAttention):
+    def __init__(self, settings):
+        super().__init__(settings)
+        run = self._provider.run
+
+        def slip(operator, attributes, inputs, outputs):
+            attributes = dict(attributes)
+            for values in (attributes, inputs):
+                if "{name}" in values:
+                    x = values["{name}"]
+                    values["{name}"] = {wrong}
+            run(operator, attributes, inputs, outputs)
+
+        self._provider.run = slip
+"""
 BASE = {
     "operator": "cached-attention",
     "kv_len": 21,
@@ -25,11 +42,15 @@ BASE = {
 
 
 @pytest.fixture
-def run(attndiff, suite, needs):
+def run(attndiff, suite, needs, tmp_path):
     needs("onnx", "onnxruntime")
 
-    def run(matrices, slip="none"):
-        config = suite(json.dumps({"name": "gqa", "path": FUNCTION, "options": {"slip": slip}}))
+    def run(matrices, **slip):
+        config = "ort-gqa"
+        if slip:
+            (tmp_path / "slipping.py").write_text(SLIPPING.format(**slip))
+            environment = {"PYTHONPATH": "${data}/adapters"}
+            config = suite(json.dumps({"path": "slipping.py:Slipping", "environment": environment}))
         cases = suite(json.dumps({"matrices": [{**BASE, **matrix} for matrix in matrices]}))
         return attndiff("run", cases, "--impl", config, "--device=cpu", "--python", sys.executable)
 
@@ -63,14 +84,14 @@ def test_outputs_and_caches_agree_after_every_step(run):
 
 
 @pytest.mark.parametrize(
-    ("slip", "axes"),
+    ("name", "wrong", "axes"),
     [
-        ("pairing", {"rope": "half"}),
-        ("direction", {"rope": "interleaved"}),
-        ("window", {"window": 8}),
-        ("softcap", {"softcap": 1.5}),
-        ("sinks", {"sinks": True}),
+        ("rotary_interleaved", "1 - x", {"rope": "half"}),
+        ("sin_cache", "-x", {"rope": "interleaved"}),
+        ("local_window_size", "x + 1", {"window": 8}),
+        ("softcap", "2 * x", {"softcap": 1.5}),
+        ("head_sink", "x / 2", {"sinks": True}),
     ],
 )
-def test_another_convention_would_not_agree(run, slip, axes):
-    assert run([{}, axes], slip).verdicts == ["pass", "wrong"]
+def test_another_convention_would_not_agree(run, name, wrong, axes):
+    assert run([{}, axes], name=name, wrong=wrong).verdicts == ["pass", "wrong"]

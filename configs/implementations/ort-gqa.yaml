@@ -1,0 +1,5 @@
+version: 1
+name: ort-gqa
+description: ONNX Runtime's GroupQueryAttention, with its cache updated in place
+path: ${data}/adapters/ort_gqa.py:GroupQueryAttention
+rounding: []

@@ -1,0 +1,123 @@
+"""Spells positions, padding, ALiBi and the case's mask as one dense mask, without PyTorch."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from attndiff.abi import Format
+from attndiff.call import Call
+from attndiff.errors import TooLargeError
+from attndiff.host_memory import free_host_bytes
+from attndiff.numpy_arrays import stored_exactly, values_of, view_of
+
+# The names that a dense mask can stand for.
+MASK_NAMES = (
+    *("causal", "top_left", "window", "window_right", "chunk", "mask", "alibi_slopes"),
+    *("q_lens", "kv_lens", "q_starts", "kv_starts", "cu_seqlens_q", "cu_seqlens_kv"),
+    *("max_q_len", "max_kv_len"),
+)
+# The mask is filled a block of rows at a time, so that it alone is large.
+_BLOCK_ELEMENTS = 1 << 20
+
+
+@dataclass(frozen=True)
+class _Slots:
+    """What each query slot, or each key slot, holds. All are [batch or 1, slots]."""
+
+    sequence: NDArray[Any]
+    index: NDArray[Any]  # in its sequence
+    length: NDArray[Any]  # of its sequence
+
+    @property
+    def is_token(self) -> NDArray[Any]:
+        return (self.index >= 0) & (self.index < self.length)
+
+
+def is_ragged(call: Call) -> bool:
+    return "kv_lens" in call.buffers or "cu_seqlens_kv" in call.buffers
+
+
+def dense_mask_shape(call: Call, by_head: bool) -> tuple[int, int, int, int]:
+    batch, heads, q_slots, _ = call.buffers["q"].shape
+    given = call.buffers["mask"].shape if "mask" in call.buffers else (1, 1)
+    return (
+        batch if is_ragged(call) else given[0],
+        heads if by_head else given[1],
+        q_slots,
+        call.buffers["k"].shape[2],
+    )
+
+
+def require_host_memory(size: int, purpose: str) -> None:
+    if size > 32 << 20 and size > (free := free_host_bytes()):
+        raise TooLargeError(
+            f"needs about {size / 2**30:.2f} GiB of host memory for {purpose}, "
+            f"and {free / 2**30:.2f} GiB is free"
+        )
+
+
+def fill_mask(mask: NDArray[Any], stored: Format, call: Call, slopes: NDArray[Any] | None) -> None:
+    """True where a row sees a key if `stored` is bool; otherwise its bias, and -inf elsewhere.
+
+    `slopes` are ALiBi's, one for each of the mask's heads.
+    """
+    queries, keys = _read_slots(call, "q", "q"), _read_slots(call, "k", "kv")
+    given = values_of(call.buffers["mask"]) if "mask" in call.buffers else None
+    key = keys.index[:, None, None, :]
+    step = max(1, _BLOCK_ELEMENTS // max(1, mask[:, :, :1].size))
+    for first in range(0, mask.shape[2], step):
+        rows = np.s_[:, None, first : first + step, None]
+        row, sequence = queries.index[rows], queries.sequence[rows]
+        shift = (
+            0 if "top_left" in call.integers else keys.length[:, None, None] - queries.length[rows]
+        )
+        visible = keys.is_token[:, None, None] & (keys.sequence[:, None, None] == sequence)
+        visible = visible & _is_in_reach(call, row + shift, key)
+        bias = np.zeros((), np.float32)
+        if slopes is not None:
+            bias = -slopes[:, None, None].astype(np.float64) * np.abs(row + shift - key)
+        if given is not None:
+            # It goes by position in the sequence, and a dimension of 1 is broadcast.
+            where = (sequence, np.arange(given.shape[1])[:, None, None], row, key)
+            part = given[tuple(i.clip(0, size - 1) for i, size in zip(where, given.shape))]
+            visible, bias = (visible & part, bias) if part.dtype == bool else (visible, bias + part)
+        # A padding row's output is ignored. It sees one slot so as not to divide 0 by 0.
+        is_token = queries.is_token[rows]
+        visible = np.where(is_token, visible, np.arange(mask.shape[3]) == 0)
+        block = visible
+        if stored != Format.BOOL:
+            exact = np.where(visible, np.where(is_token, bias, 0), -np.inf)
+            block = stored_exactly(exact, stored, "the mask")
+        mask[:, :, first : first + step] = block
+
+
+def _is_in_reach(call: Call, position: NDArray[Any], key: NDArray[Any]) -> NDArray[Any]:
+    in_reach = np.ones((), bool)
+    ahead = 0 if "causal" in call.integers else call.integers.get("window_right")
+    if ahead is not None:
+        in_reach = key <= position + ahead
+    if window := call.integers.get("window"):
+        in_reach = in_reach & (key > position - window)
+    if chunk := call.integers.get("chunk"):
+        in_reach = in_reach & (key // chunk == position // chunk)
+    return in_reach
+
+
+def _read_slots(call: Call, tensor: str, side: str) -> _Slots:
+    def read(name: str, if_absent: int) -> NDArray[Any]:
+        buffer = call.buffers.get(name)
+        return view_of(buffer).astype(np.int64) if buffer else np.array([if_absent])
+
+    batch, _, count, _ = call.buffers[tensor].shape
+    slot = np.arange(count)[None]
+    if f"cu_seqlens_{side}" in call.buffers:
+        sums = read(f"cu_seqlens_{side}", 0)
+        sequence = np.searchsorted(sums, slot, side="right") - 1
+        return _Slots(sequence, slot - sums[sequence], np.diff(sums)[sequence])
+    outer = dense_mask_shape(call, by_head=False)[0] if batch > 1 else 1
+    index, length = slot - read(f"{side}_starts", 0)[:, None], read(f"{side}_lens", count)[:, None]
+    return _Slots(*np.broadcast_arrays(np.arange(outer)[:, None], index, length))

@@ -1,0 +1,113 @@
+"""conda-forge's llama.cpp, build 9222."""
+
+import os
+
+import pytest
+from outcomes import cases_with, judged, reasons
+
+pytestmark = [pytest.mark.libraries, pytest.mark.usefixtures("ggml")]
+
+SMALL = {"batch": 2, "q_len": 9, "kv_len": 70, "kv_heads": 2, "inputs": "normal"}
+CONVENTIONS = [
+    {**SMALL, **axes}
+    for axes in [
+        {"layout": ["right-padded", "left-padded", "packed"], "window": 20, "alibi": True},
+        {"layout": ["dense", "packed"], "mask": "additive", "mask_shape": "bhqk", "sinks": True},
+        {"mask": "boolean", "mask_shape": ["k", "hqk"], "masked_rows": True, "sinks": True},
+        {"causal": False, "window_right": 3, "align": ["bottom-right", "top-left"], "chunk": 16},
+        {"softcap": 1, "sinks": True, "scale": 0.3, "v_head_dim": 32, "q_len": [1, 64]},
+        {"dtype": ["fp32", "bf16"], "k_order": "bshd", "row_gap": 3, "misalign": 1},
+        {"kv_heads": 1, "kv_broadcast": True},
+        {"kv_dtype": ["q8_0", "q4_0"], "sinks": True, "inputs": ["normal", "telescope"]},
+    ]
+]
+
+
+@pytest.mark.parametrize("impl", ["ggml-flash", "ggml-unfused"])
+def test_smoke_passes_but_for_pages_and_splits(drive, impl):
+    run = drive("run", "smoke", impl=impl)
+    assert len(judged(run)) >= 100
+    assert set(reasons(run)) == {"it does not take page_table", "it does not take splits"}
+    assert run.record["implementations"][0]["version"].startswith("ggml 0.12.0 (")
+
+
+@pytest.mark.parametrize(
+    ("impl", "options"),
+    [
+        ("ggml-flash-quantised", {}),
+        ("ggml-flash-quantised", {"pad_keys": 256, "precision": "default"}),
+        ("ggml-unfused-quantised", {}),
+    ],
+)
+def test_every_convention_is_mapped(drive, impl, options):
+    assert len(judged(drive("run", CONVENTIONS, impl=impl, **options))) == 18
+
+
+@pytest.mark.parametrize(
+    ("impl", "axes", "reason"),
+    [
+        ("ggml-flash", {"kv_dtype": "q8_0"}, "the -quantised config declares that"),
+        ("ggml-flash", {"alibi": True, "heads": 6}, "ggml makes its own ALiBi slopes"),
+        ("ggml-flash", {"alibi": True, "kv_len": 2100}, "in fp16, which would round it"),
+        ("ggml-unfused", {"kv_len": 5}, "takes no row that sees no key"),
+    ],
+)
+def test_what_cannot_be_said_exactly_is_unsupported(drive, impl, axes, reason):
+    [given] = reasons(drive("run", [{**SMALL, **axes}], impl=impl))
+    assert reason in given
+
+
+def test_a_back_end_that_would_leave_the_work_to_the_cpu_does_not_pass(drive):
+    run = drive("run", [SMALL], impl="ggml-flash", backend="BLAS")
+    assert run.code == 125
+    assert reasons(run) == [
+        "BLAS declines this FLASH_ATTN_EXT, so llama.cpp would hand it to the CPU"
+    ]
+
+
+def test_the_library_is_found_beside_llama_server(drive, ggml):
+    env = {"ATTNDIFF_GGML": "", "PATH": f"{ggml}/bin:{os.defpath}"}
+    assert len(judged(drive("run", [SMALL], impl="ggml-flash", env=env))) == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"library": "nowhere"}, "nowhere holds no libggml.so"),
+        ({"library": __file__}, "cannot load"),
+        ({"backend": "ROCm9"}, "has no device 'ROCm9'; it has "),
+        ({"threads": 0}, "option 'threads' must be a number from 1"),
+    ],
+)
+def test_a_wrong_option_is_named(drive, options, words):
+    run = drive("run", [SMALL], impl="ggml-flash", **options)
+    assert (run.code, words in run.stderr) == (125, True), run.stderr
+
+
+def test_the_shipped_suite_catches_both_known_faults_and_nothing_else(drive):
+    run = drive("run", "masks-and-sums", "--set", "dtype=fp16", impl="ggml-flash", threads=1)
+
+    def is_faulty(case):
+        if case["inputs"] == "offset":  # only the kernel for 64 queries or more sums in fp32
+            return case["kv_len"] >= 4096 and case["q_len"] != 64
+        is_unmasked = not case["causal"] and case["mask"] == "none"
+        return is_unmasked and case["q_len"] == 64 and case["kv_len"] % 64 != 0
+
+    cases = [result["case"] for result in run.results]
+    assert cases_with(run, "wrong", "error", "crash") == list(filter(is_faulty, cases))
+    assert {case["softcap"] for case in cases_with(run, "wrong")} == {1, "none"}
+
+
+@pytest.mark.parametrize(
+    ("case", "cure"),
+    [
+        ("q_len=64 kv_len=65 heads=1 causal=false softcap=1", "pad_keys=256"),
+        ("kv_len=4k heads=1 inputs=offset", "graph=unfused"),
+    ],
+)
+def test_the_reproducer_shows_a_known_fault_and_a_way_around_it(confirm, ggml, case, cure):
+    reproduce = confirm(case, "ggml-flash", threads=1)
+    assert reproduce().returncode == 2  # its ggml must be found anew
+    found = ["--option", f"library={ggml}"]
+    assert "over budget" in reproduce(*found).stdout
+    assert reproduce(*found, "--option", cure).returncode == 0
