@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
+Array = NDArray[Any]
+
 
 def attention(
-    q: NDArray[np.floating],  # this annotation is what asks for NumPy arrays
-    k: NDArray[np.floating],
-    v: NDArray[np.floating],
+    q: Array,  # this annotation is what asks for NumPy arrays
+    k: Array,
+    v: Array,
     *,
     causal: bool,
-    window: int | None,
-    sinks: NDArray[np.floating] | None,
+    window: int | None = None,
+    sinks: Array | None = None,
     scale: float,
-) -> NDArray[np.floating]:
+) -> Array:
     heads, q_len = q.shape[1:3]
     kv_heads, kv_len = k.shape[1:3]
     k, v = (np.repeat(x.astype(np.float64), heads // kv_heads, axis=1) for x in (k, v))
@@ -32,5 +36,5 @@ def attention(
     if sinks is not None:
         total = np.logaddexp(total, sinks[:, None, None])
     total[np.isneginf(total)] = 0  # a row that sees no key is zero
-    out: NDArray[np.floating] = np.exp(scores - total) @ v
+    out: Array = np.exp(scores - total) @ v
     return out
