@@ -7,6 +7,7 @@
 #include <cmath>
 #include <limits>
 
+#include "cases/activations/known_files.hpp"
 #include "cases/input_error.hpp"
 #include "cases/text.hpp"
 
@@ -70,11 +71,12 @@ std::optional<double> parse_real(std::string_view text) {
   return value;
 }
 
-int64_t parse_value(const Axis& axis, std::string_view text) {
+int64_t parse_value(const Axis& axis, std::string_view text, std::string_view folder) {
   const std::string spelling = as_spelling(text);
   for (const Word& word : axis.words) {
     if (std::ranges::count(word.spellings, spelling, as_spelling) > 0) return word.value;
   }
+  if (axis.kind == AxisKind::file) return name_activations(text, folder);
   const auto in_range = [&](double value) { return value >= axis.least && value <= axis.most; };
   if (axis.kind == AxisKind::integer) {
     const std::optional<int64_t> count = parse_count(text);
@@ -94,6 +96,7 @@ const Word* find_word(const Axis& axis, int64_t value) {
 
 std::string value_text(const Axis& axis, int64_t value) {
   if (const Word* word = find_word(axis, value)) return std::string(word->spellings.front());
+  if (axis.kind == AxisKind::file) return activations_text(value);
   return axis.kind == AxisKind::real ? shortest_text(std::bit_cast<double>(value))
                                      : std::to_string(value);
 }
@@ -106,6 +109,8 @@ std::string accepted_values(const Axis& axis) {
   } else if (axis.kind == AxisKind::real) {
     choices.push_back("a number from " + shortest_text(axis.least) + " to " +
                       shortest_text(axis.most));
+  } else if (axis.kind == AxisKind::file) {
+    choices.emplace_back("a safetensors file, a folder of .npy files");
   }
   for (const Word& word : axis.words) choices.emplace_back(word.spellings.front());
   const std::string last = choices.back();

@@ -13,7 +13,7 @@ namespace attndiff {
 
 /// Only the problem decides the true output.
 enum class Part { problem, placement, execution };
-enum class AxisKind { integer, real, flag, choice };
+enum class AxisKind { integer, real, flag, choice, file };
 
 /// A value with a name. The first spelling is the one printed.
 struct Word {
@@ -51,8 +51,8 @@ const Axis* find_axis(std::string_view name);
 /// Throws InputError, with a suggestion, for an unknown name.
 const Axis& axis_named(std::string_view name);
 
-/// Throws InputError, which says what the axis takes.
-int64_t parse_value(const Axis& axis, std::string_view text);
+/// Throws InputError, which says what the axis takes. A relative path starts in `folder`.
+int64_t parse_value(const Axis& axis, std::string_view text, std::string_view folder = {});
 std::string value_text(const Axis& axis, int64_t value);
 const Word* find_word(const Axis& axis, int64_t value);
 

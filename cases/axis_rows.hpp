@@ -36,6 +36,11 @@ struct AxisRows {
     return {name, field, part, readers, AxisKind::choice, 0, 0, std::move(words), help};
   }
 
+  Axis file(std::string_view name, Field field, uint8_t readers, std::string_view help,
+            Word unset) const {
+    return {name, field, part, readers, AxisKind::file, 0, 0, {std::move(unset)}, help};
+  }
+
   Axis flag(std::string_view name, Field field, uint8_t readers, std::string_view help) const {
     std::vector<Word> words = {word(0, "false", "no", "off", "0"),
                                word(1, "true", "yes", "on", "1")};

@@ -144,6 +144,8 @@ std::vector<Axis> input_axes() {
                        word(Generator::ramp, "ramp"), word(Generator::needle, "needle"),
                        word(Generator::telescope, "telescope"),
                        word(Generator::telescope_low, "telescope-low")}),
+      kProblem.file("activations", &Case::activations, kDense,
+                    "stored Q, K and V, in place of a generator's", none()),
       kProblem.choice("nan", &Case::nan, kAttention,
                       "put one NaN in this input; it must reach the rows that read it",
                       {none(), word(NanIn::q, "q"), word(NanIn::k, "k"), word(NanIn::v, "v")}),

@@ -9,6 +9,25 @@
 #include "numeric/hash.hpp"
 
 namespace attndiff {
+namespace {
+
+std::string axes_text(const Case& c, bool with_paths) {
+  const Case defaults;
+  const Case canonical = normalised(c);
+  std::string text;
+  for (const Axis& axis : axis_table()) {
+    const int64_t value = canonical.*axis.field;
+    if (value == defaults.*axis.field) continue;
+    const bool is_bare_hash = axis.kind == AxisKind::file && !with_paths;
+    text.append(text.empty() ? "" : " ")
+        .append(axis.name)
+        .append("=")
+        .append(is_bare_hash ? hex64(value) : value_text(axis, value));
+  }
+  return text;
+}
+
+}  // namespace
 
 Lengths lengths_of(const Case& c) {
   if (c.batch == 1) return Lengths::equal;
@@ -37,23 +56,13 @@ Case normalised(Case c) {
   idle_if(!is_padded(c) && !holds(c.op, Operator::cached_attention), &Case::padding);
   idle_if(!holds(c.layout, Layout::paged) && !is_sparse(c), &Case::page_size, &Case::first_page);
   idle_if(c.fused_qkv != 0, &Case::q_order, &Case::k_order, &Case::v_order);
+  idle_if(c.activations != kUnset, &Case::inputs);
   if (is_sparse(c)) normalise_sparse(c);
   return c;
 }
 
 std::string case_text(const Case& c) {
-  const Case defaults;
-  const Case canonical = normalised(c);
-  std::string text;
-  for (const Axis& axis : axis_table()) {
-    const int64_t value = canonical.*axis.field;
-    if (value == defaults.*axis.field) continue;
-    text.append(text.empty() ? "" : " ")
-        .append(axis.name)
-        .append("=")
-        .append(value_text(axis, value));
-  }
-  return text;
+  return axes_text(c, true);
 }
 
 Case parse_case(std::string_view text) {
@@ -71,7 +80,8 @@ Case parse_case(std::string_view text) {
 
 uint64_t case_id(const Case& c) {
   uint64_t id = hash_at(0, 0);
-  for (const char letter : case_text(c)) id = hash_at(id, static_cast<unsigned char>(letter));
+  for (const char letter : axes_text(c, false))
+    id = hash_at(id, static_cast<unsigned char>(letter));
   return id;
 }
 

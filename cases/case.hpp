@@ -63,6 +63,7 @@ struct Case : SparseAxes {
   int64_t refuse = 0;
 
   int64_t inputs = 0;
+  int64_t activations = kUnset;  // the hash of their contents
   int64_t nan = 0;
   int64_t seed = 0;
 
@@ -137,7 +138,7 @@ Case normalised(Case c);
 std::string case_text(const Case& c);
 Case parse_case(std::string_view text);
 
-/// A hash of case_text().
+/// A hash of case_text(), less the path of any activations.
 uint64_t case_id(const Case& c);
 
 /// Equal for cases that differ only in placement and execution, and so have the same true output.
@@ -148,7 +149,8 @@ struct CaseFault {
   std::string cause;
 };
 
-/// Why the case is impossible or past a limit, if it is.
+/// Why the case is impossible or past a limit, if it is. Throws InputError if its activations
+/// cannot be read.
 std::optional<CaseFault> find_fault(const Case& c);
 
 }  // namespace attndiff

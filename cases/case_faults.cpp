@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cases/activations/activation_axes.hpp"
 #include "cases/axis.hpp"
 #include "cases/sparse/sparse_case.hpp"
 #include "cases/text.hpp"
@@ -138,8 +139,8 @@ Fault size_fault(const Case& c) {
 
 std::optional<CaseFault> find_fault(const Case& c) {
   const Case canonical = normalised(c);
-  for (const auto check :
-       {unread_axis, head_fault, format_fault, attention_fault, cached_fault, size_fault}) {
+  for (const auto check : {unread_axis, head_fault, format_fault, attention_fault, cached_fault,
+                           find_activation_fault, size_fault}) {
     if (Fault fault = check(canonical)) return fault;
   }
   return is_sparse(c) ? find_sparse_fault(canonical) : std::nullopt;

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 
+#include "cases/activations/known_files.hpp"
 #include "cases/read_token.hpp"
 #include "cases/sequence_lengths.hpp"
 #include "cases/tensor_fill.hpp"
@@ -42,6 +43,15 @@ std::vector<float> sized_sinks(const Problem& problem) {
   for (int64_t head = 0; head < problem.heads; ++head) {
     sinks[head] = to_float(from_float<Bf16>(static_cast<float>(cycle[head % 4] + typical_score)));
   }
+  return sinks;
+}
+
+std::vector<float> sinks_of(const Problem& problem) {
+  if (problem.activations == nullptr || problem.activations->facts.sinks.empty())
+    return sized_sinks(problem);
+  std::vector<float> sinks(problem.heads);
+  for (int64_t head = 0; head < problem.heads; ++head)
+    sinks[head] = problem.activations->facts.sinks[stored_query_head(problem.inputs, head)];
   return sinks;
 }
 
@@ -91,7 +101,11 @@ Problem one_call(const Case& c) {
       .tensor_mask = {static_cast<TensorMask::Kind>(c.mask), c.mask_shape, c.masked_rows != 0},
       .shared_prefix = c.shared_prefix,
       .gain = query_gain(generator, problem.scale, c.head_dim)};
-  if (c.sinks != 0) problem.sinks = sized_sinks(problem);
+  if (c.activations != kUnset) {
+    problem.activations = load_activations(c.activations);
+    problem.inputs.files = problem.activations->tensors();
+  }
+  if (c.sinks != 0) problem.sinks = sinks_of(problem);
   if (c.alibi != 0) problem.alibi_slopes = alibi_slopes(problem.heads);
   if (c.nan != 0) problem.nan = nan_token(problem, static_cast<NanIn>(c.nan));
   return problem;

@@ -4,6 +4,7 @@
 #include <compare>
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,6 +12,8 @@
 #include "cases/case.hpp"
 
 namespace attndiff {
+
+struct Activations;
 
 /// One output row: one query of one head.
 struct RowId {
@@ -47,6 +50,7 @@ struct Problem {
   std::vector<float> sinks;         // one for each query head, or none
   std::vector<float> alibi_slopes;  // likewise
   InputSpec inputs{};
+  std::shared_ptr<const Activations> activations;  // what `inputs` points into, if anything
   /// The row that holds a NaN. Oracles read the inputs without it.
   std::optional<Token> nan;
   std::optional<Step> step;

@@ -22,7 +22,7 @@ struct RowAddresses {
   }
 };
 
-/// Fill Q, K or V. Every pointer is the device's.
+/// Fill Q, K or V. Every pointer is the device's, and so must those in `spec` be.
 struct FillJob {
   InputSpec spec;
   Role role = Role::q;

@@ -58,7 +58,7 @@ Json axes_json(const Case& c) {
     Json& entry = axes[std::string(axis.name)];
     if (axis.kind == AxisKind::flag) {
       entry = value != 0;
-    } else if (find_word(axis, value) != nullptr) {
+    } else if (axis.kind == AxisKind::file || find_word(axis, value) != nullptr) {
       entry = value_text(axis, value);
     } else if (axis.kind == AxisKind::real) {
       entry = std::bit_cast<double>(value);

@@ -130,7 +130,8 @@ std::string bisect_json(const std::vector<SearchRecord>& searches) {
 std::string search_case_text(const SearchRecord& search) {
   Case shown = search.case_at(Case{}.*search.axis->field);
   shown.inputs = Case{}.inputs;
-  const std::string axes = case_text(shown);
+  std::string axes = case_text(shown);
+  if (shown.activations != kUnset) return axes;
   return axes + (axes.empty() ? "inputs=" : " inputs=") + join(input_names(search), ",");
 }
 

@@ -1,7 +1,9 @@
 // Inputs are a pure function of seed, tensor and logical position. They use integer arithmetic,
 // conversion to float and exact products only, so the host and every device give the same bits.
+// Stored activations come through the same entry.
 #pragma once
 
+#include "cases/inputs/from_file.hpp"
 #include "cases/inputs/needle.hpp"
 #include "cases/inputs/normal.hpp"
 #include "cases/inputs/ramp.hpp"
@@ -13,6 +15,7 @@ namespace attndiff {
 /// The caller owns the loop over channels, so a CPU can vectorise it and a GPU spread it on lanes.
 template <typename Emit>
 ATTNDIFF_HOST_DEVICE void generate_row(const InputSpec& spec, const Token& token, Emit emit) {
+  if (spec.has_files()) return file_row(spec, token, emit);
   switch (spec.generator) {
     case Generator::normal:
     case Generator::peaked:

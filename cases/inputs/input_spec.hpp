@@ -24,7 +24,8 @@ enum class Stream {
   steps = 7,
   scales = 8,
   mask = 9,
-  turns = 10
+  turns = 10,
+  copies = 11
 };
 
 /// Slots that hold no token are filled like the tokens of a sequence numbered from here. So they
@@ -46,6 +47,28 @@ struct TensorMask {
   bool hides_rows = false;
 };
 
+/// Q, K or V as it was stored: [sequences, heads, length, channels], with no gaps.
+struct FileTensor {
+  /// In the host's memory. A worker's DeviceInputs gives a spec that points into the device's.
+  const void* values = nullptr;
+  int64_t sequences = 0;
+  int64_t heads = 0;
+  int64_t length = 0;
+  Format format = Format::fp32;
+  float largest = 0;  // in magnitude
+};
+
+struct InputFiles {
+  FileTensor q;
+  FileTensor k;
+  FileTensor v;
+
+  ATTNDIFF_HOST_DEVICE constexpr FileTensor of(Role role) const {
+    if (role == Role::q) return q;
+    return role == Role::k ? k : v;
+  }
+};
+
 /// All that the values of Q, K, V and the mask depend on, besides their position.
 struct InputSpec {
   Generator generator = Generator::normal;
@@ -62,6 +85,10 @@ struct InputSpec {
   float gain = 1;  // a power of two that sizes a structured query to the scale
   bool seek_other_class = false;
   int32_t step = 0;  // each step on a cache has queries of its own
+  InputFiles files{};
+
+  /// Whether they take the generator's place.
+  ATTNDIFF_HOST_DEVICE constexpr bool has_files() const { return files.q.values != nullptr; }
 };
 
 /// The logical position of one row of Q, K or V.
@@ -70,7 +97,7 @@ struct Token {
   int64_t sequence;
   int64_t head;  // a query head for Q, otherwise a KV head
   int64_t position;
-  SequenceLengths lengths;  // only a needle's query depends on them
+  SequenceLengths lengths;  // only a needle's query and a stored one depend on them
 };
 
 ATTNDIFF_HOST_DEVICE constexpr int32_t channels_of(const InputSpec& spec, Role role) {

@@ -22,7 +22,9 @@ ATTNDIFF_HOST_DEVICE constexpr float input_bound(Generator generator, Role role)
 ATTNDIFF_HOST_DEVICE inline float cache_scale(const InputSpec& spec, const Token& token,
                                               int32_t block) {
   float scale = 0x1p-16F;
-  while (scale * largest_of(spec.kv_format) < input_bound(spec.generator, token.role)) scale *= 2;
+  const float bound = spec.has_files() ? spec.files.of(token.role).largest
+                                       : input_bound(spec.generator, token.role);
+  while (scale * largest_of(spec.kv_format) < bound) scale *= 2;
   uint64_t turn = token.role == Role::v ? 1 : 0;
   if (spec.scale_kind != ScaleKind::tensor) turn += token.head;
   if (spec.scale_kind == ScaleKind::block)

@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "cases/activations/activation_axes.hpp"
 #include "cases/input_error.hpp"
 #include "cases/suite/coverage.hpp"
 #include "cases/text.hpp"
@@ -31,7 +32,8 @@ std::vector<ValueSet> axes_of(const Matrix& matrix) {
 std::vector<Case> with_inputs(const Matrix& matrix, Case c) {
   std::vector<Case> cases = {c};
   c.inputs = static_cast<int64_t>(Generator::telescope);
-  if (find_values(matrix.selection.axes, "inputs") == nullptr) cases.push_back(c);
+  if (find_values(matrix.selection.axes, "inputs") == nullptr && c.activations == kUnset)
+    cases.push_back(c);
   return cases;
 }
 
@@ -75,6 +77,7 @@ class Product {
       for (const ValueSet& set : shape->axes) c.*set.axis().field = set.at(0);
     }
     for (size_t i = 0; i < axes_.size(); ++i) c.*axes_[i].axis().field = axes_[i].at(at[i + 1]);
+    if (c.activations != kUnset && !is_sparse(c)) fill_from_activations(c, given_fields(at));
     return c;
   }
 
@@ -87,6 +90,15 @@ class Product {
   }
 
  private:
+  std::vector<CaseField> given_fields(const Combination& at) const {
+    std::vector<CaseField> fields;
+    if (const Model* shape = model(at)) {
+      for (const ValueSet& set : shape->axes) fields.push_back(set.axis().field);
+    }
+    for (const ValueSet& set : axes_) fields.push_back(set.axis().field);
+    return fields;
+  }
+
   const std::vector<Model>& models_;
   std::vector<ValueSet> axes_;
   std::vector<int64_t> sizes_;

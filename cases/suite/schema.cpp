@@ -179,7 +179,8 @@ Json values_of(const Axis& axis) {
   } else if (axis.kind == AxisKind::real) {
     forms.push_back({{"type", "number"}, {"minimum", axis.least}, {"maximum", axis.most}});
   }
-  forms.push_back({{"type", "string"}, {"pattern", text_pattern(axis)}});
+  forms.push_back(
+      {{"type", "string"}, {"pattern", axis.kind == AxisKind::file ? "." : text_pattern(axis)}});
   forms.push_back({{"type", "array"}, {"items", reference_to(axis)}});
   return {{"description", std::string(axis.help) + ". Takes " + accepted_values(axis)},
           {"anyOf", forms}};

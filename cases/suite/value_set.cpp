@@ -6,11 +6,19 @@
 #include "cases/text.hpp"
 
 namespace attndiff {
+namespace {
+
+/// `where` is "file:line" or a flag.
+std::string_view folder_of(std::string_view where) {
+  return where.starts_with("--") ? "" : where.substr(0, where.rfind('/') + 1);
+}
+
+}  // namespace
 
 void ValueSet::add(std::string_view text) {
   const size_t dots = text.find("..");
   if (dots == std::string_view::npos || axis_->kind != AxisKind::integer) {
-    const int64_t value = parse_value(*axis_, text);
+    const int64_t value = parse_value(*axis_, text, folder_of(where_));
     add_range({value, value, 1});
     return;
   }

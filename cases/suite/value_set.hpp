@@ -15,7 +15,8 @@ class ValueSet {
  public:
   ValueSet(const Axis& axis, std::string where) : axis_(&axis), where_(std::move(where)) {}
 
-  /// Adds one value, `A..B`, `A..B+STEP` or `A..B*FACTOR`. Throws InputError.
+  /// Adds one value, `A..B`, `A..B+STEP` or `A..B*FACTOR`. A path is relative to the file that
+  /// `where` names. Throws InputError.
   void add(std::string_view text);
 
   const Axis& axis() const { return *axis_; }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "cases/activations/activation_axes.hpp"
+#include "cases/activations/known_files.hpp"
 #include "cases/input_error.hpp"
 #include "cases/suite/expand.hpp"
 #include "cases/suite/share.hpp"
@@ -23,6 +25,19 @@ RowChoice parse_rows(const std::string& text) {
   return count;
 }
 
+/// With PATH@HASH the text is one that attndiff printed, where an axis left out has its default and
+/// not the activations' value.
+std::vector<CaseField> fields_given_in(const std::string& text) {
+  std::vector<CaseField> fields = {&Case::inputs};
+  for (const std::string& assignment : split(text, " \t\n")) {
+    const auto [name, value] = split_assignment(assignment);
+    fields.push_back(axis_named(name).field);
+    if (is_pinned(value))
+      fields.insert(fields.end(), kFieldsFromFiles.begin(), kFieldsFromFiles.end());
+  }
+  return fields;
+}
+
 /// One matrix of one case for each --case, so that --set and the limits apply as to any suite.
 Suite suite_of_cases(const Arguments& arguments) {
   Suite suite;
@@ -30,10 +45,11 @@ Suite suite_of_cases(const Arguments& arguments) {
   suite.models = shipped_models();
   for (const std::string& text : arguments.cases) {
     const Case c = located_at("--case", [&] { return parse_case(text); });
+    const std::vector<CaseField> given = fields_given_in(text);
     Matrix& matrix = suite.matrices.emplace_back(
         Matrix{std::to_string(suite.matrices.size() + 1), "--case", {}, {}});
     for (const Axis& axis : axis_table()) {
-      if (c.*axis.field == Case{}.*axis.field && axis.field != &Case::inputs) continue;
+      if (std::ranges::count(given, axis.field) == 0) continue;
       matrix.selection.axes.emplace_back(axis, "--case").add(value_text(axis, c.*axis.field));
     }
   }

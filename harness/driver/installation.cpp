@@ -1,7 +1,6 @@
 #include "harness/driver/installation.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <stdexcept>
 
 namespace attndiff {
@@ -42,18 +41,6 @@ std::vector<std::string> shipped_names(const std::string& kind) {
 std::optional<fs::path> find_shipped(const std::string& kind, const std::string& name) {
   if (std::ranges::count(shipped_names(kind), name) == 0) return std::nullopt;
   return data_folder() / kind / (name + ".yaml");
-}
-
-fs::path resolved(const fs::path& base, const std::string& path) {
-  const char* home = std::getenv("HOME");
-  const bool from_home = path.starts_with("~/") && home != nullptr;
-  // `..` is kept: behind a symbolic link it is not the folder that it looks like.
-  fs::path whole;
-  for (const fs::path& part :
-       fs::absolute(from_home ? fs::path(home) / path.substr(2) : "." / base / path)) {
-    if (part != ".") whole /= part;
-  }
-  return whole;
 }
 
 std::string resolved_program(const fs::path& base, const std::string& program) {

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "cases/paths.hpp"
+
 namespace attndiff {
 
 /// lib/attndiff and share/attndiff, beside the program or one folder up.
@@ -15,9 +17,6 @@ const std::filesystem::path& data_folder();
 /// `kind` is "suites" or "implementations".
 std::vector<std::string> shipped_names(const std::string& kind);
 std::optional<std::filesystem::path> find_shipped(const std::string& kind, const std::string& name);
-
-/// An absolute path for something that a file in `base` names. `~/` is the home folder.
-std::filesystem::path resolved(const std::filesystem::path& base, const std::string& path);
 
 /// A bare name stays as it is, for the PATH to settle; anything else becomes absolute.
 std::string resolved_program(const std::filesystem::path& base, const std::string& program);

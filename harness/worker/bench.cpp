@@ -7,6 +7,11 @@
 
 namespace attndiff {
 
+void Bench::fill(FillJob job, void* stream) {
+  job.spec = inputs.on_device(job.spec);
+  check_device(device.module->fill_tensor(job, stream));
+}
+
 Timing Bench::timed(const std::function<void()>& work, void* stream) {
   arena.poison_outputs();
   announce({true});

@@ -6,6 +6,7 @@
 #include "harness/worker/arena.hpp"
 #include "harness/worker/call.hpp"
 #include "harness/worker/call_recorder.hpp"
+#include "harness/worker/device_inputs.hpp"
 #include "harness/worker/plugin.hpp"
 
 namespace attndiff {
@@ -23,7 +24,10 @@ struct Bench {
   /// For one call's buffers, and for those that outlast a call. Both are cleared after each case.
   Arena arena{device};
   Arena lasting{device};
+  DeviceInputs inputs{device};
   CallRecorder recorder;
+
+  void fill(FillJob job, void* stream = nullptr);
 
   /// Poisons `arena`'s outputs, runs `work`, which may enter the plug-in, and waits for the device.
   Timing timed(const std::function<void()>& work, void* stream = nullptr);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cases/input_error.hpp"
 #include "harness/worker/dense/run_dense.hpp"
 #include "harness/worker/host_memory.hpp"
 #include "harness/worker/run_failure.hpp"
@@ -54,6 +55,10 @@ RunReply run_case(Bench& bench, const RunRequest& request) {
   } catch (const RunFailure& failure) {
     reply.status = failure.status();
     reply.message = failure.what();
+  } catch (const InputError& error) {
+    // The driver has read the same files, so a launcher may hide them.
+    reply.status = RunStatus::unsupported;
+    reply.message = std::string("the worker cannot use the case's files: ") + error.what();
   } catch (const std::bad_alloc&) {
     reply.status = RunStatus::too_large;
     reply.message = "too large for the memory at hand: an allocation on the host failed";
@@ -67,6 +72,7 @@ RunReply run_case(Bench& bench, const RunRequest& request) {
   }
   bench.arena.clear();
   bench.lasting.clear();
+  bench.inputs.clear();
   return reply;
 }
 

@@ -89,12 +89,10 @@ void AttentionRig::fill(const Contents& contents, void* stream) {
       holds(case_.layout, Layout::paged) && differs(&Contents::other_page_order);
   if (moves_pages) keys_.replace(map_keys(problem_, case_, contents.other_page_order ? 1 : 0));
   if (moves_pages || differs(&Contents::other_mask_and_lengths)) fill_mask_and_indices(contents);
-  DeviceModule& device = *bench_.device.module;
-  if (differs(&Contents::queries))
-    check_device(device.fill_tensor(q_.job(problem_, contents.queries), stream));
+  if (differs(&Contents::queries)) bench_.fill(q_.job(problem_, contents.queries), stream);
   if (moves_pages || differs(&Contents::keys)) {
     for (const TokenTensor* tensor : {&k_, &v_})
-      check_device(device.fill_tensor(tensor->job(problem_, contents.keys), stream));
+      bench_.fill(tensor->job(problem_, contents.keys), stream);
   }
   held_ = contents;
 }

@@ -4,7 +4,6 @@
 
 #include "cases/text.hpp"
 #include "harness/worker/dense/row_gaps.hpp"
-#include "harness/worker/run_failure.hpp"
 #include "runtime/parallel_for.hpp"
 
 namespace attndiff {
@@ -99,10 +98,8 @@ void KvCache::add_to(Call& call) const {
 
 void KvCache::reset(Alteration::Filler filler) {
   if (!std::exchange(allocated_, true)) bench_.lasting.commit();
-  for (const TokenTensor* tensor : {&k_, &v_}) {
-    check_device(bench_.device.module->fill_tensor(
-        tensor->job(whole_, Alteration::everywhere(filler)), nullptr));
-  }
+  for (const TokenTensor* tensor : {&k_, &v_})
+    bench_.fill(tensor->job(whole_, Alteration::everywhere(filler)));
 }
 
 std::string KvCache::fault_after(const Problem& step, int64_t free_until,

@@ -1,7 +1,6 @@
 #include "harness/worker/dense/step_rig.hpp"
 
 #include "harness/worker/dense/call_options.hpp"
-#include "harness/worker/run_failure.hpp"
 
 namespace attndiff {
 namespace {
@@ -62,7 +61,7 @@ void StepRig::fill(Alteration::Filler filler) {
   for (const TokenTensor* tensor : {&q_, &k_, &v_}) {
     FillJob job = tensor->job(step_, {filler});
     if (tensor != &v_) job.rope = rope_;
-    check_device(bench_.device.module->fill_tensor(job, nullptr));
+    bench_.fill(job);
   }
 }
 
