@@ -66,16 +66,25 @@ const attndiff_plugin* open_plugin(const std::string& path) {
                              " does not export attndiff_plugin_entry; define it in a file "
                              "that includes attndiff/plugin.h");
   }
-  return reinterpret_cast<decltype(&attndiff_plugin_entry)>(entry)(ATTNDIFF_ABI_VERSION);
+  const attndiff_plugin* table = nullptr;
+  checked("attndiff_plugin_entry", [&](attndiff_reply* /*reply*/) {
+    table = reinterpret_cast<decltype(&attndiff_plugin_entry)>(entry)(ATTNDIFF_ABI_VERSION);
+    return ATTNDIFF_OK;
+  });
+  return table;
 }
 
 Plugin::Plugin(const attndiff_plugin* table, Options options)
     : table_(table), options_(std::move(options)) {
-  if (table == nullptr) throw std::runtime_error("attndiff_plugin_entry returned NULL");
+  if (table == nullptr) {
+    throw std::runtime_error("attndiff_plugin_entry returned NULL when asked for plug-in ABI " +
+                             std::to_string(ATTNDIFF_ABI_VERSION));
+  }
   if (table->abi_version != ATTNDIFF_ABI_VERSION) {
     throw std::runtime_error("it was built for plug-in ABI " + std::to_string(table->abi_version) +
                              ", and this attndiff speaks ABI " +
-                             std::to_string(ATTNDIFF_ABI_VERSION));
+                             std::to_string(ATTNDIFF_ABI_VERSION) +
+                             "; build it again with this attndiff's plugin.h");
   }
   if (table->size < sizeof(attndiff_plugin) || table->describe == nullptr ||
       table->enqueue == nullptr) {

@@ -63,6 +63,18 @@ class Installation:
         )
         assert result["verdict"] == "pass"
 
+    def check_the_c_example(self):
+        # CMake finds the package from the program's place on the PATH.
+        environment = {**os.environ, "PATH": f"{self.prefix}/bin:{os.environ['PATH']}"}
+        source = self.prefix / "share/attndiff/examples/c"
+        for words in (["-S", source, "-B", "c"], ["--build", "c"]):
+            subprocess.run(["cmake", *words], cwd=self.folder, env=environment, check=True)
+        results = self.results(
+            "attndiff run --case 'dtype=fp32 q_len=9 kv_heads=2 batch=2 k_order=bshd'"
+            " --set kv_len=5,70 --set causal=true,false --impl c/libmine.so"
+        )
+        assert [result["verdict"] for result in results] == ["pass"] * 4
+
     def check_files(self):
         for source, copy in [
             ("configs", "share/attndiff"),

@@ -62,7 +62,9 @@ def test_the_archive_works_wherever_it_is_unpacked(build, tmp_path, check_instal
     node = tmp_path / "a node"
     node.mkdir()
     subprocess.run(["tar", "-xf", archive, "-C", node], check=True)
-    check_installation(node / top, sanitized)
+    installation = check_installation(node / top, sanitized)
+    if not sanitized:
+        installation.check_the_c_example()
 
 
 def test_packing_nothing_is_an_error_and_leaves_no_archive(tmp_path):
