@@ -1,5 +1,24 @@
-"""The Python side of attndiff: maps the C plug-in interface onto NumPy and PyTorch.
+"""attndiff from Python: `check` tests a function, and `capture` stores a model's activations.
+
+The other modules map the C plug-in interface onto NumPy and PyTorch, and may change.
 
 Importing this package must stay silent and need only the standard library: it happens while
 standard output still carries the worker's frames.
 """
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from attndiff.capturing import capture
+    from attndiff.checking import CouldNotTestError, UntestedWarning, check
+
+__all__ = ["CouldNotTestError", "UntestedWarning", "capture", "check"]
+
+
+def __getattr__(name: str) -> object:
+    # On first use, since every worker imports this package and needs none of them.
+    if name not in __all__:
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    module = "capturing" if name == "capture" else "checking"
+    return getattr(import_module(f"{__name__}.{module}"), name)

@@ -47,7 +47,7 @@ class Plugin:
         settings = read_settings(
             {os.fsdecode(option.name): os.fsdecode(option.value) for option in options[:count]}
         )
-        self._user_file = settings.file
+        self._user_file = settings.source or settings.file
         self._adapter = adapter = load_adapter(settings)
         self._description = abi.Description(
             name=os.fsencode(settings.name),

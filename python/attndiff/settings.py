@@ -16,6 +16,7 @@ class Settings:
     gpu_memory: str  # cuda, hip or none: the runtime that the worker can allocate with
     staging: bool  # upload host buffers even where device buffers could be shared
     options: dict[str, str]  # the config's other options
+    source: Path | None = None  # where the function's code is, if `file` only loads it
 
 
 def read_settings(options: dict[str, str]) -> Settings:
@@ -37,4 +38,5 @@ def read_settings(options: dict[str, str]) -> Settings:
             for key, value in options.items()
             if key != "staging" and not key.startswith("attndiff.")
         },
+        source=Path(options["attndiff.source"]) if "attndiff.source" in options else None,
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import json
 import re
@@ -13,6 +14,12 @@ from typing import Callable
 from attndiff.errors import UsageError
 
 
+def innermost(function: Callable[..., object]) -> Callable[..., object]:
+    """What its decorators and partials call in the end."""
+    function = inspect.unwrap(function)
+    return innermost(function.func) if isinstance(function, functools.partial) else function
+
+
 class Signature:
     def __init__(self, function: Callable[..., object], label: str) -> None:
         self._label = label
@@ -20,7 +27,7 @@ class Signature:
             self._signature = inspect.signature(function)
         except ValueError:
             raise UsageError(f"{label} has no signature; wrap it in a Python function") from None
-        self._globals = getattr(inspect.unwrap(function), "__globals__", {})
+        self._globals = getattr(innermost(function), "__globals__", {})
         parameters = list(self._signature.parameters.values())
         self._first = parameters[0] if parameters else None
         self._takes_any = any(p.kind == Parameter.VAR_KEYWORD for p in parameters)

@@ -61,6 +61,11 @@ def test_a_built_wheel_works_without_its_sources_and_uninstalls(
     in_venv(venv, tmp_path, "pip install --no-index dist/attndiff-*.whl")
     installation = check_installation(venv)
     assert installation.shell("attndiff --version").split()[1] == wheel.name.split("-")[1]
+    installation.check_the_c_example()
+    # The function has no NumPy here, so reaching that message takes the program and a worker.
+    script = "import attndiff; attndiff.check(lambda q, k, v: v, arrays='numpy')"
+    printed = installation.shell(f'! PATH= "{venv}/bin/python" -c "{script}" 2>&1')
+    assert f"NumPy is not installed for {venv}/bin/python" in printed
 
     in_venv(venv, tmp_path, "pip uninstall --yes attndiff")
     assert not [

@@ -1,0 +1,166 @@
+"""attndiff.check: a sweep of one Python function, as an assertion."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Callable, Literal, Union
+
+from attndiff.handover import save_function
+from attndiff.program import find_program
+from attndiff.signature import innermost
+
+Matrix = Mapping[str, object]
+Suite = Union[str, "os.PathLike[str]", Matrix, Sequence[Matrix]]
+Result = dict[str, Any]
+
+_MOST_REASONS = 3
+
+
+class CouldNotTestError(RuntimeError):
+    """Neither a pass nor a failure. It is no AssertionError, so that it cannot pass for one."""
+
+
+class UntestedWarning(UserWarning):
+    """Nothing failed, but some of the cases were not tested."""
+
+
+def check(
+    function: Callable[..., object],
+    suite: Suite = "smoke",
+    *,
+    axes: Matrix | None = None,
+    device: Literal["auto", "cpu", "gpu"] = "auto",
+    arrays: Literal["numpy", "torch"] | None = None,
+    rounding: str | Iterable[str] = (),
+    promises: Mapping[str, bool] | None = None,
+    min_tested: float | None = None,
+    flags: Sequence[str] = (),
+    out: str | os.PathLike[str] | None = None,
+) -> list[Result]:
+    """Runs the suite on f(q, k, v, *, causal, window, sinks, scale), and returns its results.
+
+    `suite` is a shipped name, a file, one matrix or a list of them. `axes` replaces axes, as --set
+    does, and `flags` are any others of `attndiff run`. Without `arrays`, the annotation of q
+    decides. The results are kept in `out`, or in a temporary folder if it does not pass.
+
+    Raises AssertionError for a failure, CouldNotTestError if nothing or less than `min_tested` was
+    tested, and ValueError for bad input.
+    """
+    __tracebackhide__ = True  # pytest then points at the caller's line
+    if not callable(function):
+        raise TypeError(f"check() takes a function first, not {function!r}")
+    if arrays not in (None, "numpy", "torch"):
+        raise ValueError(f"arrays must be 'numpy' or 'torch', not {arrays!r}")
+    if isinstance(flags, str):
+        raise TypeError("flags must be a list of words, such as ['--timeout', '60s']")
+    try:
+        command = [find_program(), "run", "--device", device, "--python", sys.executable, *flags]
+    except FileNotFoundError as error:
+        raise CouldNotTestError(str(error)) from None
+    for axis, values in (axes or {}).items():
+        command += ["--set", f"{axis}={','.join(_texts(values))}"]
+    if min_tested is not None:
+        command += ["--min-tested", str(min_tested)]
+
+    folder = Path(out or tempfile.mkdtemp(prefix="attndiff-")).absolute()
+    folder.mkdir(parents=True, exist_ok=True)
+    keep = bool(out)
+    try:
+        save_function(function, folder / "checked.py", arrays == "numpy" if arrays else None)
+        config = _config(function, rounding, promises or {})
+        command += ["--impl", _write_yaml(folder / "checked.yaml", config)]
+        command += ["--out", str(folder / "results"), "--overwrite", _suite_name(suite, folder)]
+        done = subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+            check=False,
+        )
+        summary = done.stdout.strip()
+        if done.returncode == 2:
+            raise ValueError(summary)
+        keep = keep or done.returncode != 0
+        if done.returncode == 1:
+            raise AssertionError(f"attndiff found a failure in {config['name']}\n{summary}")
+        if done.returncode != 0:
+            raise CouldNotTestError(f"attndiff could not test {config['name']}\n{summary}")
+        lines = (folder / "results" / "results.jsonl").read_bytes().splitlines()
+    finally:
+        if not keep:
+            shutil.rmtree(folder, ignore_errors=True)
+    results = [json.loads(line) for line in lines]
+    if min_tested is None:
+        _warn_of_untested(results)
+    return results
+
+
+def _config(
+    function: Callable[..., object], rounding: str | Iterable[str], promises: Mapping[str, bool]
+) -> dict[str, object]:
+    inner = innermost(function)
+    code = getattr(inner, "__code__", None) or getattr(type(inner).__call__, "__code__", None)
+    return {
+        "name": getattr(inner, "__name__", type(inner).__name__),
+        "path": "checked.py:attention",
+        "options": {"attndiff.source": code.co_filename} if inspect.iscode(code) else {},
+        "rounding": [rounding] if isinstance(rounding, str) else list(rounding),
+        "promises": dict(promises),
+    }
+
+
+def _suite_name(suite: Suite, folder: Path) -> str:
+    if isinstance(suite, (str, os.PathLike)):
+        return os.fspath(suite)
+    matrices = [suite] if isinstance(suite, Mapping) else suite
+    return _write_yaml(folder / "suite.yaml", {"matrices": [_matrix(m) for m in matrices]})
+
+
+def _matrix(matrix: Matrix) -> dict[str, object]:
+    written: dict[str, object] = {}
+    for key, value in matrix.items():
+        if key == "exclude":
+            items: Any = [value] if isinstance(value, Mapping) else value
+            written[key] = [_matrix(item) for item in items]
+            continue
+        texts = _texts(value)
+        if key == "activations":  # the file is in another folder than the caller
+            texts = [t if t == "none" else str(Path(t).expanduser().absolute()) for t in texts]
+        written[key] = texts[0] if len(texts) == 1 else texts
+    return written
+
+
+def _texts(values: object) -> list[str]:
+    """An axis's values as a suite spells them. It knows `torch.bfloat16`."""
+    if isinstance(values, Iterable) and not isinstance(values, str):
+        return [text for value in values for text in _texts(value)]
+    if isinstance(values, type):  # such as np.float16
+        return [values.__name__]
+    return ["none" if values is None else str(values)]
+
+
+def _write_yaml(file: Path, document: Mapping[str, object]) -> str:
+    file.write_text(json.dumps(document, indent=1, ensure_ascii=False), encoding="utf-8")
+    return str(file)
+
+
+def _warn_of_untested(results: list[Result]) -> None:
+    reasons = Counter(r["message"] for r in results if r["verdict"] == "unsupported")
+    if not reasons:
+        return
+    lines = [f"{sum(reasons.values())} of {len(results)} cases were not tested"]
+    lines += [f"  {count}: {reason}" for reason, count in reasons.most_common(_MOST_REASONS)]
+    lines.append("Give check() a min_tested to accept this share, or to demand a higher one.")
+    warnings.warn("\n".join(lines), UntestedWarning, stacklevel=3)
