@@ -49,6 +49,15 @@ matrices:
     heads: 2
     dtype: [fp32, fp16, bf16]
     inputs: normal
+  # The maximum of a NaN and a tile's -inf padding may be -inf, as if the row saw no key.
+  - name: nan-and-tile-tail
+    q_len: *queries
+    kv_len: [5, 64]
+    heads: 2
+    dtype: [fp32, fp16, bf16]
+    causal: false
+    nan: q
+    inputs: normal
   # Where all values have one sign, a narrow accumulator stops growing.
   - name: long-sums
     q_len: *queries

@@ -36,7 +36,7 @@ _GPU_MEMORY = {
     "WebGpuExecutionProvider": "webgpu",
 }
 _BFLOAT16 = 16
-_DECLINING_TEXTS = ("NOT_IMPLEMENTED", "INVALID_GRAPH")
+_DECLINING_TEXTS = ("NOT_IMPLEMENTED", "INVALID_GRAPH", "Provider type for")
 
 Tensors = dict[str, NDArray[Any]]  # bf16 as its bits
 

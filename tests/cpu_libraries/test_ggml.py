@@ -84,7 +84,7 @@ def test_a_wrong_option_is_named(drive, options, words):
     assert (run.code, words in run.stderr) == (125, True), run.stderr
 
 
-def test_the_shipped_suite_catches_both_known_faults_and_nothing_else(drive):
+def test_the_shipped_suite_catches_the_known_faults_and_nothing_else(drive):
     run = drive("run", "masks-and-sums", "--set", "dtype=fp16", impl="ggml-flash", threads=1)
 
     def is_faulty(case):
@@ -95,7 +95,8 @@ def test_the_shipped_suite_catches_both_known_faults_and_nothing_else(drive):
 
     cases = [result["case"] for result in run.results]
     assert cases_with(run, "wrong", "error", "crash") == list(filter(is_faulty, cases))
-    assert {case["softcap"] for case in cases_with(run, "wrong")} == {1, "none"}
+    kinds = {(case["softcap"], case["nan"]) for case in cases_with(run, "wrong")}
+    assert kinds == {(1, "none"), ("none", "none"), ("none", "q")}
 
 
 @pytest.mark.parametrize(

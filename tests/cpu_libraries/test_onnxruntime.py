@@ -96,7 +96,7 @@ def test_the_shipped_suite_catches_both_faults_of_1242_and_passes_today(drive, o
     def is_faulty(case):
         hides_keys = case["mask"] != "none" or case["layout"] != "dense" or case["window"] != "none"
         hides_keys |= case["causal"] and case["q_len"] != 1
-        has_empty_row = case["masked_rows"] or case["kv_len"] == 5
+        has_empty_row = case["masked_rows"] or (case["causal"] and case["kv_len"] == 5)
         return has_empty_row or (case["softcap"] == 1 and hides_keys)
 
     cases = [result["case"] for result in old.results]
