@@ -16,6 +16,8 @@ foreach(folder numeric runtime cases kernels oracles reports harness)
   add_subdirectory(${folder})
 endforeach()
 
+add_subdirectory(benchmarks)
+
 include(cmake/Data.cmake)
 include(cmake/Install.cmake)
 

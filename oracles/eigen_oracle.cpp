@@ -1,126 +1,19 @@
 #include "oracles/eigen_oracle.hpp"
 
-#include <numeric>
-#include <tuple>
+#include <mutex>
 
 #include "cases/inputs/tensor_mask.hpp"
+#include "oracles/key_block.hpp"
+#include "oracles/simd/simd_level.hpp"
 #include "oracles/softmax_sums.hpp"
 #include "runtime/parallel_for.hpp"
 
 namespace attndiff {
 namespace {
 
-using Eigen::ArrayXd;
-using Eigen::MatrixXd;
-
-constexpr int64_t kKeysInBlock = 128;
-constexpr size_t kRowsInBundle = 128;
-/// With fewer bundles than this, their keys are shared out too, so that a decode uses every core.
-constexpr int64_t kWantedTasks = 64;
-constexpr int64_t kLeastKeysInTask = 2048;
-/// Weights are floored at e^-300, far below every budget, because subnormal arithmetic is slow.
-constexpr double kLowestExponent = -300;
+/// Rows whose scores are held at once.
+constexpr int64_t kRowsInStrip = 48;
 constexpr double kHidden = -std::numeric_limits<double>::infinity();
-
-/// Rows that read one KV head, in rising order of query.
-struct Bundle {
-  int64_t sequence;
-  int64_t kv_head;
-  std::vector<size_t> indices;  // into the rows asked for
-  std::vector<RowId> rows;
-};
-
-std::vector<Bundle> bundle_rows(const Problem& problem, std::span<const RowId> rows) {
-  std::vector<size_t> order(rows.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](size_t i) {
-    return std::tuple(rows[i].sequence, rows[i].head / problem.group(), rows[i].query, i);
-  });
-  std::vector<Bundle> bundles;
-  for (const size_t i : order) {
-    const int64_t kv_head = rows[i].head / problem.group();
-    if (bundles.empty() || bundles.back().sequence != rows[i].sequence ||
-        bundles.back().kv_head != kv_head || bundles.back().rows.size() == kRowsInBundle) {
-      bundles.push_back({rows[i].sequence, kv_head, {}, {}});
-    }
-    bundles.back().indices.push_back(i);
-    bundles.back().rows.push_back(rows[i]);
-  }
-  return bundles;
-}
-
-/// One column for each row.
-MatrixXd read_queries(const Problem& problem, const InputSource& source, const Bundle& bundle) {
-  MatrixXd queries(problem.head_dim, bundle.rows.size());
-  for (int64_t i = 0; i < queries.cols(); ++i) {
-    const RowId& row = bundle.rows[i];
-    source.read(Role::q, row.sequence, row.head, row.query, queries.col(i).data());
-  }
-  return queries;
-}
-
-/// One column for each key.
-struct KeyBlock {
-  MatrixXd keys;
-  MatrixXd values;
-  ArrayXd key_norms;
-  ArrayXd squared_value_norms;
-  Eigen::VectorXd value_sum;
-
-  void read(const Problem& problem, const InputSource& source, const Bundle& bundle,
-            KeyRange range) {
-    keys.resize(problem.head_dim, range.count());
-    values.resize(problem.v_head_dim, range.count());
-    for (int64_t j = 0; j < range.count(); ++j) {
-      source.read(Role::k, bundle.sequence, bundle.kv_head, range.first + j, keys.col(j).data());
-      source.read(Role::v, bundle.sequence, bundle.kv_head, range.first + j, values.col(j).data());
-    }
-    key_norms = keys.colwise().norm();
-    squared_value_norms = values.colwise().squaredNorm();
-    value_sum = values.rowwise().sum();
-  }
-};
-
-/// Adds the keys `seen` of a block to one row's sums, all but the weighted values, and writes
-/// their weights. None is hidden, and none scores above the sums' maximum.
-void weigh_run(const KeyBlock& block, KeyRange seen, const double* block_scores,
-               double* block_weights, SoftmaxSums& sums) {
-  const int64_t count = seen.count();
-  const Eigen::Map<const ArrayXd> scores(block_scores + seen.first, count);
-  Eigen::Map<ArrayXd> weights(block_weights + seen.first, count);
-  const auto squared_value_norms = block.squared_value_norms.segment(seen.first, count);
-
-  weights = (scores - sums.max_score).max(kLowestExponent).exp();
-  sums.weights += weights.sum();
-  sums.squared_weights += weights.square().sum();
-  sums.squared_weighted_values += (weights.square() * squared_value_norms).sum();
-  sums.weighted_key_norms += (weights * block.key_norms.segment(seen.first, count)).sum();
-  sums.weighted_abs_scores += (weights * scores.abs()).sum();
-
-  sums.keys += count;
-  sums.squared_values += squared_value_norms.sum();
-  if (count == block.values.cols()) {
-    sums.values += block.value_sum;
-  } else {
-    for (int64_t j = seen.first; j < seen.end; ++j) sums.values += block.values.col(j);
-  }
-  const double top = sums.top_octave();
-  for (int64_t j = 0; j < count; ++j) {
-    const double below_top = top - scores[j] * std::numbers::log2e;
-    ++sums.octaves[static_cast<int>(std::min(below_top, kWeightOctaves - 1.0))];
-  }
-}
-
-/// The same for keys of which a mask may hide some.
-void weigh(const KeyBlock& block, KeyRange seen, const double* scores, double* weights,
-           SoftmaxSums& sums) {
-  sums.raise_max_to(Eigen::Map<const ArrayXd>(scores + seen.first, seen.count()).maxCoeff());
-  for (int64_t first = seen.first; first < seen.end;) {
-    const int64_t end = std::find(scores + first, scores + seen.end, kHidden) - scores;
-    if (end > first) weigh_run(block, {first, end}, scores, weights, sums);
-    first = end + 1;
-  }
-}
 
 /// Turns scaled dot products into logits: the cap, then ALiBi, then the mask.
 void modify_scores(const Problem& problem, const InputSource& source, const RowId& row,
@@ -135,50 +28,110 @@ void modify_scores(const Problem& problem, const InputSource& source, const RowI
   if (source.add_mask) source.add_mask(row, keys, scores);
 }
 
-std::vector<SoftmaxSums> sum_over(const Problem& problem, const InputSource& source,
-                                  const Bundle& bundle, KeyRange range) {
-  const MatrixXd queries = read_queries(problem, source, bundle);
-  std::vector<SoftmaxSums> sums(bundle.rows.size(), SoftmaxSums(problem.v_head_dim));
-  KeyBlock block;
-  MatrixXd scores;
-  MatrixXd weights;
-  MatrixXd weighted_values;
-  for (int64_t first = range.first; first < range.end; first += kKeysInBlock) {
-    const int64_t end = std::min(first + kKeysInBlock, range.end);
-    const auto seen_by = [&](int64_t row) {
-      const KeyRange keys = problem.keys_of(bundle.rows[row]);
-      return KeyRange{std::max(keys.first, first) - first, std::min(keys.end, end) - first};
-    };
-    // Both ends of a row's range rise with its query, so the rows that see a block are adjacent.
-    int64_t first_row = 0;
-    int64_t end_row = queries.cols();
-    while (first_row < end_row && seen_by(first_row).count() == 0) ++first_row;
-    while (first_row < end_row && seen_by(end_row - 1).count() == 0) --end_row;
-    const int64_t rows = end_row - first_row;
-    if (rows == 0) continue;
+/// Adds the keys `seen` of a block to one row's sums, all but the weighted values, and replaces the
+/// scores of the keys `held` by their weights.
+void weigh(const BlockMath& math, const KeyBlock& block, KeyRange held, KeyRange seen,
+           double* scores, SoftmaxSums& sums) {
+  std::fill(scores + held.first, scores + seen.first, kHidden);
+  std::fill(scores + seen.end, scores + held.end, kHidden);
+  const ScoredKeys keys = block.scored(held, scores);
+  const double max_score = seen.count() > 0 ? math.max_score(keys) : kHidden;
+  if (max_score == kHidden) return std::fill(scores + held.first, scores + held.end, 0);
+  sums.raise_max_to(max_score);
+  const BlockSums added = math.weigh(keys, sums.max_score, sums.top_octave(), sums.octaves.data());
+  sums.add(added);
 
-    block.read(problem, source, bundle, {first, end});
-    scores.noalias() = block.keys.transpose() * queries.middleCols(first_row, rows);
-    scores *= problem.scale;
-    weights.setZero(end - first, rows);
-    for (int64_t i = 0; i < rows; ++i) {
-      const KeyRange seen = seen_by(first_row + i);
-      if (seen.count() == 0) continue;
-      modify_scores(problem, source, bundle.rows[first_row + i],
-                    {first + seen.first, first + seen.end}, &scores(seen.first, i));
-      weigh(block, seen, scores.col(i).data(), weights.col(i).data(), sums[first_row + i]);
+  if (added.keys == seen.count()) return block.add_values(seen, sums.values.data());
+  for (int64_t first = seen.first; first < seen.end;) {
+    const int64_t end = std::find(scores + first, scores + seen.end, 0) - scores;
+    if (end > first) block.add_values({first, end}, sums.values.data());
+    first = end + 1;
+  }
+}
+
+std::vector<SoftmaxSums> sum_over(const Problem& problem, const InputSource& source,
+                                  const BlockMath& math, const Bundle& bundle,
+                                  const PaddedMatrix& queries, KeyRange range) {
+  const int64_t row_count = std::ssize(bundle.rows);
+  std::vector<KeyRange> visible;
+  for (const RowId& row : bundle.rows) visible.push_back(problem.keys_of(row));
+  std::vector<SoftmaxSums> sums(row_count, SoftmaxSums(problem.v_head_dim));
+  const int64_t most_keys = padded_count(std::min(kKeysInBlock, range.count()));
+  KeyBlock block(problem, math, most_keys);
+  const PaddedMatrix scores(most_keys, std::min(kRowsInStrip, row_count));
+  const PaddedMatrix weighted_values(problem.v_head_dim, std::min(kRowsInStrip, row_count));
+
+  // Both ends of a row's range rise with its query, so the rows that see a block are adjacent.
+  int64_t first_row = 0;
+  int64_t end_row = 0;
+  for (int64_t first = range.first, end = 0;; first = end) {
+    while (first_row < row_count && visible[first_row].end <= first) ++first_row;
+    if (first_row == row_count) break;
+    first = std::max(first, visible[first_row].first);
+    if (first >= range.end) break;
+    end = std::min(first + kKeysInBlock, range.end);
+    while (end_row < row_count && visible[end_row].first < end) ++end_row;
+    end = std::min(end, visible[end_row - 1].end);
+    const auto seen_by = [&](int64_t row) {
+      return KeyRange{std::max(visible[row].first, first) - first,
+                      std::min(visible[row].end, end) - first};
+    };
+
+    block.read(source, bundle, {first, end});
+    for (int64_t strip = first_row; strip < end_row; strip += kRowsInStrip) {
+      const int64_t rows = std::min(kRowsInStrip, end_row - strip);
+      const KeyRange used{seen_by(strip).first, seen_by(strip + rows - 1).end};
+      const KeyRange held{used.first / kColumnStep * kColumnStep, padded_count(used.end)};
+      math.multiply(problem.scale, block.keys(held),
+                    queries.block(0, strip, problem.head_dim, rows),
+                    scores.block(held.first, 0, held.count(), rows));
+      for (int64_t i = 0; i < rows; ++i) {
+        const KeyRange seen = seen_by(strip + i);
+        if (seen.count() > 0) {
+          modify_scores(problem, source, bundle.rows[strip + i],
+                        {first + seen.first, first + seen.end}, scores.column(i) + seen.first);
+        }
+        weigh(math, block, held, seen, scores.column(i), sums[strip + i]);
+      }
+      math.multiply(1, block.values(used), scores.block(used.first, 0, used.count(), rows),
+                    weighted_values.block(0, 0, problem.v_head_dim, rows));
+      for (int64_t i = 0; i < rows; ++i) {
+        math.add_columns(weighted_values.block(0, i, problem.v_head_dim, 1),
+                         sums[strip + i].weighted_values.data());
+      }
     }
-    weighted_values.noalias() = block.values * weights;
-    for (int64_t i = 0; i < rows; ++i)
-      sums[first_row + i].weighted_values += weighted_values.col(i);
   }
   return sums;
 }
 
-void finish_rows(const Problem& problem, const InputSource& source, const Bundle& bundle,
+/// The sums of one bundle, from the tasks that share its keys.
+class PartialSums {
+ public:
+  /// Takes `sums`. The last part to arrive gets true, and the whole in their place. Parts are
+  /// merged in the order of their keys, whichever thread is first.
+  bool complete(int64_t part, int64_t parts, std::vector<SoftmaxSums>& sums) {
+    const std::lock_guard lock(mutex_);
+    parts_.resize(parts);
+    parts_[part] = std::move(sums);
+    if (++arrived_ < parts) return false;
+    sums = std::move(parts_[0]);
+    for (int64_t other = 1; other < parts; ++other) {
+      for (size_t i = 0; i < sums.size(); ++i) sums[i].merge(std::move(parts_[other][i]));
+    }
+    parts_.clear();
+    return true;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::vector<SoftmaxSums>> parts_;
+  int64_t arrived_ = 0;
+};
+
+void finish_rows(const Problem& problem, const Bundle& bundle, const PaddedMatrix& queries,
                  const std::vector<SoftmaxSums>& all_sums, Truth& truth) {
-  const MatrixXd queries = read_queries(problem, source, bundle);
-  for (int64_t i = 0; i < queries.cols(); ++i) {
+  for (int64_t i = 0; i < std::ssize(bundle.rows); ++i) {
+    const Eigen::Map<const Eigen::VectorXd> query(queries.column(i), problem.head_dim);
     const SoftmaxSums& sums = all_sums[i];
     const double sink = problem.sink_of(bundle.rows[i].head);
     truth.stats[bundle.indices[i]].log_sum_exp = sink;
@@ -198,8 +151,8 @@ void finish_rows(const Problem& problem, const InputSource& source, const Bundle
         .max_weight = max_weight,
         .sink_share = std::exp(sink - top) / total,
         .log_sum_exp = top + std::log(total),
-        .query_norm = queries.col(i).norm(),
-        .query_max = queries.col(i).cwiseAbs().maxCoeff(),
+        .query_norm = query.norm(),
+        .query_max = query.cwiseAbs().maxCoeff(),
         .mean_key_norm = sums.weighted_key_norms / sums.weights,
         .mean_abs_score = sums.weighted_abs_scores / sums.weights,
         .value_norm = std::sqrt(sums.squared_values),
@@ -215,9 +168,9 @@ void finish_rows(const Problem& problem, const InputSource& source, const Bundle
 
 InputSource generated_inputs(const Problem& problem) {
   InputSource source;
-  source.read = [&problem](Role role, int64_t sequence, int64_t head, int64_t position,
-                           double* out) {
-    read_input(problem, role, sequence, head, position, out);
+  source.read = [&problem, read = simd_level().read_token](
+                    Role role, int64_t sequence, int64_t head, int64_t position, double* out) {
+    read(problem, {role, sequence, head, position, problem.sequences[sequence]}, out);
   };
   if (!problem.has_tensor_mask()) return source;
   source.add_mask = [&problem](const RowId& row, KeyRange keys, double* scores) {
@@ -228,32 +181,31 @@ InputSource generated_inputs(const Problem& problem) {
 }
 
 Truth eigen_oracle(const Problem& problem, std::span<const RowId> rows, const InputSource& source) {
-  Truth truth{problem.v_head_dim, std::vector<double>(rows.size() * problem.v_head_dim),
-              std::vector<RowStats>(rows.size())};
-  const std::vector<Bundle> bundles = bundle_rows(problem, rows);
-  if (bundles.empty()) return truth;
-  const int64_t parts = std::max<int64_t>(
-      1, std::min(kWantedTasks / std::ssize(bundles), problem.longest().kv / kLeastKeysInTask));
-
-  std::vector<std::vector<SoftmaxSums>> partial_sums(parts > 1 ? bundles.size() * parts : 0);
-  parallel_for(std::ssize(bundles) * parts, [&](int64_t task) {
-    const Bundle& bundle = bundles[task / parts];
-    const KeyRange all{problem.keys_of(bundle.rows.front()).first,
-                       problem.keys_of(bundle.rows.back()).end};
-    const auto cut = [&](int64_t part) { return all.first + all.count() * part / parts; };
-    std::vector<SoftmaxSums> sums =
-        sum_over(problem, source, bundle, {cut(task % parts), cut(task % parts + 1)});
-    if (parts == 1) return finish_rows(problem, source, bundle, sums, truth);
-    partial_sums[task] = std::move(sums);
-  });
-  for (size_t first = 0; first < partial_sums.size(); first += parts) {
-    std::vector<SoftmaxSums>& sums = partial_sums[first];
-    for (int64_t part = 1; part < parts; ++part) {
-      for (size_t i = 0; i < sums.size(); ++i)
-        sums[i].merge(std::move(partial_sums[first + part][i]));
+  const BlockMath& math = *simd_level().math;
+  const BundledRows work = bundle_rows(problem, rows);
+  std::vector<PartialSums> partial_sums(work.bundles.size());
+  Truth truth{problem.v_head_dim, {}, {}};
+  // Clearing fresh memory can take one core as long as the sums take the rest, so it is a task too.
+  std::mutex room_mutex;
+  const auto make_room = [&] {
+    const std::lock_guard lock(room_mutex);
+    truth.outputs.resize(rows.size() * problem.v_head_dim);
+    truth.stats.resize(rows.size());
+  };
+  parallel_for(1 + std::ssize(work.tasks), [&](int64_t index) {
+    if (index == 0) return make_room();
+    const BundleTask& task = work.tasks[index - 1];
+    const Bundle& bundle = work.bundles[task.bundle];
+    const PaddedMatrix queries(problem.head_dim, std::ssize(bundle.rows));
+    for (int64_t i = 0; i < std::ssize(bundle.rows); ++i) {
+      const RowId& row = bundle.rows[i];
+      source.read(Role::q, row.sequence, row.head, row.query, queries.column(i));
     }
-    finish_rows(problem, source, bundles[first / parts], sums, truth);
-  }
+    std::vector<SoftmaxSums> sums = sum_over(problem, source, math, bundle, queries, task.keys);
+    if (!partial_sums[task.bundle].complete(task.part, bundle.parts, sums)) return;
+    make_room();
+    finish_rows(problem, bundle, queries, sums, truth);
+  });
   return truth;
 }
 

@@ -51,18 +51,24 @@ struct SoftmaxSums {
     octaves = shifted;
   }
 
-  /// Takes in the sums over another range of keys.
-  void merge(SoftmaxSums other) {
-    raise_max_to(other.max_score);
-    other.raise_max_to(max_score);
+  /// Takes in sums of weights under the same maximum.
+  template <typename Sums>
+  void add(const Sums& other) {
     weights += other.weights;
     squared_weights += other.squared_weights;
     squared_weighted_values += other.squared_weighted_values;
     weighted_key_norms += other.weighted_key_norms;
     weighted_abs_scores += other.weighted_abs_scores;
-    weighted_values += other.weighted_values;
     keys += other.keys;
     squared_values += other.squared_values;
+  }
+
+  /// Takes in the sums over another range of keys.
+  void merge(SoftmaxSums other) {
+    raise_max_to(other.max_score);
+    other.raise_max_to(max_score);
+    add(other);
+    weighted_values += other.weighted_values;
     values += other.values;
     for (int i = 0; i < kWeightOctaves; ++i) octaves[i] += other.octaves[i];
   }

@@ -1,0 +1,70 @@
+// Times the Eigen oracle on one case, generation and budgets' sums included, and prints JSON.
+#include "oracles/eigen_oracle.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <ctime>
+#include <exception>
+#include <string>
+
+#include "cases/input_error.hpp"
+#include "oracles/row_sample.hpp"
+#include "oracles/simd/simd_level.hpp"
+#include "runtime/parallel_for.hpp"
+
+namespace attndiff {
+namespace {
+
+int64_t positive_count(const std::string& name, const std::string& text) {
+  const bool is_number = !text.empty() && text.size() < 10 &&
+                         text.find_first_not_of("0123456789") == std::string::npos;
+  if (!is_number || std::stoll(text) == 0)
+    throw InputError(name + " is '" + text + "'; it must be a whole number from 1 to 999999999");
+  return std::stoll(text);
+}
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
+}
+
+void time_oracle(const std::vector<std::string>& arguments) {
+  if (arguments.empty() || arguments.size() > 3)
+    throw InputError("usage: benchmark-eigen-oracle 'AXIS=VALUE ...' [REPEATS [ROWS]]");
+  const Problem problem = problems_of(parse_case(arguments[0])).front();
+  const int64_t repeats = arguments.size() > 1 ? positive_count("REPEATS", arguments[1]) : 5;
+  const std::vector<RowId> rows = arguments.size() > 2
+                                      ? sample_rows(problem, positive_count("ROWS", arguments[2]))
+                                      : all_rows(problem);
+  int64_t pairs = 0;
+  for (const RowStats& row : eigen_oracle(problem, rows).stats) pairs += row.visible_keys;
+
+  std::vector<double> seconds;
+  std::vector<double> cpu_seconds;
+  for (int64_t i = 0; i < repeats; ++i) {
+    const std::clock_t cpu_start = std::clock();
+    const auto start = std::chrono::steady_clock::now();
+    eigen_oracle(problem, rows);
+    seconds.push_back(
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    cpu_seconds.push_back(static_cast<double>(std::clock() - cpu_start) / CLOCKS_PER_SEC);
+  }
+  std::printf(R"({"seconds": %.6g, "cpu_seconds": %.6g, "rows": %zu, "pairs": %lld, )"
+              R"("threads": %d, "simd": "%s"})"
+              "\n",
+              median(seconds), median(cpu_seconds), rows.size(), static_cast<long long>(pairs),
+              thread_count(), std::string(simd_level().name).c_str());
+}
+
+}  // namespace
+}  // namespace attndiff
+
+int main(int argc, char** argv) {
+  try {
+    attndiff::time_oracle({argv + 1, argv + argc});
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 2;
+  }
+}
