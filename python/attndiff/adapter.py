@@ -18,6 +18,7 @@ class Plan:
 
     run: Callable[[Call], None]
     path: str = ""
+    splits: int = 0  # parts that the keys are split into, at most; 0 leaves it to the case
 
 
 class Adapter(ABC):

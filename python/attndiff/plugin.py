@@ -71,6 +71,7 @@ class Plugin:
         if "own_stream" in unbound.integers:
             plan = replace(plan, run=self._adapter.arrays.in_mode(plan.run))
         reply.contents.path = abi.fit(plan.path, abi.Reply.path.size)
+        reply.contents.splits = plan.splits
         handle[0] = next(self._handles)
         self._plans[handle[0]] = plan
 

@@ -1,0 +1,5 @@
+version: 1
+name: flash-attn-kvcache
+description: flash-attention 2's KV-cache function, with splits, appending and RoPE (CK on ROCm)
+path: ${data}/adapters/flash_attn_calls.py:KvCache
+rounding: []

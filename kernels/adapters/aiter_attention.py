@@ -1,0 +1,182 @@
+"""AITER's flash attention, paged attention and unified attention."""
+
+from __future__ import annotations
+
+import math
+from typing import ClassVar
+
+import torch
+from aiter_library import Aiter
+from flash_conventions import (
+    FLASH_NAMES,
+    LARGEST_HEAD,
+    PACKED_NAMES,
+    by_token,
+    is_dense,
+    is_right_padded,
+    score_keywords,
+    varlen_arguments,
+)
+
+from attndiff.call import Call
+from attndiff.gpu_library import Views
+from attndiff.query_rows import QueryRows, longest_query
+from attndiff.torch_modes import MODE_NAMES
+
+BF16_ROUNDINGS = {"nearest-away": None, "nearest-even": 0, "toward-zero": 2}  # None: its default
+PARTITION_KEYS = 256
+PAGED_NAMES = (
+    *("q", "k", "v", "out", "scale", "misalign"),
+    *MODE_NAMES,
+    *("causal", "window", "softcap", "alibi_slopes"),
+    *("q_lens", "kv_lens", "page_table", "max_q_len", "max_kv_len"),
+)
+
+
+class Flash(Aiter):
+    names = (*FLASH_NAMES, *PACKED_NAMES, "sinks", "v_head_dim")
+    choices: ClassVar = {"bf16_rounding": tuple(BF16_ROUNDINGS)}
+
+    def check(self, call: Call) -> None:
+        self.require_16_bits(call)
+        self.require_packing_in_time(call)
+        _, _, page_size, head_dim = call.buffers["k"].shape
+        self.require(head_dim <= LARGEST_HEAD, f"takes head sizes up to {LARGEST_HEAD}")
+        self.require(
+            (head_dim, call.integers.get("v_head_dim")) in ((head_dim, None), (192, 128)),
+            "takes unequal head sizes only as 192 and 128",
+        )
+        if head_dim % 8 == 0:  # it pads any other, which makes a copy
+            self.require_aligned(call)
+        self.require(not is_right_padded(call), "takes keys that are dense, packed or paged")
+        self.require(
+            "page_table" not in call.buffers or page_size % 128 == 0,
+            "takes page sizes that are multiples of 128 in flash_attn_varlen_func",
+        )
+        self.require(not is_capped_alibi(call), "has no kernel with both ALiBi and softcap")
+
+    def path(self, call: Call) -> str:
+        is_plain = is_dense(call) and "softcap" not in call.reals
+        return "flash_attn_func" if is_plain else "flash_attn_varlen_func"
+
+    def run(self, call: Call, views: Views) -> None:
+        keywords = score_keywords(call, views)
+        keywords.update(
+            sink_ptr=views.get("sinks"),
+            return_lse="lse" in views,
+            how_v3_bf16_cvt=BF16_ROUNDINGS[self.options["bf16_rounding"]],
+        )
+        # The third entry counts leading tokens that stay visible. Older releases do not read it.
+        keywords["window_size"] += (0,)
+        function = getattr(self.library, self.path(call))
+        if self.path(call) == "flash_attn_func":
+            out = self.call(function, *by_token(views, "q", "k", "v"), **keywords)
+            if "lse" in views:
+                out, lse = out
+                views["lse"].copy_(lse)
+            views["out"].copy_(out.transpose(1, 2))
+            return
+        rows = QueryRows(call, views)
+        out = self.call(
+            function,
+            *varlen_arguments(call, views, rows),
+            logits_soft_cap=call.reals.get("softcap"),
+            block_table=views.get("page_table"),
+            out=rows.output() if views["v"].shape[3] % 8 == 0 else None,
+            **keywords,
+        )
+        if "lse" in views:
+            out, lse = out
+            rows.store("lse", lse.T)
+        rows.store("out", out)
+
+
+class Paged(Aiter):
+    names = (*PAGED_NAMES, "kv_format", "k_scale", "v_scale")
+
+    def check(self, call: Call) -> None:
+        self.require_16_bits(call)
+        self.require_aligned(call)
+        self.require("page_table" in call.buffers, "takes only the paged layout in this function")
+        self.require(call.buffers["q"].shape[2] == 1, "decodes one query for each sequence")
+        self.require(
+            "kv_format" not in call.integers,
+            "rounds q to fp8 with an fp8 cache here, and no budget allows for that",
+        )
+        k = call.buffers["k"]
+        self.require_one_of(k.shape[2], (16, 32), "page sizes")
+        self.require_one_of(k.shape[3], (64, 128, 256), "head sizes")
+        self.require(k.strides == call.buffers["v"].strides, "reads V with the strides of K")
+        self.require(not is_capped_alibi(call), "caps the scores after it has added ALiBi")
+
+    def path(self, call: Call) -> str:
+        return "paged_attention_v1"
+
+    def most_splits(self, call: Call) -> int:
+        return math.ceil(call.integers["max_kv_len"] / PARTITION_KEYS)
+
+    def run(self, call: Call, views: Views) -> None:
+        rows = QueryRows(call, views)
+        batch, heads, head_dim = rows.q.shape
+        # It reads only the stride between tokens.
+        q = rows.q if rows.q.stride(1) == head_dim else rows.q.contiguous()
+        # Each partition has an output, a maximum and a sum. Bytes of 255 make them all NaN.
+        partitions = batch * heads * self.most_splits(call)
+        size = partitions * (head_dim * q.element_size() + 8)
+        workspace = torch.full((size,), 255, dtype=torch.uint8, device=q.device)
+        unscaled = torch.ones(1, device=q.device)
+        out = rows.output()
+        self.call(
+            self.library.paged_attention_v1,
+            *(out, workspace, q, *by_token(views, "k", "v"), call.reals["scale"]),
+            *(views["page_table"], rows.starts, views["kv_lens"], call.integers["max_kv_len"]),
+            *(views.get("alibi_slopes"), "auto", "NHD", call.reals.get("softcap", 0.0)),
+            *(unscaled, unscaled),
+            partition_size=PARTITION_KEYS,
+            sliding_window=call.integers.get("window"),
+        )
+        rows.store("out", out)
+
+
+class Unified(Aiter):
+    names = (*PAGED_NAMES, "sinks", "kv_format", "k_scale", "v_scale")
+
+    def check(self, call: Call) -> None:
+        self.require_16_bits(call)
+        self.require_packing_in_time(call)
+        self.require("page_table" in call.buffers, "takes only the paged layout in this function")
+        self.require(
+            "causal" in call.integers or call.buffers["q"].shape[2] == 1,
+            "is always causal in this function",
+        )
+        self.require(call.buffers["k"].shape[2] % 16 == 0, "takes pages of multiples of 16 keys")
+        self.require_fp8_scaled_by_tensor(call, (self.native_fp8(),))
+        self.require(
+            not ("alibi_slopes" in call.buffers and "sinks" in call.buffers),
+            "shifts each row's ALiBi terms, which gives a sink another meaning",
+        )
+
+    def path(self, call: Call) -> str:
+        return "unified_attention"
+
+    def run(self, call: Call, views: Views) -> None:
+        rows = QueryRows(call, views)
+        keywords = score_keywords(call, views)
+        out = rows.output()
+        scales = [
+            views[name].flatten() if name in views else None for name in ("k_scale", "v_scale")
+        ]
+        self.call(
+            self.find_triton("unified_attention", "unified_attention"),
+            *(rows.q, *by_token(views, "k", "v"), out),
+            *(rows.starts, longest_query(call), views["kv_lens"]),
+            *(call.integers["max_kv_len"], call.reals["scale"], True, keywords["window_size"]),
+            *(views["page_table"], call.reals.get("softcap", 0.0), None, *scales),
+            alibi_slopes=views.get("alibi_slopes"),
+            sinks=views.get("sinks"),
+        )
+        rows.store("out", out)
+
+
+def is_capped_alibi(call: Call) -> bool:
+    return "alibi_slopes" in call.buffers and "softcap" in call.reals

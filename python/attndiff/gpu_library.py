@@ -1,0 +1,126 @@
+"""What the adapters of GPU libraries that take PyTorch tensors have in common."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from abc import abstractmethod
+from collections.abc import Collection
+from importlib import import_module, metadata
+from typing import Any, Callable, ClassVar
+
+import torch
+
+from attndiff.abi import Format
+from attndiff.adapter import Adapter, Plan, read_choices
+from attndiff.call import Call
+from attndiff.errors import UnsupportedError
+from attndiff.settings import Settings
+from attndiff.torch_arrays import TorchArrays
+
+Views = dict[str, torch.Tensor]
+BOOLEAN = ("false", "true")
+_VECTOR_BYTES = 16
+
+
+class GpuLibrary(Adapter):
+    label: ClassVar[str]  # the library, as messages name it
+    module: ClassVar[str]
+    distribution: ClassVar[str]
+    choices: ClassVar[dict[str, tuple[str, ...]]] = {}  # each option's values, the default first
+    arrays: TorchArrays
+
+    def __init__(self, settings: Settings) -> None:
+        self.options = read_choices(settings.options, {**self.choices, "allow_cpu": BOOLEAN})
+        self.arrays = TorchArrays(settings)
+        if not self.arrays.on_gpu and self.options["allow_cpu"] == "false":
+            raise UnsupportedError(f"{self.label} runs only on a GPU")
+        try:
+            self.library: Any = import_module(self.module)
+        except ModuleNotFoundError as error:
+            if error.name != self.module:
+                raise
+            raise UnsupportedError(
+                f"{self.label} is not installed for {sys.executable}; name another with --python"
+            ) from None
+        self.arrays.version = f"{self.distribution} {self._version()}, {self.arrays.version}"
+
+    @abstractmethod
+    def path(self, call: Call) -> str:
+        """The library's function that takes the call."""
+
+    @abstractmethod
+    def run(self, call: Call, views: Views) -> None:
+        """Calls that function, and stores its outputs."""
+
+    def most_splits(self, call: Call) -> int:
+        """Where the library chooses the count, and `split-partials-16bit` needs it."""
+        return 0
+
+    def prepare(self, call: Call) -> Plan:
+        def run(call: Call) -> None:
+            with self.arrays.views(call) as views:
+                self.run(call, views)
+
+        return Plan(run, self.path(call), call.integers.get("splits") or self.most_splits(call))
+
+    def find(self, name: str, *modules: str) -> Any:
+        """`name` from the first of the modules that this release has it in."""
+        for module in modules:
+            try:
+                found = getattr(import_module(module), name, None)
+            except ModuleNotFoundError as error:
+                if not f"{module}.".startswith(f"{error.name}."):
+                    raise
+                continue
+            if found is not None:
+                return found
+        raise UnsupportedError(f"this release of {self.label} has no {name}")
+
+    def call(self, function: Callable[..., Any], *arguments: object, **keywords: object) -> Any:
+        """Leaves out keywords that are None. One that this release lacks declines the case."""
+        keywords = {name: value for name, value in keywords.items() if value is not None}
+        parameters = inspect.signature(function).parameters
+        if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters.values()):
+            for name in keywords:
+                self.require(
+                    name in parameters, f"has no '{name}' in this release's {function.__name__}"
+                )
+        return function(*arguments, **keywords)
+
+    def require(self, condition: bool, limit: str) -> None:
+        if not condition:
+            raise UnsupportedError(f"{self.label} {limit}")
+
+    def require_16_bits(self, call: Call) -> None:
+        self.require(
+            call.buffers["q"].format in (Format.FP16, Format.BF16), "takes only fp16 and bf16"
+        )
+
+    def require_one_of(self, value: int, allowed: Collection[int], what: str) -> None:
+        listed = ", ".join(map(str, allowed))
+        self.require(value in allowed, f"takes {what} of {listed}, not {value}")
+
+    def require_aligned(self, call: Call) -> None:
+        """For kernels that load whole vectors, and leave it to the caller to align them."""
+        for name in ("q", "k", "v"):
+            buffer = call.buffers[name]
+            offsets = (call.integers.get("misalign", 0), *buffer.strides[:-1])
+            self.require(
+                all(offset * buffer.format.itemsize % _VECTOR_BYTES == 0 for offset in offsets),
+                f"needs rows that start on {_VECTOR_BYTES}-byte boundaries",
+            )
+
+    def require_fp8_scaled_by_tensor(self, call: Call, formats: Collection[Format]) -> None:
+        stored = call.buffers["k"].format
+        if stored != call.buffers["q"].format:
+            self.require(stored in formats, f"takes no {stored.label} cache here")
+            self.require(max(call.buffers["k_scale"].shape) == 1, "takes one scale for a cache")
+
+    def _version(self) -> str:
+        if version := getattr(self.library, "__version__", None):
+            return str(version)
+        try:
+            return metadata.version(self.distribution)
+        except metadata.PackageNotFoundError:
+            return "of unknown version"

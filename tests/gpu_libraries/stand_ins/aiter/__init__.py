@@ -1,0 +1,30 @@
+"""Stands in for AITER: its signatures and conventions, and none of its kernels.
+
+STAND_IN_GFX names the GPU that it pretends to see.
+"""
+
+import os
+import sys
+from types import SimpleNamespace
+
+import torch
+
+from aiter import dense, sparse
+from aiter.dense import flash_attn_func, flash_attn_varlen_func, paged_attention_v1
+
+__all__ = ["dtypes", "flash_attn_func", "flash_attn_varlen_func", "paged_attention_v1"]
+__version__ = "stand-in"
+
+_GFX = os.environ.get("STAND_IN_GFX", "gfx950")
+dtypes = SimpleNamespace(fp8=torch.float8_e4m3fnuz if _GFX == "gfx942" else torch.float8_e4m3fn)
+
+_TRITON = "aiter.ops.triton.attention"
+for _name, _functions in {
+    "aiter.ops.topk": (sparse.top_k_per_row_prefill, sparse.top_k_per_row_decode),
+    f"{_TRITON}.unified_attention": (dense.unified_attention,),
+    f"{_TRITON}.fp8_mqa_logits": (sparse.fp8_mqa_logits,),
+    f"{_TRITON}.pa_mqa_logits": (sparse.deepgemm_fp8_paged_mqa_logits,),
+    f"{_TRITON}.sparse_mla": (sparse.sparse_mla_fwd,),
+}.items():
+    sys.modules[_name] = SimpleNamespace(**{f.__name__: f for f in _functions})
+sys.modules["aiter.jit.utils.chip_info"] = SimpleNamespace(get_gfx=lambda: _GFX)

@@ -1,0 +1,124 @@
+import pytest
+
+pytestmark = [pytest.mark.long, pytest.mark.unsanitized]
+
+STAGES = ["indexer", "top-k", "sparse-attention", "sparse-chain"]
+SPARSE = {
+    "batch": 2,
+    "kv_len": 300,
+    "heads": 4,
+    "dtype": "bf16",
+    "index_heads": 16,
+    "top_k": 32,
+    "inputs": "normal",
+}
+V4 = {"record": "v4", "compress_ratio": 4, "window": 8, "sinks": True}
+
+
+def test_flash_attention_takes_dense_packed_and_paged_cases(sweep, outcomes):
+    layouts = {"layout": ["dense", "packed", "paged"], "page_size": 128, "q_len": 7, "lse": True}
+    run = sweep(
+        "aiter-flash",
+        {**layouts, "kv_len": 150, "window": 9, "sinks": True, "scale": 0.3},
+        {**layouts, "softcap": 1},
+        {**layouts, "causal": False, "window_right": 3, "alibi": True},
+        {"head_dim": 192, "v_head_dim": 128},
+        {"softcap": 1, "alibi": True},
+    )
+    assert outcomes(run) == {
+        "flash_attn_varlen_func": 7,
+        "flash_attn_func": 3,
+        "AITER has no kernel with both ALiBi and softcap": 1,
+    }
+
+
+def test_paged_attention_decodes_from_pages_in_either_order(sweep, outcomes):
+    paged = {"layout": "paged", "kv_len": 300}
+    run = sweep(
+        "aiter-paged",
+        {**paged, "window": 9, "softcap": 1, "row_gap": [0, 8], "page_size": [16, 32]},
+        {
+            **paged,
+            "alibi": True,
+            "lengths": "with-empty",
+            "k_order": "bhsd",
+            "v_order": ["bhsd", "bshd"],
+        },
+        {**paged, "kv_dtype": "fp8-e4m3"},
+    )
+    assert outcomes(run) == {
+        "paged_attention_v1": 5,
+        "AITER reads V with the strides of K": 1,
+        "AITER rounds q to fp8 with an fp8 cache here, and no budget allows for that": 1,
+    }
+    assert {r["splits_used"] for r in run.results if r["verdict"] == "pass"} == {2}
+
+
+def test_unified_attention_takes_only_the_gpus_own_fp8(sweep, outcomes):
+    paged = {"layout": "paged", "q_len": [1, 7]}
+    run = sweep(
+        "aiter-unified",
+        {**paged, "window": 9, "sinks": True, "softcap": 1, "lengths": ["mixed", "with-empty"]},
+        {**paged, "alibi": True, "kv_dtype": ["fp8-e4m3", "fp8-e4m3-fnuz"]},
+        {**paged, "causal": False},
+        environment={"STAND_IN_GFX": "gfx942"},
+    )
+    assert outcomes(run) == {
+        "unified_attention": 7,
+        "AITER takes no fp8-e4m3 cache here": 2,
+        "AITER is always causal in this function": 1,
+    }
+
+
+def test_each_sparse_stage_passes_alone_and_in_the_chain(sweep, outcomes):
+    run = sweep(
+        "aiter-sparse",
+        {**V4, "operator": STAGES, "layout": ["packed", "paged"], "q_len": 3},
+        {
+            "operator": "indexer",
+            "layout": "paged",
+            "page_size": [1, 64, 48],
+            "q_len": 3,
+            "lengths": "equal",
+        },
+        {"operator": "sparse-attention", "holes": True, "lse": True, "splits": 2},
+        {**V4, "operator": "sparse-attention", "compress_ratio": "none"},
+        {**V4, "operator": "sparse-attention", "lse": True},
+        {**V4, "operator": "sparse-attention", "window_fp8": "fnuz"},
+        base=SPARSE,
+    )
+    later = "top_k: top_k_per_row_decode; sparse_attention: sparse_mla_fwd"
+    assert outcomes(run) == {
+        "fp8_mqa_logits": 1,
+        "deepgemm_fp8_paged_mqa_logits": 3,
+        "top_k_per_row_decode": 2,
+        "sparse_mla_fwd": 4,
+        f"indexer: fp8_mqa_logits; {later}": 1,
+        f"indexer: deepgemm_fp8_paged_mqa_logits; {later}": 1,
+        "AITER takes indexer pages of 1, 16, 32, 64, 128 or a multiple of 256 rows": 1,
+        "AITER has no log-sum-exp with V4's records": 1,
+        "AITER reads only OCP records": 1,
+    }
+
+
+def test_on_gfx942_the_oracle_stands_in_for_sparse_mla(sweep, outcomes):
+    run = sweep(
+        "aiter-sparse-prefill",
+        {
+            **V4,
+            "operator": "sparse-chain",
+            "layout": "paged",
+            "q_len": 3,
+            "index_fp8": ["ocp", "fnuz"],
+        },
+        {"operator": "top-k", "kv_len": 3000, "top_k": 2048},
+        base=SPARSE,
+        options={"max_model_len": 4096},
+        environment={"STAND_IN_GFX": "gfx942"},
+    )
+    later = "top_k: top_k_per_row_prefill; sparse_attention: not tested"
+    assert outcomes(run) == {
+        "indexer: AITER reads fp8-e4m3-fnuz on this GPU": 1,
+        f"indexer: deepgemm_fp8_paged_mqa_logits; {later}": 1,
+        "top_k_per_row_prefill": 1,
+    }
