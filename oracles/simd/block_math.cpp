@@ -15,7 +15,7 @@ namespace attndiff {
 namespace {
 
 /// One vector register.
-constexpr int kLanes = Eigen::internal::packet_traits<double>::size;
+constexpr int64_t kLanes = Eigen::internal::packet_traits<double>::size;
 using Lanes = Eigen::Array<double, kLanes, 1>;
 
 /// A tile of a product fills three quarters of the registers: 32 with AVX-512, otherwise 16.

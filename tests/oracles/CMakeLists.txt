@@ -2,7 +2,7 @@ attndiff_add_tests(oracles
   SOURCES budget_test.cpp oracle_test.cpp row_bundles_test.cpp row_sample_test.cpp simd_test.cpp
   LIBRARIES attndiff_oracles)
 
-get_property(levels GLOBAL PROPERTY ATTNDIFF_SIMD_LEVELS)
+get_property(levels GLOBAL PROPERTY ATTNDIFF_WIDE_LEVELS)
 foreach(level IN LISTS levels)
   string(TOLOWER simd_${level} name)
   add_test(NAME ${name}_shares_no_code COMMAND "${CMAKE_COMMAND}" "-DNM=${CMAKE_NM}"

@@ -75,7 +75,8 @@ TEST_CASE("every level gives the same rows and statistics") {
     const Truth truth = eigen_oracle(problem, rows);
     int different = 0;
     const auto compare = [&](double a, double b) {
-      different += !(a == b || std::abs(a - b) < 1e-12 * (1 + std::abs(b)));
+      const bool same = a == b || std::abs(a - b) < 1e-12 * (1 + std::abs(b));
+      different += !same;
     };
     for (size_t i = 0; i < truth.outputs.size(); ++i)
       compare(truth.outputs[i], expected.outputs[i]);
