@@ -19,18 +19,20 @@ endif()
 install(TARGETS attndiff RUNTIME DESTINATION "${program_folder}")
 install(DIRECTORY "${ATTNDIFF_LIB_DIR}" DESTINATION "${prefix}/lib" USE_SOURCE_PERMISSIONS)
 install(DIRECTORY "${ATTNDIFF_DATA_DIR}" DESTINATION "${prefix}/share" PATTERN __pycache__ EXCLUDE)
-install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/attndiff" DESTINATION "${prefix}/include")
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/attndiff" DESTINATION "${prefix}/include"
+  COMPONENT plugin)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/examples" DESTINATION "${prefix}/share/attndiff"
   PATTERN __pycache__ EXCLUDE)
 
 # For find_package(attndiff). The plug-in interface is only ever added to, so any newer one serves.
+# The component `plugin` can be installed with nothing built.
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file("${PROJECT_BINARY_DIR}/package/attndiff-config-version.cmake"
   COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES "${PROJECT_SOURCE_DIR}/cmake/attndiff-config.cmake"
   "${PROJECT_BINARY_DIR}/package/attndiff-config-version.cmake"
-  DESTINATION "${prefix}/lib/cmake/attndiff")
+  DESTINATION "${prefix}/lib/cmake/attndiff" COMPONENT plugin)
 # What builds HIP source with nvcc, or for the CPU.
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/numeric" "${PROJECT_SOURCE_DIR}/runtime"
-  DESTINATION "${prefix}/share/attndiff/hip"
+  DESTINATION "${prefix}/share/attndiff/hip" COMPONENT plugin
   FILES_MATCHING REGEX "\\.(h|hpp|cpp)$" PATTERN "blas*" EXCLUDE)

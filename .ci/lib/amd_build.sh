@@ -61,9 +61,19 @@ build_example() {
     die "the example does not export attndiff_plugin_entry"
 }
 
+build_example_with_cmake() {
+  local folder="$build/example"
+  quietly "" cmake --install "$build" --component plugin --prefix "$folder/prefix"
+  quietly "" cmake -S examples/hip -B "$folder/cmake" -G Ninja "-DCMAKE_PREFIX_PATH=$folder/prefix" \
+    "-DCMAKE_HIP_ARCHITECTURES=${archs[0]}"
+  cmake --build "$folder/cmake"
+  launches_kernels "$folder/cmake/libmine.so" || die "the example's CMake project built no kernel"
+}
+
 version=$(hipconfig --version)
 echo "HIP $version"
 [[ $version == "$wanted".* ]] || say "warning: Debian no longer serves HIP $wanted in this suite"
 build_libraries
 check_decomposed
 build_example
+[[ $wanted != 6 ]] || build_example_with_cmake

@@ -48,7 +48,7 @@ void list_axes() {
   for (const Axis& axis : axis_table()) {
     const std::string fallback =
         axis.field == &Case::inputs ? "normal and telescope" : value_text(axis, Case{}.*axis.field);
-    std::cout << "  " << padded(axis.name, 11) << axis.help << "\n  " << padded("", 11)
+    std::cout << "  " << padded(axis.name, 15) << axis.help << "\n  " << padded("", 15)
               << accepted_values(axis) << "; default " << fallback << '\n';
   }
 }

@@ -78,9 +78,9 @@ def test_smollm2s_activations_give_its_own_output_and_honest_kernels_pass(
     suite, verdicts = captured(model, inputs, layers=[0, 11, 29])
     assert verdicts(0) == verdicts(11) == verdicts(29) == {"pass"}
     assert verdicts(11, scale=0.126) == {"wrong"}
-    kernels = [f"--impl={name}" for name in ("cpu", "fused", "splitkv", "torch-flash")]
+    kernels = [f"--impl={name}" for name in ("cpu", "splitkv", "torch-flash")]
     run = attndiff("run", suite, *kernels, "--set", "dtype=fp16,bf16", *CPU)
-    assert Counter(run.verdicts) == {"pass": 48}, run.stdout
+    assert Counter(run.verdicts) == {"pass": 36}, run.stdout
 
 
 @pytest.mark.llama

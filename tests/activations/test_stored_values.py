@@ -102,6 +102,10 @@ def test_the_id_follows_the_values_and_not_their_file(attndiff, suite, store, te
     assert listed(attndiff, suite, "activations: folder")[0][0] != first
 
 
+def test_the_axis_is_listed(attndiff):
+    assert "  activations    stored Q, K and V" in attndiff("list", "axes").stdout
+
+
 def test_the_id_of_stored_values_never_changes(attndiff, suite, store):
     store("a", dict.fromkeys("qkv", np.arange(6, dtype="f2").reshape(1, 1, 3, 2)))
     [(case_id, text)] = listed(attndiff, suite, "activations: a")

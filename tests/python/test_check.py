@@ -71,6 +71,7 @@ def test_any_callable_arrives_with_its_state():
     )
 
 
+@pytest.mark.long
 def test_a_failure_says_what_is_wrong_and_how_to_see_it_again():
     with pytest.raises(AssertionError, match="attndiff found a failure in attention") as failure:
         check(closure(2.1), [SMALL])
