@@ -36,13 +36,49 @@ matrices:
     kv_heads: 2
     layout: paged
     first_page: [65530, 1048570, 2097146]
+  # The last key starts below element 2^30, just below 2^31, and past 2^31.
   - name: wide-strides
-    q_len: 256
+    q_len: [1, 256]
     kv_len: 4k
     heads: 1
     dtype: bf16
     causal: false
-    row_gap: [262080, 524288]
+    row_gap: [262080, 524288, 589760]
+  # The same limit, passed from one head or sequence to the next and not within one.
+  - name: far-heads
+    batch: [1, 3]
+    q_len: [1, 256]
+    kv_len: 1k
+    heads: [1, 3]
+    dtype: bf16
+    causal: false
+    row_gap: 1048576
+    inputs: normal
+    exclude:
+      - {batch: 1, heads: 1}
+      - {batch: 3, heads: 3}
+  - name: odd-head-sizes
+    q_len: [1, 70]
+    kv_len: 130
+    heads: 2
+    head_dim: [8, 17, 20, 24, 40, 72, 100, 136, 200, 248]
+    causal: false
+    inputs: normal
+  - name: misaligned
+    q_len: same
+    kv_len: 70
+    dtype: bf16
+    causal: false
+    misalign: [8, 4, 1]
+    inputs: normal
+  - name: mask-formats
+    q_len: 33
+    kv_len: 64
+    causal: false
+    mask: [boolean, additive]
+    mask_dtype: [same, fp32]
+    masked_rows: [false, true]
+    inputs: normal
   - name: many-sequences
     batch: [65535, 65536, 65537]
     q_len: same
@@ -64,6 +100,14 @@ matrices:
     kv_len: [32767..32769, 65535..65537, 1M]
     heads: 2
     kv_heads: 1
+  # Sums that grow show an accumulator that truncates. Add `--fail-on drift`.
+  - name: long-sums
+    kv_len: [4k, 128k, 1M]
+    heads: 2
+    q_len: [1, 64]
+    dtype: [fp16, bf16]
+    causal: false
+    inputs: offset
   - name: large-mask
     q_len: same
     kv_len: [46341, 65537]

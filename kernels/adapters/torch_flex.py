@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from attndiff.abi import Format
 from attndiff.adapter import Adapter, Plan, read_choices
 from attndiff.call import Call
 from attndiff.errors import UnsupportedError
@@ -66,6 +67,10 @@ class Flex(Adapter):
     def check(self, call: Call) -> None:
         if "lse" in call.buffers and not self._has_lse:
             raise UnsupportedError("compiled FlexAttention returns no log-sum-exp on the CPU")
+        if is_graph(call) and not self._is_fused:
+            raise UnsupportedError(
+                "unfused FlexAttention copies from the host, so no graph holds it"
+            )
         head_dim = min(call.buffers[name].shape[3] for name in "qv")
         if self._is_fused and self.arrays.on_gpu and head_dim < LEAST_COMPILED_HEAD_DIM:
             raise UnsupportedError("compiled FlexAttention takes no head size below 16 on a GPU")
@@ -191,7 +196,7 @@ def make_mods(call: Call, views: dict[str, Tensor], route: Route) -> dict[str, A
 
 
 def _has_boolean_mask(call: Call) -> bool:
-    return "mask" in call.buffers and call.buffers["mask"].format.label == "bool"
+    return "mask" in call.buffers and call.buffers["mask"].format == Format.BOOL
 
 
 def _block_mask_shape(call: Call) -> tuple[int, int, int, int]:

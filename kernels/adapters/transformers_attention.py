@@ -64,7 +64,7 @@ class GptOssCall(Adapter):
             self._load_flash_attention()
         if self._is_flex:
             # The wrapper compiles for itself, and would not notice if that were turned off.
-            compiled(torch.Tensor.size, "true")(torch.empty(0))
+            compiled(len, "true")(torch.empty(0))
 
     def check(self, call: Call) -> None:
         q, k = call.buffers["q"], call.buffers["k"]

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 CPU = ("--device", "cpu")
@@ -35,3 +37,9 @@ def test_a_padded_prompt_is_held_to_its_cache_its_refusals_and_a_full_window(att
         for check in ("cache", "refusal", "padding", "full_window", "reruns", "budget"):
             assert result["checks"][check] == "pass"
     assert len({result["path"] for result in run.results}) == 2
+
+
+def test_edges_has_a_key_that_starts_past_a_32_bit_offset(attndiff):
+    gaps = re.findall(r"kv_len=4096 heads=1 .*row_gap=(\d+)", attndiff("list", "edges").stdout)
+    last_keys = [4095 * (64 + int(gap)) for gap in gaps]
+    assert min(last_keys) < 2**31 < max(last_keys)
