@@ -1,3 +1,4 @@
+import importlib
 import os
 import shutil
 import sys
@@ -25,6 +26,20 @@ def torch_231(lacking):
     return os.environ.get("ATTNDIFF_TORCH_231_PYTHON") or lacking(
         "ATTNDIFF_TORCH_231_PYTHON does not name an interpreter with PyTorch 2.3.1"
     )
+
+
+@pytest.fixture
+def adapter(monkeypatch):
+    """Makes a shipped adapter on the CPU, in this process."""
+    from attndiff.settings import Settings
+
+    monkeypatch.syspath_prepend(ROOT / "kernels" / "adapters")
+
+    def adapter(module, name, **options):
+        settings = Settings(Path(module), name, "cpu", "none", staging=False, options=options)
+        return getattr(importlib.import_module(module), name)(settings)
+
+    return adapter
 
 
 @pytest.fixture

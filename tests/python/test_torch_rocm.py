@@ -49,7 +49,6 @@ def test_aotriton_never_stands_in_for_ck(choose, answer, refusal):
         choose("ck", answer, **refusal)
 
 
-def test_a_rocm_config_tests_nothing_elsewhere(sweep):
-    run = sweep("torch-flash-ck")
-    assert run.code == 125
-    assert "ck runs only the fused back ends of an AMD GPU" in run.stdout + run.stderr
+def test_a_rocm_config_tests_nothing_elsewhere(adapter):
+    with pytest.raises(NotImplementedError, match="ck runs only the fused back ends of an AMD GPU"):
+        adapter("torch_sdpa", "Sdpa", backend="flash", rocm="ck")

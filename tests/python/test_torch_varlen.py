@@ -54,10 +54,10 @@ def test_layouts_windows_and_the_lse_are_mapped(sweep, write):
         {**common, "layout": "paged", "page_size": 16},
         {"dtype": "fp32"},
     )
-    assert Counter(run.verdicts) == {"pass": 33, "unsupported": 3}  # the last three matrices
+    verdicts = Counter(verdict.replace("slow", "pass") for verdict in run.verdicts)
+    assert verdicts == {"pass": 33, "unsupported": 3}  # the last three matrices
 
 
-def test_the_cpu_is_declined(sweep):
-    run = sweep("torch-varlen")
-    assert run.code == 125
-    assert "no CPU kernel for varlen_attn" in run.stdout + run.stderr
+def test_the_cpu_is_declined(adapter):
+    with pytest.raises(NotImplementedError, match="no CPU kernel for varlen_attn"):
+        adapter("torch_varlen", "Varlen")

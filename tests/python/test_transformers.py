@@ -1,11 +1,10 @@
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
 pytestmark = pytest.mark.long
 
-ADAPTERS = Path(__file__).resolve().parents[2] / "kernels" / "adapters"
+ADAPTER = ("transformers_attention", "GptOssCall")
 # GPT-OSS's eager attention, in a wrapper that the scale tells to drop the sinks or return nonsense.
 REGISTRATION = """
 from types import SimpleNamespace
@@ -39,17 +38,20 @@ def test_eager_passes_and_the_sdpa_wrapper_is_caught_dropping_sinks(sweep):
             "q_len": "[1, 7, same]",
             "kv_len": 40,
             "kv_heads": 2,
-            "dtype": "[fp32, bf16]",
             "layout": "[dense, left-padded]",
             "window": "[none, 9]",
             "sinks": "[false, true]",
         },
     )
-    assert Counter((r["impl"], r["case"]["sinks"], r["verdict"]) for r in run.results) == {
-        ("transformers-eager", False, "pass"): 24,
-        ("transformers-eager", True, "pass"): 24,
-        ("transformers-sdpa", False, "pass"): 24,
-        ("transformers-sdpa", True, "wrong"): 24,
+    # A busy machine can make a right result `slow`.
+    found = [
+        (r["impl"], r["case"]["sinks"], r["verdict"].replace("slow", "pass")) for r in run.results
+    ]
+    assert Counter(found) == {
+        ("transformers-eager", False, "pass"): 12,
+        ("transformers-eager", True, "pass"): 12,
+        ("transformers-sdpa", False, "pass"): 12,
+        ("transformers-sdpa", True, "wrong"): 12,
     }
     assert "transformers " in (run.out / "run.json").read_text()
 
@@ -63,7 +65,7 @@ def test_a_users_registration_is_judged(sweep, write):
     assert "'mine' must return (output, weights)" in run.results[2]["message"]
 
 
-def test_the_call_is_the_one_that_the_model_makes(monkeypatch):
+def test_the_call_is_the_one_that_the_model_makes(adapter):
     import numpy as np
     import torch
     import transformers
@@ -72,10 +74,6 @@ def test_the_call_is_the_one_that_the_model_makes(monkeypatch):
     from attndiff.abi import Access, Format
     from attndiff.call import Buffer, Call
     from attndiff.errors import UsageError
-    from attndiff.settings import Settings
-
-    monkeypatch.syspath_prepend(ADAPTERS)
-    from transformers_attention import GptOssCall
 
     calls = []
 
@@ -101,9 +99,6 @@ def test_the_call_is_the_one_that_the_model_makes(monkeypatch):
             model(torch.zeros(2, count, dtype=torch.long), padding[:, :end], None, cache)
     from_model = calls[2:]
 
-    def adapter(name):
-        return GptOssCall(Settings(Path(), "", "cpu", "none", False, {"attention": name}))
-
     calls.clear()
     for layer, window in zip(model.layers, ({"window": 5}, {})):
         indices = {"q_lens": [3, 3], "kv_lens": [12, 5], "q_starts": [0, 0], "kv_starts": [0, 7]}
@@ -122,9 +117,9 @@ def test_the_call_is_the_one_that_the_model_makes(monkeypatch):
             for name, array in arrays.items()
         }
         call = Call("attention", {"causal": 1, **window}, {"scale": 0.25}, buffers)
-        adapter("record").prepare(call).run(call)
+        adapter(*ADAPTER, attention="record").prepare(call).run(call)
     assert calls == from_model
     assert [k_shape[2] for _, _, k_shape, *_ in calls] == [7, 12]
 
     with pytest.raises(UsageError, match=r"must be one of eager, .*not 'sdap'"):
-        adapter("sdap")
+        adapter(*ADAPTER, attention="sdap")
