@@ -7,6 +7,7 @@ namespace {
 
 /// Batch sizes of one case lie far closer together in a sweep than this.
 constexpr size_t kMostBatchesKept = 1 << 16;
+constexpr size_t kMostOutputsKept = 1 << 14;
 
 uint64_t id_without(Case c, int64_t Case::*axis) {
   c.*axis = Case{}.*axis;
@@ -27,6 +28,10 @@ std::vector<BitEquality::Comparison> BitEquality::add(const Result& result) {
     first_.clear();
     by_case_.clear();
   }
+  // One problem may have any number of placements.
+  if (first_.size() >= kMostOutputsKept) first_.clear();
+  const uint64_t id = case_id(result.axes);
+  if (by_case_.size() >= kMostOutputsKept && !by_case_.contains(id)) by_case_.clear();
   const Output output{result.axes, result.implementation, result.measured->output_hash};
   std::vector<Comparison> comparisons;
   const auto compare = [&](Variation variation, const Output& other) {
@@ -63,7 +68,6 @@ std::vector<BitEquality::Comparison> BitEquality::add(const Result& result) {
       other.axes.lengths = static_cast<int64_t>(Lengths::equal);
     if (other.axes.batch != c.batch) compare(Variation::batches, other);
   }
-  const uint64_t id = case_id(result.axes);
   for (auto [other, end] = by_case_.equal_range(id); other != end; ++other) {
     compare(Variation::implementations, other->second);
   }

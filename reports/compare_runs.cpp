@@ -182,23 +182,26 @@ Comparison compare_runs(const StoredRun* baseline, const StoredRun& run, Pairing
 }
 
 std::vector<std::string> obstacles_of(const StoredRun& run) {
+  TestedCounts counts;
+  for (const Result& result : run.results) counts.add(result);
+  return obstacles_of(run, counts);
+}
+
+std::vector<std::string> obstacles_of(const StoredRun& run, const TestedCounts& counts) {
   const RunRecord& record = run.record;
   if (!run.finished()) return {"the run is unfinished; complete it with --resume"};
   if (record.shard) return {"this is " + lone_shard_text(*record.shard)};
   std::vector<std::string> obstacles;
   const int64_t expected = record.cases * std::ssize(record.implementations);
-  if (!run.is_bisection() && std::ssize(run.results) < expected) {
-    obstacles.push_back("results.jsonl holds " + with_commas(std::ssize(run.results)) +
-                        " of the run's " + counted(expected, "result"));
+  if (!run.is_bisection() && counts.results < expected) {
+    obstacles.push_back("results.jsonl holds " + with_commas(counts.results) + " of the run's " +
+                        counted(expected, "result"));
   }
   if (record.min_tested && !run.is_bisection()) {
     // 0.07 x 100 is a little over 7 in binary.
     const auto needed = static_cast<int64_t>(
         std::ceil(*record.min_tested * static_cast<double>(record.cases) - 1e-6));
-    std::map<std::string, int64_t> tested;
-    for (const Result& result : run.results)
-      tested[result.implementation] += result.was_tested() ? 1 : 0;
-    for (const auto& [name, count] : tested) {
+    for (const auto& [name, count] : counts.tested) {
       if (count >= needed) continue;
       obstacles.push_back(name + " was tested on " + with_commas(count) + " of " +
                           counted(record.cases, "case") + ", and min_tested asks for " +
@@ -206,7 +209,8 @@ std::vector<std::string> obstacles_of(const StoredRun& run) {
     }
   }
   obstacles.insert(obstacles.end(), record.untested.begin(), record.untested.end());
-  if (obstacles.empty() && std::ranges::none_of(run.results, &Result::was_tested))
+  if (obstacles.empty() &&
+      std::ranges::none_of(counts.tested, [](const auto& own) { return own.second > 0; }))
     obstacles.emplace_back("no case was tested");
   return obstacles;
 }

@@ -1,5 +1,7 @@
 #include "reports/result.hpp"
 
+#include <fmt/format.h>
+
 #include <bit>
 
 #include "cases/axis.hpp"
@@ -9,6 +11,19 @@
 
 namespace attndiff {
 namespace {
+
+/// An ordered object copies all of its members each time it grows.
+Json object_for(size_t members) {
+  Json object = Json::object();
+  object.get_ref<Json::object_t&>().reserve(members);
+  return object;
+}
+
+/// Without the braces.
+std::string members_text(const Json& object) {
+  const std::string text = dump(object, -1);
+  return text.substr(1, text.size() - 2);
+}
 
 Json row_json(const RowId& row) {
   return {{"sequence", row.sequence}, {"head", row.head}, {"query", row.query}};
@@ -52,10 +67,11 @@ Json measurement_json(const Measurement& measured) {
 Json axes_json(const Case& c) {
   Case spelled_out = normalised(c);
   spelled_out.kv_heads = kv_head_count(spelled_out);
-  Json axes = Json::object();
+  Json axes = object_for(axis_table().size());
   for (const Axis& axis : axis_table()) {
     const int64_t value = spelled_out.*axis.field;
-    Json& entry = axes[std::string(axis.name)];
+    // Names are distinct, so there is no need to look each one up.
+    Json& entry = axes.get_ref<Json::object_t&>().emplace_back(axis.name, nullptr).second;
     if (axis.kind == AxisKind::flag) {
       entry = value != 0;
     } else if (axis.kind == AxisKind::file || find_word(axis, value) != nullptr) {
@@ -73,28 +89,32 @@ std::string dump(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
-std::string result_line(const Result& result) {
-  Json checks = Json::object();
-  for (const CheckOutcome& check : result.checks)
-    checks[check.name] = std::string(name_of(check.verdict));
-  Json line = {{"id", hex64(case_id(result.axes))},
-               {"impl", result.implementation},
-               {"verdict", std::string(name_of(result.verdict))},
-               {"message", result.message},
-               {"case", axes_json(result.axes)},
-               {"device", text_or_null(result.device)},
-               {"gpu_index", result.gpu_index ? Json(*result.gpu_index) : Json()},
-               {"rounding", result.rounding},
-               {"checks", checks}};
+ResultDraft::ResultDraft(const Result& result)
+    : identity_(
+          members_text({{"id", hex64(case_id(result.axes))}, {"impl", result.implementation}})),
+      setting_("\"case\":" + dump(axes_json(result.axes), -1) + "," +
+               members_text({{"device", text_or_null(result.device)},
+                             {"gpu_index", result.gpu_index ? Json(*result.gpu_index) : Json()},
+                             {"rounding", result.rounding}})) {
   Json measured = measurement_json(result.measured.value_or(Measurement{}));
   if (!result.measured) {
     for (Json& value : measured) value = nullptr;
     measured["rows_checked"] = 0;
   }
-  line.update(measured);
-  if (result.needle) line["needle"] = needle_probe_json(*result.needle);
-  line["repro"] = result.repro;
-  return dump(line, -1);
+  if (result.needle) measured["needle"] = needle_probe_json(*result.needle);
+  measured_ = members_text(measured);
+}
+
+std::string ResultDraft::line(const Result& result) const {
+  Json checks = object_for(result.checks.size());
+  for (const CheckOutcome& check : result.checks) checks[check.name] = name_of(check.verdict);
+  return fmt::format(R"({{{},"verdict":"{}","message":{},{},"checks":{},{},"repro":{}}})",
+                     identity_, name_of(result.verdict), dump(result.message, -1), setting_,
+                     dump(checks, -1), measured_, dump(result.repro, -1));
+}
+
+std::string result_line(const Result& result) {
+  return ResultDraft(result).line(result);
 }
 
 }  // namespace attndiff

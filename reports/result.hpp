@@ -78,4 +78,17 @@ struct Result {
 /// One line of JSON, without its newline.
 std::string result_line(const Result& result);
 
+/// The same in two steps. The first is the dear one, and leaves out the verdict, its message, the
+/// checks and `repro`, which may still change.
+class ResultDraft {
+ public:
+  explicit ResultDraft(const Result& result);
+  std::string line(const Result& result) const;
+
+ private:
+  std::string identity_;
+  std::string setting_;
+  std::string measured_;
+};
+
 }  // namespace attndiff

@@ -4,7 +4,9 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <set>
 
+#include "cases/suite/case_list.hpp"
 #include "cases/text.hpp"
 #include "reports/axis_condition.hpp"
 #include "reports/terminal_text.hpp"
@@ -19,18 +21,36 @@ constexpr size_t kMostTwins = 2;
 
 using Conjunction = std::vector<AxisCondition>;
 
+/// One implementation's results.
+struct Outcomes {
+  CaseList cases;
+  std::vector<bool> failed;
+};
+
+using OutcomesByName = std::map<std::string, Outcomes>;
+
+void add_outcome(const Result& result, const FailurePolicy& policy, OutcomesByName& outcomes) {
+  if (!is_tested(result.verdict) && !policy.fails(result.verdict)) return;
+  Outcomes& own = outcomes[result.implementation];
+  own.cases.push_back(normalised(result.axes));
+  own.failed.push_back(policy.fails(result.verdict));
+}
+
 /// One implementation's results, by the axes that vary among them.
 class Separator {
  public:
-  using Rows = std::vector<size_t>;
+  using Rows = std::vector<uint32_t>;
 
-  Separator(const std::vector<const Result*>& results, const FailurePolicy& policy) {
-    for (const Result* result : results) {
-      cases_.push_back(normalised(result->axes));
-      failed_.push_back(policy.fails(result->verdict));
+  explicit Separator(const Outcomes& outcomes) : failed_(outcomes.failed) {
+    const Case first = outcomes.cases[0];
+    std::set<const Axis*> varying;
+    for (const Case& c : outcomes.cases) {
+      for (const Axis& axis : axis_table()) {
+        if (c.*axis.field != first.*axis.field) varying.insert(&axis);
+      }
     }
-    for (const Axis& axis : axis_table()) add_column(axis);
-    open_.resize(results.size());
+    for (const Axis* axis : varying) add_column(*axis, outcomes.cases);
+    open_.resize(failed_.size());
     std::iota(open_.begin(), open_.end(), 0);
   }
 
@@ -52,25 +72,27 @@ class Separator {
   struct Column {
     const Axis* axis;
     std::vector<int64_t> values;  // in rising order
-    std::vector<size_t> index_of_row;
+    std::vector<uint32_t> index_of_row;
   };
 
-  void add_column(const Axis& axis) {
-    const auto differs = [&](const Case& c) { return c.*axis.field != cases_[0].*axis.field; };
-    if (std::ranges::none_of(cases_, differs)) return;
-    std::map<int64_t, size_t> index_of;
-    for (const Case& c : cases_) index_of.try_emplace(c.*axis.field);
+  void add_column(const Axis& axis, const CaseList& cases) {
     Column& column = columns_.emplace_back(Column{&axis, {}, {}});
-    for (auto& [value, index] : index_of) {
-      index = column.values.size();
-      column.values.push_back(value);
+    std::vector<int64_t>& values = column.values;
+    for (const Case& c : cases) values.push_back(c.*axis.field);
+    std::ranges::sort(values);
+    values.erase(std::ranges::unique(values).begin(), values.end());
+    values.shrink_to_fit();
+    column.index_of_row.reserve(cases.size());
+    for (const Case& c : cases) {
+      column.index_of_row.push_back(
+          static_cast<uint32_t>(std::ranges::lower_bound(values, c.*axis.field) - values.begin()));
     }
-    for (const Case& c : cases_) column.index_of_row.push_back(index_of[c.*axis.field]);
   }
 
   bool meets(size_t row, const Conjunction& conditions) const {
     return std::ranges::all_of(conditions, [&](const AxisCondition& condition) {
-      return condition.holds_for(cases_[row].*condition.axis->field);
+      const Column& column = *std::ranges::find(columns_, condition.axis, &Column::axis);
+      return condition.holds_for(column.values[column.index_of_row[row]]);
     });
   }
 
@@ -158,26 +180,16 @@ class Separator {
     return twins.empty() ? "" : " (or " + join(twins, ", or ") + ")";
   }
 
-  std::vector<Case> cases_;
   std::vector<bool> failed_;
   std::vector<Column> columns_;
   Rows open_;
 };
 
-}  // namespace
-
-std::vector<FailureGroup> separating_axes(std::span<const Result> results,
-                                          const FailurePolicy& policy) {
-  std::map<std::string, std::vector<const Result*>> by_implementation;
-  for (const Result& result : results) {
-    if (is_tested(result.verdict) || policy.fails(result.verdict))
-      by_implementation[result.implementation].push_back(&result);
-  }
+std::vector<FailureGroup> groups_of(const OutcomesByName& outcomes) {
   std::vector<FailureGroup> groups;
-  for (const auto& [name, own] : by_implementation) {
-    if (std::ranges::none_of(own, [&](const Result* one) { return policy.fails(one->verdict); }))
-      continue;
-    Separator separator(own, policy);
+  for (const auto& [name, own] : outcomes) {
+    if (std::ranges::count(own.failed, true) == 0) continue;
+    Separator separator(own);
     for (size_t i = 0; i < kMostGroups && separator.remaining().failures > 0; ++i) {
       std::optional<FailureGroup> group = separator.take_group();
       if (!group) break;
@@ -190,6 +202,22 @@ std::vector<FailureGroup> separating_axes(std::span<const Result> results,
         {name, passes == 0 ? "every case tested" : "no simple rule", failures, passes});
   }
   return groups;
+}
+
+}  // namespace
+
+std::vector<FailureGroup> separating_axes(std::span<const Result> results,
+                                          const FailurePolicy& policy) {
+  OutcomesByName outcomes;
+  for (const Result& result : results) add_outcome(result, policy, outcomes);
+  return groups_of(outcomes);
+}
+
+std::vector<FailureGroup> separating_axes_in_folder(const StoredRun& run) {
+  const FailurePolicy policy = run.policy();
+  OutcomesByName outcomes;
+  for_each_result(run, [&](Result&& result, int64_t) { add_outcome(result, policy, outcomes); });
+  return groups_of(outcomes);
 }
 
 std::string separating_axes_text(std::span<const FailureGroup> groups) {

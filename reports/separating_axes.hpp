@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "reports/result.hpp"
+#include "reports/stored_run.hpp"
 
 namespace attndiff {
 
@@ -21,6 +21,9 @@ struct FailureGroup {
 /// results makes no difference.
 std::vector<FailureGroup> separating_axes(std::span<const Result> results,
                                           const FailurePolicy& policy);
+
+/// The same, reading the results from the run's folder and keeping only their cases.
+std::vector<FailureGroup> separating_axes_in_folder(const StoredRun& run);
 
 /// Empty if nothing failed.
 std::string separating_axes_text(std::span<const FailureGroup> groups);

@@ -60,19 +60,27 @@ void check_each_once(const std::vector<StoredRun>& shards) {
   throw InputError("missing " + counted(missing, "shard") + ": " + join(names, ", "));
 }
 
-/// The ids of its cases, once its results are seen to be those that it set out to run.
-std::vector<uint64_t> checked_case_ids(const StoredRun& run) {
+/// The sum of its cases' ids, once its results are seen to be those that it set out to run.
+uint64_t read_whole_shard(const StoredRun& run, const std::function<void(const Result&)>& visit) {
   const auto& implementations = run.record.implementations;
-  std::vector<uint64_t> ids;
   uint64_t hash = 0;
-  bool whole = !implementations.empty() && run.results.size() % implementations.size() == 0;
-  for (size_t i = 0; whole && i < run.results.size(); ++i) {
-    const uint64_t id = case_id(run.results[i].axes);
-    const size_t turn = i % implementations.size();
-    if (turn == 0) hash = hash_at(hash, ids.emplace_back(id));
-    whole = id == ids.back() && run.results[i].implementation == implementations[turn].name;
-  }
-  if (whole && hex64(hash) == run.record.cases_hash) return ids;
+  uint64_t ids_sum = 0;
+  uint64_t case_at_hand = 0;
+  size_t turn = 0;
+  bool whole = !implementations.empty();
+  for_each_result(run, [&](Result&& result, int64_t) {
+    if (!whole) return;
+    const uint64_t id = case_id(result.axes);
+    if (turn == 0) {
+      case_at_hand = id;
+      hash = hash_at(hash, id);
+      ids_sum += id;
+    }
+    whole = id == case_at_hand && result.implementation == implementations[turn].name;
+    turn = (turn + 1) % implementations.size();
+    visit(result);
+  });
+  if (whole && turn == 0 && hex64(hash) == run.record.cases_hash) return ids_sum;
   throw InputError((run.folder / "results.jsonl").string(),
                    "these are not the results of the shard's " + counted(run.record.cases, "case") +
                        "; run it again with --overwrite");
@@ -82,24 +90,28 @@ std::vector<uint64_t> checked_case_ids(const StoredRun& run) {
 
 std::vector<StoredRun> load_shards(const std::vector<std::string>& folders) {
   std::vector<StoredRun> shards;
-  uint64_t ids_sum = 0;
   for (const std::string& folder : folders) {
-    const StoredRun& run = shards.emplace_back(load_run(folder));
+    const StoredRun& run = shards.emplace_back(load_record(folder));
     check_same_sweep(shards.front(), run);
     if (!run.finished()) {
       throw InputError(
           folder, "shard " + shard_of(run).text() + " is unfinished; complete it with --resume");
     }
-    for (const uint64_t id : checked_case_ids(run)) ids_sum += id;
   }
   std::ranges::stable_sort(shards, {}, [](const StoredRun& run) { return shard_of(run).index; });
   check_each_once(shards);
+  return shards;
+}
+
+void read_shards(const std::vector<StoredRun>& shards,
+                 const std::function<void(const Result&)>& visit) {
+  uint64_t ids_sum = 0;
+  for (const StoredRun& shard : shards) ids_sum += read_whole_shard(shard, visit);
   if (hex64(ids_sum) != shard_of(shards.front()).all_ids_sum) {
     throw InputError(
         "the shards do not hold each of the sweep's cases once; run all with one build of "
         "attndiff");
   }
-  return shards;
 }
 
 RunRecord merged_record(const std::vector<StoredRun>& shards) {

@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kLinesInBatch = 4096;
+constexpr size_t kLinesInBatch = 1024;
 constexpr int64_t kLargestAxisValue = int64_t{1} << 40;
 
 /// A field that is absent reads as null, so that older files need not have newer fields.
@@ -293,46 +293,51 @@ Json read_document(const fs::path& path) {
 
 struct Line {
   int64_t number;
+  int64_t offset;
   std::string text;
-  std::exception_ptr damage;
+  Result result{};
+  std::exception_ptr damage = nullptr;
 };
 
 /// Parsing is most of the time that a report takes, so lines are read side by side.
-void append_results(const fs::path& path, std::vector<Line>& lines, std::vector<Result>& results) {
-  const size_t start = results.size();
-  results.resize(start + lines.size());
+void visit_lines(const fs::path& path, std::vector<Line>& lines, const ResultVisitor& visit) {
   parallel_for(std::ssize(lines), [&](int64_t i) {
+    Line& line = lines[i];
     try {
-      results[start + i] = reading(path.string() + ":" + std::to_string(lines[i].number),
-                                   [&] { return read_result(Json::parse(lines[i].text)); });
+      line.result = parse_result(line.text, path.string() + ":" + std::to_string(line.number));
     } catch (const InputError&) {
-      lines[i].damage = std::current_exception();
+      line.damage = std::current_exception();
     }
   });
-  for (const Line& line : lines) {
+  for (Line& line : lines) {
     if (line.damage) std::rethrow_exception(line.damage);
+    visit(std::move(line.result), line.offset);
   }
   lines.clear();
 }
 
-std::vector<Result> read_results(const fs::path& path, bool finished) {
-  std::ifstream file = open_file(path);
-  std::vector<Result> results;
-  std::vector<Line> batch;
-  int64_t number = 0;
-  for (std::string text; std::getline(file, text);) {
-    ++number;
-    // A line is written with its newline, so one without it was cut short.
-    if (file.eof() && !finished) break;
-    if (!trimmed(text).empty()) batch.push_back({number, text, nullptr});
-    if (batch.size() == kLinesInBatch) append_results(path, batch, results);
-  }
-  if (file.bad()) throw InputError(path.string(), "cannot read this file");
-  append_results(path, batch, results);
-  return results;
+}  // namespace
+
+Result parse_result(const std::string& line, const std::string& where) {
+  return reading(where, [&] { return read_result(Json::parse(line)); });
 }
 
-}  // namespace
+void for_each_result(const StoredRun& run, const ResultVisitor& visit) {
+  const fs::path path = run.folder / "results.jsonl";
+  std::ifstream file = open_file(path);
+  std::vector<Line> batch;
+  int64_t number = 0;
+  int64_t offset = 0;
+  for (std::string text; std::getline(file, text); offset += std::ssize(text) + 1) {
+    ++number;
+    // A line is written with its newline, so one without it was cut short.
+    if (file.eof() && !run.finished()) break;
+    if (!trimmed(text).empty()) batch.push_back({number, offset, text});
+    if (batch.size() == kLinesInBatch) visit_lines(path, batch, visit);
+  }
+  if (file.bad()) throw InputError(path.string(), "cannot read this file");
+  visit_lines(path, batch, visit);
+}
 
 FailurePolicy StoredRun::policy() const {
   FailurePolicy policy;
@@ -345,7 +350,7 @@ const ImplementationRecord* StoredRun::implementation(const std::string& name) c
   return found == record.implementations.end() ? nullptr : &*found;
 }
 
-StoredRun load_run(const fs::path& folder) {
+StoredRun load_record(const fs::path& folder) {
   std::error_code error;
   const fs::path record_file = folder / "run.json";
   if (!fs::exists(record_file, error)) {
@@ -358,8 +363,14 @@ StoredRun load_run(const fs::path& folder) {
   const Json record = read_document(record_file);
   run.record = reading(record_file.string(), [&] { return read_record(record); });
   located_at(record_file.string(), [&] { return run.policy(); });
-  run.results = read_results(folder / "results.jsonl", run.finished());
+  return run;
+}
 
+StoredRun load_run(const fs::path& folder) {
+  StoredRun run = load_record(folder);
+  for_each_result(run, [&](Result&& result, int64_t) { run.results.push_back(std::move(result)); });
+
+  std::error_code error;
   const fs::path search_file = folder / "bisect.json";
   if (!run.is_bisection() || (!run.finished() && !fs::exists(search_file, error))) return run;
   const ResultIndex index(run.results);

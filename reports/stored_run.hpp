@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -29,5 +30,14 @@ struct StoredRun {
 /// Throws InputError, which names the file and line of any damage. A last line that a killed run
 /// left unfinished is no damage, and is left out.
 StoredRun load_run(const std::filesystem::path& folder);
+
+/// The same in two steps, for results that need not all fit in memory: the run with neither results
+/// nor searches, and then each result in turn, with the offset of its line.
+StoredRun load_record(const std::filesystem::path& folder);
+using ResultVisitor = std::function<void(Result&&, int64_t offset)>;
+void for_each_result(const StoredRun& run, const ResultVisitor& visit);
+
+/// One line of results.jsonl. Throws InputError, which names `where`.
+Result parse_result(const std::string& line, const std::string& where);
 
 }  // namespace attndiff

@@ -9,8 +9,8 @@
 #include <exception>
 #include <fstream>
 #include <mutex>
+#include <system_error>
 #include <thread>
-#include <utility>
 #include <vector>
 
 namespace attndiff {
@@ -32,60 +32,94 @@ int64_t usable_cpus() {
   return cpus;
 }
 
+/// One call of parallel_for.
+struct Loop {
+  const std::function<void(int64_t)>& body;
+  int64_t count;
+  std::atomic<int64_t> next = 0;
+  int helpers = 0;
+  std::exception_ptr error = nullptr;
+
+  bool has_work() const { return next < count; }
+};
+
+thread_local bool in_loop = false;
+
+/// Each thread that finds work left calls in more, so a short loop wakes or starts few of them.
 class Pool {
  public:
-  explicit Pool(int helpers) {
-    for (int i = 0; i < helpers; ++i) threads_.emplace_back([this] { help(); });
-  }
-
-  /// False if the pool is taken.
-  bool try_run(int64_t count, const std::function<void(int64_t)>& body) {
+  void run(Loop& loop) {
     std::unique_lock lock(mutex_);
-    if (body_ != nullptr) return false;
-    body_ = &body;
-    count_ = count;
-    next_ = 0;
-    for (int64_t i = 1; i < std::min<int64_t>(count, thread_count()); ++i) work_.notify_one();
-    drain(lock);
-    idle_.wait(lock, [this] { return active_ == 0; });
-    body_ = nullptr;
-    if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
-    return true;
+    loops_.push_back(&loop);
+    if (calls_ == 0 && starting_ == 0) call_helpers(1);
+    drain(loop, lock);
+    std::erase(loops_, &loop);
+    left_.wait(lock, [&] { return loop.helpers == 0; });
   }
 
  private:
+  void call_helpers(int wanted) {
+    for (int i = 0; i < wanted; ++i) {
+      if (asleep_ > calls_) {
+        ++calls_;
+        called_.notify_one();
+      } else if (threads_ + 1 < thread_count()) {
+        try {
+          std::thread([this] { help(); }).detach();
+          ++threads_;
+          ++starting_;
+        } catch (const std::system_error&) {
+          return;  // those there are will do the work
+        }
+      }
+    }
+  }
+
   void help() {
     std::unique_lock lock(mutex_);
+    --starting_;
     while (true) {
-      work_.wait(lock, [this] { return body_ != nullptr && next_ < count_; });
-      drain(lock);
+      const auto open = std::ranges::find_if(loops_, &Loop::has_work);
+      if (open == loops_.end()) {
+        ++asleep_;
+        called_.wait(lock, [this] { return calls_ > 0; });
+        --calls_;
+        --asleep_;
+        continue;
+      }
+      Loop& loop = **open;
+      ++loop.helpers;
+      call_helpers(static_cast<int>(std::min<int64_t>(loop.count - loop.next - 1, kCalledByEach)));
+      drain(loop, lock);
+      if (--loop.helpers == 0) left_.notify_all();
     }
   }
 
-  void drain(std::unique_lock<std::mutex>& lock) {
-    ++active_;
+  static void drain(Loop& loop, std::unique_lock<std::mutex>& lock) {
     lock.unlock();
+    in_loop = true;
     std::exception_ptr error;
     try {
-      for (int64_t i = next_++; i < count_; i = next_++) (*body_)(i);
+      for (int64_t i = loop.next++; i < loop.count; i = loop.next++) loop.body(i);
     } catch (...) {
       error = std::current_exception();
-      next_ = count_;
+      loop.next = loop.count;
     }
+    in_loop = false;
     lock.lock();
-    if (!error_) error_ = error;
-    if (--active_ == 0) idle_.notify_one();
+    if (!loop.error) loop.error = error;
   }
 
+  static constexpr int64_t kCalledByEach = 4;
+
   std::mutex mutex_;
-  std::condition_variable work_;
-  std::condition_variable idle_;
-  const std::function<void(int64_t)>* body_ = nullptr;
-  int64_t count_ = 0;
-  std::atomic<int64_t> next_ = 0;
-  int active_ = 0;
-  std::exception_ptr error_;
-  std::vector<std::thread> threads_;
+  std::condition_variable called_;
+  std::condition_variable left_;
+  std::vector<Loop*> loops_;
+  int threads_ = 0;
+  int starting_ = 0;
+  int asleep_ = 0;
+  int calls_ = 0;  // that no sleeper has answered yet
 };
 
 }  // namespace
@@ -102,9 +136,14 @@ int thread_count() {
 
 void parallel_for(int64_t count, const std::function<void(int64_t)>& body) {
   // Never destroyed: joining at exit would wait for a kernel that hangs.
-  static Pool* const pool = new Pool(thread_count() - 1);
-  if (count > 1 && pool->try_run(count, body)) return;
-  for (int64_t i = 0; i < count; ++i) body(i);
+  static Pool* const pool = new Pool;
+  if (count < 2 || in_loop || thread_count() == 1) {
+    for (int64_t i = 0; i < count; ++i) body(i);
+    return;
+  }
+  Loop loop{body, count};
+  pool->run(loop);
+  if (loop.error) std::rethrow_exception(loop.error);
 }
 
 }  // namespace attndiff

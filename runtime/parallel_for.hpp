@@ -9,7 +9,8 @@ namespace attndiff {
 int thread_count();
 
 /// Calls `body(i)` for each i in [0, count) on a pool that lives as long as the process, and
-/// rethrows the first exception. A call made while another is running stays on its own thread.
+/// rethrows the first exception. Calls from several threads share the pool. One made from a `body`
+/// stays on its own thread.
 void parallel_for(int64_t count, const std::function<void(int64_t)>& body);
 
 }  // namespace attndiff

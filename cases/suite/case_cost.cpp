@@ -34,4 +34,12 @@ double estimated_cost(const Case& c) {
          rows * real(calls * c.batch) * real(std::max(keys, kKeysInTile) * c.head_dim);
 }
 
+double estimated_gpu_cost(double cost) {
+  // At 2^40 a second: 4 ms of launches and copies, and up to 60 ms for the Eigen oracle's rows.
+  constexpr double kFixed = 0x1p32;
+  constexpr double kMostForOracle = 0x1p29;
+  constexpr double kOracleSlowness = 128;
+  return kFixed + kOracleSlowness * std::min(cost, kMostForOracle) + cost;
+}
+
 }  // namespace attndiff

@@ -1,8 +1,6 @@
 #include "cases/suite/expand.hpp"
 
 #include <algorithm>
-#include <unordered_map>
-#include <unordered_set>
 
 #include "cases/activations/activation_axes.hpp"
 #include "cases/input_error.hpp"
@@ -127,7 +125,7 @@ void check_size(const Suite& suite) {
   }
 }
 
-void add_cases(const Matrix& matrix, std::vector<Case>& cases) {
+void add_cases(const Matrix& matrix, CaseList& cases) {
   const Product product(matrix, axes_of(matrix));
   const auto add = [&](const Combination& at) {
     for (const Case& c : with_inputs(matrix, product.case_at(at))) {
@@ -158,18 +156,22 @@ void add_cases(const Matrix& matrix, std::vector<Case>& cases) {
 }
 
 /// Drops repeats, and moves each case up to the first that has its problem.
-std::vector<Case> grouped_by_problem(const std::vector<Case>& cases) {
-  std::unordered_set<uint64_t> seen;
-  std::unordered_map<uint64_t, size_t> first_with_problem;
-  std::vector<std::pair<size_t, size_t>> order;
-  for (size_t i = 0; i < cases.size(); ++i) {
-    if (!seen.insert(case_id(cases[i])).second) continue;
-    order.emplace_back(first_with_problem.try_emplace(problem_id(cases[i]), i).first->second, i);
+CaseList grouped_by_problem(const CaseList& cases) {
+  std::vector<std::pair<uint64_t, size_t>> order;  // a key, and the index of a case
+  order.reserve(cases.size());
+  for (const Case& c : cases) order.emplace_back(case_id(c), order.size());
+  std::ranges::sort(order);
+  order.erase(std::ranges::unique(order, {}, &std::pair<uint64_t, size_t>::first).begin(),
+              order.end());
+  for (auto& [key, index] : order) key = problem_id(cases[index]);
+  std::ranges::sort(order);
+  for (size_t i = 0; i < order.size();) {
+    const auto [problem, first] = order[i];
+    for (; i < order.size() && order[i].first == problem; ++i) order[i].first = first;
   }
   std::ranges::sort(order);
-  std::vector<Case> grouped;
-  grouped.reserve(order.size());
-  for (const auto& [group, index] : order) grouped.push_back(cases[index]);
+  CaseList grouped;
+  for (const auto& [first, index] : order) grouped.push_back(cases[index]);
   return grouped;
 }
 
@@ -186,9 +188,9 @@ bool is_excluded(const Matrix& matrix, const Case& c, const Model* model) {
   });
 }
 
-std::vector<Case> expand(const Suite& suite) {
+CaseList expand(const Suite& suite) {
   check_size(suite);
-  std::vector<Case> cases;
+  CaseList cases;
   for (const Matrix& matrix : suite.matrices) {
     const size_t before = cases.size();
     add_cases(matrix, cases);

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <vector>
-
+#include "cases/suite/case_list.hpp"
 #include "cases/suite/suite.hpp"
 
 namespace attndiff {
@@ -14,9 +13,9 @@ bool is_excluded(const Matrix& matrix, const Case& c, const Model* model);
 
 /// Every case once. Those that share a problem are adjacent, so one oracle result serves them all.
 /// Throws InputError for an impossible case, an empty matrix or too many cases.
-std::vector<Case> expand(const Suite& suite);
+CaseList expand(const Suite& suite);
 
 /// The part of the cases that a laptop's CPU runs in seconds. It is the same on every machine.
-std::vector<Case> quick_part(const std::vector<Case>& cases);
+CaseList quick_part(const CaseList& cases);
 
 }  // namespace attndiff

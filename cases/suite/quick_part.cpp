@@ -13,7 +13,7 @@ constexpr double kMostInAll = 0x1p30;
 
 }  // namespace
 
-std::vector<Case> quick_part(const std::vector<Case>& cases) {
+CaseList quick_part(const CaseList& cases) {
   // Taking problems in the order of their hashes spreads the choice over every axis and matrix.
   std::vector<std::pair<uint64_t, size_t>> candidates;
   for (size_t i = 0; i < cases.size(); ++i) {
@@ -29,8 +29,7 @@ std::vector<Case> quick_part(const std::vector<Case>& cases) {
     chosen.push_back(index);
   }
   std::ranges::sort(chosen);
-  std::vector<Case> part;
-  part.reserve(chosen.size());
+  CaseList part;
   for (const size_t index : chosen) part.push_back(cases[index]);
   return part;
 }

@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # One shard of a sweep for each task of a Slurm job array. Submit it again to complete the shards
-# that were cut short. It has not been run under a real Slurm.
+# that were cut short.
 #
-#   sbatch --wait slurm.sh FOLDER SUITE [FLAGS OF attndiff run]
-#   attndiff merge FOLDER/shard-* --out FOLDER/all
+#   array=$(sbatch --parsable slurm.sh FOLDER SUITE [FLAGS OF attndiff run])
+#   sbatch --wait --dependency="afterany:$array" \
+#     --wrap 'attndiff merge FOLDER/shard-* --out FOLDER/all --overwrite'
 #
 #SBATCH --job-name=attndiff
 #SBATCH --array=1-8

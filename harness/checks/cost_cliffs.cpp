@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <utility>
 
 #include "cases/axis.hpp"
 #include "cases/problem.hpp"
@@ -17,6 +18,16 @@ constexpr std::array<std::string_view, 20> kCostAxes = {
     "v_head_dim", "dtype", "kv_dtype", "causal", "window",    "chunk",   "mask",
     "softcap",    "alibi", "sinks",    "layout", "page_size", "misalign"};
 constexpr size_t kMostValuesTried = 256;
+
+const std::vector<int64_t Case::*>& cost_fields() {
+  static const std::vector<int64_t Case::*> fields = [] {
+    std::vector<int64_t Case::*> found;
+    found.reserve(kCostAxes.size());
+    for (const std::string_view name : kCostAxes) found.push_back(axis_named(name).field);
+    return found;
+  }();
+  return fields;
+}
 
 /// What an implementation's time may be in proportion to: products if it skips no hidden key,
 /// products if it skips them all, and values read.
@@ -49,9 +60,38 @@ double growth_from(const Work& before, const Work& after) {
 }  // namespace
 
 void CostHistory::add(const Case& c, double seconds) {
-  seconds_by_id_[case_id(c)] = seconds;
-  for (const std::string_view name : kCostAxes)
-    values_by_axis_[name].insert(c.*axis_named(name).field);
+  if (newer_.seconds_by_id.size() == kLeastKept) older_ = std::exchange(newer_, {});
+  newer_.seconds_by_id[case_id(c)] = seconds;
+  newer_.values_by_axis.resize(kCostAxes.size());
+  for (size_t axis = 0; axis < kCostAxes.size(); ++axis)
+    newer_.values_by_axis[axis].insert(c.*cost_fields()[axis]);
+}
+
+std::optional<double> CostHistory::seconds_of(uint64_t id) const {
+  for (const Generation* generation : {&newer_, &older_}) {
+    const auto known = generation->seconds_by_id.find(id);
+    if (known != generation->seconds_by_id.end()) return known->second;
+  }
+  return std::nullopt;
+}
+
+std::vector<int64_t> CostHistory::nearest_values(size_t axis, int64_t own) const {
+  std::vector<int64_t> values;
+  for (const Generation* generation : {&newer_, &older_}) {
+    if (generation->values_by_axis.empty()) continue;
+    const std::set<int64_t>& seen = generation->values_by_axis[axis];
+    auto above = seen.upper_bound(own);
+    auto below = seen.lower_bound(own);
+    for (size_t i = 0; i < kMostValuesTried; ++i) {
+      if (above != seen.end()) values.push_back(*above++);
+      if (below != seen.begin()) values.push_back(*--below);
+    }
+  }
+  std::ranges::sort(values, {},
+                    [&](int64_t value) { return std::pair(std::abs(value - own), value); });
+  values.erase(std::ranges::unique(values).begin(), values.end());
+  values.resize(std::min(values.size(), kMostValuesTried));
+  return values;
 }
 
 std::vector<Yardstick> CostHistory::exceeded_by(const Case& c, double seconds) const {
@@ -59,18 +99,15 @@ std::vector<Yardstick> CostHistory::exceeded_by(const Case& c, double seconds) c
   if (seconds < kLeastSlowSeconds) return exceeded;
   const uint64_t own_id = case_id(c);
   const Work own_work = work_of(c);
-  for (const auto& [name, seen] : values_by_axis_) {
-    const auto field = axis_named(name).field;
-    std::vector<int64_t> values(seen.begin(), seen.end());
-    std::ranges::stable_sort(values, {}, [&](int64_t value) { return std::abs(value - c.*field); });
-    values.resize(std::min(values.size(), kMostValuesTried));
-    for (const int64_t value : values) {
+  for (size_t axis = 0; axis < kCostAxes.size(); ++axis) {
+    const auto field = cost_fields()[axis];
+    for (const int64_t value : nearest_values(axis, c.*field)) {
       Case other = c;
       other.*field = value;
-      const auto known = seconds_by_id_.find(case_id(other));
-      if (known == seconds_by_id_.end() || known->first == own_id) continue;
-      const Yardstick yardstick{normalised(other), known->second,
-                                growth_from(work_of(other), own_work)};
+      const uint64_t id = case_id(other);
+      const std::optional<double> known = seconds_of(id);
+      if (!known || id == own_id) continue;
+      const Yardstick yardstick{normalised(other), *known, growth_from(work_of(other), own_work)};
       if (yardstick.is_exceeded_by(seconds)) exceeded.push_back(yardstick);
       break;
     }

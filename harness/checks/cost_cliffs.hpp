@@ -1,10 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <set>
-#include <string_view>
 #include <unordered_map>
 #include <vector>
 
@@ -31,17 +29,28 @@ struct Yardstick {
   }
 };
 
-/// The times of one implementation's cases that were not slow.
+/// The times of one implementation's latest cases that were not slow: kLeastKept or up to twice
+/// that.
 class CostHistory {
  public:
+  static constexpr size_t kLeastKept = 1 << 15;
+
   void add(const Case& c, double seconds);
 
   /// For each axis, the nearest case that differs in that axis alone, if `seconds` exceeds it.
   std::vector<Yardstick> exceeded_by(const Case& c, double seconds) const;
 
  private:
-  std::unordered_map<uint64_t, double> seconds_by_id_;
-  std::map<std::string_view, std::set<int64_t>> values_by_axis_;
+  struct Generation {
+    std::unordered_map<uint64_t, double> seconds_by_id;
+    std::vector<std::set<int64_t>> values_by_axis;
+  };
+
+  std::optional<double> seconds_of(uint64_t id) const;
+  std::vector<int64_t> nearest_values(size_t axis, int64_t own) const;
+
+  Generation newer_;
+  Generation older_;
 };
 
 }  // namespace attndiff

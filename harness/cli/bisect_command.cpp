@@ -14,7 +14,7 @@ int bisect_command(const Arguments& arguments) {
   const SearchRange range = parse_search_range(arguments.axis, arguments.range);
   const SearchOptions options{parse_max_modulus(arguments.max_modulus), arguments.thorough};
   const Plan plan = make_plan(arguments);
-  const std::vector<SearchTarget> targets = search_targets(plan.cases, *range.axis);
+  const std::vector<SearchTarget> targets = search_targets(plan.cases.unpacked(), *range.axis);
   Session session("bisect", arguments, plan);
 
   std::vector<SearchRecord> searches;

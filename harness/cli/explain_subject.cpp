@@ -12,7 +12,7 @@ namespace {
 ExplainSubject typed_subject(const Arguments& arguments) {
   if (arguments.implementations.empty()) throw InputError("--case", "it needs --impl");
   const Plan plan = make_plan(arguments);
-  return {{plan.cases.front()}, plan.implementations.front(), plan.settings};
+  return {{plan.cases[0]}, plan.implementations.front(), plan.settings};
 }
 
 /// Flags that were not typed take the values that the result was run with.

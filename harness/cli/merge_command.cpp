@@ -23,7 +23,7 @@ void copy_shard(const StoredRun& shard, RunStore& store) {
     store.append_line(line);
     ++copied;
   }
-  if (copied != std::ssize(shard.results))
+  if (copied != shard.record.cases * std::ssize(shard.record.implementations))
     throw std::runtime_error(shard.folder.string() + " changed while it was being merged");
   std::ifstream log(shard.folder / "workers.log", std::ios::binary);
   if (const std::string text{std::istreambuf_iterator<char>(log), {}}; !text.empty())
@@ -40,21 +40,20 @@ int merge_command(const Arguments& arguments) {
   }
   Session session("run", arguments);
   const std::vector<StoredRun> shards = load_shards(arguments.folders);
+  Summary summary(shards.front().policy());
+  BitEquality bits;
+  read_shards(shards, [&](const Result& result) {
+    throw_if_interrupted();
+    bits.add(result);
+    summary.add(result);
+  });
   const RunRecord record = merged_record(shards);
   session.open(record);
   std::cout << printable(record.suite) << ": " << counted(record.cases, "case") << " on "
             << counted(std::ssize(record.implementations), "implementation") << ", from "
             << counted(std::ssize(shards), "shard") << "\n\n";
 
-  Summary summary(shards.front().policy());
-  BitEquality bits;
-  for (const StoredRun& shard : shards) {
-    copy_shard(shard, session.store());
-    for (const Result& result : shard.results) {
-      bits.add(result);
-      summary.add(result);
-    }
-  }
+  for (const StoredRun& shard : shards) copy_shard(shard, session.store());
   const std::string outcome = print_sweep(summary, bits, session, arguments.program);
   const bool named_by_impl = std::ranges::any_of(shards, [](const StoredRun& run) {
     return run.record.shard && run.record.shard->named_by_impl;

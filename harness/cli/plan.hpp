@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cases/suite/case_list.hpp"
 #include "harness/cli/arguments.hpp"
 #include "harness/driver/implementation_config.hpp"
 #include "harness/driver/lanes.hpp"
@@ -15,7 +16,7 @@ namespace attndiff {
 
 struct Plan {
   std::string name;
-  std::vector<Case> cases;
+  CaseList cases;
   std::vector<ImplementationConfig> implementations;
   Settings settings;
   Spread spread;

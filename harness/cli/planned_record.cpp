@@ -26,7 +26,7 @@ Facts settings_facts(const Settings& settings) {
 
 }  // namespace
 
-std::string hash_of_cases(const std::vector<Case>& cases) {
+std::string hash_of_cases(const CaseList& cases) {
   uint64_t hash = 0;
   for (const Case& c : cases) hash = hash_at(hash, case_id(c));
   return hex64(hash);

@@ -9,7 +9,7 @@
 namespace attndiff {
 
 /// Of their ids, in order.
-std::string hash_of_cases(const std::vector<Case>& cases);
+std::string hash_of_cases(const CaseList& cases);
 
 /// run.json as it stands before the first case.
 RunRecord planned_record(const std::string& command, const Arguments& arguments, const Plan& plan,

@@ -34,7 +34,7 @@ int run_command(const Arguments& arguments) {
   Summary summary(plan.settings.policy);
   BitEquality bits;
   try {
-    sweep(plan.cases, session.lanes(), session.earlier(), session.store(), summary, bits);
+    sweep(plan.cases, session.lanes(), session.earlier_of_sweep(), session.store(), summary, bits);
   } catch (const Interrupted&) {
     std::cout << summary.text(bits, true) << "INTERRUPTED after "
               << counted(summary.results(), "result") << "; --resume completes it. Results: "

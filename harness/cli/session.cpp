@@ -8,6 +8,7 @@
 #include "cases/text.hpp"
 #include "harness/cli/planned_record.hpp"
 #include "harness/cli/sweep_ending.hpp"
+#include "reports/compare_runs.hpp"
 #include "reports/comparison_text.hpp"
 #include "reports/releases.hpp"
 #include "reports/run_differences.hpp"
@@ -71,11 +72,13 @@ void Session::open(RunRecord record) {
 }
 
 void Session::take_up_earlier_results() {
-  StoredRun stored = load_run(store_->folder());
+  const bool is_sweep = record_.command == "run";
+  StoredRun stored = is_sweep ? load_record(store_->folder()) : load_run(store_->folder());
   if (const auto conflicts = resume_conflicts(stored.record, record_); !conflicts.empty()) {
     throw InputError(arguments_.out,
                      "this is another run, so it cannot be resumed\n" + join(conflicts, "\n"));
   }
+  if (is_sweep) earlier_of_sweep_.open(stored);
   // Only in a finished run is a last line without its newline read as a result.
   if (store_->drop_torn_line() && stored.finished() && !stored.results.empty())
     stored.results.pop_back();
@@ -84,7 +87,8 @@ void Session::take_up_earlier_results() {
   record_.resumed = stored.record.resumed + 1;
   earlier_ = std::move(stored.results);
   earlier_index_ = ResultIndex(earlier_);
-  std::cout << "Resuming after " << counted(std::ssize(earlier_), "stored result") << "\n";
+  std::cout << "Resuming after "
+            << counted(std::ssize(earlier_) + earlier_of_sweep_.size(), "stored result") << "\n";
 }
 
 void Session::check_lineup() const {
@@ -161,13 +165,16 @@ int Session::conclude(bool found_failure, const std::vector<std::string>& untest
   std::vector<std::string> obstacles = record_.untested;
   // Not stored, since other shards may make up for it.
   if (shard_tested_nothing_) obstacles.emplace_back("no case of this shard was tested");
-  if (gate_.is_set() || record_.min_tested || holds_releases()) {
+  if (gate_.is_set() || (record_.min_tested && !record_.shard) || holds_releases()) {
     // From the files, so that `compare` and `report` are sure to say the same later.
-    StoredRun run = load_run(store_->folder());
+    const bool only_counts = !gate_.is_set() && !holds_releases();
+    StoredRun run = only_counts ? load_record(store_->folder()) : load_run(store_->folder());
+    TestedCounts counts;
+    if (only_counts) for_each_result(run, [&](Result&& result, int64_t) { counts.add(result); });
     run.record = record_;
     run.record.exit_code = exit_code_of(found_failure, obstacles);
     // How much of a sharded sweep was tested is for `merge` to judge.
-    if (!record_.shard) obstacles = obstacles_of(run);
+    if (!record_.shard) obstacles = only_counts ? obstacles_of(run, counts) : obstacles_of(run);
     if (holds_releases()) {
       const std::vector<StoredRun> releases = implementations_as_releases(run);
       std::cout << (run.is_bisection() ? "" : "\n")

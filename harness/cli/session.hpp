@@ -9,6 +9,7 @@
 #include "harness/cli/gate.hpp"
 #include "harness/cli/plan.hpp"
 #include "harness/driver/lanes.hpp"
+#include "reports/earlier_results.hpp"
 #include "reports/result_index.hpp"
 #include "reports/run_record.hpp"
 #include "reports/run_store.hpp"
@@ -29,7 +30,8 @@ class Session {
   /// The first lane's. The others are like it.
   Lineup& lineup() const { return (*lanes_)[0]; }
   RunStore& store() { return *store_; }
-  /// What the folder held under --resume.
+  /// What the folder held under --resume: for a sweep, and then for a search.
+  const EarlierResults& earlier_of_sweep() const { return earlier_of_sweep_; }
   const ResultIndex& earlier() const { return earlier_index_; }
   const std::vector<Result>& earlier_results() const { return earlier_; }
   bool is_gated() const { return gate_.is_set(); }
@@ -53,6 +55,7 @@ class Session {
   Gate gate_;
   bool shard_tested_nothing_ = false;
   RunRecord record_;
+  EarlierResults earlier_of_sweep_;
   std::vector<Result> earlier_;
   ResultIndex earlier_index_;
   std::mutex log_mutex_;

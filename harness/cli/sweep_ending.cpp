@@ -12,8 +12,8 @@ std::string print_sweep(const Summary& summary, const BitEquality& bits, Session
                         const std::string& program) {
   std::cout << summary.text(bits, !session.is_gated());
   if (summary.failures() > 0 && summary.results() > 1 && !session.is_gated()) {
-    const StoredRun stored = load_run(session.store().folder());
-    std::cout << separating_axes_text(separating_axes(stored.results, stored.policy()));
+    const StoredRun stored = load_record(session.store().folder());
+    std::cout << separating_axes_text(separating_axes_in_folder(stored));
   }
   if (summary.faults() > 0) {
     std::cout << "For a failure's cause and a reproducer: "

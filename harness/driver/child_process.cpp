@@ -124,6 +124,12 @@ std::optional<std::string> ChildProcess::ending() const {
          (info.si_status == SIGKILL ? ", as the system does when memory runs out" : "");
 }
 
+int ChildProcess::ending_signal() const {
+  siginfo_t info{};
+  waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT);
+  return info.si_code == CLD_EXITED ? std::max(info.si_status - 128, 0) : info.si_status;
+}
+
 void ChildProcess::close_input() {
   close_once(pipes_[0]);
 }

@@ -36,6 +36,8 @@ class ChildProcess {
 
   /// "exited with status 3" or "was killed by SIGSEGV", once it has ended.
   std::optional<std::string> ending() const;
+  /// The signal that ended it, or its child if it is a shell or a launcher; 0 if none did.
+  int ending_signal() const;
 
   void close_input();
 

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <array>
+#include <csignal>
 #include <stdexcept>
 
 namespace attndiff {
+
+inline constexpr std::array kStopSignals = {SIGINT, SIGTERM, SIGHUP};
 
 class Interrupted : public std::runtime_error {
  public:

@@ -23,8 +23,8 @@ constexpr std::chrono::milliseconds kRedrawInterval{100};
 /// cases, so it does not depend on which lane was quicker.
 class Sweep {
  public:
-  Sweep(const std::vector<Case>& cases, const Lanes& lanes, const ResultIndex& earlier,
-        RunStore& store, Summary& summary, BitEquality& bits)
+  Sweep(const CaseList& cases, const Lanes& lanes, const EarlierResults& earlier, RunStore& store,
+        Summary& summary, BitEquality& bits)
       : cases_(cases),
         lanes_(lanes),
         earlier_(earlier),
@@ -53,8 +53,9 @@ class Sweep {
  private:
   struct Finished {
     Result result;
-    const Lineup* lineup;  // null if it is stored already
+    const Lineup* lineup;
     int64_t member;
+    std::optional<ResultDraft> draft;  // none if it is stored already
   };
 
   /// The oldest result that is missing is the one that hangs, if any does.
@@ -85,11 +86,14 @@ class Sweep {
         const int64_t number = index * members_ + member;
         if (!finished_.await_room(number)) return;
         throw_if_interrupted();
-        const Result* stored = earlier_.find(lineup.members()[member].config().name, c);
-        finished_.put(number,
-                      stored != nullptr
-                          ? Finished{*stored, nullptr, member}
-                          : Finished{run_case(c, judge, lineup, member), &lineup, member},
+        Finished finished{{}, &lineup, member, {}};
+        if (auto stored = earlier_.find(lineup.members()[member].config().name, c)) {
+          finished.result = std::move(*stored);
+        } else {
+          finished.result = run_case(c, judge, lineup, member);
+          finished.draft.emplace(finished.result);
+        }
+        finished_.put(number, std::move(finished),
                       [&](Finished& next) { relate_and_store(next, lineup); });
       }
       if (++index == end) std::tie(index, end) = take_problem();
@@ -118,7 +122,7 @@ class Sweep {
   /// `idle` is the calling lane's, on which suspects are timed again.
   void relate_and_store(Finished& finished, Lineup& idle) {
     Result& result = finished.result;
-    if (finished.lineup == nullptr) {
+    if (!finished.draft) {
       speed_.remember(result, finished.member == 0);
       bits_.add(result);
     } else {
@@ -131,15 +135,15 @@ class Sweep {
                            : repro_command(lineup.settings(), {result.axes},
                                            {&lineup.named(other->implementation), member});
       }
-      store_.append(result);
+      store_.append_line(finished.draft->line(result));
     }
     summary_.add(result);
     failures_ = summary_.failures();
   }
 
-  const std::vector<Case>& cases_;
+  const CaseList& cases_;
   const Lanes& lanes_;
-  const ResultIndex& earlier_;
+  const EarlierResults& earlier_;
   RunStore& store_;
   Summary& summary_;
   BitEquality& bits_;
@@ -156,7 +160,7 @@ class Sweep {
 
 }  // namespace
 
-void sweep(const std::vector<Case>& cases, const Lanes& lanes, const ResultIndex& earlier,
+void sweep(const CaseList& cases, const Lanes& lanes, const EarlierResults& earlier,
            RunStore& store, Summary& summary, BitEquality& bits) {
   Sweep(cases, lanes, earlier, store, summary, bits).run();
 }

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <vector>
-
+#include "cases/suite/case_list.hpp"
 #include "harness/driver/lanes.hpp"
-#include "reports/result_index.hpp"
+#include "reports/earlier_results.hpp"
 #include "reports/run_store.hpp"
 #include "reports/summary.hpp"
 
@@ -13,7 +12,7 @@ namespace attndiff {
 /// Results are stored in the order of the cases, each as soon as those before it are, and `summary`
 /// and `bits` hold all that were stored even if this throws. Results in `earlier` are stored
 /// already, and are counted in their turn without running.
-void sweep(const std::vector<Case>& cases, const Lanes& lanes, const ResultIndex& earlier,
+void sweep(const CaseList& cases, const Lanes& lanes, const EarlierResults& earlier,
            RunStore& store, Summary& summary, BitEquality& bits);
 
 }  // namespace attndiff

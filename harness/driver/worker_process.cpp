@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <thread>
+
 #include "cases/text.hpp"
 #include "harness/driver/interruption.hpp"
 
@@ -15,6 +18,17 @@ constexpr Seconds kExitLimit{1};
 /// For generating inputs and scanning outputs, which on a large case can outlast a kernel by far.
 constexpr Seconds kOwnWorkLimit{1800};
 constexpr size_t kKeptOutputBytes = 2000;
+
+/// A scheduler that ends a job signals each of its processes in turn, and may reach a worker before
+/// the driver. That is no crash, and --resume would keep it as one.
+void await_interruption(int signal_of_worker) {
+  const bool was_stopped = std::ranges::count(kStopSignals, signal_of_worker) > 0;
+  // A launcher may hide the signal behind any status.
+  const Seconds grace{was_stopped ? 2 : signal_of_worker == 0 ? 0.2 : 0};
+  const Clock::time_point start = Clock::now();
+  for (throw_if_interrupted(); Clock::now() - start < grace; throw_if_interrupted())
+    std::this_thread::sleep_for(kPollInterval);
+}
 
 }  // namespace
 
@@ -64,6 +78,7 @@ Message WorkerProcess::converse(const Message& request, Seconds limit,
     }
     if (const std::optional<std::string> ending = was_busy ? std::nullopt : child_.ending()) {
       if (pump(unsent, {})) continue;
+      await_interruption(child_.ending_signal());
       throw WorkerLost(Verdict::crash, "the worker " + *ending + last_words());
     }
     const Seconds allowed = in_implementation ? limit : std::max(limit, kOwnWorkLimit);

@@ -15,7 +15,7 @@ std::vector<Case> cases_of(const std::string& yaml, const Texts& overrides = {})
   Suite suite = read_suite(parse_yaml(yaml, "s.yaml"),
                            read_models(parse_yaml("big: {heads: 64, kv_heads: 8}", "m.yaml")));
   for (const std::string& assignment : overrides) override_axis(suite, assignment);
-  return expand(suite);
+  return expand(suite).unpacked();
 }
 
 Texts texts_of(const std::string& yaml, const Texts& overrides = {}) {
@@ -180,7 +180,10 @@ TEST_CASE("an alias bomb is refused before it is expanded") {
 
 TEST_CASE("the quick part is small cases only, in the suite's order") {
   const std::vector<Case> part =
-      quick_part(cases_of("matrices: [{q_len: same, kv_len: [1..900, 128k]}]"));
+      quick_part(
+          expand(read_suite(
+              parse_yaml("matrices: [{q_len: same, kv_len: [1..900, 128k]}]", "s.yaml"), {})))
+          .unpacked();
   CHECK((part.size() > 20 && part.size() < 600));
   CHECK(std::ranges::is_sorted(part, {}, &Case::kv_len));
   CHECK(part.back().kv_len <= 900);

@@ -1,5 +1,7 @@
 import json
+import os
 import shutil
+import signal
 import subprocess
 import time
 
@@ -52,6 +54,31 @@ def test_a_run_that_was_killed_is_readable_and_resume_completes_it(
     resumed = attndiff(*flags, "--resume")
     assert (resumed.code, resumed.verdicts) == (1, ["pass", "hang", "pass"])
     assert resumed.results[0] == json.loads(first)
+
+
+def test_a_worker_that_a_scheduler_stops_before_the_driver_is_no_crash(
+    build, misbehaving, around_200, tmp_path
+):
+    flags = ("run", around_200, "--impl", misbehaving("hang"), "--out", "r", *CPU)
+    log = tmp_path / "r/workers.log"
+    with subprocess.Popen([build / "attndiff", *flags], cwd=tmp_path) as driver:
+        while driver.poll() is None and not (log.exists() and log.read_text().endswith("\n")):
+            time.sleep(0.01)
+        os.kill(int(log.read_text().split()[-1]), signal.SIGTERM)
+        time.sleep(0.1)
+        driver.terminate()
+    stored = (tmp_path / "r/results.jsonl").read_text().splitlines()
+    assert (driver.returncode, [json.loads(line)["verdict"] for line in stored]) == (143, ["pass"])
+
+
+def test_resume_fills_gaps_wherever_they_are(attndiff, around_200):
+    flags = ("run", around_200, "--impl=cpu", "--out", "r", "--resume", *CPU)
+    file = attndiff(*flags).out / "results.jsonl"
+    _, second, third = file.read_text().splitlines(keepends=True)
+    file.write_text(f"{third}\n{second}")
+    assert attndiff(*flags).code == attndiff(*flags).code == 0
+    *kept, added = file.read_text().splitlines(keepends=True)
+    assert (kept, json.loads(added)["case"]["kv_len"]) == ([third, "\n", second], 199)
 
 
 def test_promises_and_the_summary_are_the_same_wherever_it_stopped(attndiff, misbehaving, suite):

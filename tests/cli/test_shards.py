@@ -62,6 +62,13 @@ def test_shards_are_balanced_by_cost_and_not_by_count(suite, sharded):
     assert [lengths(shard) for shard in sharded(2, cases, "--impl=cpu")] == [[1024], [1, 2, 3]]
 
 
+def test_small_cases_are_shared_out_too_since_they_take_time_on_a_gpu(misbehaving, suite, sharded):
+    cases = suite(f"matrices: [{{q_len: same, kv_len: [1..100, 16k], {SMALL}}}]")
+    first, second = map(lengths, sharded(2, cases, "--impl", misbehaving("decline-all")))
+    assert 16384 in first
+    assert 25 < len(first) < len(second)
+
+
 def test_merge_refuses_what_is_not_one_whole_sweep_and_writes_nothing(
     attndiff, around_200, sharded, tmp_path
 ):

@@ -32,5 +32,17 @@ TEST_CASE("tiny times, split counts and cases that differ in two axes are not co
   CHECK_FALSE(is_cliff("kv_len=4k", 0.01, "kv_len=4097 sinks=true", 1));
 }
 
+TEST_CASE("a long sweep remembers its latest cases, and forgets its first") {
+  CostHistory history;
+  Case c;
+  const auto kept = static_cast<int64_t>(CostHistory::kLeastKept);
+  for (c.seed = 0; c.seed <= 2 * kept; ++c.seed) history.add(c, 0.01);
+  c.kv_len += 1;
+  c.seed = kept;
+  CHECK(history.exceeded_by(c, 1).size() == 1);
+  c.seed = 0;
+  CHECK(history.exceeded_by(c, 1).empty());
+}
+
 }  // namespace
 }  // namespace attndiff

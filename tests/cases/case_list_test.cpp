@@ -1,0 +1,26 @@
+#include "cases/suite/case_list.hpp"
+
+#include <limits>
+
+#include "cases/axis.hpp"
+#include "tests/support/catch.hpp"
+
+namespace attndiff {
+namespace {
+
+TEST_CASE("a list gives back each case as it was, with any value on any axis") {
+  std::vector<Case> cases(2);
+  for (const int64_t value : {int64_t{0}, int64_t{-1}, int64_t{255}, int64_t{256}, int64_t{1} << 40,
+                              std::numeric_limits<int64_t>::min()}) {
+    Case every_axis;
+    for (const Axis& axis : axis_table())
+      cases.emplace_back().*axis.field = every_axis.*axis.field = value;
+    cases.push_back(every_axis);
+  }
+  CaseList list;
+  for (const Case& c : cases) list.push_back(c);
+  CHECK(list.unpacked() == cases);
+}
+
+}  // namespace
+}  // namespace attndiff
