@@ -35,8 +35,9 @@ class InOrder {
       take(*held);
       held.reset();
       lock.lock();
+      ++next_;
       // Waking every thread for each free slot would cost more than a small item does.
-      if (++next_ % kWakeInterval == 0 || !slot(next_)) room_.notify_all();
+      if (next_ % kWakeInterval == 0 || !slot(next_)) room_.notify_all();
     }
     handing_on_ = false;
   }

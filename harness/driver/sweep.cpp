@@ -73,8 +73,8 @@ class Sweep {
     const int64_t first = untaken_;
     if (first == std::ssize(cases_)) return {first, first};
     const uint64_t problem = problem_id(cases_[first]);
-    while (++untaken_ < std::ssize(cases_) && problem_id(cases_[untaken_]) == problem) {
-    }
+    ++untaken_;
+    while (untaken_ < std::ssize(cases_) && problem_id(cases_[untaken_]) == problem) ++untaken_;
     return {first, untaken_};
   }
 
