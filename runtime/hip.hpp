@@ -42,4 +42,14 @@ hipError_t allow_shared_bytes([[maybe_unused]] Kernel* kernel, [[maybe_unused]] 
 #endif
 }
 
+/// Where shared memory and the L1 cache share their silicon, gives this share to the first.
+template <typename Kernel>
+hipError_t prefer_shared_percent([[maybe_unused]] Kernel* kernel, [[maybe_unused]] int percent) {
+#if defined(__CUDACC__)
+  return cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, percent);
+#else
+  return hipSuccess;
+#endif
+}
+
 }  // namespace attndiff

@@ -73,6 +73,7 @@ using hipDeviceProp_t = cudaDeviceProp;
   kernel<<<(grid), (block), (shared_bytes), (stream)>>>(__VA_ARGS__)
 
 // HIP's shuffles take no mask: the whole wave takes part.
+#define __any(...) __any_sync(0xFFFFFFFFU, __VA_ARGS__)
 #define __shfl(...) __shfl_sync(0xFFFFFFFFU, __VA_ARGS__)
 #define __shfl_xor(...) __shfl_xor_sync(0xFFFFFFFFU, __VA_ARGS__)
 #define __shfl_up(...) __shfl_up_sync(0xFFFFFFFFU, __VA_ARGS__)

@@ -99,6 +99,16 @@ T __shfl_down(T value, int delta, int width = warpSize, int line = __builtin_LIN
   return attndiff::host::shuffle(value, width, line, [=](int lane) { return lane + delta; });
 }
 
+inline int __any(int predicate, int line = __builtin_LINE()) {
+  for (int mask = 1; mask < warpSize; mask *= 2)
+    predicate |= __shfl_xor(predicate, mask, warpSize, line);
+  return predicate != 0 ? 1 : 0;
+}
+
+inline unsigned atomicAdd(unsigned* sum, unsigned term) {
+  return __atomic_fetch_add(sum, term, __ATOMIC_RELAXED);
+}
+
 /// For storage: arithmetic on it happens in float.
 struct __half {
   __half() = default;
