@@ -48,7 +48,9 @@
  *   own_stream     integer 1: call->stream is not the default stream, and does not wait for it
  *   graph          integer 1: one `enqueue` is captured in a graph, which is then replayed with
  *                  other values in q, k, v, the mask and the index tensors. It must not wait for
- *                  the device
+ *                  the device. A plug-in that sets `gpu` gets no stream, and for these two names
+ *                  does the work itself: its first `enqueue` has the other values, to warm up and
+ *                  capture with, and each later one delivers late on its own stream, or replays
  * By layout (index tensors are int32 and live on the device, like the others; a length may be 0):
  *   dense          nothing more: every slot holds a token
  *   right-padded   q_lens, kv_lens [batch]: tokens come first
