@@ -35,10 +35,8 @@ struct Step {
   std::string label() const;
 };
 
-/// One call's logical values: all that an oracle may see. For a step on a cache, the keys are what
-/// the cache holds afterwards; a step that must be refused has no queries.
-struct Problem {
-  std::vector<SequenceLengths> sequences;
+/// What a problem has besides its lists.
+struct ProblemScalars {
   int64_t heads = 0;
   int64_t kv_heads = 0;
   int64_t head_dim = 0;
@@ -46,32 +44,50 @@ struct Problem {
   Format dtype = Format::fp32;
   Mask mask{};
   double scale = 0;
-  double softcap = 0;               // 0 for none
-  std::vector<float> sinks;         // one for each query head, or none
-  std::vector<float> alibi_slopes;  // likewise
+  double softcap = 0;  // 0 for none
   InputSpec inputs{};
   std::shared_ptr<const Activations> activations;  // what `inputs` points into, if anything
   /// The row that holds a NaN. Oracles read the inputs without it.
   std::optional<Token> nan;
-  std::optional<Step> step;
+};
 
-  int64_t group() const { return heads / kv_heads; }
-  KeyRange keys_of(const RowId& row) const {
+/// Device code uses it too, with lists that it does not own.
+template <template <typename> class List>
+struct BasicProblem : ProblemScalars {
+  List<SequenceLengths> sequences;
+  List<float> sinks;         // one for each query head, or none
+  List<float> alibi_slopes;  // likewise
+
+  constexpr int64_t group() const { return heads / kv_heads; }
+  constexpr KeyRange keys_of(const RowId& row) const {
     return visible_keys(mask, sequences[row.sequence], row.query);
   }
   /// Minus infinity, which takes no share, without sinks.
-  double sink_of(int64_t head) const {
+  constexpr double sink_of(int64_t head) const {
     return sinks.empty() ? -std::numeric_limits<double>::infinity() : sinks[head];
   }
-  double slope_of(int64_t head) const { return alibi_slopes.empty() ? 0 : alibi_slopes[head]; }
-  double capped(double score) const {
+  constexpr double slope_of(int64_t head) const {
+    return alibi_slopes.empty() ? 0 : alibi_slopes[head];
+  }
+  constexpr double capped(double score) const {
     return softcap > 0 ? softcap * std::tanh(score / softcap) : score;
   }
-  bool has_tensor_mask() const { return inputs.tensor_mask.kind != TensorMask::Kind::none; }
+  constexpr bool has_tensor_mask() const {
+    return inputs.tensor_mask.kind != TensorMask::Kind::none;
+  }
   /// Telescope inputs, with nothing that weighs the keys of one class differently.
-  bool has_closed_form() const {
+  constexpr bool has_closed_form() const {
     return is_telescope(inputs.generator) && alibi_slopes.empty() && !has_tensor_mask();
   }
+};
+
+template <typename T>
+using OwnedList = std::vector<T>;
+
+/// One call's logical values: all that an oracle may see. For a step on a cache, the keys are what
+/// the cache holds afterwards; a step that must be refused has no queries.
+struct Problem : BasicProblem<OwnedList> {
+  std::optional<Step> step;
 
   int64_t row_count() const;
   SequenceLengths longest() const;

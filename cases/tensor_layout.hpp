@@ -15,7 +15,7 @@ struct TensorLayout {
   int64_t start = 0;
   int64_t buffer_elements = 0;
 
-  int64_t offset(int64_t outer, int64_t head, int64_t slot) const {
+  constexpr int64_t offset(int64_t outer, int64_t head, int64_t slot) const {
     return start + outer * strides[0] + head * strides[1] + slot * strides[2];
   }
 };

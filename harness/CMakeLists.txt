@@ -10,6 +10,8 @@ add_library(attndiff_harness STATIC
   search/bisection.cpp search/case_probes.cpp search/failure_search.cpp search/grids.cpp
   search/mixed_region.cpp search/periodic_pattern.cpp search/prober.cpp search/region_map.cpp
   search/retry_log.cpp search/threshold_search.cpp)
+target_sources(attndiff_harness PRIVATE
+  checks/agreement.cpp driver/gpu_oracle.cpp driver/gpu_reference.cpp driver/oracle_trial.cpp)
 target_sources(attndiff_harness PRIVATE driver/crowding.cpp driver/lanes.cpp)
 configure_file(driver/on-gpu.sh "${ATTNDIFF_LIB_DIR}/on-gpu.sh" COPYONLY)
 target_link_libraries(attndiff_harness

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <string>
 
@@ -15,8 +18,19 @@ struct RowSpan {
   RowId least;  // each coordinate alone
   RowId most;
 
-  void add(const RowId& row) { merge({1, row, row}); }
-  void merge(const RowSpan& other);
+  constexpr void add(const RowId& row) { merge({1, row, row}); }
+  constexpr void merge(const RowSpan& other) {
+    if (other.count == 0) return;
+    if (count == 0) {
+      *this = other;
+      return;
+    }
+    count += other.count;
+    least = {std::min(least.sequence, other.least.sequence), std::min(least.head, other.least.head),
+             std::min(least.query, other.least.query)};
+    most = {std::max(most.sequence, other.most.sequence), std::max(most.head, other.most.head),
+            std::max(most.query, other.most.query)};
+  }
   /// "sequence 0, heads 0..3, query 521"
   std::string place_text() const;
 };
@@ -37,13 +51,53 @@ struct ErrorTally {
 
   void add(const RowId& row, std::span<const float> actual, std::span<const double> truth,
            const RowBudget& budget);
-  void add_lse(const RowId& row, float actual, double truth, const RowBudget& budget);
-  /// Both of those. `actual` ends with the log-sum-exp if it is longer than `truth`. A row that
-  /// holds a NaN by right is counted, and has no error but in the channels that a NaN in V spares.
+  /// With the log-sum-exp, at which `actual` ends if it is longer than `truth`. A row that holds a
+  /// NaN by right is counted, and has no error but in the channels that a NaN in V spares.
   void judge(const Problem& problem, const RowId& row, std::span<const float> actual,
-             std::span<const double> truth, const RowStats& stats, const Method& method);
-  void merge(const ErrorTally& other);
+             std::span<const double> truth, RowStats stats, const Method& method);
   double rel_l2() const;
+
+  ATTNDIFF_HOST_DEVICE void add_squares(const RowId& row, double of_error, double of_truth,
+                                        const RowBudget& budget) {
+    ErrorTally one;
+    one.squared_error = std::isnan(of_error) ? std::numeric_limits<double>::infinity() : of_error;
+    one.squared_truth = of_truth;
+    const double error = std::sqrt(one.squared_error);
+    one.rows = 1;
+    one.worst_row = row;
+    one.budget_ratio = error / budget.rounding;
+    one.drift_ratio = error / (budget.rounding + budget.drift);
+    // A true row that the dtype cannot hold has no meaningful relative error, unless it is wrong.
+    const double norm = std::sqrt(of_truth);
+    if (norm > budget.floor || one.budget_ratio > 1)
+      one.worst_row_rel_l2 = error / std::max(norm, budget.floor);
+    if (one.budget_ratio > 1) one.over_budget.add(row);
+    merge(one);
+  }
+
+  ATTNDIFF_HOST_DEVICE void add_lse(const RowId& row, float actual, double truth,
+                                    const RowBudget& budget) {
+    const double error = actual == truth ? 0 : std::fabs(actual - truth);
+    const double ratio =
+        std::isnan(error) ? std::numeric_limits<double>::infinity() : error / budget.lse;
+    lse_ratio = std::max(lse_ratio, ratio);
+    if (ratio > 1) lse_over_budget.add(row);
+  }
+
+  constexpr void merge(const ErrorTally& other) {
+    if (rows == 0 || other.budget_ratio > budget_ratio) {
+      budget_ratio = other.budget_ratio;
+      worst_row = other.worst_row;
+    }
+    rows += other.rows;
+    squared_error += other.squared_error;
+    squared_truth += other.squared_truth;
+    drift_ratio = std::max(drift_ratio, other.drift_ratio);
+    worst_row_rel_l2 = std::max(worst_row_rel_l2, other.worst_row_rel_l2);
+    over_budget.merge(other.over_budget);
+    lse_ratio = std::max(lse_ratio, other.lse_ratio);
+    lse_over_budget.merge(other.lse_over_budget);
+  }
 };
 
 }  // namespace attndiff

@@ -27,8 +27,12 @@ class Rounding {
  public:
   /// Throws InputError for an unknown name.
   void declare(std::string_view name);
-  bool has(Declaration declaration) const {
+  constexpr bool has(Declaration declaration) const {
     return (bits_ >> static_cast<int>(declaration) & 1) != 0;
+  }
+  /// Whether a budget then reads RowStats::octaves.
+  constexpr bool counts_weights() const {
+    return has(Declaration::subnormal_weights_flushed) || has(Declaration::weights_fp8);
   }
   std::vector<std::string> names() const;
 

@@ -9,8 +9,13 @@ namespace attndiff {
 namespace {
 
 constexpr double kAffordableProducts = 0x1p29;  // query-key pairs times head size
-constexpr int64_t kLeastRows = 256;
 constexpr int64_t kMostValues = int64_t{1} << 22;
+constexpr double kAffordableKeyValues = 0x1p24;
+/// Without fp64 matrix instructions, a GPU may be a hundred times slower.
+constexpr double kProductsOnMatrixGpu = 0x1p40;
+constexpr double kProductsOnOtherGpu = 0x1p34;
+/// Each is sent from the implementation's worker to the oracle's.
+constexpr int64_t kMostValuesOnGpu = int64_t{1} << 25;
 constexpr int64_t kAuditedRows = 16;
 /// Generating the keys costs more than a few rows do, so an audit reads only so many values of K.
 constexpr int64_t kAuditedKeyValues = int64_t{1} << 22;
@@ -47,8 +52,8 @@ std::vector<int64_t> edge_queries(const Problem& problem, SequenceLengths length
   return queries;
 }
 
-/// Of one head. Long sequences are estimated from evenly spaced rows.
-double visible_pairs(const Problem& problem) {
+/// Long sequences are estimated from evenly spaced rows.
+double products_in(const Problem& problem) {
   double pairs = 0;
   for (const SequenceLengths& lengths : problem.sequences) {
     const int64_t step = lengths.q / 64 + 1;
@@ -56,7 +61,13 @@ double visible_pairs(const Problem& problem) {
       pairs += static_cast<double>(step * visible_keys(problem.mask, lengths, query).count());
     }
   }
-  return pairs;
+  return pairs * static_cast<double>(problem.heads * problem.head_dim);
+}
+
+int64_t rows_within(const Problem& problem, double products, int64_t values) {
+  const double share = std::min(1.0, products / std::max(products_in(problem), 1.0));
+  const auto rows = static_cast<int64_t>(share * static_cast<double>(problem.row_count()));
+  return std::clamp(rows, kLeastSampledRows, values / problem.v_head_dim);
 }
 
 }  // namespace
@@ -75,11 +86,22 @@ std::vector<RowId> all_rows(const Problem& problem) {
 }
 
 int64_t affordable_rows(const Problem& problem) {
-  const double products =
-      visible_pairs(problem) * static_cast<double>(problem.heads * problem.head_dim);
-  const double share = std::min(1.0, kAffordableProducts / std::max(products, 1.0));
-  const auto rows = static_cast<int64_t>(share * static_cast<double>(problem.row_count()));
-  return std::clamp(rows, kLeastRows, kMostValues / problem.v_head_dim);
+  return rows_within(problem, kAffordableProducts, kMostValues);
+}
+
+bool is_quick_on_host(const Problem& problem) {
+  double key_values = 0;
+  for (const SequenceLengths& lengths : problem.sequences) {
+    const KeyRange keys{visible_keys(problem.mask, lengths, 0).first, lengths.kv};
+    key_values += static_cast<double>(keys.count() * problem.kv_heads * problem.head_dim);
+  }
+  return key_values <= kAffordableKeyValues && products_in(problem) <= kAffordableProducts &&
+         affordable_rows(problem) >= problem.row_count();
+}
+
+int64_t affordable_rows_on_gpu(const Problem& problem, bool has_matrix_instructions) {
+  return rows_within(problem, has_matrix_instructions ? kProductsOnMatrixGpu : kProductsOnOtherGpu,
+                     kMostValuesOnGpu);
 }
 
 std::vector<RowId> sample_rows(const Problem& problem, int64_t count) {

@@ -6,10 +6,18 @@
 
 namespace attndiff {
 
+inline constexpr int64_t kLeastSampledRows = 256;
+
 std::vector<RowId> all_rows(const Problem& problem);
 
 /// How many rows the Eigen oracle takes by default: all, if that is about 0.1 s of one core's work.
 int64_t affordable_rows(const Problem& problem);
+
+/// Whether Eigen takes every row in about that time, so that a GPU would gain nothing.
+bool is_quick_on_host(const Problem& problem);
+
+/// How many rows the GPU oracle takes by default: all, if that is about 0.1 s of its work.
+int64_t affordable_rows_on_gpu(const Problem& problem, bool has_matrix_instructions);
 
 /// `count` rows, or all if there are no more. First, last and tile-edge rows come before hashed
 /// ones, and heads and sequences take turns. The sample is the same on every machine.

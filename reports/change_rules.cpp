@@ -116,7 +116,7 @@ std::vector<Finding> measured_changes(const Result& before, const Result& after,
           fmt::format("relative L2 went from {:.1e} to {:.1e}, and is {:.3g} of its budget",
                       old.errors.rel_l2(), now.errors.rel_l2(), now.errors.budget_ratio));
     }
-    if (old.reruns_equal) {
+    if (old.reruns_equal == true) {
       add(Change::bits_changed, "the output's hash went from " + hex64(old.output_hash) + " to " +
                                     hex64(now.output_hash));
     }

@@ -16,13 +16,17 @@ struct CheckOutcome {
   Verdict verdict;
 };
 
+inline constexpr const char* kEigenOracle = "eigen";
+inline constexpr const char* kClosedFormOracle = "closed-form";
+inline constexpr const char* kGpuOracle = "gpu";
+
 /// What is known of a case that gave an output.
 struct Measurement {
   ErrorTally errors{};
   int64_t rows_total = 0;
   uint64_t output_hash = 0;
   uint64_t first_sequence_hash = 0;
-  bool reruns_equal = false;
+  std::optional<bool> reruns_equal{};  // nothing if there was no rerun
   /// For each invariant that was tried, promised or not, whether it kept every bit.
   std::vector<std::pair<std::string, bool>> same_bits{};
   std::string path{};
@@ -30,6 +34,8 @@ struct Measurement {
   double wall_seconds = 0;
   double cpu_seconds = 0;
   double device_seconds = 0;
+  /// The quickest that judged any of its calls. Empty in a result stored without it.
+  std::string oracle = kEigenOracle;
 };
 
 /// One case on one implementation: a line of results.jsonl.

@@ -116,10 +116,12 @@ Measurement read_measurement(const Json& line) {
   measured.output_hash = read_hash(field(line, "output_hash"));
   if (const Json& hash = field(line, "first_sequence_hash"); !hash.is_null())
     measured.first_sequence_hash = read_hash(hash);
-  measured.reruns_equal = value_or<bool>(line, "bit_equal");
+  if (!field(line, "bit_equal").is_null())
+    measured.reruns_equal = value_or<bool>(line, "bit_equal");
   for (const auto& invariant : field(line, "same_bits").items())
     measured.same_bits.emplace_back(invariant.key(), invariant.value().get<bool>());
   measured.path = text_of(line, "path");
+  measured.oracle = text_of(line, "oracle");
   measured.splits = value_or<int64_t>(line, "splits_used");
   measured.wall_seconds = value_or<double>(line, "wall_seconds");
   measured.cpu_seconds = value_or<double>(line, "cpu_seconds");

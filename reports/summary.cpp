@@ -59,8 +59,8 @@ void Summary::add(const Result& result) {
     tally->budget_ratio = std::max(tally->budget_ratio, measured->errors.budget_ratio);
     tally->rel_l2 = std::max(tally->rel_l2, measured->errors.rel_l2());
     tally->sampled += measured->errors.rows < measured->rows_total ? 1 : 0;
-    tally->reruns.equal += measured->reruns_equal ? 1 : 0;
-    ++tally->reruns.compared;
+    tally->reruns.equal += measured->reruns_equal == true ? 1 : 0;
+    tally->reruns.compared += measured->reruns_equal.has_value() ? 1 : 0;
     for (const auto& [name, same] : measured->same_bits) {
       if (!same && std::ranges::count(result.checks, name, &CheckOutcome::name) == 0)
         ++tally->unpromised_changes[name];

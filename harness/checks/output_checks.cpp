@@ -87,8 +87,8 @@ Outcome max_rel_l2(const Evidence& evidence, const PassRule& rule) {
 }
 
 Outcome reruns(const Evidence& evidence, const PassRule& rule) {
-  if (!rule.promises.reruns) return std::nullopt;
-  if (evidence.measured.reruns_equal) return Finding{};
+  if (!rule.promises.reruns || !evidence.measured.reruns_equal) return std::nullopt;
+  if (*evidence.measured.reruns_equal) return Finding{};
   return wrong(
       "a rerun on the same buffers gave other bits: a race, or state kept from another call; if it "
       "is "

@@ -9,18 +9,23 @@
 
 namespace attndiff {
 
-/// How many rows go to the Eigen oracle; nothing for as many as is quick.
+/// How many rows go to an oracle; nothing for as many as is quick.
 using RowChoice = std::optional<int64_t>;
 inline constexpr int64_t kAllRows = std::numeric_limits<int64_t>::max();
 
 /// The truth of one problem, worked out when the first output needs it and kept for the rest.
 class Reference {
  public:
-  Reference(Problem problem, RowChoice row_choice);
+  Reference(Problem problem, RowChoice row_choice)
+      : problem_(std::move(problem)), row_choice_(row_choice) {}
+  Reference(Problem problem, std::vector<RowId> rows)
+      : problem_(std::move(problem)), rows_(std::move(rows)) {}
 
   const Problem& problem() const { return problem_; }
   /// Those that a worker must send back.
-  const std::vector<RowId>& rows() const { return rows_; }
+  const std::vector<RowId>& rows() const;
+  /// Eigen's, of those rows.
+  const Truth& truth();
 
   /// Throws std::runtime_error if Eigen contradicts the closed form or the worker's screening: then
   /// no verdict can be trusted.
@@ -31,7 +36,8 @@ class Reference {
                          const RowStats& stats) const;
 
   Problem problem_;
-  std::vector<RowId> rows_;
+  RowChoice row_choice_;
+  mutable std::optional<std::vector<RowId>> rows_;
   std::optional<Truth> truth_;
 };
 

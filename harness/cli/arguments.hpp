@@ -23,6 +23,7 @@ struct Arguments {
   std::string first_call_timeout;
   std::string load_timeout;
   std::string rows = "auto";
+  std::string oracle = "auto";
   std::string repeat = "1";
   std::string max_rel_l2;
   std::string max_slowdown;

@@ -17,7 +17,8 @@ inline CLI::App* add_explain_command(CLI::App& app, Arguments& arguments) {
   add_repeatable(*explain, "--case", arguments.cases, "TEXT",
                  "One case in place of a folder; it needs --impl");
   add_value(*explain, "--rows", arguments.rows, "auto|all|N",
-            "Rows of each case that the Eigen oracle checks");
+            "Rows of each case that the oracle checks");
+  add_value(*explain, "--oracle", arguments.oracle, "auto|eigen|gpu", "Which fp64 oracle judges");
   add_value(*explain, "--repeat", arguments.repeat, "N", "Reruns of each call, to hunt rare races");
   add_value(*explain, "--max-rel-l2", arguments.max_rel_l2, "NUMBER",
             "Also fail above this relative L2");

@@ -23,6 +23,7 @@ Arguments with_stored_flags(Arguments arguments, const Result& failure) {
                                     {"--timeout", &Arguments::timeout},
                                     {"--first-call-timeout", &Arguments::first_call_timeout},
                                     {"--rows", &Arguments::rows},
+                                    {"--oracle", &Arguments::oracle},
                                     {"--repeat", &Arguments::repeat},
                                     {"--max-rel-l2", &Arguments::max_rel_l2}}) {
     const std::string stored = explain::repro_flag(failure, flag);

@@ -38,6 +38,13 @@ std::vector<CaseField> fields_given_in(const std::string& text) {
   return fields;
 }
 
+OracleChoice parse_oracle(const std::string& text) {
+  for (const auto choice : {OracleChoice::automatic, OracleChoice::eigen, OracleChoice::gpu}) {
+    if (lowercase(text) == name_of(choice)) return choice;
+  }
+  throw InputError("--oracle", "expected auto, eigen or gpu, not " + in_quotes(text));
+}
+
 /// One matrix of one case for each --case, so that --set and the limits apply as to any suite.
 Suite suite_of_cases(const Arguments& arguments) {
   Suite suite;
@@ -88,10 +95,10 @@ Settings read_settings(const Arguments& arguments) {
   if (!arguments.load_timeout.empty())
     settings.load_timeout = parse_duration("--load-timeout", arguments.load_timeout);
   settings.rows = parse_rows(arguments.rows);
-  settings.repeat = parse_count(arguments.repeat).value_or(0);
-  if (settings.repeat < 1)
-    throw InputError("--repeat",
-                     "expected a count of 1 or more, not " + in_quotes(arguments.repeat));
+  settings.oracle = parse_oracle(arguments.oracle);
+  settings.repeat = parse_count(arguments.repeat).value_or(-1);
+  if (settings.repeat < 0)
+    throw InputError("--repeat", "expected a count, not " + in_quotes(arguments.repeat));
   if (!arguments.max_rel_l2.empty()) {
     settings.max_rel_l2 = parse_real(arguments.max_rel_l2);
     if (settings.max_rel_l2.value_or(0) <= 0) {

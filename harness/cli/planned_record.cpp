@@ -20,6 +20,8 @@ Facts settings_facts(const Settings& settings) {
     facts.emplace_back("--max-rel-l2", fmt::format("{}", *settings.max_rel_l2));
   if (settings.max_slowdown)
     facts.emplace_back("--max-slowdown", fmt::format("{}", *settings.max_slowdown));
+  if (settings.oracle != OracleChoice::automatic)
+    facts.emplace_back("--oracle", name_of(settings.oracle));
   if (settings.repeat != 1) facts.emplace_back("--repeat", std::to_string(settings.repeat));
   return facts;
 }

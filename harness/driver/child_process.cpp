@@ -12,6 +12,7 @@
 #include <cstring>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 namespace attndiff {
 namespace {
@@ -128,6 +129,14 @@ int ChildProcess::ending_signal() const {
   siginfo_t info{};
   waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT);
   return info.si_code == CLD_EXITED ? std::max(info.si_status - 128, 0) : info.si_status;
+}
+
+void ChildProcess::widen_pipes() {
+  constexpr int kWideBytes = 1 << 20;
+  // If the system refuses, they only stay slow.
+  if (std::exchange(is_wide_, true)) return;
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO})
+    fcntl(pipes_[stream], F_SETPIPE_SZ, kWideBytes);
 }
 
 void ChildProcess::close_input() {

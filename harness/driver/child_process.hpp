@@ -40,12 +40,15 @@ class ChildProcess {
   int ending_signal() const;
 
   void close_input();
+  /// For megabytes of traffic. A user may have only so many such pipes, so none starts that way.
+  void widen_pipes();
 
  private:
   void close_pipes();
 
   pid_t pid_ = -1;
   std::array<int, 3> pipes_{-1, -1, -1};  // our ends of its descriptors 0, 1 and 2
+  bool is_wide_ = false;
 };
 
 }  // namespace attndiff

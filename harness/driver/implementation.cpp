@@ -20,8 +20,12 @@ const char* name_of(DeviceChoice device) {
 }  // namespace
 
 Implementation::Implementation(ImplementationConfig config, const Settings& settings, GpuFacts gpu,
-                               LogSink log)
-    : config_(std::move(config)), settings_(settings), gpu_(std::move(gpu)), log_(std::move(log)) {}
+                               LogSink log, GpuOracle* oracle)
+    : config_(std::move(config)),
+      settings_(settings),
+      gpu_(std::move(gpu)),
+      log_(std::move(log)),
+      oracle_(oracle) {}
 
 void Implementation::plan_worker() {
   path_ = for_device(config_.path, wants_gpu());
@@ -100,7 +104,7 @@ void Implementation::restart_worker() {
   }
 }
 
-RunReply Implementation::run(const RunRequest& request, const RecordSink& on_record) {
+RunReply Implementation::run(const RunRequest& request, const ReplySinks& sinks) {
   if (!worker_) restart_worker();
   // After a restart the cost of compiling is known, so a run of hangs need not wait the longest.
   Seconds limit = settings_.timeout;
@@ -112,7 +116,7 @@ RunReply Implementation::run(const RunRequest& request, const RecordSink& on_rec
   limit *= static_cast<double>(on_gpu() ? settings_.lane.on_gpu : settings_.lane.on_host);
   const auto start = std::chrono::steady_clock::now();
   try {
-    RunReply reply = worker_->ask<RunReply>(request, limit, on_record);
+    RunReply reply = worker_->ask<RunReply>(request, limit, sinks);
     if (reply.status == RunStatus::done && !std::exchange(has_run_, true) && !first_call_took_) {
       first_call_took_ = std::chrono::steady_clock::now() - start;
     }

@@ -10,11 +10,15 @@
 
 namespace attndiff {
 
+class GpuOracle;
+
 /// An implementation under test, in a worker that lives across cases and is replaced when lost.
 class Implementation {
  public:
-  /// `gpu` is what a worker with no launcher and no variables of its own finds.
-  Implementation(ImplementationConfig config, const Settings& settings, GpuFacts gpu, LogSink log);
+  /// `gpu` is what a worker with no launcher and no variables of its own finds. Without `oracle`,
+  /// Eigen alone judges it.
+  Implementation(ImplementationConfig config, const Settings& settings, GpuFacts gpu, LogSink log,
+                 GpuOracle* oracle = nullptr);
   Implementation(const Implementation&) = delete;
   Implementation& operator=(const Implementation&) = delete;
   ~Implementation();
@@ -34,6 +38,7 @@ class Implementation {
   /// It crashed or hung while loading, which is worse than to be missing.
   bool broke_loading() const { return !is_loaded() && broke_loading_; }
   const GpuFacts& gpu() const { return gpu_; }
+  GpuOracle* oracle() const { return oracle_; }
   /// Whether `${device}` stands for gpu.
   bool wants_gpu() const { return gpu_.problem.empty() || settings_.device == DeviceChoice::gpu; }
   /// With `${device}` filled in.
@@ -43,7 +48,7 @@ class Implementation {
   const Options& options() const { return load_request_.options; }
 
   /// Throws WorkerLost; the next call then starts a new worker.
-  RunReply run(const RunRequest& request, const RecordSink& on_record = {});
+  RunReply run(const RunRequest& request, const ReplySinks& sinks = {});
 
   /// Lets the worker start to exit, so that several can do so at once.
   void dismiss();
@@ -57,6 +62,7 @@ class Implementation {
   const Settings& settings_;
   GpuFacts gpu_;
   LogSink log_;
+  GpuOracle* oracle_;
   std::string path_;
   Launch launch_;
   LoadRequest load_request_;

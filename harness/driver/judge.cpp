@@ -8,6 +8,7 @@
 #include "harness/checks/sparse/examine_sparse.hpp"
 #include "harness/driver/repro_command.hpp"
 #include "harness/worker/host_memory.hpp"
+#include "oracles/row_sample.hpp"
 
 namespace attndiff {
 namespace {
@@ -40,6 +41,17 @@ RunReply require_output(RunReply reply) {
     default:
       throw NoOutput(Verdict::error, reply.message);
   }
+}
+
+/// For the truth in fp64, and the output's rows in fp32 in the worker, two frames and the driver.
+void require_room_for(int64_t rows, const Problem& problem, size_t calls) {
+  const double needed =
+      static_cast<double>(std::min(rows, problem.row_count())) *
+      static_cast<double>(calls * (sizeof(RowStats) + 8 * sizeof(RowId) + 32 * problem.v_head_dim));
+  const uint64_t available = available_host_bytes();
+  if (needed > static_cast<double>(available))
+    throw NoOutput(Verdict::unsupported,
+                   too_large_message(needed, available, "host") + "; lower --rows");
 }
 
 }  // namespace
@@ -77,21 +89,17 @@ Result Judge::judge_output(const Case& c, Implementation& implementation) {
   }
   result.device = implementation.on_gpu() ? "gpu" : "cpu";
   result.gpu_index = implementation.gpu_index();
-  if (std::string obstacle = prepare_references(c); !obstacle.empty()) {
-    conclude(result, Verdict::unsupported, std::move(obstacle));
-    return result;
-  }
+  prepare_references(c);
   const ImplementationConfig& config = implementation.config();
-  const RunInWorker run = [&](RunRequest request) {
-    request.reruns = settings_.repeat;
-    return require_output(implementation.run(request));
-  };
   const PassRule rule{config.promises, settings_.max_rel_l2, c.nan != 0};
   Evidence evidence;
+  const auto check = [&] {
+    if (settings_.repeat == 0) evidence.measured.reruns_equal.reset();
+    check_output(evidence, rule, result);
+  };
   const auto end_early = [&](Verdict verdict, const char* message) {
     // A fault in an earlier step still stands.
-    if (evidence.measured.rows_total > 0 || !evidence.named_checks.empty())
-      check_output(evidence, rule, result);
+    if (evidence.measured.rows_total > 0 || !evidence.named_checks.empty()) check();
     if (result.verdict == Verdict::wrong) return;
     result.checks.clear();
     result.measured.reset();
@@ -100,11 +108,13 @@ Result Judge::judge_output(const Case& c, Implementation& implementation) {
   };
   try {
     if (is_sparse(c)) {
-      evidence = examine_sparse(c, config.rounding, settings_.rows, run);
+      evidence = examine_sparse(c, config.rounding, settings_.rows, [&](const RunRequest& request) {
+        return run(implementation, request);
+      });
     } else {
-      examine(c, config.rounding, run, evidence);
+      examine(c, implementation, evidence);
     }
-    check_output(evidence, rule, result);
+    check();
   } catch (const NoOutput& failure) {
     end_early(failure.verdict, failure.what());
   } catch (const WorkerLost& lost) {
@@ -113,38 +123,56 @@ Result Judge::judge_output(const Case& c, Implementation& implementation) {
   return result;
 }
 
-std::string Judge::prepare_references(const Case& c) {
-  if (is_sparse(c)) return {};
-  const uint64_t id = problem_id(c);
-  if (id == problem_id_ && !references_.empty()) return {};
-  references_.clear();
-  unrevealed_.clear();
-  std::vector<Problem> problems = problems_of(c);
-  if (settings_.rows) {
-    // The truth in fp64, and the output's rows in fp32 in the worker, two frames and the driver.
-    const auto rows = static_cast<double>(
-        std::min(*settings_.rows, std::ranges::max(problems, {}, &Problem::row_count).row_count()));
-    const double needed =
-        rows * static_cast<double>(problems.size() *
-                                   (sizeof(RowStats) + 8 * sizeof(RowId) + 32 * value_head_dim(c)));
-    const uint64_t available = available_host_bytes();
-    if (needed > static_cast<double>(available))
-      return too_large_message(needed, available, "host") + "; lower --rows";
-  }
-  for (Problem& problem : problems) references_.emplace_back(std::move(problem), settings_.rows);
-  problem_id_ = id;
-  return {};
+RunReply Judge::run(Implementation& implementation, RunRequest request,
+                    const ReplySinks& sinks) const {
+  request.reruns = settings_.repeat;
+  return require_output(implementation.run(request, sinks));
 }
 
-void Judge::examine(const Case& c, Rounding rounding, const RunInWorker& run, Evidence& evidence) {
-  int64_t index = 0;
-  for (Reference& reference : references_) {
+void Judge::prepare_references(const Case& c) {
+  if (is_sparse(c)) return;
+  const uint64_t id = problem_id(c);
+  if (id == problem_id_ && !references_.empty()) return;
+  references_.clear();
+  gpu_references_.clear();
+  unrevealed_.clear();
+  for (Problem& problem : problems_of(c))
+    references_.emplace_back(std::move(problem), settings_.rows);
+  problem_id_ = id;
+}
+
+void Judge::examine(const Case& c, Implementation& implementation, Evidence& evidence) {
+  for (int64_t index = 0; index < std::ssize(references_); ++index) {
+    Reference& reference = references_[index];
     const Problem& problem = reference.problem();
     if (problem.step) evidence.stage = problem.step->label();
-    const RunReply reply = run({case_text(c), index++, reference.rows()});
-    evidence.add(problem.row_count(), reply,
-                 reference.judge(reply, method_of(rounding, c, reply.splits), c.lse != 0));
+    if (examine_on_gpu(c, index, implementation, evidence)) continue;
+    if (settings_.rows) require_room_for(*settings_.rows, problem, references_.size());
+    const RunReply reply = run(implementation, {case_text(c), index, reference.rows()});
+    const Method method = method_of(implementation.config().rounding, c, reply.splits);
+    evidence.add(problem.row_count(), reply, reference.judge(reply, method, c.lse != 0));
+    if (problem.has_closed_form()) evidence.measured.oracle = kClosedFormOracle;
   }
+}
+
+bool Judge::examine_on_gpu(const Case& c, int64_t index, Implementation& implementation,
+                           Evidence& evidence) {
+  const Problem& problem = references_[index].problem();
+  GpuOracle* oracle = implementation.oracle();
+  const int64_t rows = oracle != nullptr ? oracle->rows_for(problem, implementation.on_gpu()) : 0;
+  if (rows == 0) return false;
+  if (!gpu_references_.contains(index))
+    gpu_references_.try_emplace(index, *oracle, c, index, problem, rows, audit_rows(problem));
+  GpuReference& reference = gpu_references_.at(index);
+  const RunReply reply =
+      run(implementation, reference.request_for(c),
+          {.on_piece = [&](OutputPiece piece) { reference.take(std::move(piece)); }});
+  const std::optional<ErrorTally> errors =
+      reference.judge(c, reply, method_of(implementation.config().rounding, c, reply.splits));
+  if (!errors) return false;
+  evidence.add(problem.row_count(), reply, *errors);
+  evidence.measured.oracle = kGpuOracle;
+  return true;
 }
 
 }  // namespace attndiff

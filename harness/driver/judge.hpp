@@ -5,6 +5,7 @@
 
 #include "harness/checks/evidence.hpp"
 #include "harness/checks/reference.hpp"
+#include "harness/driver/gpu_reference.hpp"
 #include "harness/driver/implementation.hpp"
 #include "harness/driver/speed_watch.hpp"
 #include "reports/result.hpp"
@@ -26,14 +27,19 @@ class Judge {
   void check_options(Result& result, const Implementation& implementation);
 
  private:
-  /// Why the references do not fit in memory; empty once they are ready.
-  std::string prepare_references(const Case& c);
-  void examine(const Case& c, Rounding rounding, const RunInWorker& run, Evidence& evidence);
+  void prepare_references(const Case& c);
+  void examine(const Case& c, Implementation& implementation, Evidence& evidence);
+  /// Of one call. False if the GPU oracle does not take it, or gives no answer.
+  bool examine_on_gpu(const Case& c, int64_t index, Implementation& implementation,
+                      Evidence& evidence);
+  RunReply run(Implementation& implementation, RunRequest request,
+               const ReplySinks& sinks = {}) const;
 
   const Settings& settings_;
   SpeedWatch speed_;
   uint64_t problem_id_ = 0;
   std::vector<Reference> references_;
+  std::map<int64_t, GpuReference> gpu_references_;  // by index into references_
   /// Of that problem, by declared rounding and whether the log-sum-exp is checked.
   std::map<std::pair<std::vector<std::string>, int64_t>, std::optional<std::vector<std::string>>>
       unrevealed_;

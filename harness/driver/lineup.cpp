@@ -9,9 +9,9 @@ namespace attndiff {
 
 Lineup::Lineup(const std::vector<ImplementationConfig>& configs, const Settings& settings,
                const LogSink& log)
-    : settings_(settings), gpu_(probe_gpu(settings)) {
+    : settings_(settings), gpu_(probe_gpu(settings)), oracle_(settings, gpu_, log) {
   for (const ImplementationConfig& config : configs)
-    members_.emplace_back(config, settings, gpu_, log);
+    members_.emplace_back(config, settings, gpu_, log, &oracle_);
   // Each import of PyTorch takes seconds, so workers start side by side.
   std::vector<std::future<void>> loads;
   loads.reserve(members_.size());
@@ -31,6 +31,7 @@ bool Lineup::lacks_gpu() const {
 }
 
 void Lineup::dismiss() {
+  oracle_.dismiss();
   for (Implementation& member : members_) member.dismiss();
 }
 

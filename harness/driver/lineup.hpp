@@ -3,6 +3,7 @@
 #include <deque>
 #include <vector>
 
+#include "harness/driver/gpu_oracle.hpp"
 #include "harness/driver/implementation.hpp"
 
 namespace attndiff {
@@ -19,6 +20,7 @@ class Lineup {
 
   const Settings& settings() const { return settings_; }
   const GpuFacts& gpu() const { return gpu_; }
+  GpuOracle& oracle() { return oracle_; }
   /// Whether --device asks for a GPU, and nothing here finds it.
   bool lacks_gpu() const;
   std::deque<Implementation>& members() { return members_; }
@@ -31,6 +33,7 @@ class Lineup {
  private:
   const Settings& settings_;
   GpuFacts gpu_;
+  GpuOracle oracle_;
   std::deque<Implementation> members_;
 };
 

@@ -37,6 +37,7 @@ std::string repro_command(const Settings& settings, const std::vector<Case>& cas
     add("--first-call-timeout", fmt::format("{}s", settings.first_call_timeout->count()));
   if (settings.rows)
     add("--rows", *settings.rows == kAllRows ? "all" : std::to_string(*settings.rows));
+  if (settings.oracle != OracleChoice::automatic) add("--oracle", name_of(settings.oracle));
   if (settings.repeat != 1) add("--repeat", std::to_string(settings.repeat));
   if (settings.max_rel_l2) add("--max-rel-l2", fmt::format("{}", *settings.max_rel_l2));
   if (settings.max_slowdown && implementations.size() > 1)

@@ -10,6 +10,13 @@
 namespace attndiff {
 
 enum class DeviceChoice { automatic, cpu, gpu };
+enum class OracleChoice { automatic, eigen, gpu };
+
+/// As --oracle spells it.
+constexpr const char* name_of(OracleChoice oracle) {
+  if (oracle == OracleChoice::automatic) return "auto";
+  return oracle == OracleChoice::gpu ? "gpu" : "eigen";
+}
 
 inline constexpr Seconds kDefaultTimeout{30};
 inline constexpr const char* kDefaultPython = "python3";
@@ -33,6 +40,7 @@ struct Settings {
   std::optional<Seconds> first_call_timeout;
   std::optional<Seconds> load_timeout;
   RowChoice rows;
+  OracleChoice oracle = OracleChoice::automatic;
   int64_t repeat = 1;  // reruns of each call
   std::optional<double> max_rel_l2;
   std::optional<double> max_slowdown;  // against the first implementation

@@ -49,11 +49,11 @@ std::string WorkerProcess::last_words() const {
   return "; it last printed: " + lines.back() + (lines.size() > 1 ? "\n" + printed_ : "");
 }
 
-Message WorkerProcess::converse(const Message& request, Seconds limit,
-                                const RecordSink& on_record) {
+Message WorkerProcess::converse(const Message& request, Seconds limit, const ReplySinks& sinks) {
   const std::string frame = encode_frame(request);
   std::string_view unsent = frame;
   printed_.clear();
+  if (sinks.on_piece || std::holds_alternative<OutputPiece>(request)) child_.widen_pipes();
   bool in_implementation = !std::holds_alternative<RunRequest>(request);
   Seconds waited{0};
   for (Clock::time_point before = Clock::now();;) {
@@ -64,8 +64,13 @@ Message WorkerProcess::converse(const Message& request, Seconds limit,
     waited += std::min<Seconds>(now - std::exchange(before, now), 20 * kPollInterval);
     try {
       while (std::optional<Message> message = decoder_.next()) {
-        if (auto* record = std::get_if<CallRecord>(&*message); record != nullptr && on_record) {
-          on_record(std::move(*record));
+        if (auto* record = std::get_if<CallRecord>(&*message);
+            record != nullptr && sinks.on_record) {
+          sinks.on_record(std::move(*record));
+          continue;
+        }
+        if (auto* piece = std::get_if<OutputPiece>(&*message); piece != nullptr && sinks.on_piece) {
+          sinks.on_piece(std::move(*piece));
           continue;
         }
         const Phase* phase = std::get_if<Phase>(&*message);

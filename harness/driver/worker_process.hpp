@@ -19,7 +19,12 @@ class WorkerLost : public std::runtime_error {
 };
 
 using LogSink = std::function<void(std::string_view)>;
-using RecordSink = std::function<void(CallRecord)>;
+
+/// Take what a worker sends ahead of its reply.
+struct ReplySinks {
+  std::function<void(CallRecord)> on_record{};
+  std::function<void(OutputPiece)> on_piece{};
+};
 
 /// The driver's end of one worker.
 class WorkerProcess {
@@ -31,8 +36,8 @@ class WorkerProcess {
   /// Sends a request and waits for its reply. `limit` holds for each stretch of time inside the
   /// implementation; the worker's own work on a case has a far longer one. Throws WorkerLost.
   template <typename Reply>
-  Reply ask(const Message& request, Seconds limit, const RecordSink& on_record = {}) {
-    Message reply = converse(request, limit, on_record);
+  Reply ask(const Message& request, Seconds limit, const ReplySinks& sinks = {}) {
+    Message reply = converse(request, limit, sinks);
     if (!std::holds_alternative<Reply>(reply))
       throw WorkerLost(Verdict::crash, "the worker answered out of turn");
     return std::get<Reply>(std::move(reply));
@@ -44,7 +49,7 @@ class WorkerProcess {
   void await_exit();
 
  private:
-  Message converse(const Message& request, Seconds limit, const RecordSink& on_record);
+  Message converse(const Message& request, Seconds limit, const ReplySinks& sinks);
   /// False if the pipes were quiet.
   bool pump(std::string_view& unsent, Seconds limit);
   std::string last_words() const;

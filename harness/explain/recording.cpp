@@ -42,7 +42,7 @@ Take take_call(Implementation& implementation, const RunRequest& request) {
   Take take;
   try {
     take.reply = implementation.run(
-        request, [&](CallRecord record) { take.records.push_back(std::move(record)); });
+        request, {[&](CallRecord record) { take.records.push_back(std::move(record)); }});
   } catch (const WorkerLost&) {
     take.reply.reset();
   }

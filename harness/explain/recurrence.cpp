@@ -14,7 +14,7 @@ constexpr size_t kMostEarlierCases = 8;
 
 bool bits_vary(const Result& first, const Result& result) {
   if (!first.measured || !result.measured) return false;
-  return !result.measured->reruns_equal ||
+  return result.measured->reruns_equal == false ||
          result.measured->output_hash != first.measured->output_hash;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "cases/input_error.hpp"
 #include "cases/text.hpp"
@@ -47,6 +48,42 @@ std::vector<int64_t> units_along(const Axis& axis, const Case& c) {
   }
   std::erase_if(units, [](int64_t unit) { return unit < 2; });
   return units;
+}
+
+SearchRecord search_once(const SearchTarget& target, const SearchRange& range,
+                         Implementation& implementation, const BisectionContext& context) {
+  CaseProbes probes(target, range, implementation, context);
+  SearchOptions options = context.options;
+  options.units = units_along(*range.axis, target.axes);
+  options.scan_up_to = greatest_cheap_value(target, range);
+  options.is_possible = [&](int64_t value) { return probes.is_possible(value); };
+  SearchOutcome outcome = search_failures(
+      {range.first, range.last}, context.settings.policy,
+      [&](int64_t value) { return probes.verdict_at(value); }, options);
+
+  SearchRecord record{target.axes,
+                      target.inputs,
+                      implementation.config().name,
+                      range.axis,
+                      range.first,
+                      range.last,
+                      std::move(outcome.probes),
+                      std::move(outcome.failing),
+                      std::nullopt,
+                      {},
+                      std::move(outcome.regions),
+                      options.max_modulus,
+                      outcome.cut_short};
+  if (!record.failing.empty()) record.first_failure = probes.deciding(record.failing.front().first);
+  const auto untested = std::ranges::find_if_not(record.probes, is_tested, &Probe::verdict);
+  if (untested != record.probes.end())
+    record.untested_reason = probes.deciding(untested->value).message;
+  std::set<int64_t> at_boundaries;
+  for (const FailingRange& bad : record.failing) {
+    at_boundaries.insert({bad.good_before.value_or(bad.first), bad.first, bad.last, bad.last + 1});
+  }
+  for (const int64_t value : at_boundaries) probes.audit_oracle(value);
+  return record;
 }
 
 }  // namespace
@@ -95,33 +132,13 @@ std::vector<SearchTarget> search_targets(const std::vector<Case>& cases, const A
 
 SearchRecord bisect(const SearchTarget& target, const SearchRange& range,
                     Implementation& implementation, const BisectionContext& context) {
-  CaseProbes probes(target, range, implementation, context);
-  SearchOptions options = context.options;
-  options.units = units_along(*range.axis, target.axes);
-  options.scan_up_to = greatest_cheap_value(target, range);
-  options.is_possible = [&](int64_t value) { return probes.is_possible(value); };
-  SearchOutcome outcome = search_failures(
-      {range.first, range.last}, context.settings.policy,
-      [&](int64_t value) { return probes.verdict_at(value); }, options);
-
-  SearchRecord record{target.axes,
-                      target.inputs,
-                      implementation.config().name,
-                      range.axis,
-                      range.first,
-                      range.last,
-                      std::move(outcome.probes),
-                      std::move(outcome.failing),
-                      std::nullopt,
-                      {},
-                      std::move(outcome.regions),
-                      options.max_modulus,
-                      outcome.cut_short};
-  if (!record.failing.empty()) record.first_failure = probes.deciding(record.failing.front().first);
-  const auto untested = std::ranges::find_if_not(record.probes, is_tested, &Probe::verdict);
-  if (untested != record.probes.end())
-    record.untested_reason = probes.deciding(untested->value).message;
-  return record;
+  const auto trusts_oracle = [oracle = implementation.oracle()] {
+    return oracle != nullptr && oracle->fault().empty();
+  };
+  const bool trusted = trusts_oracle();
+  const SearchRecord record = search_once(target, range, implementation, context);
+  // Any probe may have rested on the GPU oracle's word.
+  return trusted && !trusts_oracle() ? search_once(target, range, implementation, context) : record;
 }
 
 }  // namespace attndiff

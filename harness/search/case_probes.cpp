@@ -55,6 +55,16 @@ Result CaseProbes::run(int64_t value, bool is_first_try) {
   return worst;
 }
 
+void CaseProbes::audit_oracle(int64_t value) const {
+  const auto tried = values_.find(value);
+  if (tried == values_.end() || tried->second.attempts == 0) return;
+  Case c = case_at(value);
+  for (const int64_t inputs : target_.inputs) {
+    c.inputs = inputs;
+    audit_closely(c, implementation_);
+  }
+}
+
 Verdict CaseProbes::verdict_at(int64_t value) {
   const FailurePolicy& policy = context_.settings.policy;
   Tried& tried = values_[value];

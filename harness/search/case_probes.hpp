@@ -18,6 +18,9 @@ class CaseProbes {
   bool is_possible(int64_t value);
   Verdict verdict_at(int64_t value);
 
+  /// Has Eigen check the GPU oracle closely at a value that was tried.
+  void audit_oracle(int64_t value) const;
+
   /// The result that gave the value its verdict; for an impossible one, only a message.
   const Result& deciding(int64_t value) const { return values_.at(value).deciding; }
 

@@ -5,7 +5,7 @@ target_link_libraries(attndiff_protocol
 
 add_library(attndiff_worker SHARED
   arena.cpp bench.cpp call.cpp call_recorder.cpp case_runner.cpp device.cpp device/host_module.cpp
-  device_inputs.cpp driver_link.cpp plugin.cpp serve.cpp)
+  device_inputs.cpp driver_link.cpp oracle_server.cpp plugin.cpp serve.cpp)
 target_link_libraries(attndiff_worker
   PRIVATE attndiff_protocol attndiff_parallel Threads::Threads ${CMAKE_DL_LIBS})
 attndiff_make_loadable(attndiff_worker . attndiff_worker)

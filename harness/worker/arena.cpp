@@ -75,7 +75,8 @@ void Arena::commit() {
 void Arena::clear() {
   buffers_.clear();
   offsets_.clear();
-  if (capacity_ > kMostKeptCapacity) release();
+  // A GPU takes milliseconds to give memory back and to find it again.
+  if (capacity_ > std::max(kMostKeptCapacity, device_.facts.total_bytes / 64)) release();
 }
 
 void Arena::upload(size_t buffer, const void* values) const {

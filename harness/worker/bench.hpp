@@ -14,13 +14,13 @@ namespace attndiff {
 /// What any operator's case is run on. Everything here throws RunFailure.
 struct Bench {
   Bench(const Plugin& loaded, const Device& opened, Rounding declared,
-        std::function<void(Phase)> on_phase)
-      : plugin(loaded), device(opened), rounding(declared), announce(std::move(on_phase)) {}
+        std::function<void(const Message&)> to_driver)
+      : plugin(loaded), device(opened), rounding(declared), send(std::move(to_driver)) {}
 
   const Plugin& plugin;
   Device device;
   Rounding rounding;
-  std::function<void(Phase)> announce;
+  std::function<void(const Message&)> send;
   /// For one call's buffers, and for those that outlast a call. Both are cleared after each case.
   Arena arena{device};
   Arena lasting{device};
@@ -28,6 +28,7 @@ struct Bench {
   CallRecorder recorder;
 
   void fill(FillJob job, void* stream = nullptr);
+  void announce(Phase phase) const { send(phase); }
 
   /// Poisons `arena`'s outputs, runs `work`, which may enter the plug-in, and waits for the device.
   Timing timed(const std::function<void()>& work, void* stream = nullptr);

@@ -27,15 +27,20 @@ Device open_host() {
   return open_module(host_module());
 }
 
-Device open_gpu() {
-  const std::filesystem::path path = own_folder() / "gpu" / "libdevice.so";
+void* module_entry(const std::string& library, const char* name) {
+  const std::filesystem::path path = own_folder() / library;
   if (!std::filesystem::exists(path)) {
     throw std::runtime_error("this attndiff was built without hipcc or nvcc");
   }
-  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* entry = library != nullptr ? dlsym(library, "attndiff_gpu_module") : nullptr;
+  void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* entry = handle != nullptr ? dlsym(handle, name) : nullptr;
   if (entry == nullptr)
     throw std::runtime_error(std::string("the GPU runtime did not load: ") + dlerror());
+  return entry;
+}
+
+Device open_gpu() {
+  void* entry = module_entry("gpu/libdevice.so", "attndiff_gpu_module");
   return open_module(*reinterpret_cast<decltype(&attndiff_gpu_module)>(entry)());
 }
 

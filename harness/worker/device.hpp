@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "harness/worker/device/device_module.hpp"
 
 namespace attndiff {
@@ -13,6 +15,10 @@ struct Device {
 };
 
 Device open_host();
+
+/// A function of one of attndiff's own libraries, whose path starts at the worker library's folder.
+/// Throws with the reason if it does not load.
+void* module_entry(const std::string& library, const char* name);
 
 /// Loads the GPU module that lies beside the worker library. Throws with the reason if it cannot.
 Device open_gpu();

@@ -26,16 +26,22 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedScalar, name, is_real, integer, real)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedTensor, name, format, access, shape, strides, buffer,
                                    byte_offset)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedBuffer, bytes, idle_bytes, is_held, contents_at)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OracleLoad, on_gpu)
 // Their long arrays follow the CBOR as raw bytes.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRequest, case_text, problem_index, reruns, record)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRequest, case_text, problem_index, reruns, record, tiled_rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CallRecord, label, is_after, too_large, op, scalars, tensors,
                                    buffers, fixed_rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunReply, status, message, path, splits, scan, rerun_equal,
                                    checks, guard_damage, timing)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OutputPiece, total_bytes, offset)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OracleRequest, case_text, problem_index, tiled_rows, judges,
+                                   rounding, splits)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OracleReply, problem, out_of_memory, has_matrix_instructions,
+                                   errors, worst_output)
 
 namespace {
 
-constexpr uint32_t kProtocolVersion = 1;
+constexpr uint32_t kProtocolVersion = 2;
 constexpr std::string_view kMarker{"\0attndif", 8};
 
 /// Follows the marker.
@@ -57,6 +63,16 @@ void assign_array(std::vector<T>& array, std::string_view bytes) {
   if (!array.empty()) bytes.copy(reinterpret_cast<char*>(array.data()), array.size() * sizeof(T));
 }
 
+/// Calls `use` with the message's long array, if it has one.
+template <typename Content, typename Use>
+void with_array(Content& message, const Use& use) {
+  if constexpr (requires { message.rows; }) use(message.rows);
+  if constexpr (requires { message.values; }) use(message.values);
+  if constexpr (requires { message.contents; }) use(message.contents);
+  if constexpr (requires { message.bytes; }) use(message.bytes);
+  if constexpr (requires { message.truth; }) use(message.truth);
+}
+
 template <size_t Index = 0>
 Message decode(uint32_t type, const json& body, std::string_view array) {
   if constexpr (Index == std::variant_size_v<Message>) {
@@ -66,9 +82,7 @@ Message decode(uint32_t type, const json& body, std::string_view array) {
     using Type = std::variant_alternative_t<Index, Message>;
     Type message;
     if constexpr (!std::is_empty_v<Type>) body.get_to(message);
-    if constexpr (std::is_same_v<Type, RunRequest>) assign_array(message.rows, array);
-    if constexpr (std::is_same_v<Type, RunReply>) assign_array(message.values, array);
-    if constexpr (std::is_same_v<Type, CallRecord>) assign_array(message.contents, array);
+    with_array(message, [&](auto& own) { assign_array(own, array); });
     return message;
   }
 }
@@ -81,9 +95,7 @@ std::string encode_frame(const Message& message) {
   std::visit(
       [&]<typename Type>(const Type& content) {
         if constexpr (!std::is_empty_v<Type>) body = content;
-        if constexpr (std::is_same_v<Type, RunRequest>) array = bytes_of_array(content.rows);
-        if constexpr (std::is_same_v<Type, RunReply>) array = bytes_of_array(content.values);
-        if constexpr (std::is_same_v<Type, CallRecord>) array = bytes_of_array(content.contents);
+        with_array(content, [&](const auto& own) { array = bytes_of_array(own); });
       },
       message);
   const std::vector<uint8_t> cbor = json::to_cbor(body);

@@ -1,5 +1,5 @@
-// What the driver and a worker say to each other. Each request gets any number of Phase and
-// CallRecord messages, and then one reply.
+// What the driver and a worker say to each other. Each request gets any number of Phase, CallRecord
+// and OutputPiece messages, and then one reply.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,8 @@
 
 #include "cases/problem.hpp"
 #include "harness/worker/call_record.hpp"
-#include "oracles/error_tally.hpp"
+#include "harness/worker/oracle_messages.hpp"
+#include "harness/worker/output_scan.hpp"
 
 namespace attndiff {
 
@@ -50,9 +51,10 @@ struct LoadReply {
 struct RunRequest {
   std::string case_text;
   int64_t problem_index = 0;
-  std::vector<RowId> rows;  // those to send back
-  int64_t reruns = 1;
+  std::vector<RowId> rows;            // those to send back
+  int64_t reruns = 1;                 // with none, no invariant is tried either
   std::vector<std::string> record{};  // the labels of the calls to send back
+  int64_t tiled_rows = 0;             // unless 0, sample_tiles() of these come back in pieces
 };
 
 /// Only time inside the implementation counts towards its time limit.
@@ -66,18 +68,6 @@ enum class RunStatus { done, unsupported, too_large, refused, error, device_faul
 struct WorkerCheck {
   std::string name;
   std::string fault;  // empty if it passed
-};
-
-/// What a pass over every real row of an output found.
-struct OutputScan {
-  uint64_t hash = 0;
-  uint64_t lse_hash = 0;
-  uint64_t first_sequence_hash = 0;
-  RowSpan unwritten;
-  RowSpan not_finite;
-  RowSpan nan_lost;
-  /// Against the closed form, where there is one.
-  ErrorTally screened;
 };
 
 struct Timing {
@@ -98,13 +88,14 @@ struct RunReply {
   bool rerun_equal = true;
   std::vector<WorkerCheck> checks;
   std::string guard_damage;
-  Timing timing;  // of the rerun, which pays for no compilation
+  Timing timing;  // of the rerun if there is one, since that pays for no compilation
   /// The rows asked for, and then the worst screened row, if any were screened. Each row ends with
   /// its log-sum-exp, if the case asks for that.
   std::vector<float> values;
 };
 
-using Message = std::variant<ProbeRequest, GpuFacts, LoadRequest, LoadReply, RunRequest, Phase,
-                             RunReply, CallRecord>;
+using Message =
+    std::variant<ProbeRequest, GpuFacts, LoadRequest, LoadReply, RunRequest, Phase, RunReply,
+                 CallRecord, OutputPiece, OracleLoad, OracleRequest, OracleReply>;
 
 }  // namespace attndiff

@@ -6,6 +6,7 @@
 #include "harness/worker/case_runner.hpp"
 #include "harness/worker/driver_link.hpp"
 #include "harness/worker/host_memory.hpp"
+#include "harness/worker/oracle_server.hpp"
 #include "harness/worker/process_facts.hpp"
 
 namespace attndiff {
@@ -63,6 +64,8 @@ class Worker {
       } else if (const auto* to_run = std::get_if<RunRequest>(&*request);
                  to_run != nullptr && bench_) {
         link_.send(run_case(*bench_, *to_run));
+      } else if (const std::optional<OracleReply> reply = oracle_.answer(*request)) {
+        link_.send(*reply);
       } else {
         throw ProtocolError("the driver sent a frame out of turn");
       }
@@ -87,7 +90,8 @@ class Worker {
       reply.variables = steering_variables();
       // GPU runtimes reserve far more address space than they use.
       if (reply.gpu.empty()) cap_allocations_at_available_memory();
-      bench_.emplace(plugin, device, rounding, [this](Phase phase) { link_.send(phase); });
+      bench_.emplace(plugin, device, rounding,
+                     [this](const Message& message) { link_.send(message); });
       bench_->recorder.send = [this](CallRecord record) { link_.send(std::move(record)); };
     } catch (const std::exception& error) {
       reply.problem = error.what();
@@ -99,6 +103,7 @@ class Worker {
   DriverLink link_;
   std::optional<Plugin> plugin_;
   std::optional<Bench> bench_;
+  OracleServer oracle_;
 };
 
 }  // namespace

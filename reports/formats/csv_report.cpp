@@ -25,6 +25,7 @@ std::string field(std::string_view value) {
 Record measurement_fields(const Measurement& measured) {
   const ErrorTally& errors = measured.errors;
   const auto number = [](double value) { return number_text(value, kCsvDigits); };
+  const auto truth_text = [](bool value) { return value ? "true" : "false"; };
   return {{"rel_l2", number(errors.rel_l2())},
           {"worst_row_rel_l2", number(errors.worst_row_rel_l2)},
           {"budget_ratio", number(errors.budget_ratio)},
@@ -36,7 +37,7 @@ Record measurement_fields(const Measurement& measured) {
           {"rows_total", std::to_string(measured.rows_total)},
           {"rows_over_budget", std::to_string(errors.over_budget.count)},
           {"output_hash", hex64(measured.output_hash)},
-          {"bit_equal", measured.reruns_equal ? "true" : "false"},
+          {"bit_equal", measured.reruns_equal ? truth_text(*measured.reruns_equal) : ""},
           {"path", measured.path},
           {"splits_used", measured.splits > 0 ? std::to_string(measured.splits) : ""},
           {"wall_seconds", number(measured.wall_seconds)},

@@ -96,8 +96,10 @@ std::string numbers_json(const std::vector<Result>& results) {
                [](const Measurement& m) { return error_json(m.errors.budget_ratio); });
   add_measured("rows_checked", [](const Measurement& m) { return std::to_string(m.errors.rows); });
   add_measured("rows_total", [](const Measurement& m) { return std::to_string(m.rows_total); });
-  add_measured("reruns_equal",
-               [](const Measurement& m) { return std::to_string(m.reruns_equal ? 1 : 0); });
+  add_measured("reruns_equal", [](const Measurement& m) -> std::string {
+    if (!m.reruns_equal) return "null";
+    return *m.reruns_equal ? "1" : "0";
+  });
   return json_object(members);
 }
 

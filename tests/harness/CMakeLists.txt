@@ -12,3 +12,8 @@ add_library(misbehaving MODULE misbehaving_plugin.cpp)
 target_link_libraries(misbehaving PRIVATE attndiff_plugin ${CMAKE_DL_LIBS})
 add_library(lane MODULE lane_plugin.cpp)
 target_link_libraries(lane PRIVATE attndiff_plugin ${CMAKE_DL_LIBS})
+
+add_library(faulty_oracle MODULE faulty_oracle.cpp)
+target_link_libraries(faulty_oracle PRIVATE attndiff_numeric attndiff_plugin ${CMAKE_DL_LIBS})
+target_compile_definitions(faulty_oracle PRIVATE
+  ATTNDIFF_SOUND_ORACLE="${ATTNDIFF_LIB_DIR}/cpu/liboracle.so")

@@ -1,6 +1,8 @@
 attndiff_add_tests(oracles
   SOURCES budget_test.cpp oracle_test.cpp row_bundles_test.cpp row_sample_test.cpp simd_test.cpp
-  LIBRARIES attndiff_oracles)
+    gpu_oracle_test.cpp
+  LIBRARIES attndiff_oracles ${CMAKE_DL_LIBS})
+add_dependencies(test_oracles attndiff_oracle_on_host)
 
 get_property(levels GLOBAL PROPERTY ATTNDIFF_WIDE_LEVELS)
 foreach(level IN LISTS levels)

@@ -34,7 +34,7 @@ AttentionRig::AttentionRig(Bench& bench, const Case& c, const Problem& problem)
          c.fused_qkv != 0 ? &q_ : nullptr),
       v_("v", Role::v, layout_.v, keys_, problem.inputs, bench.arena,
          c.fused_qkv != 0 ? &q_ : nullptr),
-      output_(call_, bench.arena, problem, layout_.out, queries_.map(), c.lse != 0) {
+      output_(call_, bench, problem, layout_.out, queries_.map(), c.lse != 0) {
   q_.add_to(call_, ATTNDIFF_IN);
   for (const TokenTensor* tensor : {&k_, &v_})
     tensor->add_to(call_, ATTNDIFF_IN, c.kv_broadcast != 0 ? problem.heads : 0);

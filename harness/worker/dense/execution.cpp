@@ -11,11 +11,8 @@ void require_mode(const Bench& bench, Mode mode) {
                    "streams and graphs need an implementation that runs on a GPU");
 }
 
-void Execution::first_run() {
-  if (mode_ == Mode::eager) {
-    call_.run();
-    return;
-  }
+Timing Execution::first_run() {
+  if (mode_ == Mode::eager) return call_.run();
   // The warm-up does any compiling, and leaves other inputs behind.
   void* stream = is_staged() ? nullptr : streams().stream();
   rig_.fill({Alteration::everywhere(), Alteration::everywhere(), false, mode_ == Mode::graph});
@@ -23,11 +20,10 @@ void Execution::first_run() {
   if (is_staged() || mode_ == Mode::graph) {
     if (!is_staged()) capture();
     rig_.fill({});
-    run();
-    return;
+    return run();
   }
   // The inputs arrive late, on the stream. Work that was put on another reads the old ones.
-  bench_.timed(
+  return bench_.timed(
       [&] {
         check_device(streams().delay());
         rig_.fill({}, stream);

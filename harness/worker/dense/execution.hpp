@@ -14,7 +14,7 @@ class Execution {
       : bench_(bench), rig_(rig), call_(call), mode_(mode) {}
 
   /// Runs the case's own inputs, which the rig holds, in the way that shows this mode's faults.
-  void first_run();
+  Timing first_run();
   /// Runs whatever the rig holds now.
   Timing run();
 

@@ -17,7 +17,8 @@ class RowHashes {
       queries_before_.push_back(queries_before_.back() + lengths.q);
   }
 
-  uint64_t& operator[](const RowId& row) { return hashes_[index(row)]; }
+  /// By sequence, then query, then head.
+  uint64_t* data() { return hashes_.data(); }
 
   /// Those of these rows, or of the ones that the filter keeps, that `other` holds with other bits.
   RowSpan changed_in(const RowHashes& other, const RowFilter& filter = {}) const {

@@ -72,8 +72,12 @@ void run_attention(Bench& bench, const Case& c, const RunRequest& request, RunRe
   const std::vector<uint64_t> checksums = bench.arena.input_checksums();
   Execution execution(bench, rig, call, mode);
   bench.recorder.arm(kJudgedCall);
-  execution.first_run();
+  reply.timing = execution.first_run();
   const RowHashes first = report_first_run(bench, c, call, rig.output(), checksums, request, reply);
+  if (request.reruns == 0) {
+    if (reply.guard_damage.empty()) reply.guard_damage = bench.guard_damage();
+    return;
+  }
   if (!reply.checks.back().fault.empty()) rig.forget_contents();
 
   Trials trials{rig, execution, first, bench.recorder};

@@ -36,7 +36,7 @@ class StepRunner {
   void judge_step(size_t index, const RunRequest& request, RunReply& reply) {
     const Problem& step = steps_[index];
     const RowHashes first = run_and_rerun(index, request, reply);
-    if (!reply.rerun_equal) return;
+    if (request.reruns == 0 || !reply.rerun_equal) return;
     replay_before(index, Filler::other);
     reply.checks.push_back(
         unchanged_by("padding", "refilling the padding and unused slots with other finite values",
@@ -124,7 +124,7 @@ class StepRunner {
     const KvCache::Bytes before = cache_.download();
     const std::vector<uint64_t> checksums = bench_.arena.input_checksums();
     bench_.recorder.arm(kJudgedCall);
-    rig.call().run();
+    reply.timing = rig.call().run();
     reply.checks.push_back(
         {"cache",
          cache_.fault_after(step, is_a(step, Step::Kind::prompt) ? window.rows : 0, before)});

@@ -47,7 +47,7 @@ StepRig::StepRig(Bench& bench, const Case& c, const Problem& step, StepWindow wi
       q_("q", Role::q, layout_.q, queries_, step.inputs, bench.arena),
       k_("k_new", Role::k, layout_.k, new_keys_, step.inputs, bench.arena),
       v_("v_new", Role::v, layout_.v, new_keys_, step.inputs, bench.arena),
-      output_(call_, bench.arena, step, layout_.out, queries_.map(), c.lse != 0) {
+      output_(call_, bench, step, layout_.out, queries_.map(), c.lse != 0) {
   for (const TokenTensor* tensor : {&q_, &k_, &v_}) tensor->add_to(call_, ATTNDIFF_IN);
   cache.add_to(call_);
   add_options(call_, c, step);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/worker/device/device_module.hpp"
+#include "harness/worker/device/scan_row.hpp"
 #include "runtime/hip.hpp"
 
 namespace attndiff {
@@ -45,6 +46,26 @@ static __global__ void fill_mask_kernel(MaskJob job) {
   for (int64_t row = blockIdx.x; row < job.rows(); row += gridDim.x)
     fill_mask_row(job, row, threadIdx.x, kThreads);
 }
+
+struct ScanRows {
+  ScanJob job;
+  uint64_t* hashes;
+
+  __device__ void operator()(int64_t row, OutputScan& scan) const {
+    hashes[row] = scan_row(job, row, scan);
+  }
+};
+
+struct GatherWords {
+  const uint8_t* from;
+  const int64_t* offsets;
+  int64_t words_in_row;
+  uint16_t* to;
+
+  __device__ void operator()(int64_t i) const {
+    to[i] = reinterpret_cast<const uint16_t*>(from + offsets[i / words_in_row])[i % words_in_row];
+  }
+};
 
 /// About 10 ms: far longer than it takes to enqueue a call.
 static __global__ void delay_kernel() {

@@ -3,6 +3,8 @@
 #include <cstdint>
 
 #include "cases/tensor_fill.hpp"
+#include "harness/worker/device/scan_job.hpp"
+#include "harness/worker/output_scan.hpp"
 
 namespace attndiff {
 
@@ -59,6 +61,11 @@ class DeviceModule {
   /// A null stream is the default one.
   virtual Error fill_tensor(const FillJob& job, void* stream) = 0;
   virtual Error fill_mask(const MaskJob& job, void* stream) = 0;
+  /// `hashes` gets one for each row. It and the job's lists are in the host's memory.
+  virtual Error scan_output(const ScanJob& job, OutputScan* scan, uint64_t* hashes) = 0;
+  /// Downloads `row_bytes`, an even number, from each of the offsets, one after another.
+  virtual Error gather(const uint8_t* from, std::span<const int64_t> offsets, int64_t row_bytes,
+                       uint8_t* to) = 0;
   /// Waits for earlier work, and starts the device's clock.
   virtual Error start_clock(void* stream) = 0;
   /// Waits for all work, on every stream.

@@ -4,8 +4,11 @@
 #include <utility>
 
 #include "harness/worker/device/buffer_kernels.hpp"
+#include "oracles/gpu/problem_on_device.hpp"
 #include "runtime/device_info.hpp"
+#include "runtime/error_text.hpp"
 #include "runtime/event.hpp"
+#include "runtime/for_each_index.hpp"
 #include "runtime/hip.hpp"
 #include "runtime/hip_error.hpp"
 
@@ -29,7 +32,7 @@ class GpuModule final : public DeviceModule, public StreamControl {
   using Error = DeviceModule::Error;
 
   Error open(DeviceFacts* facts) override {
-    return guarded([&] {
+    return guarded_([&] {
       info_ = query_device();
       start_.emplace();
       stop_.emplace();
@@ -52,7 +55,7 @@ class GpuModule final : public DeviceModule, public StreamControl {
   }
 
   Error free_bytes(uint64_t* bytes) override {
-    return guarded([&] {
+    return guarded_([&] {
       size_t free = 0;
       size_t total = 0;
       check_hip(hipMemGetInfo(&free, &total), "reading the free memory");
@@ -61,7 +64,7 @@ class GpuModule final : public DeviceModule, public StreamControl {
   }
 
   Error allocate(uint64_t bytes, void** pointer) override {
-    return guarded([&] {
+    return guarded_([&] {
       const hipError_t status = hipMalloc(pointer, bytes);
       if (status != hipErrorOutOfMemory) return check_hip(status, "allocating");
       *pointer = nullptr;
@@ -72,17 +75,17 @@ class GpuModule final : public DeviceModule, public StreamControl {
   void release(void* pointer) override { static_cast<void>(hipFree(pointer)); }
 
   Error upload(void* to, const void* from, uint64_t bytes) override {
-    return guarded(
+    return guarded_(
         [&] { check_hip(hipMemcpy(to, from, bytes, hipMemcpyHostToDevice), "uploading"); });
   }
 
   Error download(void* to, const void* from, uint64_t bytes) override {
-    return guarded(
+    return guarded_(
         [&] { check_hip(hipMemcpy(to, from, bytes, hipMemcpyDeviceToHost), "downloading"); });
   }
 
   Error fill_words(uint16_t* words, uint64_t count, uint16_t value) override {
-    return guarded([&] {
+    return guarded_([&] {
       hipLaunchKernelGGL(fill_words_kernel, grid_for(static_cast<int64_t>(count / kThreads)),
                          dim3(kThreads), 0, nullptr, words, count, value);
       check_hip(hipGetLastError(), "poisoning a buffer");
@@ -90,7 +93,7 @@ class GpuModule final : public DeviceModule, public StreamControl {
   }
 
   Error checksum(const uint32_t* pairs, uint64_t count, uint64_t* sum) override {
-    return guarded([&] {
+    return guarded_([&] {
       check_hip(hipMemsetAsync(sum_, 0, sizeof *sum_, nullptr), "checking a buffer");
       hipLaunchKernelGGL(checksum_kernel, grid_for(static_cast<int64_t>(count / kThreads / 64)),
                          dim3(kThreads), 0, nullptr, pairs, count, sum_);
@@ -99,7 +102,7 @@ class GpuModule final : public DeviceModule, public StreamControl {
   }
 
   Error fill_tensor(const FillJob& job, void* stream) override {
-    return guarded([&] {
+    return guarded_([&] {
       with_element_type(job.spec.dtype, [&](auto element) {
         launch_fill(job, static_cast<hipStream_t>(stream), element);
       });
@@ -108,22 +111,42 @@ class GpuModule final : public DeviceModule, public StreamControl {
   }
 
   Error fill_mask(const MaskJob& job, void* stream) override {
-    return guarded([&] {
+    return guarded_([&] {
       hipLaunchKernelGGL(fill_mask_kernel, grid_for(job.rows()), dim3(kThreads), 0,
                          static_cast<hipStream_t>(stream), job);
       check_hip(hipGetLastError(), "generating the mask");
     });
   }
 
+  Error scan_output(const ScanJob& job, OutputScan* scan, uint64_t* hashes) override {
+    return guarded_([&] {
+      ScanRows body{job, row_hashes_.reserve(job.rows)};
+      body.job.problem = problem_.upload(job.problem);
+      body.job.runs = runs_.upload(job.runs);
+      *scan = total_over(job.rows, body, scans_);
+      row_hashes_.download({hashes, static_cast<size_t>(job.rows)});
+    });
+  }
+
+  Error gather(const uint8_t* from, std::span<const int64_t> offsets, int64_t row_bytes,
+               uint8_t* to) override {
+    return guarded_([&] {
+      const int64_t words = std::ssize(offsets) * row_bytes / 2;
+      for_each_index(words, GatherWords{from, offsets_.upload(offsets).data(), row_bytes / 2,
+                                        gathered_.reserve(words)});
+      gathered_.download({reinterpret_cast<uint16_t*>(to), static_cast<size_t>(words)});
+    });
+  }
+
   Error start_clock(void* stream) override {
-    return guarded([&] {
+    return guarded_([&] {
       check_hip(hipDeviceSynchronize(), "preparing the buffers");
       start_->record(static_cast<hipStream_t>(stream));
     });
   }
 
   Error stop_clock(void* stream, double* seconds) override {
-    return guarded([&] {
+    return guarded_([&] {
       stop_->record(static_cast<hipStream_t>(stream));
       check_hip(hipDeviceSynchronize(), "waiting for the kernel");
       *seconds = stop_->seconds_since(*start_);
@@ -143,20 +166,20 @@ class GpuModule final : public DeviceModule, public StreamControl {
   void* stream() override { return stream_; }
 
   Error delay() override {
-    return guarded([&] {
+    return guarded_([&] {
       hipLaunchKernelGGL(delay_kernel, dim3(1), dim3(1), 0, stream_);
       check_hip(hipGetLastError(), "delaying the stream");
     });
   }
 
   Error begin_capture() override {
-    return guarded([&] {
+    return guarded_([&] {
       check_hip(hipStreamBeginCapture(stream_, hipStreamCaptureModeGlobal), "starting a capture");
     });
   }
 
   Error end_capture() override {
-    return guarded([&] {
+    return guarded_([&] {
       hipGraph_t captured = nullptr;
       check_hip(hipStreamEndCapture(stream_, &captured), "capturing the call in a graph");
       if (graph_ != nullptr) static_cast<void>(hipGraphExecDestroy(std::exchange(graph_, nullptr)));
@@ -167,28 +190,23 @@ class GpuModule final : public DeviceModule, public StreamControl {
   }
 
   Error replay() override {
-    return guarded([&] { check_hip(hipGraphLaunch(graph_, stream_), "replaying the graph"); });
+    return guarded_([&] { check_hip(hipGraphLaunch(graph_, stream_), "replaying the graph"); });
   }
 
  private:
-  template <typename Body>
-  Error guarded(Body body) {
-    try {
-      body();
-      return nullptr;
-    } catch (const std::exception& error) {
-      error_ = error.what();
-      return error_.c_str();
-    }
-  }
-
+  ErrorText guarded_;
   DeviceInfo info_;
   std::optional<Event> start_;
   std::optional<Event> stop_;
   hipStream_t stream_ = nullptr;
   hipGraphExec_t graph_ = nullptr;
   unsigned long long* sum_ = nullptr;
-  std::string error_;
+  ProblemOnDevice problem_;
+  DeviceArray<NumberedRun> runs_;
+  DeviceArray<OutputScan> scans_;
+  DeviceArray<uint64_t> row_hashes_;
+  DeviceArray<int64_t> offsets_;
+  DeviceArray<uint16_t> gathered_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "harness/worker/device/device_module.hpp"
+#include "harness/worker/device/scan_row.hpp"
 #include "harness/worker/host_memory.hpp"
 #include "runtime/parallel_for.hpp"
 
@@ -70,6 +71,30 @@ class HostModule final : public DeviceModule {
           fill_row<T>(job, run, task % job.heads, token, 0, 1);
       });
     });
+    return nullptr;
+  }
+
+  Error scan_output(const ScanJob& job, OutputScan* scan, uint64_t* hashes) override {
+    /// Fixed, so that sums come out the same with any number of threads.
+    constexpr int64_t kMostTasks = 256;
+    constexpr int64_t kLeastValuesInTask = 1 << 15;
+    const int64_t tasks =
+        std::clamp<int64_t>(job.rows * job.problem.v_head_dim / kLeastValuesInTask, 1, kMostTasks);
+    std::vector<OutputScan> parts(tasks);
+    parallel_for(tasks, [&](int64_t task) {
+      OutputScan part;
+      for (int64_t row = job.rows * task / tasks; row < job.rows * (task + 1) / tasks; ++row)
+        hashes[row] = scan_row(job, row, part);
+      parts[task] = part;
+    });
+    *scan = {};
+    for (const OutputScan& part : parts) scan->merge(part);
+    return nullptr;
+  }
+
+  Error gather(const uint8_t* from, std::span<const int64_t> offsets, int64_t row_bytes,
+               uint8_t* to) override {
+    for (const int64_t offset : offsets) to = std::copy_n(from + offset, row_bytes, to);
     return nullptr;
   }
 

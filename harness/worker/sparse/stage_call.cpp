@@ -89,7 +89,8 @@ PluginNotes StageCall::run_prepared(const std::function<uint64_t(bool first)>& r
   const uint64_t hash = read(true);
   reply.scan.hash = hash_at(reply.scan.hash, hash);
 
-  run_varied(prepared);
+  const bool reruns = rig_.request.reruns > 0;
+  if (reruns) run_varied(prepared);
   bool equal = true;
   for (int64_t i = 0; i < rig_.request.reruns && equal; ++i) {
     const Timing timing = bench.without_spinning(prepared.run(), [&] { return prepared.run(); });
@@ -97,7 +98,7 @@ PluginNotes StageCall::run_prepared(const std::function<uint64_t(bool first)>& r
     equal = read(false) == hash;
   }
   reply.rerun_equal = reply.rerun_equal && equal;
-  if (equal && !pages_with_nan_.empty()) {
+  if (reruns && equal && !pages_with_nan_.empty()) {
     fill_inputs(pages_with_nan_);
     prepared.run();
     const char* fault = read(false) == hash

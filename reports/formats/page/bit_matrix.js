@@ -36,7 +36,7 @@ function showBitMatrix(shown) {
     let [equal, compared] = [0, 0];
     for (const row of variants[i]) {
       const other = hashes[j][unsplit[row]];
-      if (other < 0) continue;
+      if (other < 0 || (i === j && Number.isNaN(numberAt("reruns_equal", row)))) continue;
       compared += 1;
       equal += i === j ? numberAt("reruns_equal", row) : +(other === codeAt(hash, row));
     }

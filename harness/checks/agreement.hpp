@@ -1,0 +1,25 @@
+// When a quicker oracle says the same as Eigen.
+#pragma once
+
+#include <string>
+
+#include "oracles/error_tally.hpp"
+
+namespace attndiff {
+
+struct TrueRow {
+  std::span<const double> output;
+  const RowStats& stats;
+};
+
+/// In the channels, the log-sum-exp and the budget.
+bool rows_agree(const Problem& problem, const Method& method, TrueRow authority, TrueRow other);
+
+/// `some` are rows of `all` that were judged again. None of them may be worse than the worst of
+/// `all`, and if that row is among them it must be as bad.
+bool tallies_agree(const ErrorTally& some, const ErrorTally& all, bool holds_worst);
+
+/// "sequence 0, head 3, query 521"
+std::string row_text(const RowId& row);
+
+}  // namespace attndiff

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "harness/driver/settings.hpp"
+#include "harness/driver/worker_process.hpp"
+
+namespace attndiff {
+
+/// The driver's end of the GPU oracle. Its worker starts when a case first needs it. Once it has
+/// failed, or Eigen has contradicted it, it takes no more cases.
+class GpuOracle {
+ public:
+  GpuOracle(const Settings& settings, const GpuFacts& gpu, LogSink log);
+  GpuOracle(const GpuOracle&) = delete;
+  GpuOracle& operator=(const GpuOracle&) = delete;
+  ~GpuOracle();
+
+  /// What to give sample_tiles(); 0 if the problem is left to Eigen or the closed form.
+  int64_t rows_for(const Problem& problem, bool output_is_from_gpu);
+
+  /// Starts it and has Eigen check it, unless that is done. Returns whether it can be used.
+  bool is_ready();
+  bool has_matrix_instructions() const { return has_matrix_instructions_; }
+  /// Why it was given up; empty if it has not been.
+  const std::string& fault() const { return fault_; }
+
+  /// Nothing if it failed, or lacks the memory.
+  std::optional<OracleReply> ask(const Message& request);
+  /// Says so on standard error and in the run's log.
+  void give_up(const std::string& fault);
+
+  /// Lets the worker start to exit.
+  void dismiss();
+
+ private:
+  const Settings& settings_;
+  bool has_gpu_;
+  LogSink log_;
+  std::unique_ptr<WorkerProcess> worker_;
+  bool has_matrix_instructions_ = false;
+  std::string fault_;
+};
+
+}  // namespace attndiff

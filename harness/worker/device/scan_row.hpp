@@ -1,0 +1,83 @@
+// What is done with each real row of an output, on the host or on a device.
+#pragma once
+
+#include "harness/worker/device/poison.hpp"
+#include "harness/worker/device/scan_job.hpp"
+#include "harness/worker/output_scan.hpp"
+#include "oracles/judge_row.hpp"
+#include "oracles/telescope_row.hpp"
+
+namespace attndiff {
+
+inline constexpr uint32_t kFloatPoison = kPoison * 0x10001U;
+
+struct RowContent {
+  uint64_t hash = 0;
+  int32_t poisoned = 0;
+  int32_t not_finite = 0;
+};
+
+/// `Bits` is as wide as an element, and `exponent` masks that of its format.
+template <typename Bits>
+ATTNDIFF_HOST_DEVICE RowContent read_row(const uint8_t* row, int32_t channels, uint64_t key,
+                                         uint32_t exponent) {
+  RowContent content;
+  for (int32_t c = 0; c < channels; ++c) {
+    const uint32_t bits = reinterpret_cast<const Bits*>(row)[c];
+    content.hash += hash_channel(key ^ (uint64_t{bits} << 32), c);
+    content.poisoned += bits == static_cast<Bits>(kFloatPoison) ? 1 : 0;
+    content.not_finite += (bits & exponent) == exponent ? 1 : 0;
+  }
+  return content;
+}
+
+ATTNDIFF_HOST_DEVICE inline const NumberedRun& run_holding(const ScanJob& job, int64_t token) {
+  size_t first = 0;
+  for (size_t end = job.runs.size(); end - first > 1;) {
+    const size_t middle = (first + end) / 2;
+    (job.runs[middle].tokens_before <= token ? first : end) = middle;
+  }
+  return job.runs[first];
+}
+
+/// Adds a row to the scan, and returns its own hash. The scan's hash is a sum over rows keyed by
+/// logical position, so it is the same in every layout.
+ATTNDIFF_HOST_DEVICE inline uint64_t scan_row(const ScanJob& job, int64_t number,
+                                              OutputScan& scan) {
+  const ProblemView& problem = job.problem;
+  const auto& [run, tokens_before] = run_holding(job, number / problem.heads);
+  const int64_t token = number / problem.heads - tokens_before;
+  const RowId row{run.sequence, number % problem.heads, run.position + token};
+  const uint8_t* elements =
+      job.out + job.layout.offset(run.outer, row.head, run.slot + token) * bytes_of(problem.dtype);
+  const float* lse =
+      job.lse != nullptr ? job.lse + job.lse_index(run.outer, row.head, run.slot + token) : nullptr;
+
+  const uint64_t key = hash_of(0, row.sequence, row.head, row.query);
+  const int32_t channels = problem.inputs.v_head_dim;
+  const RowContent content =
+      problem.dtype == Format::fp32
+          ? read_row<uint32_t>(elements, channels, key, 0x7F800000U)
+          : read_row<uint16_t>(elements, channels, key,
+                               problem.dtype == Format::fp16 ? 0x7C00U : 0x7F80U);
+  const uint32_t lse_bits = lse != nullptr ? bits_of(*lse) : 0;
+
+  if (job.screens) {
+    TelescopeRow truth(problem, row);
+    judge_row(problem, row, {problem.dtype, elements, lse}, truth, truth.stats, job.method,
+              scan.screened);
+  }
+  if (content.poisoned > 0 || lse_bits == kFloatPoison) scan.unwritten.add(row);
+  const NanRule rule = nan_rule(problem, row);
+  if (rule == NanRule::required && content.not_finite == 0) scan.nan_lost.add(row);
+  // Rows that may hold a NaN stay out of the hashes: no one promises a NaN's bits.
+  if (rule != NanRule::forbidden) return 0;
+  if (content.not_finite > content.poisoned) scan.not_finite.add(row);
+  const uint64_t hash = hash_at(key, content.hash);
+  scan.hash += hash;
+  scan.first_sequence_hash += row.sequence == 0 ? hash : 0;
+  scan.lse_hash += lse != nullptr ? hash_at(key, lse_bits) : 0;
+  return hash + lse_bits;
+}
+
+}  // namespace attndiff

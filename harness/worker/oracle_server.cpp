@@ -1,0 +1,119 @@
+#include "harness/worker/oracle_server.hpp"
+
+#include <utility>
+
+#include "cases/inputs/from_file.hpp"
+#include "harness/worker/device_inputs.hpp"
+#include "harness/worker/run_failure.hpp"
+
+namespace attndiff {
+namespace {
+
+constexpr int kUsualHostWave = 64;
+
+struct OracleError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+void check_oracle(OracleModule::Error error) {
+  if (error != nullptr) throw OracleError(error);
+}
+
+}  // namespace
+
+std::optional<OracleReply> OracleServer::answer(const Message& message) {
+  OracleReply reply;
+  const auto* piece = std::get_if<OutputPiece>(&message);
+  const auto* request = std::get_if<OracleRequest>(&message);
+  try {
+    if (const auto* to_load = std::get_if<OracleLoad>(&message)) {
+      load(*to_load, reply);
+    } else if (module_ != nullptr && piece != nullptr) {
+      check_oracle(module_->write_output(piece->total_bytes, piece->offset, piece->bytes));
+    } else if (module_ != nullptr && request != nullptr) {
+      serve(*request, reply);
+    } else {
+      return std::nullopt;
+    }
+  } catch (const OracleError& error) {
+    reply.problem = error.what();
+    reply.out_of_memory = module_->ran_out_of_memory();
+  } catch (const RunFailure& failure) {
+    reply.problem = failure.what();
+    reply.out_of_memory = failure.status() == RunStatus::too_large;
+  } catch (const std::exception& error) {
+    reply.problem = error.what();
+  }
+  return reply;
+}
+
+void OracleServer::load(const OracleLoad& request, OracleReply& reply) {
+  on_gpu_ = request.on_gpu;
+  module_ = reinterpret_cast<decltype(&attndiff_oracle_module)>(
+      module_entry(on_gpu_ ? "gpu/liboracle.so" : "cpu/liboracle.so", "attndiff_oracle_module"))();
+  check_oracle(module_->open(kUsualHostWave, &reply.has_matrix_instructions));
+}
+
+const OracleServer::Solved& OracleServer::solve(const Case& c, const OracleRequest& request,
+                                                bool with_octaves) {
+  if (const uint64_t id = problem_id(c); std::exchange(problem_id_, id) != id) {
+    solved_.clear();
+    module_->forget_all();
+  }
+  const int64_t index = request.problem_index;
+  const auto known = solved_.find(index);
+  if (known != solved_.end() && known->second.tiled_rows == request.tiled_rows &&
+      (known->second.with_octaves || !with_octaves))
+    return known->second;
+  solved_.erase(index);
+  Solved solved{problems_of(c).at(index), request.tiled_rows, with_octaves, {}};
+  solved.tiles = sample_tiles(solved.problem, request.tiled_rows);
+  ProblemView view = solved.problem;
+  std::optional<DeviceInputs> stored;
+  if (view.inputs.has_files())
+    view.inputs = stored.emplace(on_gpu_ ? open_gpu() : open_host()).on_device(view.inputs);
+  check_oracle(module_->solve(index, view, solved.tiles, with_octaves));
+  return solved_.emplace(index, std::move(solved)).first->second;
+}
+
+void OracleServer::serve(const OracleRequest& request, OracleReply& reply) {
+  const Case c = normalised(parse_case(request.case_text));
+  Method method{{}, request.splits};
+  for (const std::string& name : request.rounding) method.rounding.declare(name);
+  const Solved& solved = solve(c, request, method.rounding.counts_weights());
+
+  std::vector<double> output(solved.problem.v_head_dim);
+  const auto append = [&](auto values) {
+    const auto* bytes = reinterpret_cast<const uint8_t*>(values.data());
+    reply.truth.insert(reply.truth.end(), bytes, bytes + values.size_bytes());
+  };
+  for (const RowId& row : request.rows) {
+    RowStats stats;
+    check_oracle(
+        module_->read_truth(request.problem_index, solved.number_of(row), output.data(), &stats));
+    append(std::span(&stats, 1));
+    append(std::span(output));
+  }
+  if (!request.judges) return;
+  check_oracle(module_->judge(request.problem_index, method, c.lse != 0, &reply.errors));
+  reply.worst_output = output_row(solved, reply.errors.worst_row, c.lse != 0);
+}
+
+std::vector<float> OracleServer::output_row(const Solved& solved, const RowId& row,
+                                            bool with_lse) const {
+  const Problem& problem = solved.problem;
+  const PackedRows packing(problem, rows_in(solved.tiles), with_lse);
+  const int64_t number = solved.number_of(row);
+  std::vector<uint8_t> bytes(packing.row_bytes);
+  check_oracle(module_->read_output(number * packing.row_bytes, bytes));
+  std::vector<float> values(problem.v_head_dim);
+  for (int64_t c = 0; c < problem.v_head_dim; ++c)
+    values[c] = stored_value(problem.dtype, bytes.data(), c);
+  if (!with_lse) return values;
+  bytes.resize(sizeof(float));
+  check_oracle(module_->read_output(packing.lse_offset() + number * std::ssize(bytes), bytes));
+  values.push_back(stored_value(Format::fp32, bytes.data(), 0));
+  return values;
+}
+
+}  // namespace attndiff

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "harness/worker/messages.hpp"
+#include "oracles/gpu/oracle_module.hpp"
+
+namespace attndiff {
+
+/// The worker's side of the GPU oracle. Such a worker holds no implementation, so no kernel under
+/// test can reach the truth.
+class OracleServer {
+ public:
+  /// Nothing if the message is not for the oracle.
+  std::optional<OracleReply> answer(const Message& message);
+
+ private:
+  struct Solved {
+    Problem problem;
+    int64_t tiled_rows;
+    bool with_octaves;
+    std::vector<RowTile> tiles;
+
+    int64_t number_of(const RowId& row) const {
+      return index_in(tiles, problem.group(), row).value();
+    }
+  };
+
+  void load(const OracleLoad& request, OracleReply& reply);
+  const Solved& solve(const Case& c, const OracleRequest& request, bool with_octaves);
+  void serve(const OracleRequest& request, OracleReply& reply);
+  std::vector<float> output_row(const Solved& solved, const RowId& row, bool with_lse) const;
+
+  OracleModule* module_ = nullptr;
+  bool on_gpu_ = false;
+  uint64_t problem_id_ = 0;
+  std::map<int64_t, Solved> solved_;  // by index within that problem
+};
+
+}  // namespace attndiff

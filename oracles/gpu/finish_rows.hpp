@@ -1,0 +1,127 @@
+// Merges a batch's splits into true rows and their statistics. Eight lanes share a row, so there
+// is one index for each of them in each row of each task's tile.
+#pragma once
+
+#include "oracles/gpu/value_sums.hpp"
+
+namespace attndiff {
+
+inline constexpr int kLanesOnRow = 8;
+
+/// The row that an index works on. Lanes past a tile's end must still take part in shuffles.
+struct SharedRow {
+  __device__ SharedRow(const Batch& batch, int64_t index)
+      : task(batch.tasks[index / kLanesOnRow / kRowsInTile]),
+        in_tile(index / kLanesOnRow % kRowsInTile),
+        exists(in_tile < task.tile.count),
+        number(task.tile.rows_before + in_tile),
+        lane(static_cast<int>(index % kLanesOnRow)),
+        channels(exists ? batch.problem.v_head_dim : 0) {
+    if (exists) sums = batch.partial_sums[batch.partial_index(0, number)];
+    for (int64_t split = 1; exists && split < batch.splits; ++split)
+      sums.merge(batch.partial_sums[batch.partial_index(split, number)]);
+  }
+
+  __device__ bool sees_a_key() const { return sums.max_score > RowSums::kLowestTop; }
+
+  __device__ double weighted_values(const Batch& batch, int64_t c) const {
+    if (batch.splits == 1)
+      return batch.partial_outputs[batch.partial_index(0, number) * channels + c];
+    double sum = 0;
+    for (int64_t split = 0; split < batch.splits; ++split) {
+      const int64_t at = batch.partial_index(split, number);
+      sum += batch.partial_outputs[at * channels + c] * batch.partial_sums[at].factor_for(sums.top);
+    }
+    return sum;
+  }
+
+  /// The norm of the vector whose channels `channel(c)` gives.
+  template <typename Channel>
+  __device__ double norm_of(Channel channel) const {
+    double squares = 0;
+    for (int64_t c = lane; c < channels; c += kLanesOnRow) {
+      const double value = channel(c);
+      squares += value * value;
+    }
+    for (int bit = 1; bit < kLanesOnRow; bit *= 2) squares += __shfl_xor(squares, bit, kLanesOnRow);
+    return sqrt(squares);
+  }
+
+  const TileTask& task;
+  int64_t in_tile;
+  bool exists;
+  int64_t number;
+  int lane;
+  int64_t channels;
+  RowSums sums;
+};
+
+struct FinishRows {
+  Batch batch;
+
+  __device__ void operator()(int64_t index) const {
+    using std::numbers::ln2, std::numbers::log2e;
+    const ProblemView& problem = batch.problem;
+    const SharedRow row(batch, index);
+    const RowSums& sums = row.sums;
+    const RowId id = row.task.tile.row(problem.group(), row.in_tile);
+    const double sink = problem.sink_of(id.head);
+    const double top = fmax(sums.top, sink * log2e);
+    const double total = sums.weights * exp2(sums.top - top) + exp2(sink * log2e - top);
+    const double top_weight = row.sees_a_key() ? exp2(sums.top - top) / total : 0;
+
+    const double output_norm = row.norm_of([&](int64_t c) {
+      return batch.outputs[row.number * row.channels + c] =
+                 row.weighted_values(batch, c) * top_weight;
+    });
+    const HeadKeys& head = batch.heads[row.task.head];
+    const KeyRange keys = problem.keys_of(id);
+    const bool has_value_sums = batch.running_values != nullptr && row.sees_a_key();
+    const double value_sum_norm = row.norm_of(
+        [&](int64_t c) { return has_value_sums ? sum_over_keys(batch, head, keys, c) : 0; });
+    if (!row.exists || row.lane != 0) return;
+
+    batch.tops[row.number - batch.first_row] = sums.top;
+    RowStats& stats = batch.stats[row.number];
+    if (!row.sees_a_key()) {
+      stats = {.log_sum_exp = sink};
+      return;
+    }
+    // Without running sums, a census fills in the rest.
+    const double squared_values =
+        has_value_sums ? sum_over_keys(batch, head, keys, row.channels) : 0;
+    stats = {.visible_keys = keys.count(),
+             .output_norm = output_norm,
+             .spread = sqrt(sums.squared_weighted_values) * top_weight,
+             .weight_norm = sqrt(sums.squared_weights) * top_weight,
+             .max_weight = exp2(sums.max_score - sums.top) * top_weight,
+             .sink_share = exp2(sink * log2e - top) / total,
+             .log_sum_exp = top * ln2 + log(total),
+             .query_norm = stats.query_norm,
+             .query_max = stats.query_max,
+             .mean_key_norm = sums.weighted_key_norms / sums.weights,
+             .mean_abs_score = sums.weighted_abs_scores / sums.weights * ln2,
+             .value_norm = sqrt(fmax(squared_values, 0.0)),
+             .value_sum_norm = value_sum_norm,
+             .alibi_slope = problem.slope_of(id.head),
+             .top_weight = top_weight};
+  }
+};
+
+/// Counts keys and sums values where there are no running sums.
+struct FinishCensus {
+  Batch batch;
+
+  __device__ void operator()(int64_t index) const {
+    const SharedRow row(batch, index);
+    const double value_sum_norm =
+        row.norm_of([&](int64_t c) { return row.weighted_values(batch, c); });
+    if (!row.sees_a_key() || row.lane != 0) return;
+    RowStats& stats = batch.stats[row.number];
+    stats.visible_keys = static_cast<int64_t>(round(row.sums.weights));
+    stats.value_norm = sqrt(row.sums.squared_weighted_values);
+    stats.value_sum_norm = value_sum_norm;
+  }
+};
+
+}  // namespace attndiff

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "oracles/problem_view.hpp"
+#include "runtime/device_array.hpp"
+
+namespace attndiff {
+
+/// Holds a problem's lists in a device's memory.
+class ProblemOnDevice {
+ public:
+  /// The view that kernels may use, until the next upload.
+  ProblemView upload(ProblemView problem) {
+    problem.sequences = sequences_.upload(problem.sequences);
+    problem.sinks = sinks_.upload(problem.sinks);
+    problem.alibi_slopes = slopes_.upload(problem.alibi_slopes);
+    return problem;
+  }
+
+ private:
+  DeviceArray<SequenceLengths> sequences_;
+  DeviceArray<float> sinks_;
+  DeviceArray<float> slopes_;
+};
+
+}  // namespace attndiff

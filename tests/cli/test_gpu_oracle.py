@@ -1,0 +1,114 @@
+"""The GPU oracle's source runs on the CPU here, behind its real worker."""
+
+import shutil
+
+import pytest
+
+ON_CPU = ("--device", "cpu")
+WITH_ORACLE = (*ON_CPU, "--oracle", "gpu")
+LOSES_A_KEY = "extends: seeded-lost-key\noptions: {from: 90}"
+THREE_SEEDS = "matrices: [{q_len: 3, kv_len: 100, heads: 2, inputs: normal, seed: [1, 7, 9]}]"
+
+
+def field(run, name):
+    return [result[name] for result in run.results]
+
+
+def test_both_oracles_give_the_same_errors_and_verdicts(attndiff, suite):
+    cases = suite("""
+matrices:
+  - {q_len: 35, kv_len: [80, 100], batch: 2, heads: 2, kv_heads: 1, head_dim: 21, inputs: normal,
+     layout: [packed, paged], lse: true}
+  - {q_len: 2, kv_len: 70, heads: 1, inputs: normal, nan: [q, v], dtype: bf16}
+  - {kv_len: 40, heads: 1, inputs: normal, operator: cached-attention, decodes: 2, dtype: fp32}
+""")
+    coarse = suite("extends: fused\nname: coarse\nrounding: [weights-fp8]")
+    lineup = ("--impl", "splitkv", "--impl", coarse, "--impl", suite(LOSES_A_KEY))
+    eigen, gpu = (attndiff("run", cases, *lineup, *flags) for flags in (ON_CPU, WITH_ORACLE))
+    assert {"pass", "wrong"} <= set(eigen.verdicts)
+    assert "GPU oracle" not in gpu.stderr
+    for ours, theirs in zip(gpu.results, eigen.results, strict=True):
+        assert ours["verdict"] == theirs["verdict"]
+        if theirs["verdict"] == "unsupported":
+            continue
+        assert (ours["oracle"], theirs["oracle"]) == ("gpu", "eigen")
+        assert "--oracle gpu" in ours["repro"]
+        for name in ("rel_l2", "budget_ratio", "lse_ratio", "rows_checked", "rows_over_budget"):
+            assert (ours[name] or 0) == pytest.approx(theirs[name] or 0, rel=1e-6)
+
+
+def test_an_output_of_many_pieces_arrives_whole(attndiff):
+    case = "q_len=600 kv_len=2 heads=1 head_dim=8 v_head_dim=512 dtype=fp32 causal=false lse=true"
+    run = attndiff("run", "--case", f"{case} inputs=normal", "--impl", "cpu", *WITH_ORACLE)
+    (result,) = run.results
+    assert (result["verdict"], result["oracle"], result["rows_checked"]) == ("pass", "gpu", 600)
+
+
+def test_the_closed_form_and_a_count_of_rows_stay_off_the_gpu(attndiff):
+    flags = ("--case", "q_len=9 inputs=normal", "--case", "inputs=telescope", "--rows", "5")
+    run = attndiff("run", *flags, "--impl", "cpu", *WITH_ORACLE)
+    assert field(run, "oracle") == ["eigen", "closed-form"]
+
+
+def test_an_unknown_oracle_is_refused(attndiff):
+    run = attndiff("run", "smoke", "--oracle", "cuda")
+    assert run.code == 2
+    assert "--oracle: expected auto, eigen or gpu" in run.stderr
+
+
+@pytest.fixture(scope="module")
+def faulty_program(build, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("faulty")
+    shutil.copy(build / "attndiff", folder)
+    (folder / "share").symlink_to(build / "share")
+    shutil.copytree(build / "lib", folder / "lib", ignore=shutil.ignore_patterns("gpu"))
+    oracle = folder / "lib/attndiff/cpu/liboracle.so"
+    shutil.copy(build / "tests/harness/libfaulty_oracle.so", oracle)
+    return folder / "attndiff"
+
+
+@pytest.fixture
+def with_fault(attndiff, faulty_program):
+    def run(fault, *arguments):
+        environment = {"ORACLE_FAULT": fault}
+        return attndiff(*arguments, *WITH_ORACLE, env=environment, executable=faulty_program)
+
+    return run
+
+
+@pytest.mark.parametrize("fault", ["scale", "budget", "blind", "accuses"])
+def test_an_oracle_that_is_always_wrong_is_given_up_at_its_start(with_fault, suite, fault):
+    run = with_fault(f"{fault}-always", "run", suite(THREE_SEEDS), "--impl", "cpu")
+    assert "WARNING: the GPU oracle disagrees with Eigen" in run.stderr
+    assert "kv_len=100" not in run.stderr
+    assert (run.code, field(run, "oracle")) == (0, ["eigen"] * 3)
+
+
+@pytest.mark.parametrize("fault", ["scale", "budget", "accuses", "crash"])
+def test_an_oracle_that_goes_wrong_in_a_sweep_accuses_no_kernel(with_fault, suite, fault):
+    run = with_fault(fault, "run", suite(THREE_SEEDS), "--impl", "cpu")
+    assert run.stderr.count("WARNING: the GPU oracle") == 1
+    assert (run.verdicts, field(run, "oracle")) == (["pass"] * 3, ["gpu", "eigen", "eigen"])
+
+
+def test_an_oracle_that_goes_blind_excuses_no_kernel(with_fault, suite):
+    run = with_fault("blind", "run", suite(THREE_SEEDS), "--impl", suite(LOSES_A_KEY))
+    assert "disagrees with Eigen on the errors" in run.stderr
+    assert (run.verdicts, field(run, "oracle")) == (["wrong"] * 3, ["gpu", "eigen", "eigen"])
+
+
+def test_a_case_too_large_for_the_oracle_goes_to_eigen_alone(with_fault, suite):
+    run = with_fault("memory", "run", suite(THREE_SEEDS), "--impl", "cpu")
+    assert "GPU oracle" not in run.stderr
+    assert (run.code, field(run, "oracle")) == (0, ["gpu", "eigen", "gpu"])
+
+
+@pytest.mark.parametrize(("fault", "is_found"), [("rare", True), ("none", False)])
+def test_a_search_checks_the_oracle_closely_at_its_boundary(with_fault, suite, fault, is_found):
+    case = ("--case", "q_len=64 heads=2 kv_heads=1 head_dim=16 inputs=normal seed=7")
+    run = with_fault(fault, "bisect", *case, "--impl", suite(LOSES_A_KEY), "--range", "88..92")
+    assert run.searches[0]["failing"] == [{"first": 90, "last": 92}]
+    assert ("disagrees with Eigen on the truth" in run.stderr) == is_found
+    oracles = field(run, "oracle")
+    assert oracles[:5] == ["gpu"] * 5
+    assert oracles[5:] == ["eigen"] * (5 if is_found else 0)
