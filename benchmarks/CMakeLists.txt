@@ -11,3 +11,5 @@ endfunction()
 
 attndiff_add_benchmark(eigen-oracle
   SOURCES eigen_oracle.cpp LIBRARIES attndiff_oracles attndiff_parallel)
+attndiff_add_benchmark(gpu-oracle
+  SOURCES gpu_oracle.cpp LIBRARIES attndiff_oracles ${CMAKE_DL_LIBS})
