@@ -1,8 +1,8 @@
 """The baseline for sweep.yaml: its shapes on three back ends, in plain PyTorch.
 
-Each shape gets random inputs and one chunked fp64 reference. Each back end is called once, and every
-row is compared on the GPU. It goes through the shapes twice, as attndiff does for its two kinds of
-input, and prints a line after each time.
+Each shape gets random inputs and one chunked fp64 reference. Each back end is called once, and
+every row is compared on the GPU. It goes through the shapes twice, as attndiff does for its two
+kinds of input, and prints a line after each time.
 """
 
 from __future__ import annotations

@@ -70,11 +70,12 @@ install_requirements() {
 }
 
 make_test_python() {
-  local identity
+  local identity prefix
   choose_base_python
-  identity="$VENV $("$BASE_PYTHON" -c 'import sys; print(sys.prefix, sys.version)')"
-  # The base is the venv itself when one of these scripts calls another.
-  if [[ $identity != "$VENV $VENV "* && $(cat "$VENV/.base" 2>/dev/null) != "$identity" ]]; then
+  prefix=$("$BASE_PYTHON" -c 'import sys; print(sys.prefix)')
+  identity="$(realpath -m "$VENV") $(realpath "$prefix") $("$BASE_PYTHON" -c 'import sys; print(sys.version)')"
+  # The base is the venv itself, under any of its names, when one of these scripts calls another.
+  if [[ ! $prefix -ef $VENV && $(cat "$VENV/.base" 2>/dev/null) != "$identity" ]]; then
     quietly "making .deps/venv" make_venv
     echo "$identity" >"$VENV/.base"
   fi
