@@ -10,8 +10,9 @@ import torch
 from aiter_library import Aiter
 
 from attndiff.abi import Format
+from attndiff.adapter import read_count
 from attndiff.call import Call
-from attndiff.errors import UnsupportedError, UsageError
+from attndiff.errors import UnsupportedError
 from attndiff.gpu_library import Views
 from attndiff.query_rows import even_sums
 from attndiff.settings import Settings
@@ -40,10 +41,7 @@ class Sparse(Aiter):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        width = self.options["max_model_len"] or "0"
-        if not width.isdecimal():
-            raise UsageError(f"option 'max_model_len' must be a whole number, not '{width}'")
-        self._least_width = int(width)
+        self._least_width = read_count(self.options, "max_model_len", default=0, most=2**31 - 1)
         # A stage that is not listed is left to the oracle, so the others can still be chained.
         self.operators = ("indexer", "top_k")
         if self.find("get_gfx", "aiter.jit.utils.chip_info")() == "gfx950":

@@ -11,9 +11,10 @@ import torch
 from flashinfer_pages import head_shape, paged_arguments, split_keywords
 
 from attndiff.abi import Format
+from attndiff.adapter import BOOLEAN
 from attndiff.call import Call
 from attndiff.errors import TooLargeError
-from attndiff.gpu_library import BOOLEAN, GpuLibrary, Views
+from attndiff.gpu_library import GpuLibrary, Views
 from attndiff.query_rows import QueryRows
 from attndiff.torch_arrays import dtype_of
 from attndiff.torch_modes import MODE_NAMES

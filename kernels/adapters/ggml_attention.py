@@ -11,7 +11,7 @@ from ggml_library import Backend, Library, find_library
 from ggml_operands import MAX_BIAS, Needs, Operands
 
 from attndiff.abi import BLOCK_BYTES, Format
-from attndiff.adapter import Adapter, Plan, read_choices, read_count
+from attndiff.adapter import BOOLEAN, Adapter, Plan, read_choices, read_count
 from attndiff.call import Buffer, Call
 from attndiff.errors import UnsupportedError
 from attndiff.numpy_arrays import NumpyArrays, view_of
@@ -21,7 +21,7 @@ from attndiff.settings import Settings
 OPTIONS = {
     "graph": ("flash", "unfused"),
     "precision": ("f32", "default"),
-    "quantised": ("false", "true"),
+    "quantised": BOOLEAN,
     **dict.fromkeys(("library", "backend", "threads", "pad_keys"), ()),
 }
 PRECISION_F32 = 10

@@ -10,7 +10,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from attndiff.errors import UnsupportedError, UsageError
+from attndiff.adapter import default_device, require_device
+from attndiff.errors import OptionError, UnsupportedError
 
 
 class ContextParameters(ctypes.Structure):
@@ -117,6 +118,8 @@ class Library:
 def find_library(named: str) -> Path:
     """`named` is libggml.so, its folder, or the build folder or prefix above that."""
     named = named or os.environ.get("ATTNDIFF_GGML", "")
+    if named and not Path(named).exists():
+        raise OptionError(f"{named} does not exist; name libggml.so, or the folder of a build")
     if named and Path(named).is_file():
         return Path(named).absolute()
     for place in [Path(named)] if named else _usual_places():
@@ -125,7 +128,7 @@ def find_library(named: str) -> Path:
                 if found := sorted((place / folder).glob(pattern)):
                     return found[0].absolute()
     if named:
-        raise UsageError(f"{named} holds no libggml.so; build with -DBUILD_SHARED_LIBS=ON")
+        raise OptionError(f"{named} holds no libggml.so; build with -DBUILD_SHARED_LIBS=ON")
     raise UnsupportedError(
         "ggml was not found: put llama-server on the PATH, or set ATTNDIFF_GGML to its build folder"
     )
@@ -149,9 +152,11 @@ class Backend:
             ggml.backend_dev_name(handle).decode(): handle
             for handle in map(ggml.backend_dev_get, range(ggml.backend_dev_count()))
         }
-        self.name = self._choose(name, device)
+        is_gpu = {known: not self._is_on_host(known) for known in self._devices}
+        self.name = name or default_device([gpu for gpu in is_gpu if is_gpu[gpu]], "CPU", device)
+        require_device(self.name, is_gpu, device, f"{ggml.file} has no device")
         chosen = self._devices[self.name]
-        self.on_host = self._is_on_host(self.name)
+        self.on_host = not is_gpu[self.name]
         self.description: str = ggml.backend_dev_description(chosen).decode().strip()
         self.handle = ggml.backend_dev_init(chosen, None)
         if not self.handle:
@@ -163,14 +168,3 @@ class Backend:
     def _is_on_host(self, name: str) -> bool:
         buffer_type = self.ggml.backend_dev_buffer_type(self._devices[name])
         return bool(self.ggml.backend_buft_is_host(buffer_type))
-
-    def _choose(self, name: str, device: str) -> str:
-        gpus = [known for known in self._devices if not self._is_on_host(known)]
-        if not name:
-            name = gpus[0] if gpus and device != "cpu" else "GPU" if device == "gpu" else "CPU"
-        if name not in self._devices:
-            known = ", ".join(self._devices) or "none"
-            raise UnsupportedError(f"{self.ggml.file} has no device '{name}'; it has {known}")
-        if device != "auto" and (name in gpus) != (device == "gpu"):
-            raise UnsupportedError(f"ggml's device '{name}' does not go with --device {device}")
-        return name

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import functools
 import importlib
-import sys
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from attndiff.adapter import read_count
-from attndiff.errors import TooLargeError, UnsupportedError, UsageError
+from attndiff.adapter import default_device, read_count, require_device
+from attndiff.errors import OptionError, TooLargeError, UnsupportedError, not_installed
 from attndiff.numpy_arrays import NumpyArrays
 from attndiff.settings import Settings
 
@@ -20,14 +19,13 @@ try:
     ort: Any = importlib.import_module("onnxruntime")
     helper: Any = importlib.import_module("onnx.helper")
 except ModuleNotFoundError as missing:
-    raise UnsupportedError(
-        f"{missing.name} is not installed for {sys.executable}; name another with --python"
-    ) from None
+    raise UnsupportedError(not_installed(str(missing.name))) from None
 
 PROVIDER_OPTIONS: dict[str, tuple[str, ...]] = dict.fromkeys(
     ("provider", "provider_options", "provider_library", "memory", "threads"), ()
 )
 CPU = "CPUExecutionProvider"
+_ON_THE_CPU = (CPU, *(f"{name}ExecutionProvider" for name in ("Xnnpack", "Dnnl", "ACL", "ArmNN")))
 # The default providers for a GPU, and what ONNX Runtime's Python calls their memory.
 _GPU_MEMORY = {
     "MIGraphXExecutionProvider": "gpu",
@@ -57,16 +55,18 @@ class Provider:
         self._options = _read_pairs(options["provider_options"])
         self._is_plug_in = bool(library)
         if library and not name:
-            raise UsageError("option 'provider_library' needs 'provider', the name that it adds")
+            raise OptionError("option 'provider_library' needs 'provider', the name that it adds")
         if library:
             ort.register_execution_provider_library(name, library)
         self.name = _choose(name, settings.device)
         self._memory = options["memory"] or _GPU_MEMORY.get(self.name, "cpu")
+        if self.name == CPU and (self._options or self._memory != "cpu"):
+            raise OptionError(f"{CPU} takes no 'provider_options', and no 'memory' but cpu")
         self._stages = settings.staging or self._memory != "cpu"
         self._session = functools.lru_cache(maxsize=16)(self._new_session)
         self.arrays = NumpyArrays()
         self.arrays.version = f"onnxruntime {ort.__version__} on {self.name}"
-        self.arrays.gpu = None if self.name == CPU else self.name
+        self.arrays.gpu = None if self.name in _ON_THE_CPU else self.name
 
     def run(
         self, operator: Operator, attributes: dict[str, Any], inputs: Tensors, outputs: Tensors
@@ -139,7 +139,7 @@ class Provider:
 
 def _read_pairs(text: str) -> dict[str, str]:
     if not all("=" in word for word in text.split()):
-        raise UsageError(f"option 'provider_options' must be NAME=VALUE NAME=VALUE, not '{text}'")
+        raise OptionError(f"option 'provider_options' must be NAME=VALUE NAME=VALUE, not '{text}'")
     return dict(word.split("=", 1) for word in text.split())
 
 
@@ -147,13 +147,9 @@ def _choose(name: str, device: str) -> str:
     known = list(ort.get_available_providers())
     if hasattr(ort, "get_ep_devices"):
         known = list(dict.fromkeys([*known, *(found.ep_name for found in ort.get_ep_devices())]))
-    if not name:
-        gpus = [gpu for gpu in _GPU_MEMORY if gpu in known]
-        name = gpus[0] if gpus and device != "cpu" else "GPU" if device == "gpu" else CPU
-    if name not in known:
-        raise UnsupportedError(f"onnxruntime has no provider '{name}'; it has {', '.join(known)}")
-    if device != "auto" and (name == CPU) != (device == "cpu"):
-        raise UnsupportedError(f"{name} does not go with --device {device}")
+    name = name or default_device([gpu for gpu in _GPU_MEMORY if gpu in known], CPU, device)
+    is_gpu = {provider: provider not in _ON_THE_CPU for provider in known}
+    require_device(name, is_gpu, device, "onnxruntime has no provider")
     return name
 
 

@@ -16,7 +16,8 @@ from torch import Tensor
 from attndiff.abi import Format
 from attndiff.adapter import Adapter, Plan, read_choices
 from attndiff.call import Call
-from attndiff.errors import UnsupportedError, UsageError
+from attndiff.errors import OptionError, UnsupportedError, UsageError
+from attndiff.loader import run_file
 from attndiff.settings import Settings
 from attndiff.torch_arrays import TorchArrays, dtype_of
 from attndiff.torch_compile import compiled
@@ -156,19 +157,18 @@ class GptOssCall(Adapter):
 
 def run_registration(module: str) -> None:
     """Imports a module by its name, or a file by its path."""
-    if module.endswith(".py"):
-        file = Path(module).resolve()
-        if not file.is_file():
-            raise UsageError(f"option 'import': {file} does not exist")
-        sys.path.insert(0, str(file.parent))
-        module = file.stem
-    importlib.import_module(module)
+    if not module.endswith(".py"):
+        importlib.import_module(module)
+    elif (file := Path(module).resolve()).is_file():
+        run_file(file)  # an import would do nothing if a loaded module had the file's name
+    else:
+        raise OptionError(f"option 'import': {file} does not exist")
 
 
 def find_function(name: str) -> Callable[..., object]:
     known = {"eager": gpt_oss.eager_attention_forward, **ALL_ATTENTION_FUNCTIONS}
     if name not in known:
-        raise UsageError(
+        raise OptionError(
             f"option 'attention' must be one of {', '.join(known)}, not '{name}'; "
             "the option 'import' names a file or module that registers another"
         )

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Callable
 
 from attndiff.arrays import Arrays
 from attndiff.call import Call
-from attndiff.errors import UsageError
+from attndiff.errors import OptionError, UnsupportedError
 from attndiff.settings import Settings
+
+BOOLEAN = ("false", "true")
 
 
 @dataclass(frozen=True)
@@ -48,16 +51,32 @@ def read_choices(given: dict[str, str], choices: dict[str, tuple[str, ...]]) -> 
     """A config's options, each with its first choice as the default. No choices admits any text."""
     for name, value in given.items():
         if name not in choices:
-            raise UsageError(f"unknown option '{name}'; expected {', '.join(choices)} or staging")
+            raise OptionError(f"unknown option '{name}'; expected {', '.join(choices)} or staging")
         if choices[name] and value not in choices[name]:
             listed = ", ".join(choices[name])
-            raise UsageError(f"option '{name}' must be one of {listed}, not '{value}'")
+            raise OptionError(f"option '{name}' must be one of {listed}, not '{value}'")
     return {name: given.get(name, next(iter(values), "")) for name, values in choices.items()}
 
 
 def read_count(options: dict[str, str], name: str, default: int, most: int) -> int:
     """One of `read_choices`' texts as a positive number."""
-    text = options[name] or str(default)
+    if not (text := options[name]):
+        return default
     if not (text.isdecimal() and 1 <= int(text) <= most):
-        raise UsageError(f"option '{name}' must be a number from 1 to {most}, not '{text}'")
+        raise OptionError(f"option '{name}' must be a number from 1 to {most}, not '{text}'")
     return int(text)
+
+
+def default_device(gpus: Sequence[str], cpu: str, device: str) -> str:
+    """For a library that names its own devices. With --device gpu it is never the CPU."""
+    if gpus and device != "cpu":
+        return gpus[0]
+    return "GPU" if device == "gpu" else cpu
+
+
+def require_device(name: str, is_gpu: Mapping[str, bool], device: str, lacking: str) -> None:
+    """`is_gpu` has each of the library's devices, and `lacking` starts the message for another."""
+    if name not in is_gpu:
+        raise UnsupportedError(f"{lacking} '{name}'; it has {', '.join(is_gpu) or 'none'}")
+    if device != "auto" and is_gpu[name] != (device == "gpu"):
+        raise UnsupportedError(f"{name} does not go with --device {device}")

@@ -24,12 +24,20 @@ class UsageError(Exception):
     """The file, function or config breaks the bridge's contract. The message stands alone."""
 
 
+class OptionError(UsageError):
+    """A config gives an adapter a bad option. No line of the adapter is to blame."""
+
+
 class UnsupportedError(NotImplementedError):
     """The implementation does not take this case or this machine. The message stands alone."""
 
 
 class TooLargeError(MemoryError):
     """The case would not fit in the memory at hand. The message stands alone."""
+
+
+def not_installed(library: str) -> str:
+    return f"{library} is not installed for {sys.executable}; name another with --python"
 
 
 def status_of(error: BaseException) -> Status:
@@ -40,10 +48,10 @@ def status_of(error: BaseException) -> Status:
 
 def message_of(error: BaseException, user_file: Path | None) -> str:
     """`FILE:LINE: cause`, at the deepest line in the user's file or one beside it."""
-    if isinstance(error, (UnsupportedError, TooLargeError)):
+    if isinstance(error, (OptionError, UnsupportedError, TooLargeError)):
         return str(error)
     if library := _missing_library(error):
-        return f"{library} is not installed for {sys.executable}; name another with --python"
+        return not_installed(library)
     if isinstance(error, SyntaxError) and error.filename and error.lineno:
         return f"{error.filename}:{error.lineno}: {type(error).__name__}: {error.msg}"
 

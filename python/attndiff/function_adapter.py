@@ -8,7 +8,7 @@ from typing import Callable
 from attndiff.adapter import Adapter, Plan
 from attndiff.arrays import Arrays
 from attndiff.call import Call
-from attndiff.errors import UnsupportedError, UsageError
+from attndiff.errors import UnsupportedError, UsageError, not_installed
 from attndiff.keywords import BASIC_KEYWORDS, CALL_NAMES, Keywords
 from attndiff.settings import Settings
 from attndiff.signature import Signature
@@ -69,7 +69,6 @@ def _open_arrays(settings: Settings, wants_numpy: bool) -> Arrays:
         if error.name != "torch":
             raise
         raise UnsupportedError(
-            f"PyTorch is not installed for {sys.executable}; name another with --python, "
-            "or annotate q as np.ndarray to get NumPy arrays"
+            f"{not_installed('PyTorch')}, or annotate q as np.ndarray to get NumPy arrays"
         ) from None
     return TorchArrays(settings)

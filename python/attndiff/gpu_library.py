@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import sys
 from abc import abstractmethod
 from collections.abc import Collection
 from importlib import import_module, metadata
@@ -12,14 +11,13 @@ from typing import Any, Callable, ClassVar
 import torch
 
 from attndiff.abi import Format
-from attndiff.adapter import Adapter, Plan, read_choices
+from attndiff.adapter import BOOLEAN, Adapter, Plan, read_choices
 from attndiff.call import Call
-from attndiff.errors import UnsupportedError
+from attndiff.errors import UnsupportedError, not_installed
 from attndiff.settings import Settings
 from attndiff.torch_arrays import TorchArrays
 
 Views = dict[str, torch.Tensor]
-BOOLEAN = ("false", "true")
 _VECTOR_BYTES = 16
 
 
@@ -40,9 +38,7 @@ class GpuLibrary(Adapter):
         except ModuleNotFoundError as error:
             if error.name != self.module:
                 raise
-            raise UnsupportedError(
-                f"{self.label} is not installed for {sys.executable}; name another with --python"
-            ) from None
+            raise UnsupportedError(not_installed(self.label)) from None
         self.arrays.version = f"{self.distribution} {self._version()}, {self.arrays.version}"
 
     @abstractmethod

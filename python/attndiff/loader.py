@@ -16,7 +16,7 @@ from attndiff.settings import Settings
 
 
 def load_adapter(settings: Settings) -> Adapter:
-    module = _run_file(settings.file)
+    module = run_file(settings.file)
     if not hasattr(module, settings.name):
         callables = [name for name, value in vars(module).items() if callable(value)]
         close = difflib.get_close_matches(settings.name, callables, n=1)
@@ -32,7 +32,7 @@ def load_adapter(settings: Settings) -> Adapter:
     return FunctionAdapter(settings, target)
 
 
-def _run_file(file: Path) -> ModuleType:
+def run_file(file: Path) -> ModuleType:
     """Runs the file as `python FILE` would, but under its own name and not as __main__."""
     try:
         source = file.read_bytes()

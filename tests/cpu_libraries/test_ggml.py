@@ -73,10 +73,11 @@ def test_the_library_is_found_beside_llama_server(drive, ggml):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"library": "nowhere"}, "nowhere holds no libggml.so"),
+        ({"library": "nowhere"}, "did not load: nowhere does not exist"),
+        ({"library": os.path.dirname(__file__)}, "holds no libggml.so"),
         ({"library": __file__}, "cannot load"),
         ({"backend": "ROCm9"}, "has no device 'ROCm9'; it has "),
-        ({"threads": 0}, "option 'threads' must be a number from 1"),
+        ({"threads": 0}, "did not load: option 'threads' must be a number from 1"),
     ],
 )
 def test_a_wrong_option_is_named(drive, options, words):

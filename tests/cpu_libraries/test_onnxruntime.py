@@ -81,7 +81,10 @@ def test_a_provider_that_would_leave_the_work_to_the_cpu_does_not_pass(drive, im
     ("options", "words"),
     [
         ({"provider": "ROCMExecutionProvider"}, "has no provider 'ROCMExecutionProvider'; it has"),
-        ({"provider_options": "device_id"}, "must be NAME=VALUE"),
+        ({"provider_options": "device_id"}, "did not load: option 'provider_options' must be NAME"),
+        ({"provider_options": "device_id=1"}, "CPUExecutionProvider takes no 'provider_options'"),
+        ({"memory": "cuda"}, "no 'memory' but cpu"),
+        ({"thread": 2}, "did not load: unknown option 'thread'"),
     ],
 )
 def test_a_wrong_option_is_named(drive, options, words):

@@ -57,8 +57,8 @@ def test_eager_passes_and_the_sdpa_wrapper_is_caught_dropping_sinks(sweep):
 
 
 def test_a_users_registration_is_judged(sweep, write):
-    write("register.py", REGISTRATION)
-    options = "{attention: mine, import: '${here}/register.py'}"
+    write("functools.py", REGISTRATION)  # the name of a module that is loaded already
+    options = "{attention: mine, import: '${here}/functools.py'}"
     config = write("mine.yaml", f"extends: transformers-eager\nname: mine\noptions: {options}\n")
     run = sweep(config, {"sinks": "true", "window": 9, "scale": "[0.125, 0.25, 0.5]"})
     assert run.verdicts == ["pass", "wrong", "error"]
