@@ -17,13 +17,14 @@ from typing import Any, Callable, Literal, Union
 
 from attndiff.handover import save_function
 from attndiff.program import find_program
-from attndiff.signature import innermost
+from attndiff.signature import innermost, name_of
 
 Matrix = Mapping[str, object]
 Suite = Union[str, "os.PathLike[str]", Matrix, Sequence[Matrix]]
 Result = dict[str, Any]
 
 _MOST_REASONS = 3
+_ON_THE_CPU = "attndiff: WARNING: running "
 
 
 class CouldNotTestError(RuntimeError):
@@ -31,7 +32,7 @@ class CouldNotTestError(RuntimeError):
 
 
 class UntestedWarning(UserWarning):
-    """Nothing failed, but some of the cases were not tested."""
+    """Nothing failed, but some of the cases, or the GPU, went untested."""
 
 
 def check(
@@ -63,10 +64,13 @@ def check(
         raise ValueError(f"arrays must be 'numpy' or 'torch', not {arrays!r}")
     if isinstance(flags, str):
         raise TypeError("flags must be a list of words, such as ['--timeout', '60s']")
+    if not isinstance(axes or {}, Mapping):
+        raise TypeError(f"axes must be a dict, such as {{'kv_len': [64, 65]}}, not {axes!r}")
     try:
-        command = [find_program(), "run", "--device", device, "--python", sys.executable, *flags]
+        command = [find_program(), "run", "--device", device, "--python", sys.executable]
     except FileNotFoundError as error:
         raise CouldNotTestError(str(error)) from None
+    command += map(str, flags)
     for axis, values in (axes or {}).items():
         command += ["--set", f"{axis}={','.join(_texts(values))}"]
     if min_tested is not None:
@@ -76,8 +80,9 @@ def check(
     folder.mkdir(parents=True, exist_ok=True)
     keep = bool(out)
     try:
-        save_function(function, folder / "checked.py", arrays == "numpy" if arrays else None)
-        config = _config(function, rounding, promises or {})
+        wants_numpy = arrays == "numpy" if arrays else None
+        path = save_function(function, folder / "checked.py", wants_numpy)
+        config = _config(function, path, rounding, promises or {})
         command += ["--impl", _write_yaml(folder / "checked.yaml", config)]
         command += ["--out", str(folder / "results"), "--overwrite", _suite_name(suite, folder)]
         done = subprocess.run(
@@ -102,19 +107,26 @@ def check(
         if not keep:
             shutil.rmtree(folder, ignore_errors=True)
     results = [json.loads(line) for line in lines]
+    for line in summary.splitlines():
+        if line.startswith(_ON_THE_CPU):
+            cause = line.partition("WARNING: ")[2]
+            warnings.warn(f"{cause}. Give check() a device.", UntestedWarning, stacklevel=2)
     if min_tested is None:
         _warn_of_untested(results)
     return results
 
 
 def _config(
-    function: Callable[..., object], rounding: str | Iterable[str], promises: Mapping[str, bool]
+    function: Callable[..., object],
+    path: str,
+    rounding: str | Iterable[str],
+    promises: Mapping[str, bool],
 ) -> dict[str, object]:
     inner = innermost(function)
     code = getattr(inner, "__code__", None) or getattr(type(inner).__call__, "__code__", None)
     return {
-        "name": getattr(inner, "__name__", type(inner).__name__),
-        "path": "checked.py:attention",
+        "name": name_of(function),
+        "path": path,
         "options": {"attndiff.source": code.co_filename} if inspect.iscode(code) else {},
         "rounding": [rounding] if isinstance(rounding, str) else list(rounding),
         "promises": dict(promises),
@@ -124,7 +136,9 @@ def _config(
 def _suite_name(suite: Suite, folder: Path) -> str:
     if isinstance(suite, (str, os.PathLike)):
         return os.fspath(suite)
-    matrices = [suite] if isinstance(suite, Mapping) else suite
+    matrices: list[Any] = list(suite) if isinstance(suite, (list, tuple)) else [suite]
+    if not all(isinstance(matrix, Mapping) for matrix in matrices):
+        raise TypeError(f"suite must be a name, a file, a dict or a list of dicts, not {suite!r}")
     return _write_yaml(folder / "suite.yaml", {"matrices": [_matrix(m) for m in matrices]})
 
 

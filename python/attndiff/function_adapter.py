@@ -22,7 +22,7 @@ class FunctionAdapter(Adapter):
     def __init__(self, settings: Settings, function: Callable[..., object]) -> None:
         self._function = function
         self._label = f"{settings.name}()"
-        self._signature = Signature(function, f"{settings.file}: {self._label}")
+        self._signature = Signature(function, f"{settings.source or settings.file}: {self._label}")
         self._options = self._read_options(settings)
         self._keywords = Keywords(self._signature, self._label, self._options)
         self._signature.check_callable_with([*self._keywords.taken, *self._options])

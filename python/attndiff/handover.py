@@ -20,7 +20,7 @@ from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, Callable
 
-from attndiff.signature import Signature
+from attndiff.signature import Signature, name_of
 
 _STUB = '''\
 """Written by attndiff.check."""
@@ -30,12 +30,12 @@ import sys
 sys.path[:] = {path!a}
 from attndiff.handover import load_function
 
-attention = load_function({pickled!a})
+globals()[{name!a}] = load_function({pickled!a})
 '''
 
 
-def save_function(function: Callable[..., object], file: Path, wants_numpy: bool | None) -> None:
-    """Writes a Python file whose `attention` is the function. Raises TypeError if it cannot."""
+def save_function(function: Callable[..., object], file: Path, wants_numpy: bool | None) -> str:
+    """Writes a file that loads the function, and returns FILE.py:NAME. Or raises TypeError."""
     if wants_numpy is None:
         wants_numpy = Signature(function, repr(function)).wants_numpy()
     pickled = file.with_suffix(".pickle")
@@ -49,7 +49,10 @@ def save_function(function: Callable[..., object], file: Path, wants_numpy: bool
         ) from None
     folders = [*sys.path, str(Path(__file__).parents[1])]
     path = [os.path.abspath(folder) for folder in folders]
-    file.write_text(_STUB.format(path=path, pickled=str(pickled)))
+    name = name_of(function).strip("<>")
+    name = name if name.isidentifier() and name.isascii() else "attention"
+    file.write_text(_STUB.format(path=path, name=name, pickled=str(pickled)))
+    return f"{file.name}:{name}"
 
 
 def load_function(pickled: str) -> Callable[..., object]:

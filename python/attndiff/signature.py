@@ -20,6 +20,11 @@ def innermost(function: Callable[..., object]) -> Callable[..., object]:
     return innermost(function.func) if isinstance(function, functools.partial) else function
 
 
+def name_of(function: Callable[..., object]) -> str:
+    inner = innermost(function)
+    return getattr(inner, "__name__", type(inner).__name__)
+
+
 class Signature:
     def __init__(self, function: Callable[..., object], label: str) -> None:
         self._label = label

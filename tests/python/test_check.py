@@ -17,7 +17,7 @@ from attndiff import CouldNotTestError, UntestedWarning, check
 ROOT = Path(__file__).resolve().parents[2]
 SMALL = {"kv_len": 9, "q_len": "same", "head_dim": 16, "dtype": np.float32, "inputs": "normal"}
 
-pytestmark = pytest.mark.unsanitized
+pytestmark = [pytest.mark.unsanitized, pytest.mark.filterwarnings("ignore:running .* on the CPU")]
 
 
 @pytest.fixture(autouse=True)
@@ -91,7 +91,7 @@ def test_an_exception_is_located_in_the_functions_own_file():
 @pytest.mark.long
 def test_what_was_not_tested_is_never_a_quiet_pass(monkeypatch):
     assert not issubclass(CouldNotTestError, AssertionError)
-    with pytest.raises(CouldNotTestError, match="has no keyword 'window'"):
+    with pytest.raises(CouldNotTestError, match=r"scaled\(\) has no keyword 'window'"):
         check(scaled, {**SMALL, "window": 3})
     half = {**SMALL, "window": [None, 3]}
     with pytest.warns(UntestedWarning, match="1 of 2 cases were not tested\n.*'window'"):
@@ -103,11 +103,30 @@ def test_what_was_not_tested_is_never_a_quiet_pass(monkeypatch):
         check(scaled, SMALL)
 
 
+@pytest.mark.long
+def test_a_pass_on_the_cpu_is_quiet_only_if_the_cpu_was_asked_for(recwarn):
+    check(scaled, SMALL, device="cpu", flags=["--jobs", 1])
+    assert not recwarn
+    with pytest.warns(UntestedWarning, match="running scaled on the CPU"):
+        check(scaled, SMALL, min_tested=1)
+
+
+@pytest.mark.long
+def test_a_signature_that_cannot_be_called_is_named_with_its_own_file():
+    with pytest.raises(CouldNotTestError, match=r"test_check.py: lambda\(\) cannot be called as"):
+        check(lambda q, k: q, SMALL, arrays="numpy")
+
+
 def test_bad_input_is_no_failure_of_the_kernel(tmp_path):
     with pytest.raises(ValueError, match="did you mean 'kv_len'"):
         check(scaled, {"kvlen": 3})
     with pytest.raises(ValueError, match="did you mean 'scores-16bit'"):
         check(scaled, SMALL, rounding="scores-16-bit")
+    for suite in (None, ["smoke", "modes"], scaled):
+        with pytest.raises(TypeError, match="suite must be a name, a file, a dict or a list"):
+            check(scaled, suite)
+    with pytest.raises(TypeError, match="axes must be a dict"):
+        check(scaled, SMALL, axes=["kv_len=3"])
     with pytest.raises(TypeError, match=r"cannot be handed to a worker process.*lock"):
         check(closure(threading.Lock()), SMALL)
     assert list((tmp_path / "temporary").iterdir()) == []
