@@ -15,7 +15,6 @@ from attndiff.query_rows import is_ragged
 class Aiter(GpuLibrary):
     label = "AITER"
     module = "aiter"
-    distribution = "amd-aiter"
 
     def find_triton(self, name: str, module: str) -> Any:
         """Older releases have no `attention` level."""

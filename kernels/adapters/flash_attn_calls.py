@@ -27,7 +27,6 @@ MOST_SPLITS = 128
 class FlashAttention(GpuLibrary):
     label = "flash-attention"
     module = "flash_attn"
-    distribution = "flash-attn"
 
     def check(self, call: Call) -> None:
         self.require_16_bits(call)

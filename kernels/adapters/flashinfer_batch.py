@@ -33,7 +33,6 @@ PAGED_NAMES = (
 class FlashInfer(GpuLibrary):
     label = "FlashInfer"
     module = "flashinfer"
-    distribution = "flashinfer-python"
     _made_for: object = None
 
     def check(self, call: Call) -> None:

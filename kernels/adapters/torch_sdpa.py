@@ -92,6 +92,8 @@ class Sdpa(Adapter):
         plain = self._stand_in((1, 1, 128, 64), torch.float16)
         with forced(self._backend):
             torch._fused_sdp_choice(plain, plain, plain)
+        if self._backend == "cudnn":
+            self.arrays.version += f", cuDNN {torch.backends.cudnn.version()}"  # type: ignore[no-untyped-call]
 
     def check(self, call: Call) -> None:
         self._choose_route(call)

@@ -52,7 +52,6 @@ class GptOssCall(Adapter):
     def __init__(self, settings: Settings) -> None:
         options = read_choices(settings.options, {"attention": (), "import": ()})
         self.arrays = TorchArrays(settings)
-        self.arrays.version = f"transformers {transformers.__version__}, {self.arrays.version}"
         # The environment can turn TF32 on.
         torch.set_float32_matmul_precision("highest")
         if options["import"]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from abc import abstractmethod
 from collections.abc import Collection
-from importlib import import_module, metadata
+from importlib import import_module
 from typing import Any, Callable, ClassVar
 
 import torch
@@ -23,8 +23,7 @@ _VECTOR_BYTES = 16
 
 class GpuLibrary(Adapter):
     label: ClassVar[str]  # the library, as messages name it
-    module: ClassVar[str]
-    distribution: ClassVar[str]
+    module: ClassVar[str]  # one that versions.py lists
     choices: ClassVar[dict[str, tuple[str, ...]]] = {}  # each option's values, the default first
     arrays: TorchArrays
 
@@ -39,7 +38,6 @@ class GpuLibrary(Adapter):
             if error.name != self.module:
                 raise
             raise UnsupportedError(not_installed(self.label)) from None
-        self.arrays.version = f"{self.distribution} {self._version()}, {self.arrays.version}"
 
     @abstractmethod
     def path(self, call: Call) -> str:
@@ -112,11 +110,3 @@ class GpuLibrary(Adapter):
         if stored != call.buffers["q"].format:
             self.require(stored in formats, f"takes no {stored.label} cache here")
             self.require(max(call.buffers["k_scale"].shape) == 1, "takes one scale for a cache")
-
-    def _version(self) -> str:
-        if version := getattr(self.library, "__version__", None):
-            return str(version)
-        try:
-            return metadata.version(self.distribution)
-        except metadata.PackageNotFoundError:
-            return "of unknown version"

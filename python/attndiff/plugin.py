@@ -19,6 +19,7 @@ from attndiff.call import read_call
 from attndiff.errors import UsageError, message_of, status_of
 from attndiff.loader import load_adapter
 from attndiff.settings import read_settings
+from attndiff.versions import kernel_packages
 
 
 class Plugin:
@@ -49,9 +50,10 @@ class Plugin:
         )
         self._user_file = settings.source or settings.file
         self._adapter = adapter = load_adapter(settings)
+        on_gpu = adapter.arrays.gpu is not None or adapter.arrays.memory != abi.Memory.HOST
         self._description = abi.Description(
             name=os.fsencode(settings.name),
-            version=adapter.arrays.version.encode(),
+            version=", ".join((*kernel_packages(on_gpu), adapter.arrays.version)).encode(),
             memory=adapter.arrays.memory,
             operators=_string_list(adapter.operators),
             names=_string_list(adapter.names),

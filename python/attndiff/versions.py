@@ -1,0 +1,44 @@
+"""The versions of the packages that hold kernels, for run.json."""
+
+from __future__ import annotations
+
+import sys
+
+# By module, the distributions that may hold it.
+_KERNEL_PACKAGES = {
+    "vllm": ("vllm",),
+    "sglang": ("sglang",),
+    "tensorrt_llm": ("tensorrt-llm",),
+    "transformers": ("transformers",),
+    "xformers": ("xformers",),
+    "flash_attn": ("flash-attn",),
+    "flashinfer": ("flashinfer-python",),
+    "aiter": ("amd-aiter", "aiter"),
+    "triton": ("triton", "triton-rocm", "pytorch-triton", "pytorch-triton-rocm"),
+}
+
+
+def kernel_packages(on_gpu: bool) -> list[str]:
+    """The name and version of each that has been imported.
+
+    On a GPU an installed Triton counts too, since a compiler imports it only with the first case.
+    """
+    found = []
+    for module, distributions in _KERNEL_PACKAGES.items():
+        if imported := sys.modules.get(module):
+            version = getattr(imported, "__version__", None) or _installed(distributions)
+            found.append(f"{distributions[0]} {version or 'of unknown version'}")
+        elif module == "triton" and on_gpu and (version := _installed(distributions)):
+            found.append(f"{distributions[0]} {version}")
+    return found
+
+
+def _installed(distributions: tuple[str, ...]) -> str | None:
+    from importlib import metadata  # slow to import, and most workers never need it
+
+    for distribution in distributions:
+        try:
+            return metadata.version(distribution)
+        except metadata.PackageNotFoundError:
+            continue
+    return None
