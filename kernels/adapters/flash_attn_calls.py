@@ -12,6 +12,7 @@ from flash_conventions import (
     by_token,
     is_dense,
     is_right_padded,
+    our_lse,
     score_keywords,
     varlen_arguments,
 )
@@ -154,11 +155,6 @@ def rolled(batch: torch.Tensor, shifts: torch.Tensor) -> torch.Tensor:
     """Moves each sequence's slots to the right by its own shift, and wraps them round."""
     sequences, slots = (torch.arange(size, device=batch.device) for size in batch.shape[:2])
     return batch[sequences[:, None], (slots - shifts[:, None]) % len(slots)]
-
-
-def our_lse(lse: torch.Tensor) -> torch.Tensor:
-    """The library marks a row that sees no key with +inf."""
-    return lse.masked_fill(lse == math.inf, -math.inf)
 
 
 def store_batch(views: Views, out: torch.Tensor, lse: torch.Tensor) -> None:

@@ -1,4 +1,4 @@
-"""The arguments of flash-attention 2, which AITER's functions of the same names share."""
+"""The arguments of flash-attention 2, which AITER and PyTorch's varlen_attn share."""
 
 from __future__ import annotations
 
@@ -54,3 +54,8 @@ def varlen_arguments(call: Call, views: Views, rows: QueryRows) -> tuple[object,
         starts = even_sums(len(k), longest, k.device) if is_dense(call) else views["cu_seqlens_kv"]
         k, v = k.flatten(0, 1), v.flatten(0, 1)
     return rows.q, k, v, rows.starts, starts, longest_query(call), longest
+
+
+def our_lse(lse: torch.Tensor) -> torch.Tensor:
+    """flash-attention marks a row that sees no key with +inf."""
+    return lse.masked_fill(lse == torch.inf, -torch.inf)

@@ -14,8 +14,9 @@ from attndiff.abi import BLOCK_BYTES, Format
 from attndiff.adapter import BOOLEAN, Adapter, Plan, read_choices, read_count
 from attndiff.call import Buffer, Call
 from attndiff.errors import UnsupportedError
+from attndiff.host_memory import require_memory
 from attndiff.numpy_arrays import NumpyArrays, view_of
-from attndiff.numpy_mask import MASK_NAMES, require_host_memory
+from attndiff.numpy_mask import MASK_NAMES
 from attndiff.settings import Settings
 
 OPTIONS = {
@@ -78,7 +79,7 @@ class Ggml(Adapter):
         if self._backend.on_host and not self._is_flash:
             tensors = 4 if "softcap" in call.reals else 2
             size += 4 * tensors * batch * heads * q_slots * call.buffers["k"].shape[2]
-        require_host_memory(size, "the mask and ggml's temporaries")
+        require_memory(size, "the mask and ggml's temporaries")
         operands.allocate()
         result = np.empty((batch, q_slots, heads, v_head_dim), np.float32)
 

@@ -13,8 +13,8 @@ from attndiff.abi import Access, Format
 from attndiff.call import Buffer, Call
 from attndiff.errors import UnsupportedError
 from attndiff.numpy_arrays import values_of, view_of
-from attndiff.numpy_mask import dense_mask_shape, fill_mask, is_ragged
-from attndiff.visibility import hiding_limits
+from attndiff.numpy_mask import dense_mask_shape, fill_mask
+from attndiff.visibility import has_lengths, hiding_limits
 
 # ggml derives ALiBi's slopes from this number, and multiplies the whole mask by them.
 MAX_BIAS = 8.0
@@ -44,7 +44,7 @@ class Operands:
                 shape = (batch, heads, padded_slots, row)
                 self.copies[name] = _by_token(call.buffers[name].format, shape)
         has_bias = "mask" in call.buffers or "alibi_slopes" in call.buffers
-        if has_bias or needs.keys > 1 or is_ragged(call) or hiding_limits(call):
+        if has_bias or needs.keys > 1 or has_lengths(call) or hiding_limits(call):
             batch, heads, rows, _ = dense_mask_shape(call, by_head=False)
             shape = (batch, heads, _round_up(rows, needs.mask_rows), padded_slots)
             self.copies["mask"] = _contiguous(needs.mask_format, shape)

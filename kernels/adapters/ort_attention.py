@@ -14,16 +14,11 @@ from attndiff.abi import Format
 from attndiff.adapter import Adapter, Plan, read_choices
 from attndiff.call import Call
 from attndiff.errors import UnsupportedError
+from attndiff.host_memory import require_memory
 from attndiff.numpy_arrays import view_of
-from attndiff.numpy_mask import (
-    MASK_NAMES,
-    dense_mask_shape,
-    fill_mask,
-    is_ragged,
-    require_host_memory,
-)
+from attndiff.numpy_mask import MASK_NAMES, dense_mask_shape, fill_mask
 from attndiff.settings import Settings
-from attndiff.visibility import hiding_limits, is_top_left
+from attndiff.visibility import has_lengths, hiding_limits, is_top_left
 
 OPTIONS = {"opset": ("24", "23", "25"), "mask": ("additive", "boolean"), **PROVIDER_OPTIONS}
 INPUTS = ("Q", "K", "V", "attn_mask", "past_key", "past_value", "nonpad_kv_seqlen")
@@ -57,7 +52,7 @@ class Attention(Adapter):
     def prepare(self, call: Call) -> Plan:
         route, stored = self._choose_route(call), self._mask_format(call)
         shape = dense_mask_shape(call, "alibi_slopes" in call.buffers)
-        require_host_memory(math.prod(shape) * stored.itemsize if route.mask else 0, "the mask")
+        require_memory(math.prod(shape) * stored.itemsize if route.mask else 0, "the mask")
         attributes = attributes_of(call, route)
         built = None
 
@@ -93,7 +88,7 @@ class Attention(Adapter):
     def _choose_route(self, call: Call) -> Route:
         opset, given = self._operator.opset, call.buffers.get("mask")
         q_slots, kv_slots = call.buffers["q"].shape[2], call.buffers["k"].shape[2]
-        if is_ragged(call):
+        if has_lengths(call):
             hiding = {*call.integers, *call.buffers} & set(MASK_NAMES)
             hiding -= {"causal", "q_lens", "max_q_len", "max_kv_len"}
             is_plain_decode = hiding == {"kv_lens"} and q_slots == 1

@@ -14,8 +14,9 @@ from attndiff.abi import Format
 from attndiff.adapter import Adapter, Plan, read_choices
 from attndiff.call import Call
 from attndiff.errors import UnsupportedError
+from attndiff.host_memory import require_memory
 from attndiff.numpy_arrays import stored_exactly, view_of
-from attndiff.numpy_mask import dense_mask_shape, fill_mask, require_host_memory
+from attndiff.numpy_mask import dense_mask_shape, fill_mask
 from attndiff.settings import Settings
 from attndiff.visibility import is_padded
 
@@ -74,7 +75,7 @@ class GroupQueryAttention(Adapter):
         size = 0 if is_step else 2 * call.buffers["k"].span_bytes
         if has_bias(call):
             size += 4 * math.prod(dense_mask_shape(call, "alibi_slopes" in call.buffers))
-        require_host_memory(size, "the cache's copy and the bias")
+        require_memory(size, "the cache's copy and the bias")
         attributes = attributes_of(call)
 
         def run(call: Call) -> None:

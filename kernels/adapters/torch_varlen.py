@@ -7,12 +7,13 @@ import math
 from typing import Any
 
 import torch
-from torch import Tensor
+from flash_conventions import our_lse
 
 from attndiff.abi import Format
 from attndiff.adapter import Adapter, Plan, read_choices
-from attndiff.call import Call
+from attndiff.call import Call, is_usual_scale
 from attndiff.errors import UnsupportedError
+from attndiff.query_rows import QueryRows, even_sums, longest_query
 from attndiff.settings import Settings
 from attndiff.torch_arrays import TorchArrays
 from attndiff.torch_backends import ROCM_CHOICES, choose_rocm_library, repeat_heads
@@ -78,61 +79,29 @@ class Varlen(Adapter):
                 k, v = views["k"], views["v"]
                 if repeats:
                     k, v = repeat_heads(k, heads), repeat_heads(v, heads)
-                max_q_len = call.integers.get("max_q_len", views["q"].shape[2])
-                queries = PackedQueries(views, max_q_len)
+                rows = QueryRows(call, views, trim=False)
                 lengths = {keyword: views[name] for keyword, name in _length_keywords(call).items()}
+                k_starts = views.get("cu_seqlens_kv", even_sums(len(k), k.shape[2], k.device))
+                longest_keys = call.integers.get("max_kv_len", k.shape[2])
+                k, v = k.transpose(1, 2), v.transpose(1, 2)
                 result = kernel(
-                    queries.packed,
-                    *(x.transpose(1, 2) if is_pool else _tokens(x) for x in (k, v)),
-                    queries.edges,
-                    None if is_pool else views.get("cu_seqlens_kv", _even_edges(k)),
-                    max_q_len,
-                    call.integers.get("max_kv_len", k.shape[2]),
+                    rows.q,
+                    *((k, v) if is_pool else (k.flatten(0, 1), v.flatten(0, 1))),
+                    rows.starts,
+                    None if is_pool else k_starts,
+                    longest_query(call),
+                    longest_keys,
                     **options,
                     **lengths,
                 )
                 if "lse" in views:
                     result, lse = result
-                    # Flash attention marks a row that sees no key with +inf.
-                    lse = lse.masked_fill(lse == torch.inf, -torch.inf)
-                    self.arrays.store(queries.unpacked(lse.T), views["lse"], "varlen_attn()")
-                self.arrays.store(queries.unpacked(result), views["out"], "varlen_attn()")
+                    rows.store("lse", our_lse(lse).T)
+                rows.store("out", result)
 
         grouping = "KV heads repeated" if repeats else "enable_gqa" * ("enable_gqa" in options)
         parts = ("varlen", self._library, *_length_keywords(call), grouping)
         return Plan(run, ", ".join(filter(None, (*parts, compile_label(self._compile)))))
-
-
-class PackedQueries:
-    """Q as [tokens, heads, head_dim], and the way back. Only right-padded queries are moved."""
-
-    def __init__(self, views: dict[str, Tensor], max_q_len: int) -> None:
-        q = views["q"]
-        self._shape = (q.shape[0], q.shape[2])
-        self._places: Tensor | None = None
-        self.packed = _tokens(q)
-        self.edges = views.get("cu_seqlens_q", _even_edges(q))
-        if (lengths := views.get("q_lens")) is not None:
-            self.edges = torch.nn.functional.pad(lengths.cumsum(0, dtype=torch.int32), (1, 0))
-            is_padding = torch.arange(q.shape[2], device=q.device) >= lengths[:, None]
-            order = is_padding.flatten().byte().argsort(stable=True)
-            # Some padding stays at the end, since the number of tokens is not known on the host.
-            self.packed = self.packed[order[: q.shape[0] * max_q_len]]
-            self._places = order.argsort().clamp(max=len(self.packed) - 1)
-
-    def unpacked(self, rows: Tensor) -> Tensor:
-        """From [tokens, heads, ...] to [batch, heads, q slots, ...]."""
-        rows = rows if self._places is None else rows[self._places]
-        return rows.reshape(*self._shape, *rows.shape[1:]).transpose(1, 2)
-
-
-def _tokens(x: Tensor) -> Tensor:
-    """A view, unless the batch holds several sequences that do not follow each other in memory."""
-    return x.transpose(1, 2).flatten(0, 1)
-
-
-def _even_edges(x: Tensor) -> Tensor:
-    return torch.arange(x.shape[0] + 1, dtype=torch.int32, device=x.device) * x.shape[2]
 
 
 def _length_keywords(call: Call) -> dict[str, str]:
@@ -150,8 +119,7 @@ def _options(call: Call) -> dict[str, Any]:
         options["is_causal"] = True
     elif (left, right) != (OPEN, OPEN):
         options["window_size"] = (left, right)
-    is_usual = math.isclose(call.reals["scale"], q.shape[3] ** -0.5, rel_tol=2**-24)
-    if "scale" in KEYWORDS or not is_usual:
+    if "scale" in KEYWORDS or not is_usual_scale(call.reals["scale"], q.shape[3]):
         options["scale"] = call.reals["scale"]
     if q.shape[1] != k.shape[1] and "enable_gqa" in KEYWORDS:
         options["enable_gqa"] = True

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import math
 from dataclasses import dataclass
 
 from attndiff import abi
@@ -52,6 +53,11 @@ class Call:
     reals: dict[str, float]
     buffers: dict[str, Buffer]
     stream: int = 0  # 0 is the default stream
+
+
+def is_usual_scale(scale: float, head_dim: int) -> bool:
+    """Whether it is 1/sqrt(head_dim), which may have been rounded to fp32."""
+    return math.isclose(scale, head_dim**-0.5, rel_tol=2**-24)
 
 
 def read_call(raw: abi.Call) -> Call:

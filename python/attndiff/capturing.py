@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,6 +10,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Callable
 from unittest import mock
+
+from attndiff.call import is_usual_scale
 
 Axes = dict[str, object]
 
@@ -115,7 +116,7 @@ def _axes_of(name: str, module: Any, q: Any, k: Any, mask: Any, options: dict[st
         )
     axes: Axes = {"q_len": ["same" if q_len == kv_len else q_len, 1], "causal": causal}
     scale = options.get("scaling")
-    if scale is not None and not math.isclose(scale, q.shape[3] ** -0.5, rel_tol=2**-24):
+    if scale is not None and not is_usual_scale(scale, q.shape[3]):
         axes["scale"] = float(scale)
     if window:
         axes["window"] = int(window)

@@ -1,10 +1,16 @@
-"""How much more host memory this process may take."""
+"""How much more host memory this process may take, and the refusal of a case that needs more."""
 
 from __future__ import annotations
 
 import resource
 import sys
 from pathlib import Path
+from typing import Callable
+
+from attndiff.errors import TooLargeError
+
+# Asking how much memory is free costs more than a small case does.
+_SMALL_BYTES = 32 << 20
 
 
 def free_host_bytes() -> int:
@@ -14,6 +20,16 @@ def free_host_bytes() -> int:
     if limit != resource.RLIM_INFINITY:
         free = min(free, limit - _read_size("/proc/self/status", "VmData", if_absent=0))
     return max(free, 0)
+
+
+def require_memory(
+    size: int, purpose: str, place: str = "host", free_bytes: Callable[[], int] = free_host_bytes
+) -> None:
+    if size > _SMALL_BYTES and size > (free := free_bytes()):
+        raise TooLargeError(
+            f"needs about {size / 2**30:.2f} GiB of {place} memory for {purpose}, "
+            f"and {free / 2**30:.2f} GiB is free"
+        )
 
 
 def _read_size(path: str, field: str, if_absent: int) -> int:

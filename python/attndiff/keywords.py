@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Collection
 from typing import Any
 
 from attndiff.abi import Format
-from attndiff.call import Call
+from attndiff.call import Call, is_usual_scale
 from attndiff.errors import UnsupportedError
 from attndiff.signature import Signature
 
@@ -81,8 +80,7 @@ def _implied(call: Call) -> set[str]:
         implied.add("own_stream")
     if "k_scale" in call.buffers:
         implied.add("kv_format")
-    # The tolerance admits a default that has been rounded to fp32.
-    if math.isclose(call.reals["scale"], call.buffers["q"].shape[-1] ** -0.5, rel_tol=2**-24):
+    if is_usual_scale(call.reals["scale"], call.buffers["q"].shape[-1]):
         implied.add("scale")
     return implied
 

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 
 from attndiff.abi import Format
 from attndiff.call import Call
-from attndiff.errors import TooLargeError
-from attndiff.host_memory import free_host_bytes
 from attndiff.numpy_arrays import stored_exactly, values_of, view_of
+from attndiff.visibility import has_lengths
 
 # The names that a dense mask can stand for.
 MASK_NAMES = (
@@ -37,27 +36,15 @@ class _Slots:
         return (self.index >= 0) & (self.index < self.length)
 
 
-def is_ragged(call: Call) -> bool:
-    return "kv_lens" in call.buffers or "cu_seqlens_kv" in call.buffers
-
-
 def dense_mask_shape(call: Call, by_head: bool) -> tuple[int, int, int, int]:
     batch, heads, q_slots, _ = call.buffers["q"].shape
     given = call.buffers["mask"].shape if "mask" in call.buffers else (1, 1)
     return (
-        batch if is_ragged(call) else given[0],
+        batch if has_lengths(call) else given[0],
         heads if by_head else given[1],
         q_slots,
         call.buffers["k"].shape[2],
     )
-
-
-def require_host_memory(size: int, purpose: str) -> None:
-    if size > 32 << 20 and size > (free := free_host_bytes()):
-        raise TooLargeError(
-            f"needs about {size / 2**30:.2f} GiB of host memory for {purpose}, "
-            f"and {free / 2**30:.2f} GiB is free"
-        )
 
 
 def fill_mask(mask: NDArray[Any], stored: Format, call: Call, slopes: NDArray[Any] | None) -> None:

@@ -45,7 +45,7 @@ class QueryRows:
             self.starts = even_sums(batch, slots, device)
         else:
             self.starts = prefix_sums(views["q_lens"])
-            count = int(self.starts[-1]) if trim else batch * slots
+            count = int(self.starts[-1]) if trim else batch * longest_query(call)
             row = torch.arange(count, device=device)
             sequence = torch.searchsorted(self.starts[1:-1], row, right=True)
             slot = (row - self.starts[sequence]).clamp(max=slots - 1)

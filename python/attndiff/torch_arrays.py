@@ -14,8 +14,8 @@ import torch
 from attndiff.abi import Access, Format, Memory
 from attndiff.arrays import FP8_TYPE_NAMES, MODIFIED_INPUT, Arrays, check_output, wrong_type
 from attndiff.call import Buffer, Call
-from attndiff.errors import TooLargeError, UnsupportedError, UsageError
-from attndiff.host_memory import free_host_bytes
+from attndiff.errors import UnsupportedError, UsageError
+from attndiff.host_memory import free_host_bytes, require_memory
 from attndiff.settings import Settings
 from attndiff.torch_compile import lift_recompile_limits
 from attndiff.torch_modes import Spans, StagedMode, on_workers_stream
@@ -33,8 +33,6 @@ _TYPE_NAMES = {
 
 # Several workers share a GPU, but emptying the cache after every small case would be slow.
 _CACHE_LIMIT_BYTES = 512 << 20
-# Asking how much memory is free costs more than a small case does.
-_SMALL_BYTES = 32 << 20
 
 
 class TorchArrays(Arrays):
@@ -101,11 +99,7 @@ class TorchArrays(Arrays):
         if self.gpu is not None:
             copies = 2 if "own_stream" in call.integers else 1
             size += copies * sum(buffer.span_bytes for buffer in call.buffers.values())
-        if size > _SMALL_BYTES and size > (free := self._free_bytes()):
-            raise TooLargeError(
-                f"needs about {size / 2**30:.2f} GiB of {'GPU' if self.on_gpu else 'host'} "
-                f"memory for {purpose}, and {free / 2**30:.2f} GiB is free"
-            )
+        require_memory(size, purpose, "GPU" if self.on_gpu else "host", self._free_bytes)
 
     def tidy(self) -> None:
         if self.on_gpu and torch.cuda.memory_reserved() > _CACHE_LIMIT_BYTES:

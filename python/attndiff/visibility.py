@@ -9,6 +9,11 @@ def is_padded(call: Call) -> bool:
     return "kv_lens" in call.buffers
 
 
+def has_lengths(call: Call) -> bool:
+    """Whether it is padded, paged or packed."""
+    return is_padded(call) or "cu_seqlens_kv" in call.buffers
+
+
 def is_top_left(call: Call) -> bool:
     """Whether the first query of a dense call lines up with the first key."""
     return "top_left" in call.integers or call.buffers["q"].shape[2] == call.buffers["k"].shape[2]
