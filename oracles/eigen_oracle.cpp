@@ -12,7 +12,7 @@ namespace attndiff {
 namespace {
 
 /// Rows whose scores are held at once.
-constexpr int64_t kRowsInStrip = 48;
+constexpr int64_t kRowsInStrip = 24;
 constexpr double kHidden = -std::numeric_limits<double>::infinity();
 
 /// Turns scaled dot products into logits: the cap, then ALiBi, then the mask.

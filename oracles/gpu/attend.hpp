@@ -46,6 +46,8 @@ __device__ __forceinline__ void store_partials(const Batch& batch, const RowTile
   ATTNDIFF_UNROLL
   for (int r = 0; r < fp64::kRows; ++r) {
     RowSums& row = sums[r];
+    for (int bits = 1; bits < fp64::kParts; bits *= 2)
+      row.max_weight = fmax(row.max_weight, fp64::from_other_part(row.max_weight, bits));
     row.weights = summed_over_parts(row.weights);
     row.squared_weights = summed_over_parts(row.squared_weights);
     row.squared_weighted_values = summed_over_parts(row.squared_weighted_values);
@@ -104,7 +106,9 @@ __global__ void __launch_bounds__(kLanesInTile, (resident_blocks(ValueSlabs, IsP
   if (blockIdx.z > 0 && pass == Pass::census_with_octaves) pass = Pass::census;
 
   const QuerySlab* queries = batch.queries_of(blockIdx.x, team);
-  const int first_value_slab = batch.key_slabs + static_cast<int>(blockIdx.z) * ValueSlabs;
+  // A plain batch with one slab of V has one of K, and the loop over those then costs nothing.
+  const int key_slabs = IsPlain && ValueSlabs == 1 ? 1 : batch.key_slabs;
+  const int first_value_slab = key_slabs + static_cast<int>(blockIdx.z) * ValueSlabs;
   const Slab* step = batch.step_of(batch.heads[task.head], keys.first);
   SlabStream stream(shared_slabs, keys.count() > 0 ? step : nullptr);
   auto& sums = reinterpret_cast<RowSums(*)[fp64::kRows]>(shared_sums)[thread];
@@ -116,9 +120,9 @@ __global__ void __launch_bounds__(kLanesInTile, (resident_blocks(ValueSlabs, IsP
     StepScores scores = {};
     const Slab* slab = nullptr;
     ATTNDIFF_KEEP_LOOP
-    for (int s = 0; s < batch.key_slabs; ++s) {
+    for (int s = 0; s < key_slabs; ++s) {
       const fp64::Strip first_strip = fp64::load_strip(queries[s].strips[0], lane);
-      slab = &stream.take(step + (s + 1 < batch.key_slabs ? s + 1 : first_value_slab));
+      slab = &stream.take(step + (s + 1 < key_slabs ? s + 1 : first_value_slab));
       ATTNDIFF_UNROLL
       for (int c = 0; c < kChannelBlocks; ++c) {
         const fp64::Strip strip =
@@ -134,7 +138,7 @@ __global__ void __launch_bounds__(kLanesInTile, (resident_blocks(ValueSlabs, IsP
     if (masks || may_need_bounding(scores, lane, sums)) bound_scores(scores, lane, sums, outputs);
     weigh_scores(scores, *slab, table, lane, sums);
 
-    const Slab* next_step = step + batch.key_slabs + batch.value_slabs;
+    const Slab* next_step = step + key_slabs + batch.value_slabs;
     ATTNDIFF_UNROLL
     for (int s = 0; s < ValueSlabs; ++s) {
       const Slab* after_last = done + kKeysInStep < key_count ? next_step : nullptr;

@@ -57,7 +57,7 @@ struct RowSums {
   static constexpr double kLowestTop = -0x1p44;
 
   double top = kLowestTop;
-  double max_score = -std::numeric_limits<double>::infinity();
+  double max_weight = 0;  // to 20 bits, which is plenty for a budget
   double weights = 0;
   double squared_weights = 0;
   double squared_weighted_values = 0;
@@ -72,6 +72,7 @@ struct RowSums {
   __device__ double raise_top_to(double other) {
     const double factor = factor_for(other);
     top = other;
+    max_weight *= factor;
     weights *= factor;
     squared_weights *= factor * factor;
     squared_weighted_values *= factor * factor;
@@ -83,7 +84,7 @@ struct RowSums {
   __device__ void merge(RowSums other) {
     raise_top_to(fmax(top, other.top));
     other.raise_top_to(top);
-    max_score = fmax(max_score, other.max_score);
+    max_weight = fmax(max_weight, other.max_weight);
     weights += other.weights;
     squared_weights += other.squared_weights;
     squared_weighted_values += other.squared_weighted_values;
@@ -95,7 +96,8 @@ struct RowSums {
 /// Every pointer is the device's. Rows are numbered as in the tiles.
 struct Batch {
   ProblemView problem;
-  /// Nothing changes a score but the scale, which Q then carries along with log2(e).
+  /// Whether a quick kernel takes it. Then nothing changes a score but the scale, which Q carries
+  /// along with log2(e).
   bool is_plain = true;
   int32_t key_slabs = 0;
   int32_t value_slabs = 0;

@@ -22,7 +22,7 @@ struct SharedRow {
       sums.merge(batch.partial_sums[batch.partial_index(split, number)]);
   }
 
-  __device__ bool sees_a_key() const { return sums.max_score > RowSums::kLowestTop; }
+  __device__ bool sees_a_key() const { return sums.top > RowSums::kLowestTop; }
 
   __device__ double weighted_values(const Batch& batch, int64_t c) const {
     if (batch.splits == 1)
@@ -94,7 +94,7 @@ struct FinishRows {
              .output_norm = output_norm,
              .spread = sqrt(sums.squared_weighted_values) * top_weight,
              .weight_norm = sqrt(sums.squared_weights) * top_weight,
-             .max_weight = exp2(sums.max_score - sums.top) * top_weight,
+             .max_weight = sums.max_weight * top_weight,
              .sink_share = exp2(sink * log2e - top) / total,
              .log_sum_exp = top * ln2 + log(total),
              .query_norm = stats.query_norm,

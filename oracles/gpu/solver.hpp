@@ -37,9 +37,11 @@ class Solver {
   void solve(const ProblemView& problem, std::span<const RowTile> tiles, bool with_octaves,
              Batch batch) {
     const bool needs_census = with_octaves || problem.has_tensor_mask();
-    batch.is_plain = !needs_census && problem.softcap == 0 && problem.alibi_slopes.empty();
     batch.key_slabs = slabs_for(problem.head_dim);
     batch.value_slabs = slabs_for(problem.v_head_dim);
+    const bool has_kernel = batch.key_slabs + batch.value_slabs == 2 || batch.value_slabs % 2 == 0;
+    batch.is_plain =
+        has_kernel && !needs_census && problem.softcap == 0 && problem.alibi_slopes.empty();
     const int64_t vector_bytes =
         sizeof(double) * kChannelsInSlab * (batch.key_slabs + 2 * batch.value_slabs);
     while (!tiles.empty()) {

@@ -28,7 +28,7 @@ __device__ __forceinline__ float rough(double value) {
   return __builtin_bit_cast(float, __builtin_bit_cast(DoubleWords, value).high);
 }
 
-/// False only if no finite score reaches its row's maximum or its floor, as in most steps. It takes
+/// False only if no finite score reaches its row's top or its floor, as in most steps. It takes
 /// no fp64 operation for each score.
 __device__ __forceinline__ bool may_need_bounding(StepScores& scores, int lane,
                                                   const RowSums (&sums)[fp64::kRows]) {
@@ -41,8 +41,7 @@ __device__ __forceinline__ bool may_need_bounding(StepScores& scores, int lane,
       most = fmaxf(most, rough(score));
       least = fminf(least, rough(score));
     });
-    inside =
-        inside && most < rough(sums[r].max_score) && least > rough(sums[r].top + kLowestOctave);
+    inside = inside && most < rough(sums[r].top) && least > rough(sums[r].top + kLowestOctave);
   }
   return __any(inside ? 0 : 1) != 0;
 }
@@ -54,7 +53,7 @@ __device__ __forceinline__ void bound_scores(StepScores& scores, int lane,
                                              fp64::Strip (&outputs)[Strips]) {
   ATTNDIFF_UNROLL
   for (int r = 0; r < fp64::kRows; ++r) {
-    double& most = sums[r].max_score;
+    double most = sums[r].top;
     for_each_score(scores, lane, r, [&](double score, int) { most = score > most ? score : most; });
     ATTNDIFF_UNROLL
     for (int bits = 1; bits < fp64::kParts; bits *= 2) {
@@ -82,9 +81,11 @@ __device__ __forceinline__ void weigh_scores(StepScores& scores, const Slab& sla
   ATTNDIFF_UNROLL
   for (int r = 0; r < fp64::kRows; ++r) {
     RowSums row = sums[r];
+    uint32_t most = __builtin_bit_cast(DoubleWords, row.max_weight).high;
     for_each_score(scores, lane, r, [&](double& score, int key) {
       const double weight = exp2_below(score, row.top, table);
       const fp64::Pack<2> norms = slab.norms[Slab::norm_index(key)];
+      most = std::max(most, __builtin_bit_cast(DoubleWords, weight).high);
       row.weights += weight;
       row.squared_weights += weight * weight;
       row.squared_weighted_values += weight * weight * norms.at[1];
@@ -92,6 +93,7 @@ __device__ __forceinline__ void weigh_scores(StepScores& scores, const Slab& sla
       row.weighted_abs_scores += weight * fabs(score);
       score = weight;
     });
+    row.max_weight = __builtin_bit_cast(double, (DoubleWords{0, most}));
     sums[r] = row;
   }
 }

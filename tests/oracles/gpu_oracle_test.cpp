@@ -60,12 +60,12 @@ void check_against_eigen(OracleModule& oracle, const std::string& text, bool wit
       same = same && std::abs(output[c] - truth.output(i)[c]) <=
                          1e-11 * (expected.output_norm + expected.spread);
     for (const auto field :
-         {&RowStats::output_norm, &RowStats::spread, &RowStats::weight_norm, &RowStats::max_weight,
-          &RowStats::sink_share, &RowStats::log_sum_exp, &RowStats::query_norm,
-          &RowStats::query_max, &RowStats::mean_key_norm, &RowStats::mean_abs_score,
-          &RowStats::value_norm, &RowStats::value_sum_norm, &RowStats::alibi_slope,
-          &RowStats::top_weight})
+         {&RowStats::output_norm, &RowStats::spread, &RowStats::weight_norm, &RowStats::sink_share,
+          &RowStats::log_sum_exp, &RowStats::query_norm, &RowStats::query_max,
+          &RowStats::mean_key_norm, &RowStats::mean_abs_score, &RowStats::value_norm,
+          &RowStats::value_sum_norm, &RowStats::alibi_slope, &RowStats::top_weight})
       same = same && gap_between(stats.*field, expected.*field) < 1e-9;
+    same = same && gap_between(stats.max_weight, expected.max_weight) < 0x1p-19;
     rows_that_differ += same ? 0 : 1;
   }
   CHECK(rows_that_differ == 0);
