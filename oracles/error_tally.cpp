@@ -15,17 +15,6 @@ std::string RowSpan::place_text() const {
          part(", head ", ", heads ", &RowId::head) + part(", query ", ", queries ", &RowId::query);
 }
 
-void ErrorTally::add(const RowId& row, std::span<const float> actual, std::span<const double> truth,
-                     const RowBudget& budget) {
-  double errors = 0;
-  double squares = 0;
-  for (size_t c = 0; c < truth.size(); ++c) {
-    errors += (actual[c] - truth[c]) * (actual[c] - truth[c]);
-    squares += truth[c] * truth[c];
-  }
-  add_squares(row, errors, squares, budget);
-}
-
 void ErrorTally::judge(const Problem& problem, const RowId& row, std::span<const float> actual,
                        std::span<const double> truth, RowStats stats, const Method& method) {
   const float* lse = actual.size() > truth.size() ? &actual.back() : nullptr;

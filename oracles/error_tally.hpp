@@ -35,6 +35,12 @@ struct RowSpan {
   std::string place_text() const;
 };
 
+/// Infinite unless both are finite, so that a fault in the truth or its budget passes no row.
+ATTNDIFF_HOST_DEVICE inline double share_of(double error, double budget) {
+  return std::isfinite(error) && std::isfinite(budget) ? error / budget
+                                                       : std::numeric_limits<double>::infinity();
+}
+
 /// The errors of a set of rows. A row that is not finite errs infinitely.
 struct ErrorTally {
   int64_t rows = 0;
@@ -47,10 +53,9 @@ struct ErrorTally {
   RowSpan over_budget;
   double lse_ratio =
       -1;  // the worst log-sum-exp's error over its budget; negative if none was checked
+  RowId worst_lse_row;
   RowSpan lse_over_budget;
 
-  void add(const RowId& row, std::span<const float> actual, std::span<const double> truth,
-           const RowBudget& budget);
   /// With the log-sum-exp, at which `actual` ends if it is longer than `truth`. A row that holds a
   /// NaN by right is counted, and has no error but in the channels that a NaN in V spares.
   void judge(const Problem& problem, const RowId& row, std::span<const float> actual,
@@ -65,8 +70,8 @@ struct ErrorTally {
     const double error = std::sqrt(one.squared_error);
     one.rows = 1;
     one.worst_row = row;
-    one.budget_ratio = error / budget.rounding;
-    one.drift_ratio = error / (budget.rounding + budget.drift);
+    one.budget_ratio = share_of(error, budget.rounding);
+    one.drift_ratio = share_of(error, budget.rounding + budget.drift);
     // A true row that the dtype cannot hold has no meaningful relative error, unless it is wrong.
     const double norm = std::sqrt(of_truth);
     if (norm > budget.floor || one.budget_ratio > 1)
@@ -77,10 +82,12 @@ struct ErrorTally {
 
   ATTNDIFF_HOST_DEVICE void add_lse(const RowId& row, float actual, double truth,
                                     const RowBudget& budget) {
-    const double error = actual == truth ? 0 : std::fabs(actual - truth);
-    const double ratio =
-        std::isnan(error) ? std::numeric_limits<double>::infinity() : error / budget.lse;
-    lse_ratio = std::max(lse_ratio, ratio);
+    // A row that sees no key has minus infinity.
+    const double ratio = share_of(actual == truth ? 0 : std::fabs(actual - truth), budget.lse);
+    if (ratio > lse_ratio) {
+      lse_ratio = ratio;
+      worst_lse_row = row;
+    }
     if (ratio > 1) lse_over_budget.add(row);
   }
 
@@ -95,7 +102,10 @@ struct ErrorTally {
     drift_ratio = std::max(drift_ratio, other.drift_ratio);
     worst_row_rel_l2 = std::max(worst_row_rel_l2, other.worst_row_rel_l2);
     over_budget.merge(other.over_budget);
-    lse_ratio = std::max(lse_ratio, other.lse_ratio);
+    if (other.lse_ratio > lse_ratio) {
+      lse_ratio = other.lse_ratio;
+      worst_lse_row = other.worst_lse_row;
+    }
     lse_over_budget.merge(other.lse_over_budget);
   }
 };

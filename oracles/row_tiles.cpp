@@ -48,7 +48,13 @@ std::vector<RowTile> tiles_holding(const Problem& problem, std::span<const RowId
 std::vector<RowTile> sample_tiles(const Problem& problem, int64_t rows) {
   if (rows >= problem.row_count()) return all_tiles(problem);
   std::vector<RowId> held = audit_rows(problem);
-  for (const int64_t count : {rows / kRowsInTile, kLeastSampledRows}) {
+  // A decode's tiles are far from full.
+  int64_t tiles = 0;
+  for (const SequenceLengths& lengths : problem.sequences)
+    tiles += (lengths.q * problem.group() + kRowsInTile - 1) / kRowsInTile * problem.kv_heads;
+  const double share = static_cast<double>(rows) / static_cast<double>(problem.row_count());
+  for (const int64_t count :
+       {static_cast<int64_t>(share * static_cast<double>(tiles)), kLeastSampledRows}) {
     const std::vector<RowId> sample = sample_rows(problem, count);
     held.insert(held.end(), sample.begin(), sample.end());
   }

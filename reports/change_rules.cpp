@@ -52,6 +52,9 @@ std::optional<std::string> lost_coverage(const Result& before, const Result* aft
       before.verdict == Verdict::pass && after->verdict == Verdict::inconclusive;
   if (turned_blind || !after->was_tested()) return step_text(before, *after);
   if (before.device == "gpu" && after->device == "cpu") return "ran on the GPU, now on the CPU";
+  if (before.measured && before.measured->reruns_equal.has_value() && after->has_right_output() &&
+      !after->measured->reruns_equal.has_value())
+    return "had its reruns and invariants checked, and now ran with --repeat 0";
   return std::nullopt;
 }
 

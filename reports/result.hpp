@@ -19,6 +19,8 @@ struct CheckOutcome {
 inline constexpr const char* kEigenOracle = "eigen";
 inline constexpr const char* kClosedFormOracle = "closed-form";
 inline constexpr const char* kGpuOracle = "gpu";
+/// The GPU oracle should have, but it had been given up or lacked the memory.
+inline constexpr const char* kEigenInPlaceOfGpu = "eigen-fallback";
 
 /// What is known of a case that gave an output.
 struct Measurement {
@@ -34,7 +36,7 @@ struct Measurement {
   double wall_seconds = 0;
   double cpu_seconds = 0;
   double device_seconds = 0;
-  /// The quickest that judged any of its calls. Empty in a result stored without it.
+  /// Which judged it. Empty in a result stored without it.
   std::string oracle = kEigenOracle;
 };
 

@@ -58,6 +58,8 @@ void Summary::add(const Result& result) {
   if (const std::optional<Measurement>& measured = result.measured) {
     tally->budget_ratio = std::max(tally->budget_ratio, measured->errors.budget_ratio);
     tally->rel_l2 = std::max(tally->rel_l2, measured->errors.rel_l2());
+    tally->fallbacks += measured->oracle == kEigenInPlaceOfGpu ? 1 : 0;
+    tally->called_once += measured->reruns_equal.has_value() ? 0 : 1;
     tally->sampled += measured->errors.rows < measured->rows_total ? 1 : 0;
     tally->reruns.equal += measured->reruns_equal == true ? 1 : 0;
     tally->reruns.compared += measured->reruns_equal.has_value() ? 1 : 0;
@@ -180,8 +182,12 @@ std::string Summary::bit_table(const BitEquality& bits) const {
 std::string Summary::notes_text() const {
   std::string text;
   int64_t sampled = 0;
+  int64_t fallbacks = 0;
+  int64_t called_once = 0;
   for (const Tally& tally : tallies_) {
     sampled += tally.sampled;
+    fallbacks += tally.fallbacks;
+    called_once += tally.called_once;
     for (const auto& [name, count] : tally.unpromised_changes) {
       text +=
           fmt::format("{} does not promise `{}`, and its bits changed in {}\n",
@@ -194,6 +200,12 @@ std::string Summary::notes_text() const {
   if (sampled > 0)
     text += "In " + counted(sampled, "result") +
             " the budget was checked on a sample of rows; --rows all checks each.\n";
+  if (called_once > 0)
+    text += "With --repeat 0, " + counted(called_once, "result") +
+            " had no rerun and no check of padding, page order or independence.\n";
+  if (fallbacks > 0)
+    text += "WARNING: Eigen judged " + counted(fallbacks, "result") +
+            " in place of the GPU oracle, which was given up or lacked memory; see workers.log.\n";
   return text;
 }
 

@@ -39,6 +39,8 @@ class Summary {
     std::array<int64_t, kVerdictCount> verdicts{};
     int64_t results = 0;
     int64_t tested = 0;
+    int64_t fallbacks = 0;  // results that Eigen judged in place of the GPU oracle
+    int64_t called_once = 0;
     int64_t sampled = 0;  // results in which not every row was checked
     double budget_ratio = 0;
     double rel_l2 = 0;

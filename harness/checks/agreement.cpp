@@ -25,12 +25,12 @@ bool rows_agree(const Problem& problem, const Method& method, TrueRow authority,
          std::abs(other_budget.lse - budget.lse) <= kAgreement * budget.lse;
 }
 
-bool tallies_agree(const ErrorTally& some, const ErrorTally& all, bool holds_worst) {
-  const auto at_most = [](double ratio, double other) {
-    return ratio <= other + 2 * kAgreement * (1 + std::abs(other));
-  };
-  return at_most(some.budget_ratio, all.budget_ratio) && at_most(some.lse_ratio, all.lse_ratio) &&
-         (!holds_worst || at_most(all.budget_ratio, some.budget_ratio));
+bool exceeds(double ratio, double other) {
+  return !(ratio <= other + 2 * kAgreement * (1 + std::abs(other)));
+}
+
+bool is_no_worse(const ErrorTally& some, const ErrorTally& all) {
+  return !exceeds(some.budget_ratio, all.budget_ratio) && !exceeds(some.lse_ratio, all.lse_ratio);
 }
 
 std::string row_text(const RowId& row) {

@@ -16,8 +16,11 @@ struct TrueRow {
 bool rows_agree(const Problem& problem, const Method& method, TrueRow authority, TrueRow other);
 
 /// `some` are rows of `all` that were judged again. None of them may be worse than the worst of
-/// `all`, and if that row is among them it must be as bad.
-bool tallies_agree(const ErrorTally& some, const ErrorTally& all, bool holds_worst);
+/// `all`.
+bool is_no_worse(const ErrorTally& some, const ErrorTally& all);
+
+/// Whether a ratio to a budget is above another by more than two oracles may differ.
+bool exceeds(double ratio, double other);
 
 /// "sequence 0, head 3, query 521"
 std::string row_text(const RowId& row);

@@ -12,6 +12,7 @@ void Evidence::add(int64_t rows, const RunReply& reply, const ErrorTally& errors
     stage_of_fault = stage;
   for (const WorkerCheck& check : reply.checks) add_check(check);
   if (guard_damage.empty()) guard_damage = reply.guard_damage;
+  if (!reply.rerun_equal) measured.reruns_equal = false;
   if (rows == 0) return;
   measured.errors.merge(errors);
   measured.rows_total += rows;
@@ -19,7 +20,6 @@ void Evidence::add(int64_t rows, const RunReply& reply, const ErrorTally& errors
   // How many calls a case takes can depend on its other sequences.
   if (measured.first_sequence_hash == 0)
     measured.first_sequence_hash = reply.scan.first_sequence_hash;
-  measured.reruns_equal = measured.reruns_equal == true && reply.rerun_equal;
   measured.path = reply.path;
   measured.splits = reply.splits;
   measured.wall_seconds = reply.timing.wall_seconds;

@@ -23,7 +23,7 @@ struct Evidence {
   /// The first whose output was wrong.
   std::string stage_of_fault;
 
-  /// `rows` is how many the call's output has.
+  /// `rows` is how many the call's output has. With none, only the worker's own checks count.
   void add(int64_t rows, const RunReply& reply, const ErrorTally& errors);
   void add_check(const WorkerCheck& check);
 };

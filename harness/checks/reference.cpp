@@ -65,7 +65,8 @@ ErrorTally Reference::judge(const RunReply& reply, const Method& method, bool wi
     const Truth authority = eigen_oracle(problem_, {&all.worst_row, 1});
     audit_closed_form(all.worst_row, authority.output(0), authority.stats[0]);
   }
-  if (!tallies_agree(tally, all, true) || all.rows != problem_.row_count())
+  if (!is_no_worse(tally, all) || exceeds(all.budget_ratio, tally.budget_ratio) ||
+      all.rows != problem_.row_count())
     disagree("a worker's screening", tally.worst_row);
   return all;
 }

@@ -53,8 +53,9 @@ void add_sweep_flags(CLI::App& command, Arguments& arguments) {
             "Rows of each case that the oracle checks (auto)");
   add_value(command, "--oracle", arguments.oracle, "auto|eigen|gpu",
             "Which fp64 oracle judges dense cases (auto: the GPU's, for large ones)");
-  add_value(command, "--repeat", arguments.repeat, "N",
-            "Reruns of each call, to hunt rare races; 0 makes one call and compares no bits (1)");
+  add_value(
+      command, "--repeat", arguments.repeat, "N",
+      "Reruns of each call, to hunt rare races; 0 also skips the padding and other invariants (1)");
   add_value(command, "--max-rel-l2", arguments.max_rel_l2, "NUMBER",
             "Also fail above this relative L2");
   add_repeatable(command, "--fail-on", arguments.fail_on, "VERDICTS",

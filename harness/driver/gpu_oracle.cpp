@@ -27,18 +27,19 @@ void GpuOracle::dismiss() {
   if (worker_) worker_->dismiss();
 }
 
-int64_t GpuOracle::rows_for(const Problem& problem, bool output_is_from_gpu) {
+bool GpuOracle::suits(const Problem& problem, bool output_is_from_gpu) const {
   const int64_t rows = problem.row_count();
   // A count from --rows is met exactly, which whole tiles cannot do.
-  if (settings_.oracle == OracleChoice::eigen || rows == 0 || problem.has_closed_form() ||
-      settings_.rows.value_or(kAllRows) < rows)
-    return 0;
+  if (rows == 0 || problem.has_closed_form() || settings_.rows.value_or(kAllRows) < rows)
+    return false;
+  if (settings_.oracle != OracleChoice::automatic) return settings_.oracle == OracleChoice::gpu;
   // An implementation on the CPU gets the same verdicts whether or not the machine has a GPU.
-  if (settings_.oracle == OracleChoice::automatic &&
-      (!has_gpu_ || !output_is_from_gpu || is_quick_on_host(problem)))
-    return 0;
-  if (!is_ready()) return 0;
-  return settings_.rows ? rows : affordable_rows_on_gpu(problem, has_matrix_instructions_);
+  return has_gpu_ && output_is_from_gpu && !is_quick_on_host(problem);
+}
+
+int64_t GpuOracle::rows_for(const Problem& problem) const {
+  return settings_.rows ? problem.row_count()
+                        : affordable_rows_on_gpu(problem, has_matrix_instructions_);
 }
 
 bool GpuOracle::is_ready() {
@@ -65,7 +66,11 @@ std::optional<OracleReply> GpuOracle::ask(const Message& request) {
     auto reply = worker_->ask<OracleReply>(
         request, settings_.rows ? kEveryRowLimit : settings_.load_limit() * settings_.lane.on_host);
     if (reply.problem.empty()) return reply;
-    if (!reply.out_of_memory) give_up("failed: " + reply.problem);
+    if (!reply.out_of_memory) {
+      give_up("failed: " + reply.problem);
+    } else if (log_) {
+      log_("the GPU oracle lacks the memory for a case: " + reply.problem + "\n");
+    }
   } catch (const WorkerLost& lost) {
     give_up(std::string("failed: ") + lost.what());
   }

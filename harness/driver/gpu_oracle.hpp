@@ -17,12 +17,14 @@ class GpuOracle {
   GpuOracle& operator=(const GpuOracle&) = delete;
   ~GpuOracle();
 
-  /// What to give sample_tiles(); 0 if the problem is left to Eigen or the closed form.
-  int64_t rows_for(const Problem& problem, bool output_is_from_gpu);
-
+  /// False if the problem is one for Eigen or the closed form.
+  bool suits(const Problem& problem, bool output_is_from_gpu) const;
   /// Starts it and has Eigen check it, unless that is done. Returns whether it can be used.
   bool is_ready();
-  bool has_matrix_instructions() const { return has_matrix_instructions_; }
+  /// What to give sample_tiles(), once it is ready.
+  int64_t rows_for(const Problem& problem) const;
+  /// Frees the truth that it holds, since the implementations need the device's memory too.
+  void forget() { ask(OracleForget{}); }
   /// Why it was given up; empty if it has not been.
   const std::string& fault() const { return fault_; }
 

@@ -76,14 +76,19 @@ std::optional<ErrorTally> GpuReference::judge(const Case& c, const RunReply& rep
   if (!verdict) return std::nullopt;
 
   const ErrorTally& all = verdict->errors;
-  ErrorTally some = audit_.judge(reply, method, packing.with_lse);
-  const bool fails = all.budget_ratio > 1;
-  if (fails) {
-    const Truth authority = eigen_oracle(problem, {&all.worst_row, 1});
-    some.judge(problem, all.worst_row, verdict->worst_output, authority.output(0),
-               authority.stats[0], method);
-  }
-  if (all.rows == rows_ && tallies_agree(some, all, fails)) return all;
+  ErrorTally some = judge_audited(c, reply, method);
+  const auto confirms = [&](double ErrorTally::*ratio, const RowId& row,
+                            std::span<const float> output) {
+    if (all.*ratio <= 1) return true;
+    const Truth authority = eigen_oracle(problem, {&row, 1});
+    some.judge(problem, row, output, authority.output(0), authority.stats[0], method);
+    return !exceeds(all.*ratio, some.*ratio);
+  };
+  if (all.rows == rows_ && (all.over_budget.count > 0) == (all.budget_ratio > 1) &&
+      confirms(&ErrorTally::budget_ratio, all.worst_row, verdict->worst_output) &&
+      confirms(&ErrorTally::lse_ratio, all.worst_lse_row, verdict->worst_lse_output) &&
+      is_no_worse(some, all))
+    return all;
   oracle_->give_up("disagrees with Eigen on the errors in [" + request.case_text + "]");
   return std::nullopt;
 }
@@ -93,8 +98,9 @@ void audit_closely(const Case& c, const Implementation& implementation) {
   if (oracle == nullptr || is_sparse(c)) return;
   int64_t index = 0;
   for (const Problem& problem : problems_of(c)) {
-    if (const int64_t rows = oracle->rows_for(problem, implementation.on_gpu()); rows > 0) {
-      GpuReference(*oracle, c, index, problem, rows, sample_rows(problem, kLeastSampledRows))
+    if (oracle->suits(problem, implementation.on_gpu()) && oracle->is_ready()) {
+      GpuReference(*oracle, c, index, problem, oracle->rows_for(problem),
+                   sample_rows(problem, kLeastSampledRows))
           .audit(implementation.config().rounding);
     }
     ++index;

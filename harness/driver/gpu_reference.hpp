@@ -19,8 +19,13 @@ class GpuReference {
   void take(OutputPiece piece);
 
   /// Judges those pieces. Eigen judges the audited rows too, and the
-  /// worst row if a failure hangs on it.
+  /// worst rows if a failure hangs on them.
   std::optional<ErrorTally> judge(const Case& c, const RunReply& reply, const Method& method);
+
+  /// By Eigen alone.
+  ErrorTally judge_audited(const Case& c, const RunReply& reply, const Method& method) {
+    return audit_.judge(reply, method, c.lse != 0);
+  }
 
   /// Compares the audited rows' truth, with no output.
   bool audit(const Rounding& rounding);

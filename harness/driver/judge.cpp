@@ -89,7 +89,7 @@ Result Judge::judge_output(const Case& c, Implementation& implementation) {
   }
   result.device = implementation.on_gpu() ? "gpu" : "cpu";
   result.gpu_index = implementation.gpu_index();
-  prepare_references(c);
+  prepare_references(c, implementation.oracle());
   const ImplementationConfig& config = implementation.config();
   const PassRule rule{config.promises, settings_.max_rel_l2, c.nan != 0};
   Evidence evidence;
@@ -129,13 +129,14 @@ RunReply Judge::run(Implementation& implementation, RunRequest request,
   return require_output(implementation.run(request, sinks));
 }
 
-void Judge::prepare_references(const Case& c) {
-  if (is_sparse(c)) return;
+void Judge::prepare_references(const Case& c, GpuOracle* oracle) {
   const uint64_t id = problem_id(c);
   if (id == problem_id_ && !references_.empty()) return;
+  if (oracle != nullptr && !gpu_references_.empty()) oracle->forget();
   references_.clear();
   gpu_references_.clear();
   unrevealed_.clear();
+  if (is_sparse(c)) return;
   for (Problem& problem : problems_of(c))
     references_.emplace_back(std::move(problem), settings_.rows);
   problem_id_ = id;
@@ -146,7 +147,11 @@ void Judge::examine(const Case& c, Implementation& implementation, Evidence& evi
     Reference& reference = references_[index];
     const Problem& problem = reference.problem();
     if (problem.step) evidence.stage = problem.step->label();
-    if (examine_on_gpu(c, index, implementation, evidence)) continue;
+    if (GpuOracle* oracle = implementation.oracle();
+        oracle != nullptr && oracle->suits(problem, implementation.on_gpu())) {
+      if (oracle->is_ready() && examine_on_gpu(c, index, implementation, evidence)) continue;
+      evidence.measured.oracle = kEigenInPlaceOfGpu;
+    }
     if (settings_.rows) require_room_for(*settings_.rows, problem, references_.size());
     const RunReply reply = run(implementation, {case_text(c), index, reference.rows()});
     const Method method = method_of(implementation.config().rounding, c, reply.splits);
@@ -158,21 +163,29 @@ void Judge::examine(const Case& c, Implementation& implementation, Evidence& evi
 bool Judge::examine_on_gpu(const Case& c, int64_t index, Implementation& implementation,
                            Evidence& evidence) {
   const Problem& problem = references_[index].problem();
-  GpuOracle* oracle = implementation.oracle();
-  const int64_t rows = oracle != nullptr ? oracle->rows_for(problem, implementation.on_gpu()) : 0;
-  if (rows == 0) return false;
-  if (!gpu_references_.contains(index))
-    gpu_references_.try_emplace(index, *oracle, c, index, problem, rows, audit_rows(problem));
+  GpuOracle& oracle = *implementation.oracle();
+  if (!gpu_references_.contains(index)) {
+    gpu_references_.try_emplace(index, oracle, c, index, problem, oracle.rows_for(problem),
+                                audit_rows(problem));
+  }
   GpuReference& reference = gpu_references_.at(index);
   const RunReply reply =
       run(implementation, reference.request_for(c),
           {.on_piece = [&](OutputPiece piece) { reference.take(std::move(piece)); }});
-  const std::optional<ErrorTally> errors =
-      reference.judge(c, reply, method_of(implementation.config().rounding, c, reply.splits));
-  if (!errors) return false;
-  evidence.add(problem.row_count(), reply, *errors);
-  evidence.measured.oracle = kGpuOracle;
-  return true;
+  const Method method = method_of(implementation.config().rounding, c, reply.splits);
+  if (const std::optional<ErrorTally> errors = reference.judge(c, reply, method)) {
+    evidence.add(problem.row_count(), reply, *errors);
+    if (evidence.measured.oracle != kEigenInPlaceOfGpu) evidence.measured.oracle = kGpuOracle;
+    return true;
+  }
+  // Eigen needs another call for its own rows, and a rare fault may not show in that one.
+  const ErrorTally audited = reference.judge_audited(c, reply, method);
+  const OutputScan& scan = reply.scan;
+  const bool is_wrong = audited.drift_ratio > 1 || audited.lse_ratio > 1 ||
+                        scan.unwritten.count + scan.not_finite.count + scan.nan_lost.count > 0;
+  evidence.add(is_wrong ? problem.row_count() : 0, reply, audited);
+  evidence.measured.oracle = kEigenInPlaceOfGpu;
+  return is_wrong;
 }
 
 }  // namespace attndiff

@@ -27,9 +27,9 @@ class Judge {
   void check_options(Result& result, const Implementation& implementation);
 
  private:
-  void prepare_references(const Case& c);
+  void prepare_references(const Case& c, GpuOracle* oracle);
   void examine(const Case& c, Implementation& implementation, Evidence& evidence);
-  /// Of one call. False if the GPU oracle does not take it, or gives no answer.
+  /// Of one call. False if that is still to be judged, since the GPU oracle gave no answer.
   bool examine_on_gpu(const Case& c, int64_t index, Implementation& implementation,
                       Evidence& evidence);
   RunReply run(Implementation& implementation, RunRequest request,

@@ -14,9 +14,13 @@ CaseProbes::CaseProbes(const SearchTarget& target, const SearchRange& range,
       judge_(context.settings),
       is_idle_(range.first < range.last &&
                case_id(case_at(range.first)) == case_id(case_at(range.last))),
+      distrusts_gpu_oracle_(implementation.oracle() != nullptr &&
+                            !implementation.oracle()->fault().empty()),
       log_key_(case_id(target.axes)) {
   for (const char letter : implementation.config().name)
     log_key_ = hash_at(log_key_, static_cast<unsigned char>(letter));
+  // Tries that the GPU oracle judged are not replayed once it has been given up.
+  if (distrusts_gpu_oracle_) log_key_ = hash_at(log_key_, 0);
 }
 
 Case CaseProbes::case_at(int64_t value) const {
@@ -44,6 +48,9 @@ Result CaseProbes::run(int64_t value, bool is_first_try) {
     c.inputs = inputs;
     const Result* stored =
         is_first_try ? context_.earlier.find(implementation_.config().name, c) : nullptr;
+    if (stored != nullptr && distrusts_gpu_oracle_ && stored->measured &&
+        stored->measured->oracle == kGpuOracle)
+      stored = nullptr;
     Result result = stored != nullptr ? *stored : judge_.judge(c, implementation_);
     if (stored == nullptr && context_.settings.policy.fails(Verdict::inconclusive))
       judge_.check_options(result, implementation_);

@@ -41,6 +41,7 @@ class CaseProbes {
   const BisectionContext& context_;
   Judge judge_;
   bool is_idle_;  // the axis makes no difference to this case
+  bool distrusts_gpu_oracle_;
   uint64_t log_key_ = 0;
   std::map<int64_t, Tried> values_;
 };

@@ -11,7 +11,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowId, sequence, head, query)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowSpan, count, least, most)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ErrorTally, rows, squared_error, squared_truth, budget_ratio,
                                    drift_ratio, worst_row_rel_l2, worst_row, over_budget, lse_ratio,
-                                   lse_over_budget)
+                                   worst_lse_row, lse_over_budget)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuFacts, problem, name, architecture, runtime, runtime_version,
                                    driver_version, wave_size, total_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoadRequest, library, options, rounding, allow_gpu)
@@ -37,7 +37,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OutputPiece, total_bytes, offset)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OracleRequest, case_text, problem_index, tiled_rows, judges,
                                    rounding, splits)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OracleReply, problem, out_of_memory, has_matrix_instructions,
-                                   errors, worst_output)
+                                   errors, worst_output, worst_lse_output)
 
 namespace {
 

@@ -96,6 +96,6 @@ struct RunReply {
 
 using Message =
     std::variant<ProbeRequest, GpuFacts, LoadRequest, LoadReply, RunRequest, Phase, RunReply,
-                 CallRecord, OutputPiece, OracleLoad, OracleRequest, OracleReply>;
+                 CallRecord, OutputPiece, OracleLoad, OracleRequest, OracleForget, OracleReply>;
 
 }  // namespace attndiff

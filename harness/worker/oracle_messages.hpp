@@ -12,6 +12,8 @@ struct OracleLoad {
   bool on_gpu = false;
 };
 
+struct OracleForget {};
+
 /// Part of an output's PackedRows, on its way from an implementation's worker to the oracle's.
 struct OutputPiece {
   int64_t total_bytes = 0;
@@ -36,8 +38,9 @@ struct OracleReply {
   bool out_of_memory = false;
   bool has_matrix_instructions = false;
   ErrorTally errors;
-  /// The output's worst row, ending with its log-sum-exp if the case has that.
+  /// The output's worst rows, each ending with its log-sum-exp if the case has that.
   std::vector<float> worst_output;
+  std::vector<float> worst_lse_output;
   /// The RowStats and then the true channels of each row asked for.
   std::vector<uint8_t> truth;
 };

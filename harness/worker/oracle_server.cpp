@@ -32,6 +32,9 @@ std::optional<OracleReply> OracleServer::answer(const Message& message) {
       check_oracle(module_->write_output(piece->total_bytes, piece->offset, piece->bytes));
     } else if (module_ != nullptr && request != nullptr) {
       serve(*request, reply);
+    } else if (module_ != nullptr && std::holds_alternative<OracleForget>(message)) {
+      forget();
+      module_->forget_output();
     } else {
       return std::nullopt;
     }
@@ -54,12 +57,14 @@ void OracleServer::load(const OracleLoad& request, OracleReply& reply) {
   check_oracle(module_->open(kUsualHostWave, &reply.has_matrix_instructions));
 }
 
+void OracleServer::forget() {
+  solved_.clear();
+  module_->forget_truth();
+}
+
 const OracleServer::Solved& OracleServer::solve(const Case& c, const OracleRequest& request,
                                                 bool with_octaves) {
-  if (const uint64_t id = problem_id(c); std::exchange(problem_id_, id) != id) {
-    solved_.clear();
-    module_->forget_all();
-  }
+  if (const uint64_t id = problem_id(c); std::exchange(problem_id_, id) != id) forget();
   const int64_t index = request.problem_index;
   const auto known = solved_.find(index);
   if (known != solved_.end() && known->second.tiled_rows == request.tiled_rows &&
@@ -97,6 +102,8 @@ void OracleServer::serve(const OracleRequest& request, OracleReply& reply) {
   if (!request.judges) return;
   check_oracle(module_->judge(request.problem_index, method, c.lse != 0, &reply.errors));
   reply.worst_output = output_row(solved, reply.errors.worst_row, c.lse != 0);
+  if (reply.errors.lse_ratio > 1)
+    reply.worst_lse_output = output_row(solved, reply.errors.worst_lse_row, true);
 }
 
 std::vector<float> OracleServer::output_row(const Solved& solved, const RowId& row,

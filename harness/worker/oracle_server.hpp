@@ -28,6 +28,7 @@ class OracleServer {
   };
 
   void load(const OracleLoad& request, OracleReply& reply);
+  void forget();
   const Solved& solve(const Case& c, const OracleRequest& request, bool with_octaves);
   void serve(const OracleRequest& request, OracleReply& reply);
   std::vector<float> output_row(const Solved& solved, const RowId& row, bool with_lse) const;

@@ -41,6 +41,8 @@ struct Solution {
   int64_t rows = 0;
   DeviceArray<double> outputs;
   DeviceArray<RowStats> stats;
+
+  int64_t bytes() const { return outputs.bytes() + stats.bytes(); }
 };
 
 class Oracle final : public OracleModule {
@@ -56,11 +58,14 @@ class Oracle final : public OracleModule {
 
   int64_t peak_bytes() const override { return peak_bytes_; }
 
-  void forget_all() override {
-    // The first slot's memory serves the next problem.
+  void forget_truth() override {
     std::erase_if(solutions_, [](const auto& entry) {
-      return entry.first != 0 || entry.second.outputs.bytes() > kMostKeptBytes / 4;
+      return entry.first != 0 || entry.second.bytes() > kMostKeptForRows;
     });
+  }
+
+  void forget_output() override {
+    if (actual_.bytes() > kMostKeptForRows) actual_.release();
   }
 
   Error solve(int64_t slot, const ProblemView& problem, std::span<const RowTile> tiles,
@@ -75,15 +80,14 @@ class Oracle final : public OracleModule {
                   .outputs = solution.outputs.reserve(solution.rows * problem.v_head_dim),
                   .stats = solution.stats.reserve(solution.rows)};
       solver_->solve(problem, tiles, with_octaves, batch);
-      peak_bytes_ = std::max(peak_bytes_, solver_->scratch_bytes() + solution.outputs.bytes() +
-                                              solution.stats.bytes());
+      peak_bytes_ = std::max(peak_bytes_, solver_->scratch_bytes() + solution.bytes());
       // Waits, since an implementation is about to be timed on this device.
       RowStats last;
       solution.stats.download({&last, 1});
     });
     if (error != nullptr) solutions_.erase(slot);
     // That implementation needs memory too.
-    if (error != nullptr || solver_->scratch_bytes() > kMostKeptBytes) solver_->release_scratch();
+    if (error != nullptr || solver_->scratch_bytes() > kMostKeptScratch) solver_->release_scratch();
     return error;
   }
 
@@ -124,7 +128,8 @@ class Oracle final : public OracleModule {
   }
 
  private:
-  static constexpr int64_t kMostKeptBytes = int64_t{2} << 30;
+  static constexpr int64_t kMostKeptScratch = int64_t{1} << 30;
+  static constexpr int64_t kMostKeptForRows = int64_t{128} << 20;
 
   ErrorText guarded_;
   int64_t peak_bytes_ = 0;

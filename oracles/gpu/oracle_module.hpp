@@ -21,7 +21,9 @@ class OracleModule {
   virtual bool ran_out_of_memory() const = 0;
   /// The most that one solve() has held of the device's memory, in its large arrays.
   virtual int64_t peak_bytes() const = 0;
-  virtual void forget_all() = 0;
+  /// Each keeps a little memory for the next problem.
+  virtual void forget_truth() = 0;
+  virtual void forget_output() = 0;
   /// The problem's lists are the host's, and its stored activations the device's.
   /// RowStats::octaves cost a second pass, and so are optional.
   virtual Error solve(int64_t slot, const ProblemView& problem, std::span<const RowTile> tiles,

@@ -59,7 +59,8 @@ class Solver {
   }
 
   int64_t scratch_bytes() const {
-    return slabs_.bytes() + queries_.bytes() + running_values_.bytes() + partial_outputs_.bytes();
+    return slabs_.bytes() + queries_.bytes() + running_values_.bytes() + partial_outputs_.bytes() +
+           partial_sums_.bytes() + tops_.bytes();
   }
 
   void release_scratch() {
@@ -67,6 +68,8 @@ class Solver {
     queries_.release();
     running_values_.release();
     partial_outputs_.release();
+    partial_sums_.release();
+    tops_.release();
   }
 
  private:

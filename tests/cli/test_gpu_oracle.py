@@ -7,6 +7,7 @@ import pytest
 ON_CPU = ("--device", "cpu")
 WITH_ORACLE = (*ON_CPU, "--oracle", "gpu")
 LOSES_A_KEY = "extends: seeded-lost-key\noptions: {from: 90}"
+GIVEN_UP = ["gpu", "eigen-fallback", "eigen-fallback"]
 THREE_SEEDS = "matrices: [{q_len: 3, kv_len: 100, heads: 2, inputs: normal, seed: [1, 7, 9]}]"
 
 
@@ -81,26 +82,34 @@ def test_an_oracle_that_is_always_wrong_is_given_up_at_its_start(with_fault, sui
     run = with_fault(f"{fault}-always", "run", suite(THREE_SEEDS), "--impl", "cpu")
     assert "WARNING: the GPU oracle disagrees with Eigen" in run.stderr
     assert "kv_len=100" not in run.stderr
-    assert (run.code, field(run, "oracle")) == (0, ["eigen"] * 3)
+    assert (run.code, field(run, "oracle")) == (0, ["eigen-fallback"] * 3)
 
 
-@pytest.mark.parametrize("fault", ["scale", "budget", "accuses", "crash"])
+@pytest.mark.parametrize("fault", ["scale", "budget", "accuses", "lse", "crash"])
 def test_an_oracle_that_goes_wrong_in_a_sweep_accuses_no_kernel(with_fault, suite, fault):
-    run = with_fault(fault, "run", suite(THREE_SEEDS), "--impl", "cpu")
+    run = with_fault(fault, "run", suite(THREE_SEEDS), "--impl", "cpu", "--set", "lse=true")
     assert run.stderr.count("WARNING: the GPU oracle") == 1
-    assert (run.verdicts, field(run, "oracle")) == (["pass"] * 3, ["gpu", "eigen", "eigen"])
+    assert (run.verdicts, field(run, "oracle")) == (["pass"] * 3, GIVEN_UP)
 
 
 def test_an_oracle_that_goes_blind_excuses_no_kernel(with_fault, suite):
     run = with_fault("blind", "run", suite(THREE_SEEDS), "--impl", suite(LOSES_A_KEY))
     assert "disagrees with Eigen on the errors" in run.stderr
-    assert (run.verdicts, field(run, "oracle")) == (["wrong"] * 3, ["gpu", "eigen", "eigen"])
+    assert (run.verdicts, field(run, "oracle")) == (["wrong"] * 3, GIVEN_UP)
 
 
 def test_a_case_too_large_for_the_oracle_goes_to_eigen_alone(with_fault, suite):
     run = with_fault("memory", "run", suite(THREE_SEEDS), "--impl", "cpu")
     assert "GPU oracle" not in run.stderr
-    assert (run.code, field(run, "oracle")) == (0, ["gpu", "eigen", "gpu"])
+    assert (run.code, field(run, "oracle")) == (0, ["gpu", "eigen-fallback", "gpu"])
+    assert "WARNING: Eigen judged 1 result in place of the GPU oracle" in run.stdout
+
+
+def test_a_rare_fault_is_kept_when_the_oracle_gives_no_answer(with_fault):
+    flags = ("--case", "q_len=3 kv_len=100 heads=2 inputs=normal seed=7")
+    flaky = ("--impl", "seeded:head-unwritten,chance=0.15,seed=2")
+    for fault in ("none", "memory"):
+        assert with_fault(fault, "run", *flags, *flaky).verdicts == ["wrong"]
 
 
 @pytest.mark.parametrize(("fault", "is_found"), [("rare", True), ("none", False)])
@@ -111,4 +120,4 @@ def test_a_search_checks_the_oracle_closely_at_its_boundary(with_fault, suite, f
     assert ("disagrees with Eigen on the truth" in run.stderr) == is_found
     oracles = field(run, "oracle")
     assert oracles[:5] == ["gpu"] * 5
-    assert oracles[5:] == ["eigen"] * (5 if is_found else 0)
+    assert oracles[5:] == ["eigen-fallback"] * (5 if is_found else 0)

@@ -22,7 +22,8 @@ class FaultyOracle final : public OracleModule {
 
   bool ran_out_of_memory() const override { return has("memory"); }
   int64_t peak_bytes() const override { return sound_->peak_bytes(); }
-  void forget_all() override { sound_->forget_all(); }
+  void forget_truth() override { sound_->forget_truth(); }
+  void forget_output() override { sound_->forget_output(); }
 
   Error solve(int64_t slot, const ProblemView& problem, std::span<const RowTile> tiles,
               bool with_octaves) override {
@@ -54,6 +55,7 @@ class FaultyOracle final : public OracleModule {
   Error judge(int64_t slot, const Method& method, bool with_lse, ErrorTally* tally) override {
     const Error error = sound_->judge(slot, method, with_lse, tally);
     if (has("blind")) tally->budget_ratio = tally->drift_ratio = 0;
+    if (has("lse")) tally->lse_ratio = 50;
     if (has("accuses")) tally->budget_ratio = tally->drift_ratio = 50;
     return error;
   }

@@ -75,10 +75,9 @@ TEST_CASE("each declaration adds its documented term") {
 }
 
 TEST_CASE("a tally keeps the worst row, and NaN can only make it worse") {
-  const std::vector<double> truth = {3, 4};
   ErrorTally tally;
-  tally.add({0, 0, 0}, std::vector<float>{3, 4.5}, truth, {1, 1, 0});
-  tally.add({0, 2, 7}, std::vector<float>{4.5, 4}, truth, {1, 1, 0});
+  tally.add_squares({0, 0, 0}, 0.25, 25, {1, 1, 0});
+  tally.add_squares({0, 2, 7}, 2.25, 25, {1, 1, 0});
   CHECK(tally.budget_ratio == 1.5);
   CHECK(tally.drift_ratio == 0.75);
   CHECK(tally.worst_row == RowId{0, 2, 7});
@@ -86,10 +85,22 @@ TEST_CASE("a tally keeps the worst row, and NaN can only make it worse") {
   CHECK(tally.worst_row_rel_l2 == exactly(0.3));
   CHECK(tally.rel_l2() == exactly(std::sqrt(2.5 / 50)));
 
-  tally.add({1, 0, 0}, std::vector<float>{NAN, 4}, truth, {1, 1, 0});
-  tally.add({2, 0, 0}, std::vector<float>{3, 4}, truth, {1, 1, 0});
+  tally.add_squares({1, 0, 0}, NAN, 25, {1, 1, 0});
+  tally.add_squares({2, 0, 0}, 0, 25, {1, 1, 0});
   CHECK(tally.drift_ratio == INFINITY);
   CHECK(tally.worst_row == RowId{1, 0, 0});
+}
+
+TEST_CASE("a budget that is not finite passes no row") {
+  for (const double budget : {NAN, INFINITY}) {
+    ErrorTally tally;
+    tally.add_squares({0, 0, 1}, 0, 25, {budget, 1, 0});
+    tally.add_lse({0, 0, 2}, 1, 1, {1, 1, 0, budget});
+    CHECK(tally.over_budget.count == 1);
+    CHECK(tally.budget_ratio == INFINITY);
+    CHECK(tally.worst_lse_row == RowId{0, 0, 2});
+    CHECK(tally.lse_ratio == INFINITY);
+  }
 }
 
 }  // namespace

@@ -102,6 +102,11 @@ TEST_CASE("the GPU oracle sorts weights into the octaves that Eigen does") {
   }
 }
 
+TEST_CASE("a sample of a decode's tiles has the rows asked for, though each tile holds one") {
+  const Problem problem = problems_of(parse_case("batch=4200 heads=16 kv_len=2"))[0];
+  CHECK(rows_in(sample_tiles(problem, 8400)) >= 8400);
+}
+
 TEST_CASE("a sample of tiles holds the rows that Eigen audits, each at its own place") {
   const Problem problem = problems_of(
       parse_case("q_len=same kv_len=50000 batch=2 layout=packed heads=6 kv_heads=2"))[0];

@@ -16,6 +16,16 @@ std::pair<int64_t, int64_t> logical_start(const NumberedRun& numbered) {
   return {numbered.run.sequence, numbered.run.position};
 }
 
+/// Reading an output takes a little of the device's memory, and a lack of that is not the kernel's
+/// fault.
+void check_reading(const Device& device, DeviceModule::Error error) {
+  if (error != nullptr && device.module->ran_out_of_memory())
+    throw RunFailure(
+        RunStatus::too_large,
+        "too large for the memory at hand: none is left on the GPU to read the output");
+  check_device(error);
+}
+
 }  // namespace
 
 CallOutput::CallOutput(Call& call, Bench& bench, const Problem& problem, const TensorLayout& layout,
@@ -45,7 +55,12 @@ RowHashes CallOutput::report(const RunRequest& request, const Method& method,
   screening.method = method;
   RowHashes rows(problem_);
   reply.scan = scan(screening, rows);
-  append_rows(request.rows, reply.values);
+  const auto in_piece = static_cast<size_t>(kPieceBytes / problem_.v_head_dim);
+  for (std::span rest(request.rows); !rest.empty();) {
+    const size_t count = std::min(rest.size(), in_piece);
+    append_rows(rest.first(count), reply.values);
+    rest = rest.subspan(count);
+  }
   if (screening.screens) append_rows({&reply.scan.screened.worst_row, 1}, reply.values);
   if (request.tiled_rows > 0) send_tiles(request.tiled_rows);
   if (!gaps_intact()) reply.guard_damage = "it wrote between or before the rows of out";
@@ -70,7 +85,7 @@ ScanJob CallOutput::job() const {
 
 OutputScan CallOutput::scan(const ScanJob& job, RowHashes& hashes) const {
   OutputScan found;
-  check_device(bench_.device.module->scan_output(job, &found, hashes.data()));
+  check_reading(bench_.device, bench_.device.module->scan_output(job, &found, hashes.data()));
   return found;
 }
 
@@ -91,13 +106,12 @@ CallOutput::Offsets CallOutput::offsets_of(std::span<const RowId> rows) const {
 std::vector<uint8_t> CallOutput::gather(size_t buffer, std::span<const int64_t> offsets,
                                         int64_t bytes) const {
   std::vector<uint8_t> rows(offsets.size() * bytes);
-  check_device(
-      bench_.device.module->gather(bench_.arena.pointer(buffer), offsets, bytes, rows.data()));
+  check_reading(bench_.device, bench_.device.module->gather(bench_.arena.pointer(buffer), offsets,
+                                                            bytes, rows.data()));
   return rows;
 }
 
 void CallOutput::append_rows(std::span<const RowId> rows, std::vector<float>& values) const {
-  if (rows.empty()) return;
   const int64_t channels = problem_.v_head_dim;
   const Offsets offsets = offsets_of(rows);
   const auto out = gather(out_buffer_, offsets.out, channels * bytes_of(layout_.format));

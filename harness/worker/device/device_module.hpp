@@ -50,6 +50,8 @@ class DeviceModule {
   virtual ~DeviceModule() = default;
 
   virtual Error open(DeviceFacts* facts) = 0;
+  /// Whether the last error was only a lack of memory.
+  virtual bool ran_out_of_memory() const { return false; }
   virtual Error free_bytes(uint64_t* bytes) = 0;
   /// Running out of memory is no error: it leaves the pointer null.
   virtual Error allocate(uint64_t bytes, void** pointer) = 0;

@@ -54,6 +54,8 @@ class GpuModule final : public DeviceModule, public StreamControl {
     });
   }
 
+  bool ran_out_of_memory() const override { return guarded_.was_out_of_memory(); }
+
   Error free_bytes(uint64_t* bytes) override {
     return guarded_([&] {
       size_t free = 0;
