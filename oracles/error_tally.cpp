@@ -1,5 +1,7 @@
 #include "oracles/error_tally.hpp"
 
+#include <stdexcept>
+
 #include "oracles/judge_row.hpp"
 
 namespace attndiff {
@@ -17,6 +19,8 @@ std::string RowSpan::place_text() const {
 
 void ErrorTally::judge(const Problem& problem, const RowId& row, std::span<const float> actual,
                        std::span<const double> truth, RowStats stats, const Method& method) {
+  if (std::ssize(truth) != problem.v_head_dim || actual.size() < truth.size())
+    throw std::logic_error("a row is not as wide as its problem says");
   const float* lse = actual.size() > truth.size() ? &actual.back() : nullptr;
   judge_row(problem, row, {Format::fp32, actual.data(), lse}, truth, stats, method, *this);
 }

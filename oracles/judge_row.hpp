@@ -20,7 +20,7 @@ template <typename Channels>
 ATTNDIFF_HOST_DEVICE void judge_row(const ProblemView& problem, const RowId& row, OutputRow actual,
                                     const Channels& truth, RowStats& stats, const Method& method,
                                     ErrorTally& tally) {
-  const int32_t channels = problem.inputs.v_head_dim;
+  const auto channels = static_cast<int32_t>(problem.v_head_dim);
   const bool may_hold_nan = nan_rule(problem, row) != NanRule::forbidden;
   double squared_error = 0;
   double squared_truth = 0;
