@@ -22,6 +22,14 @@
 #define ATTNDIFF_KEEP_LOOP _Pragma("unroll 1")
 #endif
 
+// Also caps registers so that a multiprocessor holds this many blocks. On AMD the second bound
+// counts waves, and shared memory would allow fewer anyway.
+#if defined(__CUDACC__)
+#define ATTNDIFF_BOUNDS_FOR_BLOCKS(threads, blocks) __launch_bounds__(threads, blocks)
+#else
+#define ATTNDIFF_BOUNDS_FOR_BLOCKS(threads, blocks) __launch_bounds__(threads)
+#endif
+
 namespace attndiff {
 
 #if defined(__CUDACC__)

@@ -84,7 +84,7 @@ constexpr int resident_blocks(int value_slabs, bool is_plain) {
 
 /// The grid is tasks by splits by groups of `ValueSlabs`.
 template <int ValueSlabs, bool IsPlain>
-__global__ void __launch_bounds__(kLanesInTile, (resident_blocks(ValueSlabs, IsPlain)))
+__global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kLanesInTile, (resident_blocks(ValueSlabs, IsPlain)))
     attend_kernel(const Batch batch, Pass pass) {
   __shared__ SlabStream::Shared shared_slabs;
   // Registers have no room for these.

@@ -77,7 +77,10 @@ def test_ctrl_c_stops_every_job_and_any_number_of_jobs_resumes(
     limits = ("--timeout=1s", "--first-call-timeout=1s")
     log, results = tmp_path / "r/workers.log", tmp_path / "r/results.jsonl"
     with subprocess.Popen(
-        [build / "attndiff", *flags, *limits, "--jobs=3"], cwd=tmp_path
+        [build / "attndiff", *flags, *limits, "--jobs=3"],
+        cwd=tmp_path,
+        # A shell starts a job in the background with this signal ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as driver:
         while driver.poll() is None and not (
             log.exists() and "pid" in log.read_text() and results.read_text()
