@@ -34,8 +34,14 @@ Lanes::Lanes(const std::vector<ImplementationConfig>& configs, const Settings& s
   open(wanted);
   for (const std::unique_ptr<Lane>& lane : lanes_) {
     lane->settings.lane.on_host = std::ssize(lanes_);
-    if (lane->lineup->lacks_gpu())
-      throw std::runtime_error(no_gpu_text(lane->settings, lane->lineup->gpu().problem));
+    if (!lane->lineup->lacks_gpu()) continue;
+    std::string text = no_gpu_text(lane->settings, lane->lineup->gpu().problem);
+    // A library that brings its own runtime may have found one, had it loaded.
+    for (const Implementation& member : lane->lineup->members()) {
+      if (member.config().is_python() && !member.is_loaded())
+        text += "\n  " + member.config().name + " did not load: " + member.loaded().problem;
+    }
+    throw std::runtime_error(text);
   }
   check_alike();
 }

@@ -62,7 +62,7 @@ struct Phase {
   bool in_implementation = false;
 };
 
-enum class RunStatus { done, unsupported, too_large, refused, error, device_fault };
+enum class RunStatus { done, unsupported, too_large, refused, error, device_fault, bad_return };
 
 /// A check that a worker makes by itself, since it needs the buffers.
 struct WorkerCheck {

@@ -48,6 +48,8 @@ attndiff_reply checked(const std::string& name, Function function) {
       throw RunFailure(RunStatus::unsupported, message);
     case ATTNDIFF_REFUSED:
       throw RunFailure(RunStatus::refused, message, explained);
+    case ATTNDIFF_BAD_RETURN:
+      throw RunFailure(RunStatus::bad_return, message);
     case ATTNDIFF_OUT_OF_MEMORY:
       throw RunFailure(RunStatus::too_large, "too large for the memory at hand: " + message);
     default:

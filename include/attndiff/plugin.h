@@ -105,10 +105,11 @@ extern "C" {
 /* What a plug-in function returns. With anything but OK, say why in the reply's message. */
 enum {
   ATTNDIFF_OK = 0,
-  ATTNDIFF_UNSUPPORTED = 1,  /* it does not take this case; from `describe`, this machine */
-  ATTNDIFF_REFUSED = 2,      /* it holds the call to be invalid, and has changed nothing */
-  ATTNDIFF_ERROR = 3,        /* it took the case and failed */
-  ATTNDIFF_OUT_OF_MEMORY = 4 /* the case is too large for the memory at hand */
+  ATTNDIFF_UNSUPPORTED = 1,   /* it does not take this case; from `describe`, this machine */
+  ATTNDIFF_REFUSED = 2,       /* it holds the call to be invalid, and has changed nothing */
+  ATTNDIFF_ERROR = 3,         /* it took the case and failed */
+  ATTNDIFF_OUT_OF_MEMORY = 4, /* the case is too large for the memory at hand */
+  ATTNDIFF_BAD_RETURN = 5 /* an ERROR that is never a refusal: what it wraps returned no output */
 };
 
 enum {

@@ -25,6 +25,7 @@ class Status(IntEnum):
     REFUSED = 2
     ERROR = 3
     OUT_OF_MEMORY = 4
+    BAD_RETURN = 5
 
 
 class Format(IntEnum):

@@ -43,6 +43,8 @@ def not_installed(library: str) -> str:
 def status_of(error: BaseException) -> Status:
     if isinstance(error, NotImplementedError) or _missing_library(error):
         return Status.UNSUPPORTED
+    if isinstance(error, UsageError):
+        return Status.BAD_RETURN
     return Status.OUT_OF_MEMORY if _is_out_of_memory(error) else Status.ERROR
 
 

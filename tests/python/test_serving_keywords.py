@@ -3,6 +3,8 @@
 from collections import Counter
 from pathlib import Path
 
+import sys
+
 import pytest
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples/python"
@@ -117,3 +119,23 @@ def test_a_step_may_not_write_between_the_rows_of_the_cache(sweep, function, spi
     impl = function("q: np.ndarray, k, v, *, k_new, v_new, kv_lens, total_len, **case", body)
     (result,) = sweep(impl, {"operator": "cached-attention", "row_gap": 4}).results
     assert (result["verdict"], result["checks"]["cache"]) == (verdict, verdict)
+
+
+def test_returning_nothing_is_no_refusal(attndiff, tmp_path):
+    (tmp_path / "silent.py").write_text(
+        "import numpy as np\n"
+        "def step(q: np.ndarray, k, v, *, causal, k_new, v_new, kv_lens, total_len):\n"
+        "    return None\n"
+    )
+    case = "operator=cached-attention kv_len=3 refuse=past-capacity inputs=normal"
+    run = attndiff("run", "--case", case, "--impl", "silent.py:step", "--python", sys.executable)
+    assert run.verdicts == ["error"]
+    assert run.results[0]["message"].startswith("step 1 (refusal): ")
+
+
+def test_a_missing_gpu_does_not_hide_why_a_function_did_not_load(attndiff, tmp_path):
+    (tmp_path / "broken.py").write_text("raise ImportError('no such kernel')")
+    flags = ("--impl", "broken.py:f", "--device", "gpu", "--python", sys.executable)
+    run = attndiff("run", "smoke", *flags)
+    assert run.code == 125
+    assert "no such kernel" in run.stderr
