@@ -7,6 +7,7 @@
 #include "harness/driver/judge.hpp"
 #include "harness/driver/lineup.hpp"
 #include "harness/worker/host_memory.hpp"
+#include "oracles/simd/simd_level.hpp"
 #include "reports/terminal_text.hpp"
 
 namespace attndiff {
@@ -43,6 +44,7 @@ int doctor_command(const Arguments& arguments) {
       arguments, shipped_names("implementations"), "", "the shipped implementations");
   Facts host = host_facts();
   host.emplace_back("memory free", std::to_string(available_host_bytes() >> 20) + " MiB");
+  host.emplace_back("oracle SIMD", simd_level().name);
   host.emplace_back("libraries", lib_folder());
   host.emplace_back("python", settings.python);
   print_facts("attndiff " ATTNDIFF_VERSION, host);
@@ -70,6 +72,17 @@ int doctor_command(const Arguments& arguments) {
                      passed ? where : where + ": " + first_line(result.message)});
   }
   std::cout << "Implementations, each tried on one small case\n" << table_text(table, "lll");
+
+  if (has_gpu) {
+    GpuOracle& oracle = lineup.oracle();
+    if (oracle.is_ready()) {
+      std::cout << "\nThe GPU oracle agrees with Eigen, and uses "
+                << (oracle.has_matrix_instructions() ? "fp64 matrix instructions"
+                                                     : "its portable path")
+                << ".\n";
+    }
+    any_fails = any_fails || !oracle.fault().empty();
+  }
 
   if (lineup.lacks_gpu() || (!all_load && !arguments.implementations.empty())) return kCouldNotTest;
   return any_fails ? kFailureFound : kNothingFailed;

@@ -25,6 +25,7 @@ class GpuOracle {
   int64_t rows_for(const Problem& problem) const;
   /// Frees the truth that it holds, since the implementations need the device's memory too.
   void forget() { ask(OracleForget{}); }
+  bool has_matrix_instructions() const { return has_matrix_instructions_; }
   /// Why it was given up; empty if it has not been.
   const std::string& fault() const { return fault_; }
 
