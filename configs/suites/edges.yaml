@@ -17,6 +17,24 @@ matrices:
     kv_heads: 1
     align: [bottom-right, top-left]
     kv_broadcast: [false, true]
+  - name: more-queries-than-keys
+    q_len: [65, 66, 301]
+    kv_len: 64
+    kv_heads: 2
+    causal: [true, false]
+    window: [none, 1]
+    q_order: bshd
+    inputs: normal
+  - name: log-sum-exp
+    batch: 2
+    q_len: [1, 300]
+    kv_len: 200
+    kv_heads: 2
+    alibi: [false, true]
+    layout: [dense, paged]
+    page_size: 256
+    lse: true
+    inputs: peaked
   - name: leading-tiles-masked
     q_len: same
     kv_len: [140, 530, 1100]
