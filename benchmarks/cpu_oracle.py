@@ -2,7 +2,7 @@
 
 Both do one causal prefill on the same number of threads, which ATTNDIFF_THREADS sets. The oracle's
 time includes generating its inputs and summing what the budgets need; PyTorch is handed its inputs.
-Each figure is the median of the repeats, after one call to warm up.
+The two take turns, since a shared machine changes speed. Each figure is the median of the turns.
 """
 
 from __future__ import annotations
@@ -27,6 +27,8 @@ BACK_ENDS = {"flash": SDPBackend.FLASH_ATTENTION, "math": SDPBackend.MATH}
 # The math back end holds every score, and takes seconds. The choice is made on a shorter prefill,
 # which only flatters it.
 TRIAL_TOKENS = 1024
+# After one to warm up.
+CALLS_IN_TURN = 3
 
 
 def time_oracle(program: Path, tokens: int, head_dim: int, repeats: int) -> dict[str, Any]:
@@ -74,12 +76,17 @@ def main() -> None:
     print("| Head size | Threads | Eigen oracle | GFLOP/s | PyTorch | Speed-up |")
     print("|---|---|---|---|---|---|")
     for head_dim in HEAD_DIMS:
-        oracle = time_oracle(arguments.program.resolve(), tokens, head_dim, repeats)
-        ours = oracle["cpu_seconds" if arguments.cpu_time else "seconds"]
+        program = arguments.program.resolve()
+        oracle = time_oracle(program, tokens, head_dim, 1)
         torch.set_num_threads(oracle["threads"])
-        timed = partial(time_torch, head_dim=head_dim, clock=clock)
-        back_end = min(BACK_ENDS, key=partial(timed, tokens=min(tokens, TRIAL_TOKENS), repeats=3))
-        theirs = timed(back_end, tokens, repeats=repeats)
+        timed = partial(time_torch, head_dim=head_dim, clock=clock, repeats=CALLS_IN_TURN)
+        back_end = min(BACK_ENDS, key=partial(timed, tokens=min(tokens, TRIAL_TOKENS)))
+        field = "cpu_seconds" if arguments.cpu_time else "seconds"
+        turns = [
+            (time_oracle(program, tokens, head_dim, CALLS_IN_TURN)[field], timed(back_end, tokens))
+            for _ in range(repeats)
+        ]
+        ours, theirs = map(statistics.median, zip(*turns))
         print(
             f"| {head_dim} | {oracle['threads']} | {ours * 1e3:.1f} ms ({oracle['simd']}) "
             f"| {4 * head_dim * oracle['pairs'] / ours / 1e9:.0f} "

@@ -45,7 +45,7 @@ void time_oracle(const std::vector<std::string>& arguments) {
   for (int64_t i = 0; i < repeats; ++i) {
     const std::clock_t cpu_start = std::clock();
     const auto start = std::chrono::steady_clock::now();
-    eigen_oracle(problem, rows);
+    eigen_oracle(problem, rows, false);
     seconds.push_back(
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
     cpu_seconds.push_back(static_cast<double>(std::clock() - cpu_start) / CLOCKS_PER_SEC);

@@ -1,5 +1,7 @@
 #include "oracles/eigen_oracle.hpp"
 
+#include <malloc.h>
+
 #include <mutex>
 
 #include "cases/inputs/tensor_mask.hpp"
@@ -12,8 +14,17 @@ namespace attndiff {
 namespace {
 
 /// Rows whose scores are held at once.
-constexpr int64_t kRowsInStrip = 24;
+constexpr int64_t kRowsInStrip = 48;
 constexpr double kHidden = -std::numeric_limits<double>::infinity();
+
+/// Each task takes a few megabytes. Left alone, glibc hands them back to the system at its end, and
+/// the next task faults them in again.
+void keep_freed_memory() {
+#ifdef __GLIBC__
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+#endif
+}
 
 /// Turns scaled dot products into logits: the cap, then ALiBi, then the mask.
 void modify_scores(const Problem& problem, const InputSource& source, const RowId& row,
@@ -31,14 +42,15 @@ void modify_scores(const Problem& problem, const InputSource& source, const RowI
 /// Adds the keys `seen` of a block to one row's sums, all but the weighted values, and replaces the
 /// scores of the keys `held` by their weights.
 void weigh(const BlockMath& math, const KeyBlock& block, KeyRange held, KeyRange seen,
-           double* scores, SoftmaxSums& sums) {
+           bool with_octaves, double* scores, SoftmaxSums& sums) {
   std::fill(scores + held.first, scores + seen.first, kHidden);
   std::fill(scores + seen.end, scores + held.end, kHidden);
   const ScoredKeys keys = block.scored(held, scores);
   const double max_score = seen.count() > 0 ? math.max_score(keys) : kHidden;
   if (max_score == kHidden) return std::fill(scores + held.first, scores + held.end, 0);
   sums.raise_max_to(max_score);
-  const BlockSums added = math.weigh(keys, sums.max_score, sums.top_octave(), sums.octaves.data());
+  const BlockSums added = math.weigh(keys, sums.max_score, sums.top_octave(),
+                                     with_octaves ? sums.octaves.data() : nullptr);
   sums.add(added);
 
   if (added.keys == seen.count()) return block.add_values(seen, sums.values.data());
@@ -51,7 +63,7 @@ void weigh(const BlockMath& math, const KeyBlock& block, KeyRange held, KeyRange
 
 std::vector<SoftmaxSums> sum_over(const Problem& problem, const InputSource& source,
                                   const BlockMath& math, const Bundle& bundle,
-                                  const PaddedMatrix& queries, KeyRange range) {
+                                  const PaddedMatrix& queries, KeyRange range, bool with_octaves) {
   const int64_t row_count = std::ssize(bundle.rows);
   std::vector<KeyRange> visible;
   for (const RowId& row : bundle.rows) visible.push_back(problem.keys_of(row));
@@ -91,7 +103,7 @@ std::vector<SoftmaxSums> sum_over(const Problem& problem, const InputSource& sou
           modify_scores(problem, source, bundle.rows[strip + i],
                         {first + seen.first, first + seen.end}, scores.column(i) + seen.first);
         }
-        weigh(math, block, held, seen, scores.column(i), sums[strip + i]);
+        weigh(math, block, held, seen, with_octaves, scores.column(i), sums[strip + i]);
       }
       math.multiply(1, block.values(used), scores.block(used.first, 0, used.count(), rows),
                     weighted_values.block(0, 0, problem.v_head_dim, rows));
@@ -180,7 +192,10 @@ InputSource generated_inputs(const Problem& problem) {
   return source;
 }
 
-Truth eigen_oracle(const Problem& problem, std::span<const RowId> rows, const InputSource& source) {
+Truth eigen_oracle(const Problem& problem, std::span<const RowId> rows, const InputSource& source,
+                   bool with_octaves) {
+  static std::once_flag once;
+  std::call_once(once, keep_freed_memory);
   const BlockMath& math = *simd_level().math;
   const BundledRows work = bundle_rows(problem, rows);
   std::vector<PartialSums> partial_sums(work.bundles.size());
@@ -201,7 +216,8 @@ Truth eigen_oracle(const Problem& problem, std::span<const RowId> rows, const In
       const RowId& row = bundle.rows[i];
       source.read(Role::q, row.sequence, row.head, row.query, queries.column(i));
     }
-    std::vector<SoftmaxSums> sums = sum_over(problem, source, math, bundle, queries, task.keys);
+    std::vector<SoftmaxSums> sums =
+        sum_over(problem, source, math, bundle, queries, task.keys, with_octaves);
     if (!partial_sums[task.bundle].complete(task.part, bundle.parts, sums)) return;
     make_room();
     finish_rows(problem, bundle, queries, sums, truth);

@@ -34,10 +34,13 @@ InputSource generated_inputs(const Problem& problem);
 
 /// Attention in fp64, the authority for every verdict. It regenerates the keys block by block, so
 /// memory does not grow with length, and its bits do not depend on the number of threads.
-Truth eigen_oracle(const Problem& problem, std::span<const RowId> rows, const InputSource& source);
+/// RowStats::octaves take a tenth of its time, and few budgets read them.
+Truth eigen_oracle(const Problem& problem, std::span<const RowId> rows, const InputSource& source,
+                   bool with_octaves = true);
 
-inline Truth eigen_oracle(const Problem& problem, std::span<const RowId> rows) {
-  return eigen_oracle(problem, rows, generated_inputs(problem));
+inline Truth eigen_oracle(const Problem& problem, std::span<const RowId> rows,
+                          bool with_octaves = true) {
+  return eigen_oracle(problem, rows, generated_inputs(problem), with_octaves);
 }
 
 }  // namespace attndiff

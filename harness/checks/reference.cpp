@@ -24,9 +24,10 @@ const std::vector<RowId>& Reference::rows() const {
                            : sample_rows(problem_, affordable_rows(problem_)));
 }
 
-const Truth& Reference::truth() {
-  if (truth_) return *truth_;
-  Truth truth = eigen_oracle(problem_, rows());
+const Truth& Reference::truth(const Rounding& rounding) {
+  if (truth_ && (has_octaves_ || !rounding.counts_weights())) return *truth_;
+  Truth truth = eigen_oracle(problem_, rows(), rounding.counts_weights());
+  has_octaves_ = rounding.counts_weights();
   for (size_t i = 0; problem_.has_closed_form() && i < rows().size(); ++i)
     audit_closed_form(rows()[i], truth.output(i), truth.stats[i]);
   return truth_.emplace(std::move(truth));
@@ -48,7 +49,7 @@ ErrorTally Reference::judge(const RunReply& reply, const Method& method, bool wi
     throw std::runtime_error("a worker sent back the wrong number of rows");
   }
   const auto actual = [&](size_t i) { return std::span(reply.values).subspan(i * width, width); };
-  const Truth& exact = truth();
+  const Truth& exact = truth(method.rounding);
   ErrorTally tally;
   for (size_t i = 0; i < rows().size(); ++i) {
     tally.judge(problem_, rows()[i], actual(i), exact.output(i), exact.stats[i], method);

@@ -24,8 +24,8 @@ class Reference {
   const Problem& problem() const { return problem_; }
   /// Those that a worker must send back.
   const std::vector<RowId>& rows() const;
-  /// Eigen's, of those rows.
-  const Truth& truth();
+  /// Eigen's, of those rows, with all that a budget under this rounding reads.
+  const Truth& truth(const Rounding& rounding);
 
   /// Throws std::runtime_error if Eigen contradicts the closed form or the worker's screening: then
   /// no verdict can be trusted.
@@ -39,6 +39,7 @@ class Reference {
   RowChoice row_choice_;
   mutable std::optional<std::vector<RowId>> rows_;
   std::optional<Truth> truth_;
+  bool has_octaves_ = false;
 };
 
 }  // namespace attndiff

@@ -34,12 +34,13 @@ std::optional<OracleReply> GpuReference::ask_and_audit(OracleRequest request,
                                                        const Method& method) {
   request.rounding = method.rounding.names();
   request.splits = method.splits;
-  std::future<void> on_host = std::async(std::launch::async, [this] { audit_.truth(); });
+  std::future<void> on_host =
+      std::async(std::launch::async, [&] { audit_.truth(method.rounding); });
   std::optional<OracleReply> reply = oracle_->ask(request);
   on_host.get();
   if (!reply) return std::nullopt;
 
-  const Truth& authority = audit_.truth();
+  const Truth& authority = audit_.truth(method.rounding);
   std::vector<double> output(authority.channels);
   const size_t row_bytes = sizeof(RowStats) + std::span(output).size_bytes();
   if (reply->truth.size() != request.rows.size() * row_bytes)

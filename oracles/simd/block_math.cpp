@@ -132,7 +132,7 @@ void multiply_tile(const double& factor, Columns left, Columns right, Columns re
 
 [[gnu::flatten]] BlockSums weigh(const ScoredKeys& keys, double max_score, double top_octave,
                                  uint32_t* octaves) {
-  count_octaves(keys, top_octave, octaves);
+  if (octaves != nullptr) count_octaves(keys, top_octave, octaves);
   Lanes weights = Lanes::Zero();
   Lanes squared_weights = Lanes::Zero();
   Lanes squared_weighted_values = Lanes::Zero();
@@ -156,7 +156,7 @@ void multiply_tile(const double& factor, Columns left, Columns right, Columns re
     squared_values += visible * squared_value;
   }
   const auto visible_count = static_cast<int64_t>(visible_keys.sum());
-  octaves[kWeightOctaves - 1] -= keys.count - visible_count;
+  if (octaves != nullptr) octaves[kWeightOctaves - 1] -= keys.count - visible_count;
   return {.weights = weights.sum(),
           .squared_weights = squared_weights.sum(),
           .squared_weighted_values = squared_weighted_values.sum(),

@@ -54,7 +54,7 @@ struct BlockMath {
   void (*add_columns)(const Columns& matrix, double* sum);
   double (*max_score)(const ScoredKeys& keys);
   /// Replaces each score by its weight exp(score - max_score), which is zero for hidden keys alone,
-  /// and counts the others in `octaves` below 2^top_octave.
+  /// and counts the others in `octaves` below 2^top_octave, unless that is null.
   BlockSums (*weigh)(const ScoredKeys& keys, double max_score, double top_octave,
                      uint32_t* octaves);
 };

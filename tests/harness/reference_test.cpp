@@ -1,5 +1,7 @@
 #include "harness/checks/reference.hpp"
 
+#include <numeric>
+
 #include "tests/support/catch.hpp"
 
 namespace attndiff {
@@ -11,6 +13,15 @@ TEST_CASE("a worker that calls wrong telescope rows good is not believed") {
   reply.values.resize((reference.rows().size() + 1) * reference.problem().head_dim);
   reply.scan.screened.rows = reference.problem().row_count();
   CHECK_THROWS_AS(reference.judge(reply, {}), std::runtime_error);
+}
+
+TEST_CASE("the truth gains its octaves when a later implementation's budget reads them") {
+  Reference reference(problems_of(parse_case("inputs=normal kv_len=50"))[0], std::nullopt);
+  reference.truth({});
+  Rounding coarse;
+  coarse.declare("weights-fp8");
+  const auto& octaves = reference.truth(coarse).stats[0].octaves;
+  CHECK(std::accumulate(octaves.begin(), octaves.end(), 0U) == 50);
 }
 
 }  // namespace
