@@ -1,13 +1,11 @@
 // Times the Eigen oracle on one case, generation and budgets' sums included, and prints JSON.
 #include "oracles/eigen_oracle.hpp"
 
-#include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <ctime>
-#include <exception>
 #include <string>
 
+#include "benchmarks/program.hpp"
 #include "cases/input_error.hpp"
 #include "oracles/row_sample.hpp"
 #include "oracles/simd/simd_level.hpp"
@@ -22,11 +20,6 @@ int64_t positive_count(const std::string& name, const std::string& text) {
   if (!is_number || std::stoll(text) == 0)
     throw InputError(name + " is '" + text + "'; it must be a whole number from 1 to 999999999");
   return std::stoll(text);
-}
-
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
 }
 
 void time_oracle(const std::vector<std::string>& arguments) {
@@ -44,10 +37,7 @@ void time_oracle(const std::vector<std::string>& arguments) {
   std::vector<double> cpu_seconds;
   for (int64_t i = 0; i < repeats; ++i) {
     const std::clock_t cpu_start = std::clock();
-    const auto start = std::chrono::steady_clock::now();
-    eigen_oracle(problem, rows, false);
-    seconds.push_back(
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    seconds.push_back(seconds_for([&] { eigen_oracle(problem, rows, false); }));
     cpu_seconds.push_back(static_cast<double>(std::clock() - cpu_start) / CLOCKS_PER_SEC);
   }
   std::printf(R"({"seconds": %.6g, "cpu_seconds": %.6g, "rows": %zu, "pairs": %lld, )"
@@ -61,10 +51,5 @@ void time_oracle(const std::vector<std::string>& arguments) {
 }  // namespace attndiff
 
 int main(int argc, char** argv) {
-  try {
-    attndiff::time_oracle({argv + 1, argv + argc});
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s\n", error.what());
-    return 2;
-  }
+  return attndiff::run_benchmark(argc, argv, attndiff::time_oracle);
 }

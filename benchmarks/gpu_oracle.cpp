@@ -2,10 +2,9 @@
 // sample against Eigen, and prints JSON.
 #include <dlfcn.h>
 
-#include <algorithm>
-#include <chrono>
 #include <cstdio>
 
+#include "benchmarks/program.hpp"
 #include "cases/input_error.hpp"
 #include "oracles/eigen_oracle.hpp"
 #include "oracles/gpu/oracle_module.hpp"
@@ -50,15 +49,10 @@ void time_oracle(const std::vector<std::string>& arguments) {
 
   const Problem problem = problems_of(parse_case(arguments[1])).front();
   const std::vector<RowTile> tiles = sample_tiles(problem, problem.row_count());
-  std::vector<double> seconds;
-  for (int i = 0; i < 4; ++i) {
-    const auto start = std::chrono::steady_clock::now();
-    check(oracle.solve(0, problem, tiles, false));
-    seconds.push_back(
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-  }
-  std::sort(seconds.begin() + 1, seconds.end());
-  std::printf("{\"seconds\": %.6g, \"bytes\": %lld, \"from_eigen\": %.3g}\n", seconds[2],
+  const auto solve = [&] { check(oracle.solve(0, problem, tiles, false)); };
+  solve();
+  const double seconds = median({seconds_for(solve), seconds_for(solve), seconds_for(solve)});
+  std::printf("{\"seconds\": %.6g, \"bytes\": %lld, \"from_eigen\": %.3g}\n", seconds,
               static_cast<long long>(oracle.peak_bytes()),
               distance_from_eigen(oracle, problem, tiles));
 }
@@ -67,10 +61,5 @@ void time_oracle(const std::vector<std::string>& arguments) {
 }  // namespace attndiff
 
 int main(int argc, char** argv) {
-  try {
-    attndiff::time_oracle({argv + 1, argv + argc});
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s\n", error.what());
-    return 2;
-  }
+  return attndiff::run_benchmark(argc, argv, attndiff::time_oracle);
 }
