@@ -16,6 +16,7 @@ inline dim3 blocks_for_loop(int64_t count, int64_t most) {
 }
 
 template <typename Body>
+// NOLINTNEXTLINE(performance-unnecessary-value-param): a kernel takes no references.
 __global__ void __launch_bounds__(kLanesInLoop) for_each_kernel(int64_t count, Body body) {
   const int64_t step = int64_t{gridDim.x} * kLanesInLoop;
   for (int64_t i = int64_t{blockIdx.x} * kLanesInLoop + threadIdx.x; i < count; i += step) body(i);
@@ -31,6 +32,7 @@ void for_each_index(int64_t count, const Body& body) {
 
 template <typename Total, typename Body>
 __global__ void __launch_bounds__(kLanesInLoop)
+    // NOLINTNEXTLINE(performance-unnecessary-value-param): a kernel takes no references.
     total_kernel(int64_t count, Body body, Total* totals) {
   // Shared memory can hold nothing that has a constructor.
   __shared__ uint64_t words[kLanesInLoop * sizeof(Total) / sizeof(uint64_t)];

@@ -85,6 +85,7 @@ constexpr int resident_blocks(int value_slabs, bool is_plain) {
 /// The grid is tasks by splits by groups of `ValueSlabs`.
 template <int ValueSlabs, bool IsPlain>
 __global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kLanesInTile, (resident_blocks(ValueSlabs, IsPlain)))
+    // NOLINTNEXTLINE(performance-unnecessary-value-param): a kernel takes no references.
     attend_kernel(const Batch batch, Pass pass) {
   __shared__ SlabStream::Shared shared_slabs;
   // Registers have no room for these.
