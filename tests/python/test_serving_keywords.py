@@ -127,7 +127,7 @@ def test_returning_nothing_is_no_refusal(attndiff, tmp_path):
         "def step(q: np.ndarray, k, v, *, causal, k_new, v_new, kv_lens, total_len):\n"
         "    return None\n"
     )
-    case = "operator=cached-attention kv_len=3 refuse=past-capacity inputs=normal"
+    case = "operator=cached-attention kv_len=3 prompt_window=8 refuse=past-capacity inputs=normal"
     run = attndiff("run", "--case", case, "--impl", "silent.py:step", "--python", sys.executable)
     assert run.verdicts == ["error"]
     assert run.results[0]["message"].startswith("step 1 (refusal): ")
