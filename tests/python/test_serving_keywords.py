@@ -1,9 +1,8 @@
 """Plain functions that name more keywords: masks, quantised caches, layouts and cache steps."""
 
+import sys
 from collections import Counter
 from pathlib import Path
-
-import sys
 
 import pytest
 
