@@ -17,3 +17,11 @@ attndiff_copy_data(configs . *.yaml *.yml *.json *.sh)
 attndiff_copy_data(python python *.py)
 attndiff_copy_data(kernels/adapters adapters *.py)
 add_custom_target(attndiff_data ALL DEPENDS ${ATTNDIFF_DATA_FILES})
+
+# A copy whose source is gone would still be listed, loaded and installed.
+foreach(copy IN LISTS ATTNDIFF_COPIED_BEFORE)
+  if(NOT copy IN_LIST ATTNDIFF_DATA_FILES)
+    file(REMOVE "${copy}")
+  endif()
+endforeach()
+set(ATTNDIFF_COPIED_BEFORE "${ATTNDIFF_DATA_FILES}" CACHE INTERNAL "")
