@@ -2,6 +2,7 @@
 #include <chrono>
 
 #include "cases/input_error.hpp"
+#include "cases/suite/case_filter.hpp"
 #include "cases/text.hpp"
 #include "reports/waivers.hpp"
 
@@ -19,30 +20,11 @@ bool is_date(const std::string& text) {
   return (std::chrono::year(number_at(0)) / number_at(5) / number_at(8)).ok();
 }
 
-/// A key that lost its values would otherwise match everything.
-std::vector<const YamlNode*> values_of(const YamlNode& node) {
-  std::vector<const YamlNode*> items = node.items();
-  if (items.empty()) node.fail(node.key + " has no values");
-  return items;
-}
-
 std::vector<std::string> read_patterns(const YamlNode* node) {
   std::vector<std::string> patterns;
   if (node == nullptr) return patterns;
   for (const YamlNode* item : values_of(*node)) patterns.push_back(item->scalar());
   return patterns;
-}
-
-ValueSet read_values(const Axis& axis, const YamlNode& node) {
-  ValueSet values(axis, node.where);
-  for (const YamlNode* item : values_of(node)) {
-    const bool means_none = item->kind == YamlNode::Kind::null && axis.name == "window";
-    std::string text = means_none ? "none" : item->scalar();
-    if (text.ends_with("..") && axis.kind == AxisKind::integer)
-      text += std::to_string(static_cast<int64_t>(axis.most));
-    located_at(item->where, [&] { values.add(text); });
-  }
-  return values;
 }
 
 void read_what_it_waives(const YamlNode& node, Waiver& waiver) {
@@ -90,7 +72,7 @@ Waiver read_waiver(const YamlNode& node) {
   waiver.runtime_versions = read_patterns(node.find("runtime_version"));
   for (const YamlNode& entry : node.entries()) {
     if (const Axis* axis = find_axis(entry.key))
-      waiver.cases.axes.push_back(read_values(*axis, entry));
+      waiver.cases.axes.push_back(read_filter_values(*axis, entry));
   }
   if (waiver.cases.axes.empty() && waiver.implementations.empty() && waiver.architectures.empty() &&
       waiver.versions.empty() && waiver.runtime_versions.empty()) {

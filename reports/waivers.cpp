@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "cases/suite/expand.hpp"
+#include "cases/suite/case_filter.hpp"
 #include "cases/text.hpp"
 
 namespace attndiff {
@@ -27,9 +27,8 @@ bool matches(const std::vector<std::string>& patterns, const std::string& text,
 /// The results of one run that a waiver speaks of.
 class Scope {
  public:
-  Scope(const Waiver& waiver, const StoredRun& run, const StoredRun* baseline) {
-    // A waiver names cases just as an exclusion does.
-    matrix_.exclusions = {waiver.cases};
+  Scope(const Waiver& waiver, const StoredRun& run, const StoredRun* baseline)
+      : axes_(waiver.cases.axes) {
     for (const ImplementationRecord& record : run.record.implementations) add(waiver, run, record);
     if (baseline == nullptr) return;
     for (const ImplementationRecord& record : baseline->record.implementations) {
@@ -38,7 +37,7 @@ class Scope {
   }
 
   bool holds(const Result& result) const {
-    return names_.contains(result.implementation) && is_excluded(matrix_, result.axes, nullptr);
+    return names_.contains(result.implementation) && matches_all(axes_, result.axes);
   }
 
  private:
@@ -53,7 +52,7 @@ class Scope {
     }
   }
 
-  Matrix matrix_;
+  std::vector<ValueSet> axes_;
   std::set<std::string> names_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "cases/activations/activation_axes.hpp"
 #include "cases/input_error.hpp"
+#include "cases/suite/case_filter.hpp"
 #include "cases/suite/coverage.hpp"
 #include "cases/text.hpp"
 
@@ -35,12 +36,14 @@ std::vector<Case> with_inputs(const Matrix& matrix, Case c) {
   return cases;
 }
 
-/// `kv_heads: 8` also matches `same` with 8 heads, and `q_len: 8` a prefill of 8.
-bool matches(const ValueSet& set, const Case& c) {
-  Case spelled_out = c;
-  spelled_out.kv_heads = kv_head_count(c);
-  spelled_out.q_len = query_length(c);
-  return set.contains(c.*set.axis().field) || set.contains(spelled_out.*set.axis().field);
+/// `model` is the one that gave the shape, or null.
+bool is_excluded(const Matrix& matrix, const Case& c, const Model* model) {
+  return std::ranges::any_of(matrix.exclusions, [&](const Selection& exclusion) {
+    const bool model_matches =
+        exclusion.models.empty() ||
+        (model != nullptr && std::ranges::count(exclusion.models, model->name, &Model::name) > 0);
+    return model_matches && matches_all(exclusion.axes, c);
+  });
 }
 
 [[noreturn]] void reject(const Matrix& matrix, const Case& c, const CaseFault& fault) {
@@ -176,17 +179,6 @@ CaseList grouped_by_problem(const CaseList& cases) {
 }
 
 }  // namespace
-
-bool is_excluded(const Matrix& matrix, const Case& c, const Model* model) {
-  return std::ranges::any_of(matrix.exclusions, [&](const Selection& exclusion) {
-    const bool model_matches =
-        exclusion.models.empty() ||
-        (model != nullptr && std::ranges::count(exclusion.models, model->name, &Model::name) > 0);
-    return model_matches && std::ranges::all_of(exclusion.axes, [&](const ValueSet& set) {
-             return matches(set, c);
-           });
-  });
-}
 
 CaseList expand(const Suite& suite) {
   check_size(suite);

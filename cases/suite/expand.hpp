@@ -8,9 +8,6 @@ namespace attndiff {
 /// The most combinations that a suite's matrices may have, before exclusions.
 inline constexpr int64_t kMostCases = 1 << 21;
 
-/// Whether one of the matrix's exclusions matches. `model` is the one that gave the shape, or null.
-bool is_excluded(const Matrix& matrix, const Case& c, const Model* model);
-
 /// Every case once. Those that share a problem are adjacent, so one oracle result serves them all.
 /// Throws InputError for an impossible case, an empty matrix or too many cases.
 CaseList expand(const Suite& suite);

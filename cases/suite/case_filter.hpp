@@ -1,0 +1,20 @@
+// Naming some cases by their axes, as exclusions, waivers and declared rounding do.
+#pragma once
+
+#include <span>
+
+#include "cases/suite/value_set.hpp"
+#include "cases/yaml_tree.hpp"
+
+namespace attndiff {
+
+/// Whether the case has one of the values on every axis.
+bool matches_all(std::span<const ValueSet> axes, const Case& c);
+
+/// The node's items. None is an error: a key that lost its values would match everything.
+std::vector<const YamlNode*> values_of(const YamlNode& node);
+
+/// Values and ranges as in a suite, and `64k..`, which has no upper end.
+ValueSet read_filter_values(const Axis& axis, const YamlNode& node);
+
+}  // namespace attndiff
