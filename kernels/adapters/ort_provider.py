@@ -66,6 +66,8 @@ class Provider:
         self._session = functools.lru_cache(maxsize=16)(self._new_session)
         self.arrays = NumpyArrays()
         self.arrays.version = f"onnxruntime {ort.__version__} on {self.name}"
+        if self._is_plug_in:  # it is released apart from ONNX Runtime
+            self.arrays.version += " " + self._device().ep_metadata.get("version", "(no version)")
         self.arrays.gpu = None if self.name in _ON_THE_CPU else self.name
 
     def run(
@@ -105,6 +107,12 @@ class Provider:
                 if dense[id(array)] is not array:
                     array[...] = dense[id(array)]
 
+    def _device(self) -> Any:
+        for device in ort.get_ep_devices():
+            if device.ep_name == self.name:
+                return device
+        raise UnsupportedError(f"{self.name} finds no device")
+
     def _upload(self, array: NDArray[Any]) -> Any:
         return ort.OrtValue.ortvalue_from_numpy(array.view(np.uint8).copy(), self._memory, 0)
 
@@ -117,8 +125,7 @@ class Provider:
             options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
         providers = None if self._is_plug_in else [(self.name, self._options)]
         if self._is_plug_in:
-            devices = [device for device in ort.get_ep_devices() if device.ep_name == self.name]
-            options.add_provider_for_devices(devices[:1], self._options)
+            options.add_provider_for_devices([self._device()], self._options)
         model = _model(operator, dict(attributes), signature)
         try:
             # Left on, the fall-back opens the model again on the CPU after any error.
