@@ -32,4 +32,10 @@ std::vector<std::string> Rounding::names() const {
   return declared;
 }
 
+Rounding rounding_named(const std::vector<std::string>& names) {
+  Rounding rounding;
+  for (const std::string& name : names) rounding.declare(name);
+  return rounding;
+}
+
 }  // namespace attndiff

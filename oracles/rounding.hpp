@@ -40,4 +40,7 @@ class Rounding {
   uint32_t bits_ = 0;
 };
 
+/// The inverse of Rounding::names().
+Rounding rounding_named(const std::vector<std::string>& names);
+
 }  // namespace attndiff

@@ -50,11 +50,13 @@ void Summary::add(const Result& result) {
     tally = tallies_.emplace(tally);
     tally->implementation = result.implementation;
     tally->device = result.device;
-    tally->rounding = result.rounding;
   }
   ++tally->results;
   ++tally->verdicts[static_cast<size_t>(result.verdict)];
-  tally->tested += result.was_tested() ? 1 : 0;
+  if (result.was_tested()) {
+    ++tally->tested;
+    for (const std::string& name : result.rounding) ++tally->rounding[name];
+  }
   if (const std::optional<Measurement>& measured = result.measured) {
     tally->budget_ratio = std::max(tally->budget_ratio, measured->errors.budget_ratio);
     tally->rel_l2 = std::max(tally->rel_l2, measured->errors.rel_l2());
@@ -194,8 +196,11 @@ std::string Summary::notes_text() const {
                       printable(tally.implementation), printable(name), counted(count, "result"));
     }
     if (tally.rounding.empty()) continue;
+    std::vector<std::string> declared;
+    for (const auto& [name, count] : tally.rounding)
+      declared.push_back(name + (count < tally.tested ? " in " + counted(count, "result") : ""));
     text += fmt::format("{} declares extra rounding: {}\n", printable(tally.implementation),
-                        join(tally.rounding, ", "));
+                        printable(join(declared, ", ")));
   }
   if (sampled > 0)
     text += "In " + counted(sampled, "result") +

@@ -35,7 +35,7 @@ class Summary {
   struct Tally {
     std::string implementation;
     std::string device;
-    std::vector<std::string> rounding;
+    std::map<std::string, int64_t> rounding;  // the tested results that each declaration widened
     std::array<int64_t, kVerdictCount> verdicts{};
     int64_t results = 0;
     int64_t tested = 0;

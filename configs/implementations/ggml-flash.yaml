@@ -3,5 +3,10 @@ name: ggml-flash
 description: ggml's flash_attn_ext, as llama.cpp calls it with flash attention on
 path: ${data}/adapters/ggml_attention.py:Ggml
 options: {graph: flash}
-# Some releases sum V in fp16, whatever precision is asked for.
-rounding: [fp16-accumulator]
+rounding:
+  # Some releases sum an fp16 V in fp16, whatever precision is asked for.
+  - fp16-accumulator: {dtype: fp16, kv_dtype: same}
+  # GPU back ends may first convert any cache to fp16.
+  - fp16-accumulator: {device: gpu}
+  # Q is converted to the type of K's dot product.
+  - q-int8: {kv_dtype: [q8_0, q4_0]}

@@ -4,4 +4,6 @@ description: PyTorch FlexAttention without torch.compile, which is unfused
 path: ${data}/adapters/torch_flex.py:Flex
 options: {compile: false}
 # It holds the scores, and then the softmax, in the inputs' dtype.
-rounding: [scores-16bit, normalised-weights-fp16]
+rounding:
+  - scores-16bit
+  - normalised-weights-fp16: {dtype: fp16}

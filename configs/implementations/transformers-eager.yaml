@@ -4,4 +4,6 @@ description: GPT-OSS's own eager attention in transformers
 path: ${data}/adapters/transformers_attention.py:GptOssCall
 options: {attention: eager}
 # It holds the scores, and then the softmax, in the inputs' dtype.
-rounding: [scores-16bit, normalised-weights-fp16]
+rounding:
+  - scores-16bit
+  - normalised-weights-fp16: {dtype: fp16}

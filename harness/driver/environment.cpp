@@ -59,7 +59,7 @@ ImplementationRecord record_of(const Implementation& implementation) {
           loaded.problem,
           loaded.version,
           loaded.gpu,
-          config.rounding.names(),
+          config.rounding.texts(),
           promises,
           implementation.on_gpu() ? gpu_facts(implementation.gpu()) : Facts{},
           loaded.libraries,

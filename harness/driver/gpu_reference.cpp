@@ -102,7 +102,7 @@ void audit_closely(const Case& c, const Implementation& implementation) {
     if (oracle->suits(problem, implementation.on_gpu()) && oracle->is_ready()) {
       GpuReference(*oracle, c, index, problem, oracle->rows_for(problem),
                    sample_rows(problem, kLeastSampledRows))
-          .audit(implementation.config().rounding);
+          .audit(implementation.rounding_for(c));
     }
     ++index;
   }

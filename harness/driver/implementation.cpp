@@ -29,7 +29,6 @@ Implementation::Implementation(ImplementationConfig config, const Settings& sett
 
 void Implementation::plan_worker() {
   path_ = for_device(config_.path, wants_gpu());
-  load_request_.rounding = config_.rounding.names();
   load_request_.allow_gpu = settings_.device != DeviceChoice::cpu;
   Options& options = load_request_.options;
   for (const auto& [name, value] : config_.options)
@@ -104,8 +103,10 @@ void Implementation::restart_worker() {
   }
 }
 
-RunReply Implementation::run(const RunRequest& request, const ReplySinks& sinks) {
+RunReply Implementation::run(RunRequest request, const ReplySinks& sinks) {
   if (!worker_) restart_worker();
+  if (!config_.rounding.empty())
+    request.rounding = rounding_for(parse_case(request.case_text)).names();
   // After a restart the cost of compiling is known, so a run of hangs need not wait the longest.
   Seconds limit = settings_.timeout;
   if (!has_run_) {
@@ -116,7 +117,7 @@ RunReply Implementation::run(const RunRequest& request, const ReplySinks& sinks)
   limit *= static_cast<double>(on_gpu() ? settings_.lane.on_gpu : settings_.lane.on_host);
   const auto start = std::chrono::steady_clock::now();
   try {
-    RunReply reply = worker_->ask<RunReply>(request, limit, sinks);
+    RunReply reply = worker_->ask<RunReply>(std::move(request), limit, sinks);
     if (reply.status == RunStatus::done && !std::exchange(has_run_, true) && !first_call_took_) {
       first_call_took_ = std::chrono::steady_clock::now() - start;
     }

@@ -30,6 +30,7 @@ class Implementation {
   const LoadReply& loaded() const { return loaded_; }
   bool is_loaded() const { return loaded_.problem.empty(); }
   bool on_gpu() const { return !loaded_.gpu.empty(); }
+  Rounding rounding_for(const Case& c) const { return config_.rounding.for_case(c, on_gpu()); }
   /// As --device numbers them. Nothing on the CPU.
   std::optional<int64_t> gpu_index() const {
     return on_gpu() ? std::optional(settings_.lane.gpu.value_or(0)) : std::nullopt;
@@ -48,7 +49,7 @@ class Implementation {
   const Options& options() const { return load_request_.options; }
 
   /// Throws WorkerLost; the next call then starts a new worker.
-  RunReply run(const RunRequest& request, const ReplySinks& sinks = {});
+  RunReply run(RunRequest request, const ReplySinks& sinks = {});
 
   /// Lets the worker start to exit, so that several can do so at once.
   void dismiss();

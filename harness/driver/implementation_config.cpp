@@ -101,14 +101,8 @@ ImplementationConfig read_config(const fs::path& file, int depth) {
   read_pairs(root.find("options"), folder, config.options);
   read_pairs(root.find("environment"), folder, config.environment);
   if (const YamlNode* promises = root.find("promises")) read_promises(*promises, config.promises);
-  if (const YamlNode* rounding = root.find("rounding")) {
-    config.rounding = {};
-    for (const YamlNode* item : rounding->items()) {
-      if (item->kind == YamlNode::Kind::null) continue;
-      const std::string& name = item->scalar();
-      located_at(item->where, [&] { config.rounding.declare(name); });
-    }
-  }
+  if (const YamlNode* rounding = root.find("rounding"))
+    config.rounding = DeclaredRounding(*rounding);
   return config;
 }
 

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "harness/checks/promises.hpp"
+#include "harness/driver/declared_rounding.hpp"
 #include "harness/worker/messages.hpp"
-#include "oracles/rounding.hpp"
 
 namespace attndiff {
 
@@ -15,7 +15,7 @@ struct ImplementationConfig {
   std::string reference;  // names it on a command line, from any folder
   std::string path;       // a library or FILE.py:NAME, absolute
   Options options;
-  Rounding rounding;
+  DeclaredRounding rounding;
   Promises promises;
   std::string python;  // empty for the command line's
   Options environment;

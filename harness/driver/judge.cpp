@@ -67,7 +67,7 @@ void Judge::check_options(Result& result, const Implementation& implementation) 
   const auto [known, is_new] = unrevealed_.try_emplace({result.rounding, result.axes.lse});
   if (is_new)
     known->second =
-        unrevealed_options(result.axes, references_, {implementation.config().rounding});
+        unrevealed_options(result.axes, references_, {implementation.rounding_for(result.axes)});
   if (!known->second) return;
   const std::vector<std::string>& names = *known->second;
   if (names.empty()) return result.add_check("options", Verdict::pass, "");
@@ -81,7 +81,7 @@ Result Judge::judge_output(const Case& c, Implementation& implementation) {
   Result result;
   result.axes = c;
   result.implementation = implementation.config().name;
-  result.rounding = implementation.config().rounding.names();
+  result.rounding = implementation.rounding_for(c).names();
   result.repro = repro_command(settings_, {c}, {&implementation});
   if (!implementation.is_loaded()) {
     conclude(result, Verdict::unsupported, "it did not load: " + implementation.loaded().problem);
@@ -108,9 +108,9 @@ Result Judge::judge_output(const Case& c, Implementation& implementation) {
   };
   try {
     if (is_sparse(c)) {
-      evidence = examine_sparse(c, config.rounding, settings_.rows, [&](const RunRequest& request) {
-        return run(implementation, request);
-      });
+      evidence =
+          examine_sparse(c, implementation.rounding_for(c), settings_.rows,
+                         [&](const RunRequest& request) { return run(implementation, request); });
     } else {
       examine(c, implementation, evidence);
     }
@@ -126,7 +126,7 @@ Result Judge::judge_output(const Case& c, Implementation& implementation) {
 RunReply Judge::run(Implementation& implementation, RunRequest request,
                     const ReplySinks& sinks) const {
   request.reruns = settings_.repeat;
-  return require_output(implementation.run(request, sinks));
+  return require_output(implementation.run(std::move(request), sinks));
 }
 
 void Judge::prepare_references(const Case& c, GpuOracle* oracle) {
@@ -154,7 +154,7 @@ void Judge::examine(const Case& c, Implementation& implementation, Evidence& evi
     }
     if (settings_.rows) require_room_for(*settings_.rows, problem, references_.size());
     const RunReply reply = run(implementation, {case_text(c), index, reference.rows()});
-    const Method method = method_of(implementation.config().rounding, c, reply.splits);
+    const Method method = method_of(implementation.rounding_for(c), c, reply.splits);
     evidence.add(problem.row_count(), reply, reference.judge(reply, method, c.lse != 0));
     if (problem.has_closed_form()) evidence.measured.oracle = kClosedFormOracle;
   }
@@ -172,7 +172,7 @@ bool Judge::examine_on_gpu(const Case& c, int64_t index, Implementation& impleme
   const RunReply reply =
       run(implementation, reference.request_for(c),
           {.on_piece = [&](OutputPiece piece) { reference.take(std::move(piece)); }});
-  const Method method = method_of(implementation.config().rounding, c, reply.splits);
+  const Method method = method_of(implementation.rounding_for(c), c, reply.splits);
   if (const std::optional<ErrorTally> errors = reference.judge(c, reply, method)) {
     evidence.add(problem.row_count(), reply, *errors);
     if (evidence.measured.oracle != kEigenInPlaceOfGpu) evidence.measured.oracle = kGpuOracle;

@@ -25,7 +25,7 @@ std::optional<Timing> time_again(const Case& c, Implementation& implementation) 
   };
   try {
     if (is_sparse(c)) {
-      examine_sparse(c, implementation.config().rounding, 1, run);
+      examine_sparse(c, implementation.rounding_for(c), 1, run);
     } else {
       run({case_text(c), std::ssize(problems_of(c)) - 1, {}});
     }

@@ -60,7 +60,7 @@ Take take_sparse_call(const Case& c, Implementation& implementation, RunRequest&
       return take.gave_output() ? *take.reply : RunReply{};
     };
     Result judged;
-    check_output(examine_sparse(c, config.rounding, std::nullopt, run_wanted),
+    check_output(examine_sparse(c, implementation.rounding_for(c), std::nullopt, run_wanted),
                  {config.promises, {}, false}, judged);
     if (!take.gave_output() || judged.verdict != Verdict::pass ||
         wanted.problem_index + 1 == sparse_problem_count(c))
@@ -132,7 +132,7 @@ Recording record_failure(const Explanation& explanation, Implementation& impleme
   request.record = {kJudgedCall, check};
   const Take take = take_failing_call(explanation, implementation, request, recording);
   if (recording.problem) recording.rows = request.rows;
-  recording.method = method_of(implementation.config().rounding, recording.axes,
+  recording.method = method_of(implementation.rounding_for(recording.axes), recording.axes,
                                take.reply ? take.reply->splits : 0);
   if (take.reply) recording.code_path = recording.twin_code_path = take.reply->path;
 

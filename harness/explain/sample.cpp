@@ -71,7 +71,7 @@ std::optional<Sample> take_sample(Implementation& implementation, const Case& c,
       c,
       std::move(problem),
       problem_index,
-      method_of(implementation.config().rounding, c, reply.splits),
+      method_of(implementation.rounding_for(c), c, reply.splits),
       std::clamp<int64_t>(reply.splits > 0 ? reply.splits : c.splits, 1, kMostSplitsModelled),
       reply.scan.unwritten.count > 0};
   const RowId& screened = reply.scan.screened.worst_row;

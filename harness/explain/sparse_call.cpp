@@ -30,7 +30,7 @@ Sample sparse_sample(const Case& c, int64_t index, Rounding rounding, const RunR
 std::vector<Sample> take_sparse_samples(Implementation& implementation, const Case& c) {
   std::vector<Sample> samples;
   if (!stages_of(c).attention) return samples;
-  const Rounding rounding = implementation.config().rounding;
+  const Rounding rounding = implementation.rounding_for(c);
   const auto run = [&](const RunRequest& request) {
     RunReply reply = implementation.run(request);
     if (reply.status != RunStatus::done) return RunReply{};

@@ -13,13 +13,12 @@ namespace attndiff {
 
 /// What any operator's case is run on. Everything here throws RunFailure.
 struct Bench {
-  Bench(const Plugin& loaded, const Device& opened, Rounding declared,
-        std::function<void(const Message&)> to_driver)
-      : plugin(loaded), device(opened), rounding(declared), send(std::move(to_driver)) {}
+  Bench(const Plugin& loaded, const Device& opened, std::function<void(const Message&)> to_driver)
+      : plugin(loaded), device(opened), send(std::move(to_driver)) {}
 
   const Plugin& plugin;
   Device device;
-  Rounding rounding;
+  Rounding rounding;  // of the case at hand
   std::function<void(const Message&)> send;
   /// For one call's buffers, and for those that outlast a call. Both are cleared after each case.
   Arena arena{device};

@@ -39,6 +39,7 @@ void require_host_memory(const Case& c, const Device& device) {
 
 void run_or_throw(Bench& bench, const RunRequest& request, RunReply& reply) {
   const Case c = normalised(parse_case(request.case_text));
+  bench.rounding = rounding_named(request.rounding);
   if (is_sparse(c)) return run_sparse(bench, c, request, reply);
   require_host_memory(c, bench.device);
   if (holds(c.op, Operator::cached_attention)) return run_cache_step(bench, c, request, reply);

@@ -14,7 +14,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ErrorTally, rows, squared_error, squared_trut
                                    worst_lse_row, lse_over_budget)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuFacts, problem, name, architecture, runtime, runtime_version,
                                    driver_version, wave_size, total_bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoadRequest, library, options, rounding, allow_gpu)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoadRequest, library, options, allow_gpu)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoadReply, problem, name, version, gpu, uploads_itself,
                                    libraries, variables)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Phase, in_implementation)
@@ -28,7 +28,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedTensor, name, format, access, shape, 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedBuffer, bytes, idle_bytes, is_held, contents_at)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OracleLoad, on_gpu)
 // Their long arrays follow the CBOR as raw bytes.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRequest, case_text, problem_index, reruns, record, tiled_rows)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRequest, case_text, problem_index, reruns, record, tiled_rows,
+                                   rounding)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CallRecord, label, is_after, too_large, op, scalars, tensors,
                                    buffers, fixed_rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunReply, status, message, path, splits, scan, rerun_equal,

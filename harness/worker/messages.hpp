@@ -33,7 +33,6 @@ struct GpuFacts {
 struct LoadRequest {
   std::string library;  // empty where the worker's host supplies the plug-in
   Options options;
-  std::vector<std::string> rounding;
   bool allow_gpu = false;
 };
 
@@ -51,10 +50,11 @@ struct LoadReply {
 struct RunRequest {
   std::string case_text;
   int64_t problem_index = 0;
-  std::vector<RowId> rows;            // those to send back
-  int64_t reruns = 1;                 // with none, no invariant is tried either
-  std::vector<std::string> record{};  // the labels of the calls to send back
-  int64_t tiled_rows = 0;             // unless 0, sample_tiles() of these come back in pieces
+  std::vector<RowId> rows;              // those to send back
+  int64_t reruns = 1;                   // with none, no invariant is tried either
+  std::vector<std::string> record{};    // the labels of the calls to send back
+  int64_t tiled_rows = 0;               // unless 0, sample_tiles() of these come back in pieces
+  std::vector<std::string> rounding{};  // what is declared for this case
 };
 
 /// Only time inside the implementation counts towards its time limit.

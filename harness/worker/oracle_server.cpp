@@ -83,8 +83,7 @@ const OracleServer::Solved& OracleServer::solve(const Case& c, const OracleReque
 
 void OracleServer::serve(const OracleRequest& request, OracleReply& reply) {
   const Case c = normalised(parse_case(request.case_text));
-  Method method{{}, request.splits};
-  for (const std::string& name : request.rounding) method.rounding.declare(name);
+  const Method method{rounding_named(request.rounding), request.splits};
   const Solved& solved = solve(c, request, method.rounding.counts_weights());
 
   std::vector<double> output(solved.problem.v_head_dim);

@@ -76,8 +76,6 @@ class Worker {
   LoadReply load(const LoadRequest& request) {
     LoadReply reply;
     try {
-      Rounding rounding;
-      for (const std::string& name : request.rounding) rounding.declare(name);
       const Plugin& plugin = plugin_.emplace(
           hosted_ != nullptr ? hosted_ : open_plugin(request.library), request.options);
       const attndiff_description& description = plugin.description();
@@ -90,8 +88,7 @@ class Worker {
       reply.variables = steering_variables();
       // GPU runtimes reserve far more address space than they use.
       if (reply.gpu.empty()) cap_allocations_at_available_memory();
-      bench_.emplace(plugin, device, rounding,
-                     [this](const Message& message) { link_.send(message); });
+      bench_.emplace(plugin, device, [this](const Message& message) { link_.send(message); });
       bench_->recorder.send = [this](CallRecord record) { link_.send(std::move(record)); };
     } catch (const std::exception& error) {
       reply.problem = error.what();

@@ -11,7 +11,7 @@ from ggml_library import Backend, Library, find_library
 from ggml_operands import MAX_BIAS, Needs, Operands
 
 from attndiff.abi import BLOCK_BYTES, Format
-from attndiff.adapter import BOOLEAN, Adapter, Plan, read_choices, read_count
+from attndiff.adapter import Adapter, Plan, read_choices, read_count
 from attndiff.call import Buffer, Call
 from attndiff.errors import UnsupportedError
 from attndiff.host_memory import require_memory
@@ -22,7 +22,6 @@ from attndiff.settings import Settings
 OPTIONS = {
     "graph": ("flash", "unfused"),
     "precision": ("f32", "default"),
-    "quantised": BOOLEAN,
     **dict.fromkeys(("library", "backend", "threads", "pad_keys"), ()),
 }
 PRECISION_F32 = 10
@@ -38,7 +37,6 @@ class Ggml(Adapter):
         options = read_choices(settings.options, OPTIONS)
         self._is_flash = options["graph"] == "flash"
         self._wants_f32 = options["precision"] == "f32"
-        self._takes_blocks = options["quantised"] == "true"
         threads = read_count(options, "threads", default=2, most=512)
         key_multiple = read_count(options, "pad_keys", default=1, most=65536)
 
@@ -57,10 +55,6 @@ class Ggml(Adapter):
     def check(self, call: Call) -> None:
         if (cache := call.buffers["k"].format) not in TYPES:
             raise UnsupportedError(f"ggml has no {cache.label} cache")
-        if cache in BLOCK_BYTES and not self._takes_blocks:
-            raise UnsupportedError(
-                f"ggml quantises Q for a {cache.label} cache; the -quantised config declares that"
-            )
         if any(0 in call.buffers[name].shape for name in "qk"):
             raise UnsupportedError("ggml takes no empty tensor")
         mask = call.buffers.get("mask")

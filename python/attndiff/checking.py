@@ -21,6 +21,7 @@ from attndiff.signature import innermost, name_of
 
 Matrix = Mapping[str, object]
 Suite = Union[str, "os.PathLike[str]", Matrix, Sequence[Matrix]]
+Declaration = Union[str, Mapping[str, Matrix]]
 Result = dict[str, Any]
 
 _MOST_REASONS = 3
@@ -42,7 +43,7 @@ def check(
     axes: Matrix | None = None,
     device: Literal["auto", "cpu", "gpu"] = "auto",
     arrays: Literal["numpy", "torch"] | None = None,
-    rounding: str | Iterable[str] = (),
+    rounding: Declaration | Iterable[Declaration] = (),
     promises: Mapping[str, bool] | None = None,
     min_tested: float | None = None,
     flags: Sequence[str] = (),
@@ -119,7 +120,7 @@ def check(
 def _config(
     function: Callable[..., object],
     path: str,
-    rounding: str | Iterable[str],
+    rounding: Declaration | Iterable[Declaration],
     promises: Mapping[str, bool],
 ) -> dict[str, object]:
     inner = innermost(function)
@@ -128,7 +129,7 @@ def _config(
         "name": name_of(function),
         "path": path,
         "options": {"attndiff.source": code.co_filename} if inspect.iscode(code) else {},
-        "rounding": [rounding] if isinstance(rounding, str) else list(rounding),
+        "rounding": [rounding] if isinstance(rounding, (str, Mapping)) else list(rounding),
         "promises": dict(promises),
     }
 

@@ -143,13 +143,6 @@ def test_reruns_may_differ_where_the_config_says_so(attndiff, misbehaving, aroun
     assert [result["bit_equal"] for result in run.results] == [True, False, True]
 
 
-def test_declared_rounding_widens_the_budget_and_is_shown(attndiff, misbehaving, around_200):
-    config = misbehaving("gain", rounding="fp16-accumulator")
-    run = attndiff("run", around_200, "--impl", config, *CPU)
-    assert run.code == 0
-    assert "gain declares extra rounding: fp16-accumulator" in run.stdout
-
-
 def test_a_suite_can_add_a_plain_relative_l2_gate(attndiff, suite):
     gated = suite("max_rel_l2: 1e-3\nmatrices: [{dtype: [fp16, bf16], inputs: normal}]")
     run = attndiff("run", gated, "--impl", "cpu", *CPU)

@@ -34,9 +34,9 @@ def test_smoke_passes_but_for_pages_and_splits(drive, impl):
 @pytest.mark.parametrize(
     ("impl", "options"),
     [
-        ("ggml-flash-quantised", {}),
-        ("ggml-flash-quantised", {"pad_keys": 256, "precision": "default"}),
-        ("ggml-unfused-quantised", {}),
+        ("ggml-flash", {}),
+        ("ggml-flash", {"pad_keys": 256, "precision": "default"}),
+        ("ggml-unfused", {}),
     ],
 )
 def test_every_convention_is_mapped(drive, impl, options):
@@ -44,9 +44,27 @@ def test_every_convention_is_mapped(drive, impl, options):
 
 
 @pytest.mark.parametrize(
+    ("impl", "in_fp16"),
+    [("ggml-flash", "fp16-accumulator"), ("ggml-unfused", "normalised-weights-fp16")],
+)
+def test_each_cache_passes_with_only_the_rounding_that_it_gets(drive, impl, in_fp16):
+    cases = [{**SMALL, "dtype": ["fp16", "bf16", "fp32"], "kv_dtype": ["same", "q8_0"]}]
+    declared = {
+        (result["case"]["dtype"], result["case"]["kv_dtype"]): result["rounding"]
+        for result in drive("run", cases, impl=impl).results
+        if result["verdict"] == "pass"
+    }
+    assert declared == {
+        ("fp16", "same"): [in_fp16],
+        ("bf16", "same"): [],
+        ("fp32", "same"): [],
+        **{(dtype, "q8_0"): ["q-int8"] for dtype in ("fp16", "bf16", "fp32")},
+    }
+
+
+@pytest.mark.parametrize(
     ("impl", "axes", "reason"),
     [
-        ("ggml-flash", {"kv_dtype": "q8_0"}, "the -quantised config declares that"),
         ("ggml-flash", {"alibi": True, "heads": 6}, "ggml makes its own ALiBi slopes"),
         ("ggml-flash", {"alibi": True, "kv_len": 2100}, "in fp16, which would round it"),
         ("ggml-unfused", {"kv_len": 5}, "takes no row that sees no key"),

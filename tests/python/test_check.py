@@ -117,6 +117,12 @@ def test_a_signature_that_cannot_be_called_is_named_with_its_own_file():
         check(lambda q, k: q, SMALL, arrays="numpy")
 
 
+def test_rounding_may_be_declared_for_some_cases():
+    rounding = {"output-truncated": {"heads": [1, 3]}}
+    results = check(scaled, {**SMALL, "heads": [1, 2]}, rounding=rounding)
+    assert [result["rounding"] for result in results] == [["output-truncated"], []]
+
+
 def test_bad_input_is_no_failure_of_the_kernel(tmp_path):
     with pytest.raises(ValueError, match="did you mean 'kv_len'"):
         check(scaled, {"kvlen": 3})
