@@ -1,7 +1,7 @@
 add_library(attndiff_explain STATIC
   axis_study.cpp error_map.cpp explanation.cpp fit.cpp prober.cpp recording.cpp recurrence.cpp
   rounding_advice.cpp sample.cpp shrink.cpp sparse_call.cpp specimens.cpp stored_failure.cpp
-  trial.cpp
+  trial.cpp worst_row.cpp
   hypotheses/addresses.cpp hypotheses/cache.cpp hypotheses/formats.cpp hypotheses/hypothesis.cpp
   hypotheses/key_ranges.cpp hypotheses/keys.cpp hypotheses/masks.cpp hypotheses/model.cpp
   hypotheses/options.cpp hypotheses/outputs.cpp hypotheses/softmax.cpp hypotheses/sparse.cpp

@@ -6,6 +6,7 @@
 #include "harness/checks/output_checks.hpp"
 #include "harness/checks/sparse/examine_sparse.hpp"
 #include "harness/driver/lineup.hpp"
+#include "harness/explain/worst_row.hpp"
 #include "oracles/row_sample.hpp"
 
 namespace attndiff::explain {
@@ -72,16 +73,16 @@ Take take_sparse_call(const Case& c, Implementation& implementation, RunRequest&
 Take take_failing_call(const Explanation& explanation, Implementation& implementation,
                        RunRequest& request, Recording& recording) {
   if (is_sparse(recording.axes)) return take_sparse_call(recording.axes, implementation, request);
-  const Sample* wrong = explanation.wrong_output ? &explanation.wrong_output->worst() : nullptr;
+  const std::optional<RowOfCall> worst = find_worst_row(explanation, implementation);
   const std::vector<Problem> problems = problems_of(recording.axes);
   for (;; ++request.problem_index) {
     const Problem& problem = recording.problem.emplace(problems[request.problem_index]);
-    const bool is_wrong = wrong != nullptr && wrong->problem_index == request.problem_index;
+    const bool is_worst = worst && worst->problem_index == request.problem_index;
     request.rows = sample_rows(problem, std::min(affordable_rows(problem), kMostRowsRecorded));
-    if (is_wrong && std::ranges::count(request.rows, wrong->rows[wrong->worst_row()]) == 0)
-      request.rows.push_back(wrong->rows[wrong->worst_row()]);
+    if (is_worst && std::ranges::count(request.rows, worst->row) == 0)
+      request.rows.push_back(worst->row);
     Take take = take_call(implementation, request);
-    if (is_wrong || take.shows(explanation.smallest) ||
+    if (is_worst || take.shows(explanation.smallest) ||
         request.problem_index + 1 == std::ssize(problems))
       return take;
   }

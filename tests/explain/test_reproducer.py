@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import sys
 
 import pytest
 
@@ -17,6 +18,19 @@ def test_the_script_fails_on_a_function_and_passes_once_it_is_fixed(explain, ker
     assert (failed.returncode, "over budget" in failed.stdout) == (1, True), failed.stderr
     assert reproduce(folder, kernel(name="fixed")).returncode == 0
     assert reproduce(folder, "missing.py:attention").returncode == 2
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_script_makes_the_call_that_drifts(attndiff, explain, kernel, reproduce, sign):
+    # One query on telescope inputs makes two calls, with Q and with -Q. A gain of 0.02% is over the
+    # budget of 64K keys in fp32, and within their allowance for drift.
+    faulty = kernel(after=f"out *= 1 + 2e-4 * ({sign} * q.flat[0] > 0)")
+    case = ["--case", "kv_len=64k heads=1 head_dim=16 dtype=fp32 inputs=telescope"]
+    run = attndiff("run", *case, "--impl", faulty, "--device", "cpu", "--python", sys.executable)
+    [result] = run.results
+    assert (result["verdict"], result["rows_checked"]) == ("drift", 2)
+    failed = reproduce(explain(run.out, result["id"], *UNSHRUNK).out)
+    assert (failed.returncode, "over budget" in failed.stdout) == (1, True), failed.stdout
 
 
 def test_the_safetensors_library_reads_inputs_that_give_the_expected_rows(explain, kernel, needs):
