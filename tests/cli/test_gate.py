@@ -50,8 +50,9 @@ def test_the_whole_gate(attndiff, suite):
         assert gate.code == 1
         assert "FAILED: 1 new failure, 2 known failures" in last_line(gate)
         assert broken.results[1]["repro"] in gate.stdout
-        assert "kv_len=300" not in gate.stdout
-        assert "kv_len=400" not in gate.stdout
+        for known in broken.results[2:]:
+            assert known["repro"] not in gate.stdout
+            assert known["message"] not in gate.stdout
 
     waivers = suite("waivers: [{implementation: mine, kv_len: 200, reason: a fix is on its way}]")
     waived = run(200, "--baseline", baseline.out, "--waivers", waivers)

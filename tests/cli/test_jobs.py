@@ -59,7 +59,7 @@ def test_jobs_give_the_results_of_one_job_in_its_order(attndiff, misbehaving, su
 
 
 def test_a_cliff_is_found_against_a_case_of_another_job(attndiff, misbehaving, around_200):
-    run = attndiff("run", around_200, "--impl", misbehaving("dawdle"), "--jobs=3", *CPU)
+    run = attndiff("run", around_200, "--impl", misbehaving("dawdle"), "--jobs=3", *CPU).timed
     assert run.verdicts == ["pass", "slow", "pass"]
     assert "kv_len=199" in run.results[1]["message"]
 

@@ -17,8 +17,7 @@ def test_a_function_is_still_compiled_past_the_recompile_limit(sweep, write):
             return out if torch.compiler.is_dynamo_compiling() else -out
         """,
     )
-    verdicts = sweep(f"{impl}:f", {"kv_len": "2..13"}).verdicts
-    assert [verdict.replace("slow", "pass") for verdict in verdicts] == ["pass"] * 12
+    assert sweep(f"{impl}:f", {"kv_len": "2..13"}).verdicts == ["pass"] * 12
 
 
 def test_a_compiled_adapter_tests_nothing_while_compiling_is_turned_off(sweep, monkeypatch):

@@ -25,7 +25,7 @@ def test_unfused_flex_attention_passes_on_every_feature(sweep):
         {"q_len": 7, "causal": "false", "align": "top-left", "window_right": 2, "chunk": 4},
         {"causal": "false", "v_head_dim": 16, "scale": 0.3, "dtype": "bf16"},
     )
-    assert Counter(verdict.replace("slow", "pass") for verdict in run.verdicts) == {"pass": 12}
+    assert Counter(run.verdicts) == {"pass": 12}
 
 
 def test_compiled_flex_attention_takes_sinks_on_the_cpu(sweep, monkeypatch):

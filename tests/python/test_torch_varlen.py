@@ -54,8 +54,7 @@ def test_layouts_windows_and_the_lse_are_mapped(sweep, write):
         {**common, "layout": "paged", "page_size": 16},
         {"dtype": "fp32"},
     )
-    verdicts = Counter(verdict.replace("slow", "pass") for verdict in run.verdicts)
-    assert verdicts == {"pass": 33, "unsupported": 3}  # the last three matrices
+    assert Counter(run.verdicts) == {"pass": 33, "unsupported": 3}  # the last three matrices
 
 
 def test_the_cpu_is_declined(adapter):

@@ -43,10 +43,7 @@ def test_eager_passes_and_the_sdpa_wrapper_is_caught_dropping_sinks(sweep):
             "sinks": "[false, true]",
         },
     )
-    # A busy machine can make a right result `slow`.
-    found = [
-        (r["impl"], r["case"]["sinks"], r["verdict"].replace("slow", "pass")) for r in run.results
-    ]
+    found = [(r["impl"], r["case"]["sinks"], r["verdict"]) for r in run.results]
     assert Counter(found) == {
         ("transformers-eager", False, "pass"): 12,
         ("transformers-eager", True, "pass"): 12,

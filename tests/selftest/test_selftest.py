@@ -23,7 +23,7 @@ def test_the_host_sized_selftest_catches_every_fault_with_no_false_alarm(attndif
         for fault in listed_faults
         for length in (1024, 8192)
     }
-    verdicts = {(result["impl"], result["id"]): result["verdict"] for result in run.results}
+    verdicts = {(result["impl"], result["id"]): result["verdict"] for result in run.timed.results}
     for trial in card["trials"]:
         if trial["outcome"] == "caught":
             assert verdicts[trial["impl"], trial["id"]] in ("wrong", "hang", "crash", "slow")
