@@ -5,7 +5,7 @@ def cases_with(outcome, *verdicts):
 def judged(outcome):
     """The cases whose output was found right, of a run in which nothing failed."""
     assert outcome.code == 0, outcome.stdout + outcome.stderr
-    return cases_with(outcome, "pass", "slow", "inconclusive")
+    return cases_with(outcome, "pass", "inconclusive")
 
 
 def reasons(outcome):
