@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "cases/text.hpp"
 #include "reports/needle_speed.hpp"
@@ -12,6 +13,8 @@ namespace {
 
 /// Another order of summation moves an honest error by tens of percent.
 constexpr double kErrorFactor = 2;
+/// A known failure whose error grows this much is another failure.
+constexpr double kNewFailureFactor = 10;
 /// Far below its budget, an error is a few lucky roundings, and doubles easily.
 constexpr double kLeastBudgetRatio = 0.1;
 /// A time is that of one call, so only a large step means anything.
@@ -45,6 +48,40 @@ std::vector<std::string> newly_failed_checks(const Result& before, const Result&
   return names;
 }
 
+/// In a bisection, `before` may be a neighbouring probe, whose error says nothing of this one's.
+std::optional<std::string> error_leap(const Result& before, const Result& after) {
+  if (!before.measured || !after.measured || case_id(before.axes) != case_id(after.axes))
+    return std::nullopt;
+  const ErrorTally& old = before.measured->errors;
+  const ErrorTally& now = after.measured->errors;
+  const auto leapt = [](double was, double is, double budget_ratio) {
+    if (!std::isfinite(was) || was < 0) return false;
+    return !std::isfinite(is) ||
+           (is > 0 && is >= kNewFailureFactor * was && budget_ratio > kLeastBudgetRatio);
+  };
+  if (leapt(old.rel_l2(), now.rel_l2(), now.budget_ratio))
+    return fmt::format("relative L2 went from {:.1e} to {:.1e}", old.rel_l2(), now.rel_l2());
+  if (before.rounding != after.rounding) return std::nullopt;
+  if (leapt(old.budget_ratio, now.budget_ratio, now.budget_ratio)) {
+    return fmt::format("worst row went from {:.3g} to {:.3g} times its budget", old.budget_ratio,
+                       now.budget_ratio);
+  }
+  if (leapt(old.lse_ratio, now.lse_ratio, now.lse_ratio)) {
+    return fmt::format("log-sum-exp went from {:.3g} to {:.3g} times its budget", old.lse_ratio,
+                       now.lse_ratio);
+  }
+  return std::nullopt;
+}
+
+/// What makes a failure that keeps its verdict another one than before.
+std::optional<std::string> aggravation(const Result& before, const Result& after,
+                                       const FailurePolicy& policy) {
+  if (const auto checks = newly_failed_checks(before, after, policy); !checks.empty())
+    return "now also fails " + join(checks, ", ");
+  if (const auto leap = error_leap(before, after)) return "its " + *leap;
+  return std::nullopt;
+}
+
 std::optional<std::string> lost_coverage(const Result& before, const Result* after) {
   if (!before.was_tested()) return std::nullopt;
   if (after == nullptr) return fmt::format("was {}, now not run", name_of(before.verdict));
@@ -65,8 +102,15 @@ std::optional<std::string> slowdown(const char* clock, double before, double aft
 
 }  // namespace
 
+ChangeRules change_rules(const StoredRun* baseline, const StoredRun& run) {
+  // A server's prompts do not come from the generators.
+  return {run.policy(), baseline == nullptr || run.is_of_server() ||
+                            baseline->record.inputs_revision == run.record.inputs_revision};
+}
+
 std::optional<Finding> verdict_change(const Result* before, const Result* after,
-                                      const FailurePolicy& policy) {
+                                      const ChangeRules& rules) {
+  const FailurePolicy& policy = rules.policy;
   const auto finding = [&](Change change, std::string detail) {
     return Finding{change, before, after, std::move(detail), std::nullopt};
   };
@@ -83,15 +127,15 @@ std::optional<Finding> verdict_change(const Result* before, const Result* after,
   if (before == nullptr) return finding(Change::new_failure, verdict_text(*after));
   if (!failed || is_worse(before->verdict, after->verdict))
     return finding(Change::new_failure, step_text(*before, *after));
-  const std::vector<std::string> checks = newly_failed_checks(*before, *after, policy);
-  if (checks.empty()) return finding(Change::known_failure, verdict_text(*after));
-  return finding(Change::new_failure,
-                 fmt::format("was {}, and now also fails {}: {}", name_of(before->verdict),
-                             join(checks, ", "), after->message));
+  const auto worse = rules.same_inputs ? aggravation(*before, *after, policy) : std::nullopt;
+  if (!worse) return finding(Change::known_failure, verdict_text(*after));
+  return finding(Change::new_failure, fmt::format("was {}, and {}: {}", name_of(before->verdict),
+                                                  *worse, after->message));
 }
 
 std::vector<Finding> measured_changes(const Result& before, const Result& after,
-                                      const FailurePolicy& policy) {
+                                      const ChangeRules& rules) {
+  const FailurePolicy& policy = rules.policy;
   std::vector<Finding> findings;
   if (before.needle && after.needle) {
     if (auto slower = slower_than(*after.needle, *before.needle, Whose::server,
@@ -112,7 +156,7 @@ std::vector<Finding> measured_changes(const Result& before, const Result& after,
   };
   const Measurement& old = *before.measured;
   const Measurement& now = *after.measured;
-  if (old.output_hash != now.output_hash) {
+  if (rules.same_inputs && old.output_hash != now.output_hash) {
     if (turned(Verdict::drift) || (now.errors.rel_l2() > kErrorFactor * old.errors.rel_l2() &&
                                    now.errors.budget_ratio > kLeastBudgetRatio)) {
       add(Change::error_grown,

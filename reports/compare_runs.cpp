@@ -51,9 +51,10 @@ void add(std::optional<Finding> finding, Comparison& comparison) {
 }
 
 void compare_sweeps(const Side& old, const Side& now, Comparison& comparison) {
-  const FailurePolicy policy = now.run.policy();
+  const ChangeRules rules = change_rules(&old.run, now.run);
   for (const Result& after : now.run.results)
-    add(verdict_change(old.counterpart(after), &after, policy), comparison);
+    add(verdict_change(old.counterpart(after), &after, rules), comparison);
+  if (now.run.record.stopped_early) return;
   // A shard cannot tell a case that left the suite from one that another shard runs.
   const auto is_elsewhere = [&](const Case& c) {
     const RunRecord& record = now.run.record;
@@ -63,7 +64,7 @@ void compare_sweeps(const Side& old, const Side& now, Comparison& comparison) {
   };
   for (const Result& before : old.run.results) {
     if (!is_elsewhere(before.axes) && now.counterpart(before) == nullptr)
-      add(verdict_change(&before, nullptr, policy), comparison);
+      add(verdict_change(&before, nullptr, rules), comparison);
   }
 }
 
@@ -85,20 +86,20 @@ bool is_flaky_at(const SearchRecord& search, int64_t value) {
 /// In a flaky region a pass is luck, and so is which check fails. So any old failure of the region
 /// that is as bad makes this one known.
 const Result* flaky_precedent(const Side& old, const SearchRecord& earlier, const Probe& probe,
-                              const Result& after, const FailurePolicy& policy) {
+                              const Result& after, const ChangeRules& rules) {
   const Region& region = *region_at(earlier.regions, probe.value);
   for (const Probe& other : probes_in(earlier.probes, region.values)) {
     const Result* before = other.failed() ? old.index.deciding(earlier, other.value) : nullptr;
-    const std::optional<Finding> finding = verdict_change(before, &after, policy);
+    const std::optional<Finding> finding = verdict_change(before, &after, rules);
     if (finding && finding->change == Change::known_failure) return before;
   }
   return failure_around(old, earlier, probe.value);
 }
 
 const Result* earlier_outcome(const Side& old, const SearchRecord& earlier, const Probe& probe,
-                              const Result& after, const FailurePolicy& policy) {
+                              const Result& after, const ChangeRules& rules) {
   if (probe.failed() && is_flaky_at(earlier, probe.value))
-    return flaky_precedent(old, earlier, probe, after, policy);
+    return flaky_precedent(old, earlier, probe, after, rules);
   const Result* before = old.index.deciding(earlier, probe.value);
   return before == nullptr && probe.tells() ? failure_around(old, earlier, probe.value) : before;
 }
@@ -106,7 +107,7 @@ const Result* earlier_outcome(const Side& old, const SearchRecord& earlier, cons
 /// Two searches probe different values wherever their verdicts differ. So a probe is judged against
 /// the old failing regions, and one that is not repeated is lost only if it is no longer searched.
 void compare_bisections(const Side& old, const Side& now, Comparison& comparison) {
-  const FailurePolicy policy = now.run.policy();
+  const ChangeRules rules = change_rules(&old.run, now.run);
   for (const SearchRecord& search : now.run.searches) {
     const SearchRecord* earlier = old.counterpart(search);
     for (const Probe& probe : search.probes) {
@@ -115,10 +116,10 @@ void compare_bisections(const Side& old, const Side& now, Comparison& comparison
       if (probe.tells() && !probe.failed() && is_flaky_at(search, probe.value)) continue;
       const Result* before = nullptr;
       if (earlier != nullptr) {
-        before = earlier->needle ? needle_counterpart(old.index, *earlier, *after, policy)
-                                 : earlier_outcome(old, *earlier, probe, *after, policy);
+        before = earlier->needle ? needle_counterpart(old.index, *earlier, *after, rules.policy)
+                                 : earlier_outcome(old, *earlier, probe, *after, rules);
       }
-      add(verdict_change(before, after, policy), comparison);
+      add(verdict_change(before, after, rules), comparison);
     }
   }
   for (const SearchRecord& earlier : old.run.searches) {
@@ -131,7 +132,7 @@ void compare_bisections(const Side& old, const Side& now, Comparison& comparison
           search != nullptr && search->first <= probe.value && probe.value <= search->last;
       for (const Result* before : old.index.probed(earlier, probe.value)) {
         if (!in_range || std::ranges::count(search->inputs, before->axes.inputs) == 0)
-          add(verdict_change(before, nullptr, policy), comparison);
+          add(verdict_change(before, nullptr, rules), comparison);
       }
     }
   }
@@ -158,23 +159,30 @@ Comparison compare_runs(const StoredRun* baseline, const StoredRun& run, Pairing
   comparison.baseline = baseline;
   comparison.obstacles = obstacles_of(run);
   (run.is_bisection() ? compare_bisections : compare_sweeps)(old, now, comparison);
-  const FailurePolicy policy = run.policy();
+  const ChangeRules rules = change_rules(baseline, run);
   for (const Result& after : run.results) {
     const Result* before = old.counterpart(after);
     if (before == nullptr) continue;
     ++comparison.compared;
-    for (Finding& finding : measured_changes(*before, after, policy))
+    for (Finding& finding : measured_changes(*before, after, rules))
       comparison.findings.push_back(std::move(finding));
   }
   std::ranges::stable_sort(comparison.findings, {}, &Finding::change);
   if (baseline == nullptr) return comparison;
 
   comparison.notes = run_differences(baseline->record, run.record);
+  if (!rules.same_inputs) {
+    comparison.notes.insert(comparison.notes.begin(),
+                            "the inputs went from revision " +
+                                std::to_string(baseline->record.inputs_revision) + " to " +
+                                std::to_string(run.record.inputs_revision) +
+                                ", so verdicts are compared, but not hashes or errors");
+  }
   if (const std::optional<ShardRecord>& shard = baseline->record.shard)
     comparison.obstacles.push_back("the baseline is " + lone_shard_text(*shard));
   if (run.record.shard)
     comparison.notes.emplace_back("cases that left the suite show only once the shards are merged");
-  if (!baseline->finished())
+  if (!baseline->ran_every_case())
     comparison.notes.emplace_back("the baseline is unfinished, so it guards only what it ran");
   if (comparison.compared == 0 && !(run.record.shard && run.results.empty()))
     comparison.notes.emplace_back("no result is in both; implementations are paired by name");
@@ -190,6 +198,7 @@ std::vector<std::string> obstacles_of(const StoredRun& run) {
 std::vector<std::string> obstacles_of(const StoredRun& run, const TestedCounts& counts) {
   const RunRecord& record = run.record;
   if (!run.finished()) return {"the run is unfinished; complete it with --resume"};
+  if (record.stopped_early) return {"--fail-fast stopped the run; complete it with --resume"};
   if (record.shard) return {"this is " + lone_shard_text(*record.shard)};
   std::vector<std::string> obstacles;
   const int64_t expected = record.cases * std::ssize(record.implementations);

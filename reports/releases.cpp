@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cases/text.hpp"
+#include "reports/change_rules.hpp"
 #include "reports/terminal_text.hpp"
 #include "reports/thresholds.hpp"
 
@@ -90,8 +91,11 @@ std::string releases_text(std::span<const StoredRun> releases, std::span<const C
     if (change != Change::bits_changed && std::ranges::none_of(steps, occurs)) continue;
     table[0].emplace_back(name_of(change));
     table[1].emplace_back("-");
-    for (size_t step = 0; step < steps.size(); ++step)
-      table[step + 2].push_back(with_commas(steps[step].count(change)));
+    for (size_t step = 0; step < steps.size(); ++step) {
+      const bool measurable = change_rules(&releases[step], releases[step + 1]).same_inputs ||
+                              (change != Change::bits_changed && change != Change::error_grown);
+      table[step + 2].push_back(measurable ? with_commas(steps[step].count(change)) : "-");
+    }
   }
   return "Releases, each against the one before\n" +
          table_text(table, "ll" + std::string(table[0].size() - 2, 'r')) + "\n";

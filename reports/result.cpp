@@ -65,6 +65,14 @@ Json measurement_json(const Measurement& measured) {
 
 }  // namespace
 
+bool Result::was_tested() const {
+  if (always_fails(verdict)) return true;
+  for (const CheckOutcome& check : checks) {
+    if (check.verdict == Verdict::inconclusive && check.name == kSensitivityCheck) return false;
+  }
+  return is_tested(verdict) || (verdict == Verdict::inconclusive && measured);
+}
+
 Json axes_json(const Case& c) {
   Case spelled_out = normalised(c);
   spelled_out.kv_heads = kv_head_count(spelled_out);

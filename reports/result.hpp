@@ -16,6 +16,9 @@ struct CheckOutcome {
   Verdict verdict;
 };
 
+/// Inconclusive where an output of zeros would have passed.
+inline constexpr const char* kSensitivityCheck = "sensitivity";
+
 inline constexpr const char* kEigenOracle = "eigen";
 inline constexpr const char* kClosedFormOracle = "closed-form";
 inline constexpr const char* kGpuOracle = "gpu";
@@ -55,10 +58,8 @@ struct Result {
   std::optional<NeedleProbe> needle{};  // of a live server, in place of `measured`
 
   /// Whether it says that the output is right or wrong. One that could not have shown a dropped
-  /// option still does.
-  bool was_tested() const {
-    return is_tested(verdict) || (verdict == Verdict::inconclusive && measured);
-  }
+  /// option still does, but not one whose budget could not have failed.
+  bool was_tested() const;
 
   /// It gave an output, and no check found that wrong.
   bool has_right_output() const { return measured && !always_fails(verdict); }

@@ -80,6 +80,10 @@ std::vector<std::string> run_differences(const RunRecord& before, const RunRecor
 std::vector<std::string> resume_conflicts(const RunRecord& stored, const RunRecord& planned) {
   if (stored.command != planned.command) return {"it was made by `" + stored.command + "`"};
   std::vector<std::string> conflicts = run_differences(stored, planned);
+  if (stored.inputs_revision != planned.inputs_revision) {
+    conflicts.push_back("its inputs are of revision " + std::to_string(stored.inputs_revision) +
+                        ", not " + std::to_string(planned.inputs_revision));
+  }
   if (part_text(stored) != part_text(planned)) {
     conflicts.push_back("it is " + part_text(stored) + ", not " + part_text(planned));
   } else if (cases_hashes(stored) != cases_hashes(planned)) {

@@ -49,11 +49,13 @@ std::string run_json(const RunRecord& run) {
   }
   return dump({{"format_version", kFormatVersion},
                {"attndiff_version", run.attndiff_version},
+               {"inputs_revision", run.inputs_revision},
                {"command", run.command},
                {"suite", run.suite},
                {"started", run.started},
                {"finished", run.exit_code.has_value()},
                {"exit_code", run.exit_code ? Json(*run.exit_code) : Json()},
+               {"stopped_early", run.stopped_early},
                {"untested", run.untested},
                {"seconds", run.seconds},
                {"resumed", run.resumed},

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "cases/inputs/revision.hpp"
 #include "reports/shard_record.hpp"
 
 namespace attndiff {
@@ -31,6 +32,7 @@ struct ImplementationRecord {
 /// run.json: what ran, where, and whether it finished.
 struct RunRecord {
   std::string attndiff_version = ATTNDIFF_VERSION;
+  int64_t inputs_revision = kInputsRevision;
   std::string command;
   std::string suite;
   std::string started;
@@ -47,6 +49,7 @@ struct RunRecord {
   /// What kept an implementation from being tested, where that may not pass as a mere warning.
   std::vector<std::string> untested;
   std::optional<int> exit_code;  // nothing until it has finished
+  bool stopped_early = false;    // by --fail-fast, with cases still to run
   double seconds = 0;
   int64_t resumed = 0;  // how many times
 };

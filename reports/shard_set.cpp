@@ -93,7 +93,7 @@ std::vector<StoredRun> load_shards(const std::vector<std::string>& folders) {
   for (const std::string& folder : folders) {
     const StoredRun& run = shards.emplace_back(load_record(folder));
     check_same_sweep(shards.front(), run);
-    if (!run.finished()) {
+    if (!run.ran_every_case()) {
       throw InputError(
           folder, "shard " + shard_of(run).text() + " is unfinished; complete it with --resume");
     }

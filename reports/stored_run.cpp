@@ -170,6 +170,7 @@ ShardRecord read_shard(const Json& json) {
 RunRecord read_record(const Json& json) {
   RunRecord run;
   run.attndiff_version = text_of(json, "attndiff_version");
+  run.inputs_revision = value_or<int64_t>(json, "inputs_revision", 1);
   run.command = required(json, "command").get<std::string>();
   run.suite = text_of(json, "suite");
   run.started = text_of(json, "started");
@@ -192,6 +193,7 @@ RunRecord read_record(const Json& json) {
          text_of(entry, "fingerprint")});
   }
   if (const Json& code = field(json, "exit_code"); !code.is_null()) run.exit_code = code.get<int>();
+  run.stopped_early = value_or<bool>(json, "stopped_early");
   run.seconds = value_or<double>(json, "seconds");
   run.untested = texts_of(json, "untested");
   run.resumed = value_or<int64_t>(json, "resumed");

@@ -21,6 +21,7 @@ struct StoredRun {
   bool is_of_server() const { return record.command == "needle"; }
   bool is_bisection() const { return record.command == "bisect" || is_of_server(); }
   bool finished() const { return record.exit_code.has_value(); }
+  bool ran_every_case() const { return finished() && !record.stopped_early; }
   /// What failed it: its own --fail-on included.
   FailurePolicy policy() const;
   /// Null if it had none of that name.

@@ -28,6 +28,7 @@ struct Arguments {
   std::string max_rel_l2;
   std::string max_slowdown;
   std::vector<std::string> fail_on;
+  bool fail_fast = false;
 
   std::string out;
   bool overwrite = false;

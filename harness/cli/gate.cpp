@@ -3,7 +3,9 @@
 #include "cases/input_error.hpp"
 #include "harness/cli/commands.hpp"
 #include "harness/driver/environment.hpp"
+#include "reports/change_rules.hpp"
 #include "reports/compare_runs.hpp"
+#include "reports/result_index.hpp"
 #include "reports/terminal_text.hpp"
 
 namespace attndiff {
@@ -17,6 +19,24 @@ Comparison Gate::judge(const StoredRun& run) const {
 void Gate::waive(const StoredRun& run, Comparison& comparison) const {
   const std::string now = time_now();
   if (waivers) apply_waivers(*waivers, run, now.substr(0, now.find('T')), comparison);
+}
+
+std::function<bool(const Result&)> failure_test(const Gate& gate, const RunRecord& record) {
+  const StoredRun* baseline = gate.baseline ? &*gate.baseline : nullptr;
+  StoredRun run{{}, record, {}, {}};
+  const ChangeRules rules = change_rules(baseline, run);
+  ResultIndex index = baseline != nullptr ? ResultIndex(baseline->results) : ResultIndex();
+  return [&gate, baseline, rules, run = std::move(run),
+          index = std::move(index)](const Result& result) {
+    const auto finding =
+        verdict_change(index.find(result.implementation, result.axes), &result, rules);
+    if (!finding) return false;
+    Comparison comparison;
+    comparison.baseline = baseline;
+    comparison.findings = {*finding};
+    gate.waive(run, comparison);
+    return comparison.failed();
+  };
 }
 
 Gate read_gate(const Arguments& arguments) {

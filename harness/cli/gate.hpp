@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,6 +22,9 @@ struct Gate {
   /// Applies the waivers, as of today, to a comparison of `run`.
   void waive(const StoredRun& run, Comparison& comparison) const;
 };
+
+/// Says of each result, as it comes, whether it fails the run. `record` describes that run.
+std::function<bool(const Result&)> failure_test(const Gate& gate, const RunRecord& record);
 
 /// Throws InputError.
 Gate read_gate(const Arguments& arguments);

@@ -114,6 +114,8 @@ int dispatch(int argc, char** argv) {
             "A result is slow past this many times the first implementation's time");
   add_value(*run, "--min-tested", arguments.min_tested, "SHARE",
             "Exit 125 unless each implementation is tested on this share of the cases, as in 90%");
+  run->add_flag("--fail-fast", arguments.fail_fast,
+                "Stop at the first result that would fail the run; --resume completes it");
   run->add_option_function<std::string>(
          "--shard", [&](const std::string& text) { arguments.shard = text; },
          "Run one part of the sweep, as in 1/4; `merge` joins the parts")

@@ -34,13 +34,16 @@ int run_command(const Arguments& arguments) {
   Summary summary(plan.settings.policy);
   BitEquality bits;
   try {
-    sweep(plan.cases, session.lanes(), session.earlier_of_sweep(), session.store(), summary, bits);
+    sweep(plan.cases, session.lanes(), session.earlier_of_sweep(), session.store(), summary, bits,
+          arguments.fail_fast ? failure_test(session.gate(), session.record()) : nullptr);
   } catch (const Interrupted&) {
     std::cout << summary.text(bits, true) << "INTERRUPTED after "
               << counted(summary.results(), "result") << "; --resume completes it. Results: "
               << printable(session.store().folder().string()) << '\n';
     throw;
   }
+  if (summary.results() < std::ssize(plan.cases) * std::ssize(plan.implementations))
+    session.note_early_stop();
   const std::string outcome = print_sweep(summary, bits, session, plan.settings.program);
   return session.finish(
       summary.failures() > 0, [&](const std::string& name) { return summary.tested_by(name) > 0; },

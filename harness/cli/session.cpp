@@ -147,6 +147,7 @@ int Session::finish(bool found_failure, const std::function<bool(const std::stri
     if (member.broke_loading())
       record_.untested.push_back(member.config().name + ": " + member.loaded().problem);
   }
+  if (record_.stopped_early) return conclude(found_failure, {}, std::move(outcome));
   if (record_.shard) {
     shard_tested_nothing_ =
         record_.cases > 0 &&
@@ -188,6 +189,7 @@ int Session::conclude(bool found_failure, const std::vector<std::string>& untest
       outcome = comparison_outcome(comparison);
     }
   }
+  if (record_.stopped_early) outcome += " before --fail-fast stopped the run";
   if (record_.shard) outcome += " (shard " + record_.shard->text() + " only)";
   const int code = exit_code_of(found_failure, obstacles);
   record_.exit_code = code;

@@ -35,6 +35,9 @@ class Session {
   const ResultIndex& earlier() const { return earlier_index_; }
   const std::vector<Result>& earlier_results() const { return earlier_; }
   bool is_gated() const { return gate_.is_set(); }
+  const Gate& gate() const { return gate_; }
+  const RunRecord& record() const { return record_; }
+  void note_early_stop() { record_.stopped_early = true; }
 
   /// Prints the last line and completes run.json. Returns the exit code. Where there is a gate, its
   /// findings take the place of `found_failure` and `outcome`.

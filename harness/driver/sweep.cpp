@@ -24,13 +24,14 @@ constexpr std::chrono::milliseconds kRedrawInterval{100};
 class Sweep {
  public:
   Sweep(const CaseList& cases, const Lanes& lanes, const EarlierResults& earlier, RunStore& store,
-        Summary& summary, BitEquality& bits)
+        Summary& summary, BitEquality& bits, const std::function<bool(const Result&)>& ends_sweep)
       : cases_(cases),
         lanes_(lanes),
         earlier_(earlier),
         store_(store),
         summary_(summary),
         bits_(bits),
+        ends_sweep_(ends_sweep),
         members_(std::ssize(lanes[0].members())),
         speed_(lanes[0].settings(), lanes.size() > 1 ? &machine_ : nullptr) {
     for (const Implementation& member : lanes[0].members())
@@ -121,6 +122,7 @@ class Sweep {
 
   /// `idle` is the calling lane's, on which suspects are timed again.
   void relate_and_store(Finished& finished, Lineup& idle) {
+    if (has_ended()) return;
     Result& result = finished.result;
     if (!finished.draft) {
       speed_.remember(result, finished.member == 0);
@@ -139,7 +141,12 @@ class Sweep {
     }
     summary_.add(result);
     failures_ = summary_.failures();
+    ending_ = ending_ || (ends_sweep_ && ends_sweep_(result));
+    if (has_ended()) finished_.stop();
   }
+
+  /// Results that were stored before are all counted, even past the one that ends the sweep.
+  bool has_ended() const { return ending_ && summary_.results() >= earlier_.size(); }
 
   const CaseList& cases_;
   const Lanes& lanes_;
@@ -147,6 +154,8 @@ class Sweep {
   RunStore& store_;
   Summary& summary_;
   BitEquality& bits_;
+  const std::function<bool(const Result&)>& ends_sweep_;
+  bool ending_ = false;
   int64_t members_;
   double free_bytes_ = static_cast<double>(available_host_bytes());
   std::map<std::string, Promises> promises_;
@@ -161,8 +170,9 @@ class Sweep {
 }  // namespace
 
 void sweep(const CaseList& cases, const Lanes& lanes, const EarlierResults& earlier,
-           RunStore& store, Summary& summary, BitEquality& bits) {
-  Sweep(cases, lanes, earlier, store, summary, bits).run();
+           RunStore& store, Summary& summary, BitEquality& bits,
+           const std::function<bool(const Result&)>& ends_sweep) {
+  Sweep(cases, lanes, earlier, store, summary, bits, ends_sweep).run();
 }
 
 }  // namespace attndiff

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "cases/suite/case_list.hpp"
 #include "harness/driver/lanes.hpp"
 #include "reports/earlier_results.hpp"
@@ -11,8 +13,10 @@ namespace attndiff {
 /// Runs every case on every implementation. Each lane takes the cases of one problem at a time.
 /// Results are stored in the order of the cases, each as soon as those before it are, and `summary`
 /// and `bits` hold all that were stored even if this throws. Results in `earlier` are stored
-/// already, and are counted in their turn without running.
+/// already, and are counted in their turn without running. It stops after the first result that
+/// `ends_sweep` accepts, unless that is empty.
 void sweep(const CaseList& cases, const Lanes& lanes, const EarlierResults& earlier,
-           RunStore& store, Summary& summary, BitEquality& bits);
+           RunStore& store, Summary& summary, BitEquality& bits,
+           const std::function<bool(const Result&)>& ends_sweep);
 
 }  // namespace attndiff
