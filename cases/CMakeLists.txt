@@ -9,7 +9,7 @@ add_subdirectory(sparse)
 add_library(attndiff_suites STATIC
   suite/case_list.cpp suite/coverage.cpp suite/expand.cpp suite/quick_part.cpp
   suite/case_cost.cpp suite/case_filter.cpp suite/shard_part.cpp suite/suite.cpp suite/value_set.cpp
-  yaml_parser.cpp yaml_tree.cpp)
+  suite/digit_groups.cpp suite/exclusions.cpp yaml_parser.cpp yaml_tree.cpp)
 target_link_libraries(attndiff_suites PUBLIC attndiff_cases PRIVATE attndiff_yaml_cpp)
 
 add_library(attndiff_schema OBJECT suite/schema.cpp)

@@ -47,6 +47,8 @@ class TreeBuilder final : public YAML::EventHandler {
                 const std::string& value) override {
     YamlNode node = counted_node(Kind::scalar, mark);
     node.text = value;
+    node.follows_bare_comma = std::pair(mark.line, mark.column - 1) == scalar_end_;
+    scalar_end_ = {mark.line, mark.column + static_cast<int>(value.size())};
     add(std::move(node), anchor);
   }
 
@@ -147,6 +149,7 @@ class TreeBuilder final : public YAML::EventHandler {
   std::string file_name_;
   std::vector<OpenNode> open_;
   std::map<YAML::anchor_t, YamlNode> anchors_;
+  std::pair<int, int> scalar_end_{-1, -1};  // the line and column after the last one
   int64_t values_ = 0;
   int64_t text_bytes_ = 0;
 };

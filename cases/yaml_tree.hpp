@@ -17,6 +17,8 @@ struct YamlNode {
   std::string text;
   std::vector<YamlNode> children;
   std::string where;  // "file:line"
+  /// Only a comma parts this value from the one before it in its list, as in `[32,768]`.
+  bool follows_bare_comma = false;
 
   [[noreturn]] void fail(const std::string& cause) const;
 

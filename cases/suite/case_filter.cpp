@@ -3,16 +3,20 @@
 #include <algorithm>
 
 #include "cases/input_error.hpp"
+#include "cases/suite/digit_groups.hpp"
 
 namespace attndiff {
 
+std::array<int64_t, 2> spellings_of(const Case& c, const Axis& axis) {
+  const int64_t value = c.*axis.field;
+  if (axis.field == &Case::kv_heads) return {value, kv_head_count(c)};
+  return {value, axis.field == &Case::q_len ? query_length(c) : value};
+}
+
 bool matches_all(std::span<const ValueSet> axes, const Case& c) {
-  // `kv_heads: 8` also matches `same` with 8 heads, and `q_len: 8` a prefill of 8.
-  Case spelled_out = c;
-  spelled_out.kv_heads = kv_head_count(c);
-  spelled_out.q_len = query_length(c);
   return std::ranges::all_of(axes, [&](const ValueSet& set) {
-    return set.contains(c.*set.axis().field) || set.contains(spelled_out.*set.axis().field);
+    const auto [stored, spelled_out] = spellings_of(c, set.axis());
+    return set.contains(stored) || set.contains(spelled_out);
   });
 }
 
@@ -31,6 +35,7 @@ ValueSet read_filter_values(const Axis& axis, const YamlNode& node) {
       text += std::to_string(static_cast<int64_t>(axis.most));
     located_at(item->where, [&] { values.add(text); });
   }
+  warn_of_digit_groups(axis, node);
   return values;
 }
 

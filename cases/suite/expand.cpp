@@ -1,10 +1,12 @@
 #include "cases/suite/expand.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <tuple>
 
 #include "cases/activations/activation_axes.hpp"
 #include "cases/input_error.hpp"
-#include "cases/suite/case_filter.hpp"
+#include "cases/suite/case_cost.hpp"
 #include "cases/suite/coverage.hpp"
 #include "cases/text.hpp"
 
@@ -38,12 +40,16 @@ std::vector<Case> with_inputs(const Matrix& matrix, Case c) {
 
 /// `model` is the one that gave the shape, or null.
 bool is_excluded(const Matrix& matrix, const Case& c, const Model* model) {
-  return std::ranges::any_of(matrix.exclusions, [&](const Selection& exclusion) {
-    const bool model_matches =
-        exclusion.models.empty() ||
-        (model != nullptr && std::ranges::count(exclusion.models, model->name, &Model::name) > 0);
-    return model_matches && matches_all(exclusion.axes, c);
-  });
+  return std::ranges::any_of(matrix.exclusions,
+                             [&](const auto& exclusions) { return exclusions->match(c, model); });
+}
+
+std::vector<const Matrix*> matrices_of(const Suite& suite) {
+  std::vector<const Matrix*> all;
+  for (const Suite& included : suite.included)
+    std::ranges::copy(matrices_of(included), std::back_inserter(all));
+  for (const Matrix& matrix : suite.matrices) all.push_back(&matrix);
+  return all;
 }
 
 [[noreturn]] void reject(const Matrix& matrix, const Case& c, const CaseFault& fault) {
@@ -107,7 +113,8 @@ class Product {
 
 void check_size(const Suite& suite) {
   double total = 0;
-  for (const Matrix& matrix : suite.matrices) {
+  for (const Matrix* listed : matrices_of(suite)) {
+    const Matrix& matrix = *listed;
     const std::vector<ValueSet>& axes = matrix.selection.axes;
     const Product product(matrix, axes);
     double size = 1;
@@ -128,13 +135,16 @@ void check_size(const Suite& suite) {
   }
 }
 
-void add_cases(const Matrix& matrix, CaseList& cases) {
+void add_cases(const Matrix& matrix, bool skips_impossible, CaseList& cases,
+               const Checkpoint& checkpoint) {
   const Product product(matrix, axes_of(matrix));
   const auto add = [&](const Combination& at) {
+    if (checkpoint) checkpoint();
     for (const Case& c : with_inputs(matrix, product.case_at(at))) {
       if (is_excluded(matrix, c, product.model(at))) continue;
-      if (const std::optional<CaseFault> fault = find_fault(c)) reject(matrix, c, *fault);
-      cases.push_back(c);
+      const std::optional<CaseFault> fault = find_fault(c);
+      if (fault && !skips_impossible) reject(matrix, c, *fault);
+      if (!fault) cases.push_back(c);
     }
   };
   if (!matrix.pairwise && matrix.sample == 0) {
@@ -146,6 +156,7 @@ void add_cases(const Matrix& matrix, CaseList& cases) {
   }
   // Whoever asks for part of a product wants its possible part, so impossible cases are no error.
   const IsAllowed is_allowed = [&](const Combination& at) {
+    if (checkpoint) checkpoint();
     const Case c = product.case_at(at);
     return !is_excluded(matrix, c, product.model(at)) && !find_fault(c);
   };
@@ -159,14 +170,20 @@ void add_cases(const Matrix& matrix, CaseList& cases) {
 }
 
 /// Drops repeats, and moves each case up to the first that has its problem.
-CaseList grouped_by_problem(const CaseList& cases) {
+CaseList grouped_by_problem(const CaseList& cases, const Checkpoint& checkpoint) {
   std::vector<std::pair<uint64_t, size_t>> order;  // a key, and the index of a case
   order.reserve(cases.size());
-  for (const Case& c : cases) order.emplace_back(case_id(c), order.size());
+  for (const Case& c : cases) {
+    if (checkpoint) checkpoint();
+    order.emplace_back(case_id(c), order.size());
+  }
   std::ranges::sort(order);
   order.erase(std::ranges::unique(order, {}, &std::pair<uint64_t, size_t>::first).begin(),
               order.end());
-  for (auto& [key, index] : order) key = problem_id(cases[index]);
+  for (auto& [key, index] : order) {
+    if (checkpoint) checkpoint();
+    key = problem_id(cases[index]);
+  }
   std::ranges::sort(order);
   for (size_t i = 0; i < order.size();) {
     const auto [problem, first] = order[i];
@@ -178,24 +195,64 @@ CaseList grouped_by_problem(const CaseList& cases) {
   return grouped;
 }
 
+/// Problems by the octave of their dearest case's cost. Within an octave they go by their hashes,
+/// which mixes the matrices, so that a fault in any option shows early.
+CaseList short_first(const CaseList& grouped, const Checkpoint& checkpoint) {
+  std::vector<std::tuple<int, uint64_t, size_t, size_t>> problems;  // ..., first case, end
+  for (size_t i = 0; i < grouped.size(); ++i) {
+    if (checkpoint) checkpoint();
+    Case c = grouped[i];
+    const uint64_t id = problem_id(c);
+    // Idle pages take memory, but next to no time.
+    c.first_page = 0;
+    if (problems.empty() || std::get<1>(problems.back()) != id) problems.emplace_back(0, id, i, i);
+    auto& [octave, problem, first, end] = problems.back();
+    octave = std::max(octave, std::ilogb(estimated_cost(c)));
+    ++end;
+  }
+  std::ranges::sort(problems);
+  CaseList sorted;
+  for (const auto& [octave, problem, first, end] : problems) {
+    for (size_t i = first; i < end; ++i) sorted.push_back(grouped[i]);
+  }
+  return sorted;
+}
+
+[[noreturn]] void reject_empty(const Matrix& matrix) {
+  throw InputError(matrix.where,
+                   "matrix " + in_quotes(matrix.name) + " is empty: every case is excluded");
+}
+
 }  // namespace
 
-CaseList expand(const Suite& suite) {
+CaseList expand_if_any(const Suite& suite, const Checkpoint& checkpoint) {
   check_size(suite);
   CaseList cases;
-  for (const Matrix& matrix : suite.matrices) {
+  for (const Matrix* matrix : matrices_of(suite)) {
     const size_t before = cases.size();
-    add_cases(matrix, cases);
-    // With --set, an exclusion may rightly empty one matrix of several.
-    const bool overridden = std::ranges::any_of(
-        matrix.selection.axes, [](const ValueSet& set) { return set.where().starts_with("--"); });
-    const bool nothing_at_all = cases.empty() && &matrix == &suite.matrices.back();
-    if (cases.size() == before && (!overridden || nothing_at_all)) {
-      throw InputError(matrix.where,
-                       "matrix " + in_quotes(matrix.name) + " is empty: every case is excluded");
+    add_cases(*matrix, matrix->skips_impossible, cases, checkpoint);
+    if (cases.size() == before && !matrix->may_be_empty) {
+      add_cases(*matrix, false, cases, checkpoint);
+      reject_empty(*matrix);
     }
   }
-  return grouped_by_problem(cases);
+  cases = grouped_by_problem(cases, checkpoint);
+  return suite.short_first ? short_first(cases, checkpoint) : cases;
+}
+
+void require_cases(const Suite& suite, const CaseList& cases) {
+  if (!cases.empty()) return;
+  // An impossible case says why.
+  const Matrix& last = *matrices_of(suite).back();
+  CaseList none;
+  add_cases(last, false, none, {});
+  reject_empty(last);
+}
+
+CaseList expand(const Suite& suite, const Checkpoint& checkpoint) {
+  CaseList cases = expand_if_any(suite, checkpoint);
+  require_cases(suite, cases);
+  return cases;
 }
 
 }  // namespace attndiff

@@ -22,12 +22,21 @@ constexpr const char* kOutline = R"({
   "$comment": "Generated: attndiff schema > configs/suite.schema.json",
   "title": "attndiff suite",
   "type": "object",
-  "required": ["matrices"],
+  "anyOf": [{"required": ["matrices"]}, {"required": ["include"]}],
   "properties": {
     "version": {"description": "of this format", "enum": [1, "1", "1.0"]},
     "name": {"$ref": "#/definitions/text"},
     "description": {"$ref": "#/definitions/text"},
     "implementations": {"$ref": "#/definitions/implementations"},
+    "include": {"$ref": "#/definitions/include"},
+    "order": {
+      "description": "in which the cases run",
+      "type": "string", "examples": ["listed", "short-first"]
+    },
+    "impossible": {
+      "description": "what becomes of a combination that is no possible case",
+      "type": "string", "examples": ["error", "skip"]
+    },
     "max_rel_l2": {
       "description": "a plain relative-L2 gate, on top of the budget",
       "type": ["number", "string"], "exclusiveMinimum": 0
@@ -55,6 +64,10 @@ constexpr const char* kOutline = R"({
     "implementations": {
       "description": "anything that --impl takes; paths are relative to this file",
       "type": ["string", "array"], "items": {"$ref": "#/definitions/implementations"}
+    },
+    "include": {
+      "description": "suites whose cases are this one's too; paths are relative to this file",
+      "type": ["string", "array"], "items": {"$ref": "#/definitions/include"}, "minItems": 1
     },
     "model": {
       "description": "a named shape, shipped or from this suite's models",
@@ -191,6 +204,10 @@ Json values_of(const Axis& axis) {
 std::string suite_schema(const std::vector<Model>& models) {
   Json schema = Json::parse(kOutline);
   schema["properties"]["max_rel_l2"]["pattern"] = whole_text({kReal});
+  schema["properties"]["order"]["pattern"] =
+      whole_text({in_any_case("listed"), in_any_case("short-first")});
+  schema["properties"]["impossible"]["pattern"] =
+      whole_text({in_any_case("error"), in_any_case("skip")});
   Json& definitions = schema["definitions"];
   for (const Model& model : models) definitions["model"]["examples"].push_back(model.name);
 

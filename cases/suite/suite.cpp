@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "cases/input_error.hpp"
+#include "cases/suite/case_filter.hpp"
+#include "cases/suite/digit_groups.hpp"
 #include "cases/suite/share.hpp"
 #include "cases/text.hpp"
 
@@ -11,14 +13,6 @@ namespace {
 
 constexpr int kSuiteVersion = 1;
 constexpr std::string_view kModelKey = "model";
-
-const Model& model_named(const std::vector<Model>& models, std::string_view name) {
-  const auto found = std::ranges::find(models, lowercase(name), &Model::name);
-  if (found != models.end()) return *found;
-  std::vector<std::string> names;
-  for (const Model& model : models) names.push_back(model.name);
-  throw InputError(unknown_name("model", name, names));
-}
 
 /// Adds one axis, or the models, to a selection. `node` is a value or a list of them.
 void read_axis(const YamlNode& node, const std::vector<Model>& models, Selection& selection) {
@@ -48,19 +42,29 @@ void read_axis(const YamlNode& node, const std::vector<Model>& models, Selection
       const std::string text = item->kind == YamlNode::Kind::null ? "null" : item->scalar();
       located_at(item->where, [&] { values.add(text); });
     }
+    warn_of_digit_groups(values.axis(), node);
   }
   if (items.empty()) node.fail(node.key + " has no values, which leaves no case");
 }
 
-std::vector<Selection> read_exclusions(const YamlNode* node, const std::vector<Model>& models) {
+std::shared_ptr<const Exclusions> read_exclusions(const YamlNode& node,
+                                                  const std::vector<Model>& models) {
   std::vector<Selection> exclusions;
-  if (node == nullptr) return exclusions;
-  for (const YamlNode* item : node->items()) {
+  for (const YamlNode* item : node.items()) {
     if (item->entries().empty()) item->fail("an empty exclusion would match every case");
     Selection& exclusion = exclusions.emplace_back();
     for (const YamlNode& entry : item->entries()) read_axis(entry, models, exclusion);
   }
-  return exclusions;
+  return std::make_shared<const Exclusions>(std::move(exclusions));
+}
+
+/// Of a key that takes one of two words.
+bool is_other_word(const YamlNode* node, const std::string& usual, const std::string& other) {
+  if (node == nullptr) return false;
+  std::string word = lowercase(node->scalar());
+  std::ranges::replace(word, '_', '-');
+  if (word != usual && word != other) node->fail(unknown_name(node->key, word, {usual, other}));
+  return word == other;
 }
 
 int64_t read_count(const YamlNode& node, int64_t least) {
@@ -75,12 +79,9 @@ Matrix read_matrix(const YamlNode& node, const Suite& suite) {
     if (entry.key == "name") {
       matrix.name = entry.scalar();
     } else if (entry.key == "exclude") {
-      matrix.exclusions = read_exclusions(&entry, suite.models);
+      matrix.exclusions = {read_exclusions(entry, suite.models)};
     } else if (entry.key == "coverage") {
-      const std::string coverage = lowercase(entry.scalar());
-      matrix.pairwise = coverage == "pairwise";
-      if (!matrix.pairwise && coverage != "full")
-        entry.fail(unknown_name("coverage", coverage, {"full", "pairwise"}));
+      matrix.pairwise = is_other_word(&entry, "full", "pairwise");
     } else if (entry.key == "sample") {
       matrix.sample = read_count(entry, 1);
     } else if (entry.key == "sample_seed") {
@@ -102,7 +103,32 @@ void remove_axis(Selection& selection, const Axis& axis) {
   std::erase_if(selection.axes, [&](const ValueSet& values) { return &values.axis() == &axis; });
 }
 
+/// A list as YAML would give it, from the values of --set.
+YamlNode list_of(const std::string& name, std::string_view text, const std::string& where) {
+  YamlNode list{YamlNode::Kind::list, name, {}, {}, where};
+  size_t end = 0;
+  for (const std::string& value : split(text, ",[]")) {
+    const size_t start = text.find(value, end);
+    list.children.push_back({YamlNode::Kind::scalar, {}, value, {}, where, start == end + 1});
+    end = start + value.size();
+  }
+  return list;
+}
+
+void for_each_matrix(Suite& suite, const std::function<void(Matrix&)>& change) {
+  for (Suite& included : suite.included) for_each_matrix(included, change);
+  std::ranges::for_each(suite.matrices, change);
+}
+
 }  // namespace
+
+const Model& model_named(const std::vector<Model>& models, std::string_view name) {
+  const auto found = std::ranges::find(models, lowercase(name), &Model::name);
+  if (found != models.end()) return *found;
+  std::vector<std::string> names;
+  for (const Model& model : models) names.push_back(model.name);
+  throw InputError(unknown_name("model", name, names));
+}
 
 std::vector<Model> read_models(const YamlNode& node) {
   std::vector<Model> models;
@@ -118,10 +144,10 @@ std::vector<Model> read_models(const YamlNode& node) {
   return models;
 }
 
-Suite read_suite(const YamlNode& root, std::vector<Model> models) {
+Suite read_suite(const YamlNode& root, std::vector<Model> models, const OpenIncluded& open) {
   root.require_version(kSuiteVersion);
   root.allow_only({"version", "name", "description", "implementations", "max_rel_l2", "models",
-                   "exclude", "matrices", "min_tested"});
+                   "exclude", "matrices", "min_tested", "include", "order", "impossible"});
   Suite suite;
   if (const YamlNode* name = root.find("name")) suite.name = name->scalar();
   if (const YamlNode* description = root.find("description"))
@@ -144,31 +170,40 @@ Suite read_suite(const YamlNode& root, std::vector<Model> models) {
   if (const YamlNode* own = root.find("models")) suite.models = read_models(*own);
   std::ranges::move(models, std::back_inserter(suite.models));
 
-  const std::vector<Selection> exclusions = read_exclusions(root.find("exclude"), suite.models);
-  const YamlNode* matrices = root.find("matrices");
-  if (matrices == nullptr || matrices->kind == YamlNode::Kind::null || matrices->items().empty()) {
-    (matrices != nullptr ? *matrices : root)
-        .fail("a suite needs at least one matrix under 'matrices'");
+  suite.short_first = is_other_word(root.find("order"), "listed", "short-first");
+  const bool skips_impossible = is_other_word(root.find("impossible"), "error", "skip");
+
+  if (const YamlNode* names = root.find("include")) {
+    for (const YamlNode* name : values_of(*names)) suite.included.push_back(open(*name));
+    for_each_matrix(suite, [](Matrix& matrix) { matrix.may_be_empty = true; });
   }
-  for (const YamlNode* item : matrices->items()) {
-    Matrix matrix = read_matrix(*item, suite);
-    std::ranges::copy(exclusions, std::back_inserter(matrix.exclusions));
-    suite.matrices.push_back(std::move(matrix));
+  const YamlNode* list = root.find("exclude");
+  const auto exclusions = list != nullptr ? read_exclusions(*list, suite.models) : nullptr;
+  if (const YamlNode* matrices = root.find("matrices");
+      matrices != nullptr || suite.included.empty()) {
+    if (matrices == nullptr || matrices->kind == YamlNode::Kind::null ||
+        matrices->items().empty()) {
+      (matrices != nullptr ? *matrices : root)
+          .fail("a suite needs at least one matrix under 'matrices'");
+    }
+    for (const YamlNode* item : matrices->items())
+      suite.matrices.push_back(read_matrix(*item, suite));
   }
+  for_each_matrix(suite, [&](Matrix& matrix) {
+    if (exclusions != nullptr) matrix.exclusions.push_back(exclusions);
+    matrix.skips_impossible |= skips_impossible;
+  });
   return suite;
 }
 
 void override_axis(Suite& suite, std::string_view assignment) {
   const std::string where = "--set " + std::string(assignment);
   const auto [name, text] = located_at(where, [&] { return split_assignment(assignment); });
-  YamlNode list{YamlNode::Kind::list, name, {}, {}, where};
-  for (const std::string& value : split(text, ",[]")) {
-    list.children.push_back({YamlNode::Kind::scalar, {}, value, {}, where});
-  }
   Selection chosen;
-  read_axis(list, suite.models, chosen);
+  read_axis(list_of(name, text, where), suite.models, chosen);
 
-  for (Matrix& matrix : suite.matrices) {
+  for_each_matrix(suite, [&](Matrix& matrix) {
+    matrix.may_be_empty = true;
     for (const Model& model : chosen.models) {
       for (const ValueSet& values : model.axes) {
         std::erase_if(matrix.selection.axes, [&](const ValueSet& own) {
@@ -181,7 +216,7 @@ void override_axis(Suite& suite, std::string_view assignment) {
       remove_axis(matrix.selection, values.axis());
       matrix.selection.axes.push_back(values);
     }
-  }
+  });
 }
 
 }  // namespace attndiff

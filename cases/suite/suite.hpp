@@ -1,38 +1,31 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "cases/suite/value_set.hpp"
+#include "cases/suite/exclusions.hpp"
 #include "cases/yaml_tree.hpp"
 
 namespace attndiff {
-
-/// A named shape: one value for each of a few axes.
-struct Model {
-  std::string name;
-  std::vector<ValueSet> axes;
-};
-
-/// Values for some axes. A matrix is their product; an exclusion matches a case that has one of
-/// the values on every axis it names.
-struct Selection {
-  std::vector<ValueSet> axes;
-  std::vector<Model> models;
-};
 
 struct Matrix {
   std::string name;
   std::string where;
   Selection selection;
-  std::vector<Selection> exclusions;
+  /// Its own list and the suite's, which all matrices share.
+  std::vector<std::shared_ptr<const Exclusions>> exclusions;
   /// In place of the full product.
   bool pairwise = false;
   int64_t sample = 0;
   uint64_t sample_seed = 0;
+  bool skips_impossible = false;
+  /// --set, or the exclusions of a suite that includes it, may rightly empty one matrix of several.
+  bool may_be_empty = false;
 };
 
 struct Suite {
@@ -44,13 +37,22 @@ struct Suite {
   std::optional<double> min_tested;
   std::vector<Model> models;  // those it may name
   std::vector<Matrix> matrices;
+  /// Their cases are this suite's too, and come first.
+  std::vector<Suite> included;
+  bool short_first = false;
 };
 
 /// Reads a map from model names to their axes.
 std::vector<Model> read_models(const YamlNode& node);
 
+/// Reads the suite that an item of `include` names.
+using OpenIncluded = std::function<Suite(const YamlNode& name)>;
+
 /// `models` are those it may name besides its own.
-Suite read_suite(const YamlNode& root, std::vector<Model> models);
+Suite read_suite(const YamlNode& root, std::vector<Model> models, const OpenIncluded& open = {});
+
+/// Throws InputError, with a suggestion, for an unknown name.
+const Model& model_named(const std::vector<Model>& models, std::string_view name);
 
 /// Replaces an axis in every matrix, as `--set AXIS=VALUE,VALUE` does.
 void override_axis(Suite& suite, std::string_view assignment);

@@ -49,6 +49,11 @@ void ValueSet::add(std::string_view text) {
 void ValueSet::add_range(Range range) {
   range.first_index = size();
   ranges_.push_back(range);
+  if (range.first == range.last) {
+    singles_.insert(range.first);
+  } else {
+    spans_.push_back(range);
+  }
 }
 
 int64_t ValueSet::size() const {
@@ -58,9 +63,10 @@ int64_t ValueSet::size() const {
 }
 
 bool ValueSet::contains(int64_t value) const {
-  return std::ranges::any_of(ranges_, [&](const Range& range) {
-    return value >= range.first && value <= range.last && (value - range.first) % range.step == 0;
-  });
+  return singles_.contains(value) || std::ranges::any_of(spans_, [&](const Range& range) {
+           return value >= range.first && value <= range.last &&
+                  (value - range.first) % range.step == 0;
+         });
 }
 
 int64_t ValueSet::at(int64_t index) const {

@@ -24,8 +24,18 @@ matrices:
     kv_broadcast: [false, true]
     misalign: [0, 1]
     row_gap: [0, 8]
-    mode: [eager, stream, graph]
     seed: [0..2]
+  # Apart, since most kernels decline a mode, and with it every option in the case.
+  - name: modes
+    coverage: pairwise
+    batch: 4
+    q_len: [1, 19, same]
+    kv_len: [70, 300]
+    lengths: [equal, ragged, mixed, with-empty]
+    kv_heads: [1, 2]
+    dtype: [fp32, fp16, bf16]
+    layout: [dense, right-padded, left-padded, packed, paged]
+    mode: [eager, stream, graph]
   - name: masks-and-scores
     coverage: pairwise
     batch: 2

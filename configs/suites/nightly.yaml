@@ -1,7 +1,9 @@
 version: 1
 name: nightly
-description: Every axis, up to 128K keys; minutes on a GPU
-implementations: [fused, splitkv, torch-flash, torch-efficient, torch-cudnn, torch-math]
+description: All of pr, and every generator at more lengths and head sizes; minutes on a GPU
+implementations: [fused, splitkv, sparse, torch-flash, torch-efficient, torch-cudnn, torch-math]
+include: [pr]
+order: short-first
 x-every-input: &every-input [normal, peaked, offset, outlier, ramp, needle, telescope, telescope-low]
 matrices:
   - name: prefill-tile-edges

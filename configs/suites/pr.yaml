@@ -1,91 +1,714 @@
 # Baselines are compared with this suite case by case. Cases may be added to it, but one that is
-# changed or removed is lost coverage in every stored baseline.
+# changed or removed is lost coverage in every stored baseline. So leave each pairwise or sampled
+# matrix as it is, since any edit draws other cases, and add a new one.
 version: 1
 name: pr
-description: The fixed gate for pull requests, up to 128K keys; under five minutes on a GPU
-implementations: [fused, splitkv]
+description: The fixed gate for pull requests, with every axis and operator; under a minute on a GPU
+implementations: [fused, splitkv, sparse]
+include: [basics]
+order: short-first
+impossible: skip
+
+# The bases: plain calls that a narrow kernel takes. Each has its own length, and none is a
+# multiple of a tile.
+models:
+  prefill-64: {batch: 2, q_len: same, kv_len: 83, heads: 2}
+  prefill-128: {q_len: same, kv_len: 131, heads: 2, head_dim: 128}
+  chunk-64: {q_len: 37, kv_len: 150, heads: 3}
+  chunk-128: {batch: 2, q_len: 5, kv_len: 193, heads: 2, head_dim: 128}
+  decode-64: {batch: 2, kv_len: 203, heads: 3}
+  decode-128: {kv_len: 290, heads: 4, head_dim: 128}
+  right-64: {layout: right-padded, batch: 3, q_len: same, kv_len: 70, heads: 2}
+  right-128: {layout: right-padded, batch: 3, q_len: 9, kv_len: 139, heads: 2, head_dim: 128}
+  right-decode: {layout: right-padded, batch: 3, kv_len: 171, heads: 4, kv_heads: 2}
+  left-64: {layout: left-padded, batch: 3, q_len: 11, kv_len: 133, heads: 2}
+  left-128: {layout: left-padded, batch: 2, q_len: same, kv_len: 67, heads: 2, head_dim: 128}
+  left-decode: {layout: left-padded, batch: 3, kv_len: 158, heads: 2, head_dim: 128}
+  packed-64: {layout: packed, batch: 3, q_len: same, kv_len: 77, heads: 4, kv_heads: 2}
+  packed-128: {layout: packed, batch: 3, q_len: 21, kv_len: 145, heads: 2, head_dim: 128}
+  paged-decode-64: {layout: paged, batch: 3, kv_len: 211, heads: 4, kv_heads: 2}
+  paged-decode-128: {layout: paged, batch: 2, kv_len: 301, heads: 8, kv_heads: 2, head_dim: 128, page_size: 256}
+  paged-extend-64: {layout: paged, batch: 2, q_len: 19, kv_len: 270, heads: 4, kv_heads: 2, page_size: 256}
+  paged-extend-128: {layout: paged, batch: 3, q_len: 7, kv_len: 141, heads: 4, kv_heads: 2, head_dim: 128}
+  mla-prefill: {q_len: same, kv_len: 73, heads: 2, head_dim: 192, v_head_dim: 128}
+  mla-decode: {layout: paged, batch: 2, kv_len: 101, heads: 16, kv_heads: 1, head_dim: 576, v_head_dim: 512, page_size: 64}
+
+  long-prefill: {q_len: same, kv_len: 1090, heads: 2, kv_heads: 1}
+  long-packed: {layout: packed, batch: 2, q_len: same, kv_len: 1061, heads: 1, head_dim: 128}
+  long-chunk: {q_len: 70, kv_len: 4230, heads: 1, head_dim: 128}
+  long-decode: {kv_len: 8300, heads: 2}
+  long-right: {layout: right-padded, batch: 2, q_len: 3, kv_len: 4150, heads: 2, kv_heads: 1}
+  long-left: {layout: left-padded, batch: 2, kv_len: 4507, heads: 2, kv_heads: 1, head_dim: 128}
+  long-paged-decode: {layout: paged, batch: 2, kv_len: 8450, heads: 4, kv_heads: 1, head_dim: 128}
+  long-paged-extend: {layout: paged, batch: 2, q_len: 18, kv_len: 4360, heads: 2, kv_heads: 1, page_size: 256}
+
+  step-dense: {operator: cached-attention, kv_len: 35, decodes: 2, heads: 2, head_dim: 128}
+  step-padded: {operator: cached-attention, layout: right-padded, batch: 3, kv_len: 31, q_len: 5, chunks: 1, decodes: 1, kv_heads: 2}
+  step-paged: {operator: cached-attention, layout: paged, batch: 2, kv_len: 47, decodes: 2, kv_heads: 2}
+  step-window: {operator: cached-attention, kv_len: 29, prompt_window: 48, padding: 48, decodes: 1, kv_heads: 2}
+
+x-lists:
+  - &prefills [prefill-64, prefill-128, right-64, left-128, packed-64, mla-prefill]
+  - &chunks [chunk-64, chunk-128, right-128, left-64, packed-128, paged-extend-64, paged-extend-128]
+  - &decodes [decode-64, decode-128, right-decode, left-decode, paged-decode-64, paged-decode-128, mla-decode]
+  - &bases [*prefills, *chunks, *decodes]
+  - &even [prefill-64, chunk-128, decode-64, right-128, right-decode, left-64, packed-128, paged-decode-128, paged-extend-64, mla-prefill]
+  - &odd [prefill-128, chunk-64, decode-128, right-64, left-128, left-decode, packed-64, paged-decode-64, paged-extend-128, mla-decode]
+  - &long-even [long-prefill, long-chunk, long-left, long-paged-extend]
+  - &long-odd [long-packed, long-decode, long-right, long-paged-decode]
+  - &steps [step-dense, step-padded, step-paged, step-window]
+  - &layouts [dense, right-padded, left-padded, packed, paged]
+  - &ragged [right-padded, left-padded, packed, paged]
+  - &halves [fp16, bf16]
+  - &floats [fp32, fp16, bf16]
+  - &bytes [int8, fp8-e4m3, fp8-e5m2, fp8-e4m3-fnuz, fp8-e5m2-fnuz]
+  - &stages [indexer, top-k, sparse-attention, sparse-chain]
+
+# At these lengths `normal` shows a single key, so the short cases need no second generator.
+x-ways:
+  - &on-every-base {model: *bases, causal: [true, false], dtype: *halves, inputs: normal}
+  - &one-dtype-a-base
+    <<: *on-every-base
+    exclude: [{model: *even, dtype: bf16}, {model: *odd, dtype: fp16}]
+  - &one-case-a-base {<<: *on-every-base, coverage: pairwise}
+  - &on-long-bases
+    model: [*long-even, *long-odd]
+    dtype: *halves
+    exclude:
+      - {model: *long-even, dtype: fp16, inputs: normal}
+      - {model: *long-even, dtype: bf16, inputs: telescope}
+      - {model: *long-odd, dtype: bf16, inputs: normal}
+      - {model: *long-odd, dtype: fp16, inputs: telescope}
+  - &once-on-long-bases {model: [*long-even, *long-odd], dtype: *halves, inputs: normal, coverage: pairwise}
+  - &on-steps {model: *steps, dtype: *halves, inputs: normal}
+
 matrices:
-  - name: prefill-tile-edges
+  # Each option alone on each base.
+  - {name: plain, <<: *on-every-base, dtype: *floats}
+  - {name: plain-telescope, <<: *one-dtype-a-base, inputs: [telescope, telescope-low]}
+  - {name: window, <<: *on-every-base, window: 45}
+  - {name: window-right, <<: *on-every-base, model: [*prefills, *chunks], causal: false, window_right: 2}
+  - {name: chunk, <<: *on-every-base, chunk: 48}
+  - {name: top-left, <<: *on-every-base, model: [*chunks, *decodes], causal: true, align: top-left}
+  - {name: mask, <<: *on-every-base, mask: [boolean, additive]}
+  - {name: softcap, <<: *on-every-base, softcap: 1.5}
+  - {name: alibi, <<: *on-every-base, alibi: true}
+  - {name: sinks, <<: *on-every-base, sinks: true}
+  - {name: scale, <<: *on-every-base, scale: 0.21}
+  - {name: lse, <<: *on-every-base, lse: true}
+  - {name: fp8-cache, <<: *on-every-base, kv_dtype: fp8-e4m3}
+  - {name: splits, <<: *on-every-base, splits: 3}
+  - {name: alibi-by-formula, <<: *one-dtype-a-base, alibi: true}
+  - {name: int8-cache, <<: *one-dtype-a-base, kv_dtype: int8}
+  - {name: empty-rows, <<: *one-dtype-a-base, mask: additive, mask_shape: hqk, masked_rows: true}
+  - {name: value-head-size, <<: *one-dtype-a-base, v_head_dim: 32}
+  - {name: groups, <<: *one-dtype-a-base, heads: 6, kv_heads: 2}
+  - {name: by-token, <<: *one-dtype-a-base, q_order: bshd, k_order: bshd, v_order: bshd, out_order: bshd}
+  - {name: row-gap, <<: *one-dtype-a-base, row_gap: 8}
+  - {name: fused-qkv, <<: *one-dtype-a-base, fused_qkv: true}
+  - {name: lengths, <<: *one-dtype-a-base, batch: 5, lengths: [mixed, with-empty]}
+  - {name: equal-lengths, <<: *one-case-a-base, lengths: equal}
+  - {name: shared-prefix, <<: *one-case-a-base, batch: 3, shared_prefix: 40}
+  - {name: q-order, <<: *one-case-a-base, q_order: [bhsd, bshd]}
+  - {name: k-order, <<: *one-case-a-base, k_order: [bhsd, bshd]}
+  - {name: v-order, <<: *one-case-a-base, v_order: [bhsd, bshd]}
+  - {name: out-order, <<: *one-case-a-base, out_order: [bhsd, bshd]}
+  - {name: kv-broadcast, <<: *one-case-a-base, kv_heads: 1, kv_broadcast: true}
+  - {name: misalign, <<: *one-case-a-base, misalign: [1, 4]}
+  - {name: odd-row-gap, <<: *one-case-a-base, row_gap: 3}
+  - {name: padding, <<: *one-case-a-base, model: [right-64, right-128, right-decode, left-64, left-128, left-decode], padding: [0, 70, 200]}
+  - {name: nan, <<: *one-case-a-base, nan: [q, k, v]}
+  - {name: modes, <<: *one-case-a-base, mode: [stream, graph]}
+  - {name: other-caches, <<: *one-case-a-base, kv_dtype: [fp8-e5m2, fp8-e4m3-fnuz, fp8-e5m2-fnuz, q8_0, q4_0]}
+  - {name: cache-scales, <<: *one-case-a-base, kv_dtype: [int8, fp8-e4m3], kv_scale: [head, block]}
+  - {name: mask-shapes, <<: *one-case-a-base, mask: [boolean, additive], mask_shape: [k, bk, hk, bhk, bqk, bhqk]}
+  - {name: mask-dtypes, <<: *one-case-a-base, dtype: *floats, mask: additive, mask_dtype: *floats}
+  - {name: boolean-empty-rows, <<: *one-case-a-base, mask: boolean, mask_shape: bhqk, masked_rows: true, lse: [false, true]}
+  - {name: generators, <<: *one-case-a-base, inputs: [peaked, offset, outlier, ramp, needle]}
+  - {name: beyond-fp16, <<: *one-case-a-base, dtype: [fp32, bf16], inputs: peaked}
+  - {name: huge-scores, <<: *one-case-a-base, dtype: *floats, scale: 30, inputs: peaked}
+  - {name: model-softcaps, <<: *one-case-a-base, softcap: [30, 50], inputs: peaked}
+  - {name: window-edges, <<: *one-case-a-base, window: [1, 16, 64]}
+
+  # The same past a thousand keys, where kernels split the keys and skip tiles.
+  - {name: long-plain, <<: *on-long-bases, causal: [true, false]}
+  - {name: long-window, <<: *on-long-bases, window: [200, 1025]}
+  - {name: long-chunks, <<: *on-long-bases, chunk: 600}
+  - {name: long-sinks, <<: *on-long-bases, sinks: true}
+  - {name: long-lse, <<: *on-long-bases, lse: true}
+  - {name: long-fp8-cache, <<: *on-long-bases, kv_dtype: fp8-e4m3}
+  - {name: long-splits, <<: *on-long-bases, splits: 5}
+  - {name: long-softcap, <<: *once-on-long-bases, softcap: 1.5}
+  - {name: long-alibi, <<: *once-on-long-bases, alibi: [true, true]}
+  - {name: long-mask, <<: *once-on-long-bases, mask: [boolean, additive], causal: [true, false]}
+  - {name: long-caches, <<: *once-on-long-bases, kv_dtype: [int8, fp8-e4m3-fnuz, q8_0], kv_scale: [head, block]}
+  - {name: long-shared-prefix, <<: *once-on-long-bases, batch: 2, shared_prefix: 1040}
+  - {name: long-generators, <<: *once-on-long-bases, inputs: [offset, telescope-low]}
+  - {name: long-fp32, <<: *once-on-long-bases, dtype: fp32}
+
+  # Plain dense calls at the edges of tiles, which every kernel takes.
+  - name: short-prefills
     q_len: same
-    kv_len: [1, 17, 63..65, 127..129, 257, 1100]
-    heads: 2
-    head_dim: [64, 128]
-    dtype: [fp16, bf16]
+    kv_len: [2..9, 15, 16, 31..33, 47..49, 66, 95..97, 191..193, 255, 256]
+    heads: 1
+    dtype: *halves
     causal: [true, false]
-  - name: head-sizes
-    q_len: [1, same]
-    kv_len: 333
-    kv_heads: 2
-    head_dim: [32, 64, 80, 96, 128, 192, 256]
-    dtype: [fp32, fp16, bf16]
-  - name: decode
-    kv_len: [1, 127..129, 1k, 4095..4097, 20k, 65537, 128k]
-    heads: 8
-    kv_heads: 2
+    inputs: normal
+  - name: short-decodes
+    kv_len: [2..9, 15..17, 31..33, 63..65, 191..193, 255..257, 511..513, 1023, 1025, 2047..2049]
+    heads: 2
     head_dim: [64, 128]
-    dtype: [fp16, bf16]
-  - name: chunked-prefill
-    q_len: [7, 65, 129]
-    kv_len: [256, 8k]
-    kv_heads: [1, 4]
-    dtype: [fp16, bf16]
-    window: [none, 128]
-  - name: long-prefill
-    q_len: same
-    kv_len: [4097, 16k]
+    dtype: *halves
+    inputs: normal
+  - {name: every-residue, q_len: 2, kv_len: 256..383, heads: 1, dtype: bf16, causal: false, inputs: normal}
+  - name: query-tiles
+    q_len: [2..5, 8, 15..17, 31..33, 63..66, 127..129, 257]
+    kv_len: [320, 337]
     heads: 2
     kv_heads: 1
-    dtype: [fp16, bf16]
-  - name: windows
-    q_len: [1, same]
-    kv_len: [129, 1100]
-    heads: 2
-    dtype: [fp32, bf16]
-    window: [1, 10, 128]
-  - name: sinks
-    q_len: [1, 33]
-    kv_len: [33, 5k]
-    heads: 8
-    kv_heads: 1
-    dtype: [fp16, bf16]
-    window: [none, 128]
-    sinks: true
-    inputs: [normal, telescope, telescope-low]
-    exclude:
-      - {window: 128, kv_len: 33}
-  - name: ragged
-    batch: 3
-    q_len: [1, 19, same]
-    kv_len: [130, 700]
-    kv_heads: 2
-    dtype: [fp16, bf16]
-    window: [none, 100]
-    layout: [right-padded, left-padded, packed, paged]
-  - name: page-sizes
-    batch: 2
-    kv_len: [257, 5k]
-    kv_heads: 2
-    dtype: bf16
-    layout: paged
-    page_size: [1, 16, 64, 256]
-  - name: splits
-    q_len: [1, 4]
-    kv_len: [5, 1025, 32k]
-    kv_heads: 1
+    dtype: *halves
+    inputs: normal
+  - name: more-queries-than-keys
+    coverage: pairwise
+    batch: [1, 2]
+    q_len: [9, 65, 200]
+    kv_len: [1, 5, 64]
+    kv_heads: [2, 4]
+    dtype: *floats
+    layout: *layouts
+    causal: [true, false]
     sinks: [false, true]
-    splits: [1, 2, 7, 64]
-  - name: hard-inputs
-    q_len: [1, 65]
-    kv_len: [300, 8k]
+    lse: [false, true]
+    inputs: normal
+  - {name: rows-with-no-key, q_len: [9, 70], kv_len: 5, heads: 2, dtype: *floats, align: [bottom-right, top-left], inputs: normal}
+  - {name: cross-attention, q_len: [77, 300], kv_len: [1, 64, 77], heads: 2, dtype: *floats, causal: false, inputs: normal}
+  - name: other-head-sizes
+    q_len: [1, 34]
+    kv_len: 99
     heads: 2
-    dtype: [fp16, bf16]
-    scale: [auto, 0.03]
-    inputs: [peaked, offset, outlier, ramp, needle]
-    exclude:
-      - {scale: 0.03, inputs: [offset, needle]}
-  - name: models
-    model: [gpt-oss-20b, llama-3-8b, qwen2.5-7b, gemma-2-9b, phi-3-mini, falcon-7b]
+    head_dim: [8, 16, 17, 20, 24, 40, 48, 72, 88, 100, 104, 112, 120, 136, 160, 224, 248, 320, 512]
+    dtype: *halves
+    inputs: normal
+  - name: head-sizes-in-layouts
+    coverage: pairwise
     batch: 2
-    q_len: [1, 16]
-    kv_len: 2500
+    q_len: [1, 18, same]
+    kv_len: 69
+    heads: 2
+    kv_heads: [1, 2]
+    head_dim: [32, 40, 80, 96, 112, 160, 192, 256, 512]
+    dtype: *floats
+    layout: *layouts
+    causal: [true, false]
+    inputs: normal
+  - {name: value-head-sizes, q_len: [1, 20], kv_len: 90, heads: 2, head_dim: [64, 96, 256], v_head_dim: [40, 128, 512], dtype: *halves, inputs: normal}
+  - name: tile-edges-in-layouts
+    batch: 2
+    q_len: [1, 4, same]
+    kv_len: [1, 16, 64, 65, 128]
+    heads: 2
+    kv_heads: 1
+    dtype: *halves
+    layout: *ragged
+    inputs: normal
+    exclude: [{q_len: 4, kv_len: 1}, {kv_len: [1, 64], dtype: bf16}, {kv_len: [16, 65, 128], dtype: fp16}]
+  - name: pages
+    coverage: pairwise
+    batch: 3
+    q_len: [1, 6]
+    kv_len: [256, 257, 1031]
+    kv_heads: [1, 2]
+    dtype: *halves
+    layout: paged
+    page_size: [1, 2, 3, 8, 17, 32, 48, 64, 128, 256]
+    k_order: [bhsd, bshd]
+    inputs: normal
+  - name: windows-at-tile-edges
+    q_len: [1, 70]
+    kv_len: [320, 513]
+    heads: 1
     dtype: bf16
+    window: [2, 31..33, 63..65, 127, 129, 255..257]
+    inputs: normal
+  - {name: window-of-nearly-all, q_len: [1, same], kv_len: 130, heads: 2, window: 129, layout: [dense, paged], dtype: fp32, inputs: normal}
+  - {name: chunks-at-tile-edges, q_len: [1, 70], kv_len: [256, 257, 300], heads: 1, chunk: [7, 64, 128], inputs: normal}
+  - name: bands
+    coverage: pairwise
+    batch: 2
+    q_len: [40, same]
+    kv_len: [100, 200]
+    heads: 1
+    dtype: *floats
+    layout: *layouts
+    causal: false
+    align: [bottom-right, top-left]
+    window: [none, 1, 20, 65]
+    window_right: [0, 1, 19, 33]
+    inputs: normal
+    exclude: [{q_len: same, align: top-left}, {align: top-left, window: 65}]
+  - {name: wide-bands, q_len: same, kv_len: 700, heads: 1, dtype: *halves, causal: false, window: [none, 257], window_right: [64, 256]}
+  - name: broadcast-query-tiles
+    q_len: [64, 65, 129]
+    kv_len: 256
+    heads: 2
+    kv_heads: 1
+    align: [bottom-right, top-left]
+    kv_broadcast: true
+    inputs: normal
+  - name: capped-tile-tails
+    q_len: [1, 8, 64]
+    kv_len: [64, 65]
+    heads: 2
+    dtype: *floats
+    causal: false
+    softcap: 1
+    inputs: [normal, telescope-low]
+
+  # Options that models use together.
+  - {name: window-and-sinks, <<: *one-dtype-a-base, heads: 8, kv_heads: 2, window: 33, sinks: true}
+  - {name: window-and-softcap, <<: *one-dtype-a-base, window: 33, softcap: 2, scale: 0.17}
+  - {name: mask-and-softcap, <<: *one-case-a-base, mask: [boolean, additive], softcap: 1}
+  - {name: alibi-and-window, <<: *one-case-a-base, heads: 6, kv_heads: [2, 6], alibi: [true, true], window: [none, 20]}
+  - {name: sinks-and-splits, <<: *one-case-a-base, heads: 12, kv_heads: 2, sinks: true, splits: [2, 9], lse: [false, true]}
+  - {name: cache-and-window, <<: *one-case-a-base, kv_dtype: [fp8-e4m3, int8], window: 50, sinks: [false, true]}
+  # Samples, so that any three or four conditions meet. A value that is listed again is true more.
+  - &mixture
+    name: mixtures
+    sample: 500
+    batch: [1, 2, 3, 5]
+    q_len: [1, 1, 1, 1, 2, 4, 8, 16, 17, 33, 65, same]
+    kv_len: 65..320
+    lengths: [auto, auto, auto, auto, auto, equal, mixed, with-empty]
+    shared_prefix: [none, none, none, none, none, 48]
+    heads: [2, 4, 6]
+    kv_heads: [1, 2, 2, same]
+    head_dim: [32, 64, 64, 64, 80, 96, 128, 128, 128, 256]
+    v_head_dim: [same, same, same, same, same, same, same, 96]
+    dtype: [fp32, *halves, *halves]
+    kv_dtype: [same, same, same, same, same, same, same, same, same, same, same, same, same, same, fp8-e4m3, *bytes, q8_0]
+    kv_scale: [tensor, head, block]
+    causal: [true, true, false]
+    window: [none, none, none, none, 24, 64]
+    chunk: [none, none, none, none, none, none, none, 40]
+    mask: [none, none, none, none, none, none, boolean, additive]
+    mask_shape: [bk, qk, bqk, hqk, bhqk]
+    softcap: [none, none, none, 1.5]
+    alibi: [false, false, false, false, true]
+    sinks: [false, false, true]
+    scale: [auto, auto, auto, 0.3]
+    layout: [*layouts, dense, paged]
+    page_size: [1, 16, 16, 32, 64]
+    q_order: [auto, auto, bhsd, bshd]
+    k_order: [auto, auto, bhsd, bshd]
+    v_order: [auto, auto, bhsd, bshd]
+    out_order: [auto, auto, bhsd, bshd]
+    misalign: [0, 0, 0, 0, 0, 0, 2]
+    row_gap: [0, 0, 0, 0, 0, 16]
+    splits: [auto, auto, auto, auto, 2, 6]
+    lse: [false, false, true]
+    inputs: normal
+    seed: 0..99
+    exclude: [{q_len: same, batch: [3, 5]}, {chunk: 40, window: [24, 64]}]
+  - name: long-mixtures
+    <<: *mixture
+    sample: 150
+    batch: [1, 2]
+    q_len: [1, 1, 1, 2, 5, 17]
+    kv_len: [513..2200, 4097..5000, 8193..8800]
+    heads: [2, 4]
+    window: [none, none, none, none, 130, 512]
+    chunk: [none, none, none, none, none, none, none, 500]
+    splits: [auto, auto, auto, auto, 4, 19]
+    exclude: [{chunk: 500, window: [130, 512]}]
+  - name: long-telescope-mixtures
+    sample: 100
+    batch: [1, 2]
+    q_len: [1, 1, 3, 20]
+    kv_len: [1025..9000, 16385..18000]
+    heads: 2
+    kv_heads: 1
+    head_dim: [64, 64, 96, 128, 128, 256]
+    dtype: *floats
+    kv_dtype: [same, same, same, fp8-e4m3, int8]
+    causal: [true, true, false]
+    window: [none, none, 1000]
+    sinks: [false, false, true]
+    layout: [*layouts, paged]
+    page_size: [1, 16, 64]
+    splits: [auto, auto, 3, 40]
+    lse: [false, true]
+    inputs: telescope
+  - name: mixtures-in-modes
+    sample: 40
+    model: *bases
+    dtype: *halves
+    kv_dtype: [same, same, fp8-e4m3]
+    window: [none, 40]
+    mask: [none, none, none, additive]
+    alibi: [false, false, true]
+    sinks: [false, true]
+    splits: [auto, 3]
+    lse: [false, true]
+    mode: [stream, graph, graph]
+    inputs: normal
+
+  # Many sequences, heads and splits.
+  - name: large-batches
+    batch: [9, 17, 33, 70]
+    q_len: [1, same]
+    kv_len: 21
+    heads: 2
+    kv_heads: 1
+    dtype: *halves
+    layout: *layouts
+    inputs: normal
+    exclude: [{batch: [9, 33], dtype: bf16}, {batch: [17, 70], dtype: fp16}]
+  - {name: larger-batches, batch: [130, 260, 1030], q_len: [1, 3], kv_len: 19, heads: 1, dtype: bf16, layout: *layouts, inputs: normal}
+  - name: large-batches-with-options
+    sample: 40
+    batch: [34, 66, 258]
+    q_len: [1, 1, 4]
+    kv_len: [40, 150]
+    lengths: [auto, auto, mixed, with-empty]
+    heads: 2
+    kv_heads: 1
+    dtype: *halves
+    kv_dtype: [same, same, fp8-e4m3]
+    causal: [true, false]
+    window: [none, 9]
+    mask: [none, none, none, boolean]
+    mask_shape: bqk
+    sinks: [false, true]
+    layout: *layouts
+    splits: [auto, 2]
+    lse: [false, true]
+    inputs: normal
+  - {name: large-long-batches, batch: 40, kv_len: 1100, heads: 2, kv_heads: 1, dtype: bf16, layout: [right-padded, paged]}
+  - {name: group-sizes, q_len: [1, 5], kv_len: 75, heads: [3, 5, 7, 9, 12, 16, 17, 24, 33, 65, 128], kv_heads: 1, layout: [dense, paged], inputs: normal}
+  - {name: groups-of-several, batch: 2, q_len: [1, 9], kv_len: 45, heads: [6, 15, 21, 48, 96], kv_heads: 3, dtype: bf16, layout: [dense, packed, paged], inputs: normal}
+  - {name: many-heads, q_len: [1, 3], kv_len: 37, heads: [12, 40, 72, 136, 264], dtype: *halves, inputs: normal}
+  - name: many-heads-with-options
+    coverage: pairwise
+    q_len: [1, 4]
+    kv_len: 50
+    heads: [40, 72, 136]
+    kv_heads: [8, same]
+    dtype: *halves
+    kv_dtype: [same, fp8-e4m3]
+    kv_scale: head
+    alibi: [false, true, true]
+    sinks: [false, true]
+    layout: [dense, paged]
+    lse: [false, true]
+    inputs: normal
+  - {name: ranks, model: [gpt-oss-20b, llama-3-70b], tp: [2, 8, 16], q_len: [1, 6], kv_len: 140, dtype: bf16, sinks: true, inputs: normal}
+  - {name: mla-heads, model: deepseek-v3-decode, tp: [1, 8], q_len: [1, 2], kv_len: [70, 1100], dtype: bf16, layout: paged, page_size: 64, inputs: normal}
+  - name: many-splits
+    coverage: pairwise
+    batch: 2
+    q_len: [1, 3]
+    kv_len: [100, 17000]
+    heads: 2
+    kv_heads: 1
+    dtype: *halves
+    window: [none, 70]
+    layout: [dense, right-padded, paged]
+    splits: [4, 8, 16, 33, 65, 129, 257]
+    lse: [false, true]
+  - {name: most-splits, kv_len: 66000, heads: 2, kv_heads: 1, dtype: bf16, splits: [130, 1024]}
+  # A grid has at most 65,535 blocks in its second and third dimensions.
+  - {name: grid-of-sequences, batch: 65540, kv_len: 2, heads: 1, head_dim: 32, layout: [dense, packed, paged], page_size: 2, inputs: normal}
+  - {name: grid-of-heads, kv_len: 3, heads: 65540, kv_heads: [4, same], head_dim: 32, inputs: normal}
+  - {name: grid-of-both, batch: 260, q_len: same, kv_len: 2, heads: 256, head_dim: 32, dtype: bf16, inputs: normal}
+  - {name: grid-of-queries, q_len: 66000, kv_len: 40, heads: 1, dtype: *halves, causal: false, inputs: normal}
+
+  # Long sequences.
+  - name: longer-batches
+    coverage: pairwise
+    batch: 2
+    q_len: [1, 5]
+    kv_len: [16500, 33000, 66000]
+    heads: 2
+    kv_heads: 1
+    head_dim: [64, 128]
+    dtype: *halves
+    layout: *ragged
+    inputs: telescope
+  - name: longest-paged
+    coverage: pairwise
+    kv_len: [70001, 132000]
+    heads: 2
+    kv_heads: 1
+    dtype: *halves
+    layout: paged
+    page_size: [1, 16, 256]
+  - name: longer-with-options
+    sample: 30
+    kv_len: [32769..35000, 65537..67000]
+    q_len: [1, 1, 2]
+    heads: 2
+    kv_heads: 1
+    dtype: *halves
+    kv_dtype: [same, same, fp8-e4m3, int8]
+    mask: [none, none, none, additive]
+    softcap: [none, none, 1.5]
+    alibi: [false, false, false, true]
+    sinks: [false, true]
+    layout: [dense, paged]
+    lse: [false, true]
+    inputs: normal
+  - {name: longest-decodes, kv_len: [263000, 1050000], heads: 2, kv_heads: 1, dtype: bf16, layout: [dense, paged], inputs: telescope, exclude: [{kv_len: 1050000, layout: paged}]}
+  - name: wide-windows
+    coverage: pairwise
+    q_len: [1, 33]
+    kv_len: [9001, 36000]
+    heads: 2
+    kv_heads: 1
+    dtype: *halves
+    window: [2048, 4096, 8200]
+    layout: [dense, packed, paged]
+  - {name: widest-windows, kv_len: 71000, heads: 2, kv_heads: 1, dtype: bf16, window: [33000, 66000], layout: [dense, paged], inputs: telescope}
+  - {name: wide-chunks, q_len: [1, 40], kv_len: [16400, 20000], heads: 2, kv_heads: 1, dtype: bf16, chunk: 8k, layout: [dense, paged], inputs: telescope}
+  - {name: long-windowed-prefills, q_len: same, kv_len: [8300, 66000], heads: 1, dtype: bf16, window: 130, inputs: telescope}
+  - {name: prefills-in-layouts, batch: 2, q_len: same, kv_len: 4200, heads: 1, dtype: bf16, causal: [true, false], layout: *layouts, inputs: telescope}
+  - {name: long-chunked-prefills, q_len: [520, 1030], kv_len: 9000, heads: 1, head_dim: 128, layout: [dense, paged], inputs: telescope}
+  - {name: long-sums, kv_len: [16k, 128k], heads: 1, dtype: *floats, inputs: offset}
+  - {name: long-tails, q_len: [1, 17], kv_len: 16900, heads: 2, kv_heads: 1, dtype: *halves, kv_dtype: [same, fp8-e4m3], layout: [dense, paged], inputs: peaked}
+  # In so long a row, only these show that fp32 was rounded to fp16.
+  - {name: long-fp32-decodes, kv_len: 128k, heads: 2, kv_heads: 1, dtype: fp32, inputs: peaked}
+
+  # Offsets past 32 bits. A case that does not fit in memory is unsupported, so they rise in steps.
+  - {name: page-ids, q_len: [1, 3], kv_len: 41, heads: 2, kv_heads: 1, layout: paged, page_size: 1, first_page: 66k, inputs: normal}
+  # A page holds 2^11 elements, so these pass 2^31 bytes, 2^31 elements and 2^32 elements.
+  - &high-pages
+    name: high-pages
+    batch: 2
+    q_len: [1, 9]
+    kv_len: 87
+    kv_heads: 2
+    dtype: *halves
+    layout: paged
+    first_page: [66k, 513k, 1025k, 2049k]
+    inputs: normal
+    exclude: [{q_len: 9, dtype: fp16, first_page: [513k, 2049k]}, {q_len: 1, dtype: bf16, first_page: [513k, 2049k]}]
+  - {name: high-byte-pages, <<: *high-pages, dtype: bf16, kv_dtype: fp8-e4m3, first_page: [1025k, 2050k]}
+  - {name: high-large-pages, <<: *high-pages, kv_len: 261, head_dim: 128, dtype: bf16, page_size: 256, first_page: [33k, 65k]}
+  # The last ninth of the keys lies past the same three limits.
+  - name: wide-strides
+    q_len: [1, 17]
+    kv_len: 4608
+    heads: 1
+    dtype: bf16
+    causal: false
+    row_gap: [256k, 512k, 1M]
+    inputs: normal
+    exclude: [{q_len: 1, row_gap: 1M}, {q_len: 17, row_gap: 256k}]
+  - {name: far-sequences, batch: 9, kv_len: 260, heads: 1, lengths: equal, layout: [dense, packed], row_gap: 1M, inputs: normal}
+  - {name: far-heads, kv_len: 261, heads: 9, row_gap: 1M, inputs: normal}
+  - {name: far-queries, q_len: 2100, kv_len: 20, heads: 1, dtype: bf16, causal: false, row_gap: 1M, inputs: normal}
+  - {name: mask-past-2-31, q_len: same, kv_len: 46500, heads: 1, dtype: bf16, window: 128, mask: boolean, inputs: normal}
+  - {name: mask-past-2-32, q_len: same, kv_len: 66000, heads: 1, dtype: bf16, causal: false, mask: additive, inputs: normal}
+
+  # Steps on a cache.
+  - {name: steps, <<: *on-steps, dtype: *floats, causal: [true, false], inputs: [normal, telescope]}
+  - {name: steps-rope, <<: *on-steps, rope: [half, interleaved], rope_dim: [same, 32]}
+  - {name: steps-window, <<: *on-steps, window: 20}
+  - {name: steps-chunk, <<: *on-steps, chunk: 16}
+  - {name: steps-softcap, <<: *on-steps, softcap: 1.5}
+  - {name: steps-alibi, <<: *on-steps, alibi: [true, true], coverage: pairwise}
+  - {name: steps-sinks, <<: *on-steps, sinks: true}
+  - {name: steps-scale, <<: *on-steps, scale: 0.21}
+  - {name: steps-lse, <<: *on-steps, lse: true}
+  - {name: steps-splits, <<: *on-steps, splits: 3}
+  - {name: steps-caches, <<: *on-steps, kv_dtype: *bytes, kv_scale: [tensor, head], coverage: pairwise}
+  - {name: steps-generators, <<: *on-steps, dtype: bf16, inputs: [peaked, offset, outlier, ramp, needle, telescope-low], model: [step-dense, step-paged]}
+  - {name: steps-on-ranks, <<: *on-steps, dtype: bf16, heads: 8, kv_heads: 2, tp: 4}
+  - name: refusals
+    operator: cached-attention
+    kv_len: 13
+    prompt_window: 32
+    padding: [5, 32]
+    decodes: 1
+    kv_heads: 2
+    layout: [dense, right-padded, paged]
+    refuse: [padded-after-past, total-is-tokens, total-is-capacity, past-capacity]
+    inputs: normal
+  - name: padded-prompts
+    coverage: pairwise
+    operator: cached-attention
+    batch: [1, 2]
+    kv_len: [1, 5, 22, 127, 128]
+    prompt_window: 128
+    padding: 128
+    decodes: 1
+    heads: 2
+    kv_heads: 1
+    head_dim: [64, 96, 128, 256]
+    dtype: *floats
+    kv_dtype: [same, int8]
+    layout: [dense, paged]
+    rope: [none, half]
+    inputs: normal
+  - name: step-mixtures
+    sample: 110
+    operator: cached-attention
+    batch: [1, 2, 3]
+    lengths: [auto, equal, ragged]
+    kv_len: [1..70, 15, 16, 31, 32, 63, 64, 127, 128]
+    q_len: [2, 17]
+    chunks: [0, 0, 1, 2]
+    decodes: [1, 1, 3]
+    prompt_window: [none, none, none, 130]
+    heads: [2, 6]
+    kv_heads: [1, 2]
+    head_dim: [64, 64, 80, 96, 128]
+    v_head_dim: [same, same, same, same, 32]
+    dtype: *floats
+    kv_dtype: [same, same, same, same, int8, fp8-e4m3, fp8-e4m3-fnuz]
+    kv_scale: [tensor, head]
+    rope: [none, half, half, interleaved, interleaved]
+    rope_dim: [same, same, 16, 48]
+    window: [none, none, 8]
+    softcap: [none, none, none, 1.5]
+    sinks: [false, false, true]
+    layout: [dense, right-padded, paged, paged]
+    page_size: [1, 5, 16, 64]
+    q_order: [auto, bhsd, bshd]
+    k_order: [auto, bhsd, bshd]
+    v_order: [auto, bhsd, bshd]
+    out_order: [auto, bhsd, bshd]
+    misalign: [0, 0, 0, 1]
+    row_gap: [0, 0, 0, 8]
+    splits: [auto, auto, 2]
+    lse: [false, true]
+    inputs: normal
+    seed: 0..99
+    exclude: [{window: 8, kv_len: 1..8}]
+  - {name: steps-of-large-batches, operator: cached-attention, batch: [34, 70, 260], kv_len: 9, decodes: 1, heads: 1, layout: [right-padded, paged], rope: half, inputs: normal}
+  - {name: many-steps, operator: cached-attention, kv_len: 10, decodes: 9, heads: 2, layout: [dense, paged], page_size: 4, rope: half, inputs: normal}
+  - name: steps-after-long-prompts
+    coverage: pairwise
+    operator: cached-attention
+    kv_len: [256, 1100]
+    q_len: 70
+    chunks: [0, 1]
+    decodes: 1
+    heads: 1
+    dtype: *halves
+    kv_dtype: [same, fp8-e4m3]
+    layout: [dense, paged]
+    rope: [none, half, interleaved]
+  # The window makes the prompt affordable, and the angles are still those of its positions.
+  - &long-rope
+    name: long-rope
+    coverage: pairwise
+    operator: cached-attention
+    kv_len: [4200, 8300]
+    decodes: 1
+    heads: 1
+    dtype: *halves
+    window: 32
+    layout: [dense, paged]
+    rope: [half, interleaved]
+    inputs: normal
+  - {name: longer-rope, <<: *long-rope, kv_len: 33000, coverage: full, dtype: bf16, exclude: [{layout: dense, rope: half}, {layout: paged, rope: interleaved}]}
+  - {name: longest-rope, <<: *long-rope, kv_len: 66000, coverage: full, dtype: fp16, exclude: [{layout: paged, rope: half}, {layout: dense, rope: interleaved}]}
+
+  # The sparse operators.
+  - name: sparse-bases
+    operator: *stages
+    batch: 2
+    q_len: [1, 5]
+    kv_len: 150
+    record: [v3.2, v4]
+    top_k: 32
+    index_heads: 8
+    dtype: bf16
+    layout: [dense, packed, paged]
+  - name: indexer
+    coverage: pairwise
+    operator: indexer
+    batch: [1, 3]
+    q_len: [1, 3, same]
+    kv_len: [3, 64, 131]
+    lengths: [equal, ragged, mixed, with-empty]
+    compress_ratio: [1, 4]
+    index_heads: [1, 32, 64]
+    index_dim: [32, 64, 128]
+    index_fp8: [ocp, fnuz]
+    layout: [dense, packed, paged]
+    page_size: [1, 16, 64]
+    splits: [auto, 3]
+  - name: top-k
+    coverage: pairwise
+    operator: top-k
+    batch: [1, 3]
+    q_len: [1, 4]
+    kv_len: [15, 513, 2049, 9000]
+    lengths: [equal, ragged, mixed, with-empty]
+    compress_ratio: [1, 4]
+    top_k: [1, 16, 100, 512, 2048]
+    layout: packed
+    inputs: [normal, telescope, offset, ramp]
+  - &sparse-alone {name: sparse-sinks, operator: [sparse-attention, sparse-chain], q_len: [1, 3], kv_len: 170, top_k: 48, index_heads: 8, dtype: bf16, layout: paged, inputs: normal, sinks: true}
+  - {name: sparse-window, <<: *sparse-alone, sinks: false, record: v4, window: 20, window_fp8: [ocp, fnuz]}
+  - {name: sparse-fnuz, <<: *sparse-alone, sinks: false, record: [v3.2, v4], cache_fp8: fnuz}
+  - {name: sparse-holes, <<: *sparse-alone, sinks: false, holes: true}
+  - {name: sparse-lse, <<: *sparse-alone, sinks: false, lse: true}
+  - {name: sparse-scale, <<: *sparse-alone, sinks: false, scale: 0.1352}
+  - {name: sparse-splits, <<: *sparse-alone, sinks: false, splits: 3}
+  - name: sparse-mixtures
+    sample: 70
+    operator: [sparse-attention, sparse-attention, sparse-chain]
+    batch: [1, 2, 4]
+    q_len: [1, 1, 3]
+    kv_len: 1..400
+    lengths: [auto, auto, mixed, with-empty]
+    heads: [2, 6, 16]
+    tp: [1, 2]
+    dtype: *floats
+    record: [v3.2, v4]
+    compress_ratio: [1, 1, 4, 4, 128, none]
+    top_k: [7, 64, 64, 130, all]
+    index_heads: 8
+    index_fp8: [ocp, fnuz]
+    cache_fp8: [ocp, fnuz]
+    window_fp8: [ocp, fnuz]
+    holes: [false, true]
+    window: [none, 16, 128]
+    sinks: [false, true]
+    layout: [dense, packed, paged]
+    page_size: [1, 16, 64]
+    splits: [auto, 2, 7]
+    lse: [false, true]
+    inputs: [normal, normal, peaked, telescope, telescope-low]
+  - {name: sparse-prefill, operator: *stages, record: v4, compress_ratio: 4, top_k: 16, index_heads: 8, q_len: same, kv_len: 72, window: 8, sinks: true}
+  - {name: sparse-large-batches, operator: *stages, batch: [34, 70], kv_len: 40, top_k: 8, index_heads: 4, heads: 2, layout: [packed, paged], inputs: normal}
+  - name: sparse-models
+    model: [deepseek-v3.2, deepseek-v4-flash]
+    operator: *stages
+    tp: 8
+    kv_len: [5294, 20k, 132000]
+    dtype: bf16
+    window: [none, 128]
+    sinks: [false, true]
+    layout: paged
+    page_size: 64
+    exclude:
+      - {model: deepseek-v3.2, window: 128}
+      - {model: deepseek-v3.2, sinks: true}
+      - {model: deepseek-v4-flash, window: none}
+      - {model: deepseek-v4-flash, sinks: false}
+  - {name: sparse-heads, model: deepseek-v4-pro, operator: sparse-attention, tp: [1, 2], kv_len: 5294, dtype: bf16, window: 128, sinks: true}
+  - {name: sparse-chunk, model: deepseek-v4-flash, operator: *stages, tp: 16, q_len: 33, kv_len: 4200, dtype: bf16}
+  # Page ids pass 16 bits, and each cache's offsets pass 2^32 bytes.
+  - name: sparse-high-pages
+    operator: [indexer, sparse-attention]
+    kv_len: 300
+    record: [v3.2, v4]
+    top_k: 64
+    layout: paged
+    page_size: [64, 256]
+    first_page: 128k
+    inputs: normal
+    exclude: [{operator: indexer, page_size: 64}, {operator: sparse-attention, page_size: 256}]

@@ -6,12 +6,13 @@
 #include "cases/activations/activation_axes.hpp"
 #include "cases/activations/known_files.hpp"
 #include "cases/input_error.hpp"
-#include "cases/suite/expand.hpp"
+#include "cases/suite/quick_part.hpp"
 #include "cases/suite/share.hpp"
 #include "cases/text.hpp"
 #include "harness/cli/device_flag.hpp"
 #include "harness/cli/shard_flag.hpp"
 #include "harness/driver/installation.hpp"
+#include "harness/driver/interruption.hpp"
 #include "harness/driver/suite_file.hpp"
 
 namespace attndiff {
@@ -45,16 +46,37 @@ OracleChoice parse_oracle(const std::string& text) {
   throw InputError("--oracle", "expected auto, eigen or gpu, not " + in_quotes(text));
 }
 
+/// Gives the matrix the model that the text names, and returns the text's other assignments.
+std::string take_model(const std::string& text, const Suite& suite, Matrix& matrix) {
+  std::vector<std::string> others;
+  for (const std::string& assignment : split(text, " \t\n")) {
+    const auto [name, value] = split_assignment(assignment);
+    if (name == "model") {
+      if (!matrix.selection.models.empty()) throw InputError("model is given twice");
+      matrix.selection.models = {model_named(suite.models, value)};
+    } else if (find_axis(name) == nullptr) {
+      std::vector<std::string> names = axis_names();
+      names.emplace_back("model");
+      throw InputError(unknown_name("axis", name, names));
+    } else {
+      others.push_back(assignment);
+    }
+  }
+  return join(others, " ");
+}
+
 /// One matrix of one case for each --case, so that --set and the limits apply as to any suite.
 Suite suite_of_cases(const Arguments& arguments) {
   Suite suite;
   suite.name = "case";
   suite.models = shipped_models();
-  for (const std::string& text : arguments.cases) {
-    const Case c = located_at("--case", [&] { return parse_case(text); });
-    const std::vector<CaseField> given = fields_given_in(text);
+  for (const std::string& with_model : arguments.cases) {
     Matrix& matrix = suite.matrices.emplace_back(
         Matrix{std::to_string(suite.matrices.size() + 1), "--case", {}, {}});
+    const std::string text =
+        located_at("--case", [&] { return take_model(with_model, suite, matrix); });
+    const Case c = located_at("--case", [&] { return parse_case(text); });
+    const std::vector<CaseField> given = fields_given_in(text);
     for (const Axis& axis : axis_table()) {
       if (std::ranges::count(given, axis.field) == 0) continue;
       matrix.selection.axes.emplace_back(axis, "--case").add(value_text(axis, c.*axis.field));
@@ -161,13 +183,10 @@ Plan make_plan(const Arguments& arguments) {
                                                 suite.implementations_where);
   if (plan.settings.max_slowdown && plan.implementations.size() < 2)
     throw InputError("--max-slowdown", "name two implementations or more; the first sets the pace");
-  plan.cases = expand(suite);
-  if (arguments.quick) {
-    plan.cases = quick_part(plan.cases);
-    if (plan.cases.empty()) {
-      throw InputError("--quick", "every case of " + in_quotes(suite.name) +
-                                      " is too large; shorten them with --set");
-    }
+  plan.cases = (arguments.quick ? quick_part : expand)(suite, throw_if_interrupted);
+  if (plan.cases.empty()) {
+    throw InputError("--quick", "every case of " + in_quotes(suite.name) +
+                                    " is too large; shorten them with --set");
   }
   keep_shard(arguments, plan);
   return plan;

@@ -6,7 +6,7 @@
 #include <iostream>
 
 #include "cases/input_error.hpp"
-#include "cases/suite/expand.hpp"
+#include "cases/suite/quick_part.hpp"
 #include "cases/text.hpp"
 #include "harness/cli/device_flag.hpp"
 #include "harness/cli/flags.hpp"
@@ -68,7 +68,7 @@ selftest::SelftestPlan plan_selftest(const Arguments& arguments, const SelftestF
   keep_named_probes(flags.faults, plan.probes);
   if (flags.part != "faults" && flags.faults.empty()) {
     const SuiteFile file = open_suite(flags.honest, {});
-    plan.honest_cases = (small ? quick_part(expand(file.suite)) : expand(file.suite)).unpacked();
+    plan.honest_cases = (small ? quick_part : expand)(file.suite, throw_if_interrupted).unpacked();
     plan.honest_kernels = choose_implementations(arguments, file.suite.implementations, file.folder,
                                                  file.suite.implementations_where);
     // Each import of PyTorch would cost as much as all the small cases do.

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "cases/input_error.hpp"
-#include "cases/suite/expand.hpp"
+#include "cases/suite/quick_part.hpp"
 #include "tests/support/catch.hpp"
 
 namespace attndiff {
@@ -181,8 +181,7 @@ TEST_CASE("an alias bomb is refused before it is expanded") {
 TEST_CASE("the quick part is small cases only, in the suite's order") {
   const std::vector<Case> part =
       quick_part(
-          expand(read_suite(
-              parse_yaml("matrices: [{q_len: same, kv_len: [1..900, 128k]}]", "s.yaml"), {})))
+          read_suite(parse_yaml("matrices: [{q_len: same, kv_len: [1..900, 128k]}]", "s.yaml"), {}))
           .unpacked();
   CHECK((part.size() > 20 && part.size() < 600));
   CHECK(std::ranges::is_sorted(part, {}, &Case::kv_len));

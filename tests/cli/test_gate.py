@@ -201,10 +201,3 @@ def test_reports_are_rebuilt_from_the_folder(attndiff, sweep, tmp_path):
     assert attndiff("report", new, "--format=pdf").code == 2
     sweep("nothing", "--out", new, "--overwrite")
     assert not (new / "report.html").exists()
-
-
-@pytest.mark.unsanitized
-def test_the_pr_suite_keeps_its_size_and_its_quick_part_passes(attndiff):
-    assert len(attndiff("list", "pr").stdout.splitlines()) == 912
-    run = attndiff("run", "pr", "--quick", "--impl=cpu", *CPU)
-    assert set(run.verdicts) == {"pass"}

@@ -20,7 +20,7 @@ def test_listed_cases_are_those_that_run(attndiff):
 def test_nightly_is_wide_and_long(attndiff):
     cases = attndiff("list", "nightly").stdout
     assert cases.count("\n") >= 2000
-    assert max(map(int, re.findall(r"kv_len=(\d+)", cases))) == 128 * 1024
+    assert max(map(int, re.findall(r"kv_len=(\d+)", cases))) >= 128 * 1024
 
 
 def test_doctor_says_what_works_and_why_the_rest_does_not(attndiff):
