@@ -12,7 +12,9 @@ add_library(attndiff_harness STATIC
   search/retry_log.cpp search/threshold_search.cpp)
 target_sources(attndiff_harness PRIVATE
   checks/agreement.cpp driver/gpu_oracle.cpp driver/gpu_reference.cpp driver/oracle_trial.cpp)
-target_sources(attndiff_harness PRIVATE driver/crowding.cpp driver/declared_rounding.cpp driver/lanes.cpp)
+target_sources(attndiff_harness PRIVATE
+  driver/case_condition.cpp driver/crowding.cpp driver/declared_rounding.cpp driver/lanes.cpp
+  driver/out_of_memory.cpp)
 configure_file(driver/on-gpu.sh "${ATTNDIFF_LIB_DIR}/on-gpu.sh" COPYONLY)
 target_link_libraries(attndiff_harness
   PUBLIC attndiff_protocol attndiff_reports attndiff_suites

@@ -3,6 +3,7 @@ add_library(attndiff_reports STATIC
   summary.cpp terminal_text.cpp verdict.cpp
   axis_condition.cpp round_numbers.cpp search_coverage.cpp search_findings.cpp search_text.cpp
   earlier_results.cpp separating_axes.cpp shard_set.cpp
+  never_tested.cpp obstacles.cpp whole_file.cpp
   change_rules.cpp compare_runs.cpp comparison.cpp comparison_text.cpp releases.cpp result_index.cpp
   run_differences.cpp stored_run.cpp thresholds.cpp waiver_file.cpp waivers.cpp)
 target_sources(attndiff_reports PRIVATE

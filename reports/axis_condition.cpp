@@ -10,10 +10,6 @@ constexpr int64_t kLeastTile = 8;
 constexpr int64_t kMostTile = 256;
 constexpr size_t kLeastValuesForTiles = 4;
 
-bool is_number_of(const Axis& axis, int64_t value) {
-  return axis.kind == AxisKind::integer && find_word(axis, value) == nullptr;
-}
-
 OutcomeCounts plus(OutcomeCounts a, OutcomeCounts b) {
   return {a.failures + b.failures, a.passes + b.passes};
 }
@@ -23,6 +19,10 @@ OutcomeCounts minus(OutcomeCounts a, OutcomeCounts b) {
 }
 
 }  // namespace
+
+bool is_number_of(const Axis& axis, int64_t value) {
+  return axis.kind == AxisKind::integer && find_word(axis, value) == nullptr;
+}
 
 bool AxisCondition::holds_for(int64_t value) const {
   if (relation == Relation::is) return value == operand;
@@ -91,7 +91,6 @@ std::vector<CountedCondition> conditions_on(const Axis& axis, const std::vector<
     add(Relation::multiple_of, tile, multiples);
     add(Relation::no_multiple_of, tile, minus(all_numbers, multiples));
   }
-  for (const size_t i : numbers) add(Relation::is_not, values[i], minus(all, counts[i]));
   return conditions;
 }
 

@@ -8,7 +8,10 @@
 
 namespace attndiff {
 
-/// A test of one axis. A named value such as `none` is no number, and so in no order.
+/// A named value such as `none` is no number, and so in no order.
+bool is_number_of(const Axis& axis, int64_t value);
+
+/// A test of one axis.
 struct AxisCondition {
   enum class Relation { at_least, at_most, is, is_not, multiple_of, no_multiple_of };
 

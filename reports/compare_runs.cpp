@@ -1,7 +1,6 @@
 #include "reports/compare_runs.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <tuple>
 
@@ -9,6 +8,7 @@
 #include "cases/text.hpp"
 #include "reports/change_rules.hpp"
 #include "reports/needle_baseline.hpp"
+#include "reports/obstacles.hpp"
 #include "reports/result_index.hpp"
 #include "reports/run_differences.hpp"
 
@@ -138,10 +138,6 @@ void compare_bisections(const Side& old, const Side& now, Comparison& comparison
   }
 }
 
-std::string lone_shard_text(const ShardRecord& shard) {
-  return "only shard " + shard.text() + " of a sweep; join the shards with `attndiff merge`";
-}
-
 }  // namespace
 
 Comparison compare_runs(const StoredRun* baseline, const StoredRun& run, Pairing pairing) {
@@ -157,7 +153,7 @@ Comparison compare_runs(const StoredRun* baseline, const StoredRun& run, Pairing
   const Side now(run, pairing);
   Comparison comparison;
   comparison.baseline = baseline;
-  comparison.obstacles = obstacles_of(run);
+  comparison.obstacles = obstacles_of(run, baseline != nullptr);
   (run.is_bisection() ? compare_bisections : compare_sweeps)(old, now, comparison);
   const ChangeRules rules = change_rules(baseline, run);
   for (const Result& after : run.results) {
@@ -179,7 +175,7 @@ Comparison compare_runs(const StoredRun* baseline, const StoredRun& run, Pairing
                                 ", so verdicts are compared, but not hashes or errors");
   }
   if (const std::optional<ShardRecord>& shard = baseline->record.shard)
-    comparison.obstacles.push_back("the baseline is " + lone_shard_text(*shard));
+    comparison.obstacles.push_back("the baseline is " + shard->lone_text());
   if (run.record.shard)
     comparison.notes.emplace_back("cases that left the suite show only once the shards are merged");
   if (!baseline->ran_every_case())
@@ -187,41 +183,6 @@ Comparison compare_runs(const StoredRun* baseline, const StoredRun& run, Pairing
   if (comparison.compared == 0 && !(run.record.shard && run.results.empty()))
     comparison.notes.emplace_back("no result is in both; implementations are paired by name");
   return comparison;
-}
-
-std::vector<std::string> obstacles_of(const StoredRun& run) {
-  TestedCounts counts;
-  for (const Result& result : run.results) counts.add(result);
-  return obstacles_of(run, counts);
-}
-
-std::vector<std::string> obstacles_of(const StoredRun& run, const TestedCounts& counts) {
-  const RunRecord& record = run.record;
-  if (!run.finished()) return {"the run is unfinished; complete it with --resume"};
-  if (record.stopped_early) return {"--fail-fast stopped the run; complete it with --resume"};
-  if (record.shard) return {"this is " + lone_shard_text(*record.shard)};
-  std::vector<std::string> obstacles;
-  const int64_t expected = record.cases * std::ssize(record.implementations);
-  if (!run.is_bisection() && counts.results < expected) {
-    obstacles.push_back("results.jsonl holds " + with_commas(counts.results) + " of the run's " +
-                        counted(expected, "result"));
-  }
-  if (record.min_tested && !run.is_bisection()) {
-    // 0.07 x 100 is a little over 7 in binary.
-    const auto needed = static_cast<int64_t>(
-        std::ceil(*record.min_tested * static_cast<double>(record.cases) - 1e-6));
-    for (const auto& [name, count] : counts.tested) {
-      if (count >= needed) continue;
-      obstacles.push_back(name + " was tested on " + with_commas(count) + " of " +
-                          counted(record.cases, "case") + ", and min_tested asks for " +
-                          with_commas(needed));
-    }
-  }
-  obstacles.insert(obstacles.end(), record.untested.begin(), record.untested.end());
-  if (obstacles.empty() &&
-      std::ranges::none_of(counts.tested, [](const auto& own) { return own.second > 0; }))
-    obstacles.emplace_back("no case was tested");
-  return obstacles;
 }
 
 }  // namespace attndiff

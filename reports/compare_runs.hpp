@@ -1,9 +1,5 @@
 #pragma once
 
-#include <map>
-#include <string>
-#include <vector>
-
 #include "reports/comparison.hpp"
 
 namespace attndiff {
@@ -15,20 +11,5 @@ enum class Pairing { by_name, sole };
 /// InputError if one is a sweep and the other a bisection.
 Comparison compare_runs(const StoredRun* baseline, const StoredRun& run,
                         Pairing pairing = Pairing::by_name);
-
-/// Why a run cannot be green, whatever its verdicts.
-std::vector<std::string> obstacles_of(const StoredRun& run);
-
-/// The same, where the results were only counted.
-struct TestedCounts {
-  int64_t results = 0;
-  std::map<std::string, int64_t> tested;  // by implementation
-
-  void add(const Result& result) {
-    ++results;
-    tested[result.implementation] += result.was_tested() ? 1 : 0;
-  }
-};
-std::vector<std::string> obstacles_of(const StoredRun& run, const TestedCounts& counts);
 
 }  // namespace attndiff

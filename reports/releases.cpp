@@ -59,6 +59,8 @@ std::vector<StoredRun> implementations_as_releases(const StoredRun& run) {
   for (const ImplementationRecord& record : run.record.implementations) {
     StoredRun& release = releases.emplace_back(StoredRun{record.name, run.record, {}, {}});
     release.record.implementations = {record};
+    // The exit code speaks of all of them.
+    if (run.finished()) release.record.exit_code = 0;
     for (const Result& result : run.results) {
       if (result.implementation == record.name) release.results.push_back(result);
     }

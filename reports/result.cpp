@@ -104,7 +104,8 @@ ResultDraft::ResultDraft(const Result& result)
       setting_("\"case\":" + dump(axes_json(result.axes), -1) + "," +
                members_text({{"device", text_or_null(result.device)},
                              {"gpu_index", result.gpu_index ? Json(*result.gpu_index) : Json()},
-                             {"rounding", result.rounding}})) {
+                             {"rounding", result.rounding},
+                             {"in_scope", result.in_scope}})) {
   Json measured = measurement_json(result.measured.value_or(Measurement{}));
   if (!result.measured) {
     for (Json& value : measured) value = nullptr;

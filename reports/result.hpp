@@ -50,6 +50,7 @@ struct Result {
   std::string device;                // cpu or gpu; empty if the implementation did not load
   std::optional<int64_t> gpu_index;  // as --device numbers them
   std::vector<std::string> rounding;
+  bool in_scope = true;  // its config says that it is meant for this case
   Verdict verdict = Verdict::pass;
   std::string message;
   std::vector<CheckOutcome> checks;

@@ -29,6 +29,10 @@ std::vector<const Result*> ResultIndex::probed(const SearchRecord& search, int64
 
 const Result* ResultIndex::deciding(const SearchRecord& search, int64_t value) const {
   const std::vector<const Result*> results = probed(search, value);
+  for (const Probe& probe : probes_in(search.probes, {value, value})) {
+    const auto found = std::ranges::find(results, probe.verdict, &Result::verdict);
+    if (found != results.end()) return *found;
+  }
   return results.empty() ? nullptr : *std::ranges::max_element(results, {}, &Result::verdict);
 }
 

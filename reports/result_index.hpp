@@ -20,7 +20,7 @@ class ResultIndex {
 
   /// Of one probe of a search: a result for each of its inputs, up to the first that failed.
   std::vector<const Result*> probed(const SearchRecord& search, int64_t value) const;
-  /// The worst of those, which gave the probe its verdict. Null if there are none.
+  /// The one of those that gave the probe its verdict. Null if there are none.
   const Result* deciding(const SearchRecord& search, int64_t value) const;
 
  private:

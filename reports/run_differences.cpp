@@ -21,7 +21,8 @@ Facts facts_of(const ImplementationRecord& record) {
   Facts facts = {{"version", record.version},
                  {"device", record.problem.empty() ? device : "not loaded"},
                  {"rounding", join(record.rounding, ",")},
-                 {"promises", join(record.promises, ",")}};
+                 {"promises", join(record.promises, ",")},
+                 {"scope", join(record.scope, ", or ")}};
   for (const char* name : {"architecture", "runtime_version", "driver_version"})
     facts.emplace_back(name, fact_named(record.gpu_facts, name));
   facts.insert(facts.end(), record.libraries.begin(), record.libraries.end());

@@ -21,12 +21,13 @@ struct ImplementationRecord {
   std::string gpu;  // empty on the CPU
   std::vector<std::string> rounding;
   std::vector<std::string> promises;
-  Facts gpu_facts;          // of the GPU as its own worker sees it; empty on the CPU
-  Facts libraries;          // versions of the GPU and maths libraries in its worker
-  Facts variables;          // those in its worker's environment that steer the libraries
-  Facts options;            // with secrets hidden
-  std::string launcher;     // the program alone, since its arguments may hold secrets
-  std::string fingerprint;  // a hash of its file and config, for --resume
+  Facts gpu_facts;                   // of the GPU as its own worker sees it; empty on the CPU
+  Facts libraries;                   // versions of the GPU and maths libraries in its worker
+  Facts variables;                   // those in its worker's environment that steer the libraries
+  Facts options;                     // with secrets hidden
+  std::string launcher;              // the program alone, since its arguments may hold secrets
+  std::string fingerprint;           // a hash of its file and config, for --resume
+  std::vector<std::string> scope{};  // the cases that it is meant for; empty for all
 };
 
 /// run.json: what ran, where, and whether it finished.
@@ -36,6 +37,7 @@ struct RunRecord {
   std::string command;
   std::string suite;
   std::string started;
+  std::string working_folder;
   int64_t cases = 0;
   std::string cases_hash;            // of their ids, in order
   std::optional<ShardRecord> shard;  // where `cases` are only a part of the sweep
@@ -50,6 +52,7 @@ struct RunRecord {
   std::vector<std::string> untested;
   std::optional<int> exit_code;  // nothing until it has finished
   bool stopped_early = false;    // by --fail-fast, with cases still to run
+  bool had_baseline = false;
   double seconds = 0;
   int64_t resumed = 0;  // how many times
 };

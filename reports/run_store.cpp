@@ -13,6 +13,7 @@
 #include <system_error>
 
 #include "cases/input_error.hpp"
+#include "reports/whole_file.hpp"
 
 namespace attndiff {
 namespace {
@@ -25,20 +26,6 @@ constexpr std::array kOtherFiles = {"run.json", "bisect.json", "retries.log", kL
 /// They would describe results that are gone.
 constexpr std::array kReports = {"report.html", "report.md", "junit.xml", "results.csv"};
 constexpr size_t kMostLogBytes = size_t{64} << 20;
-
-[[noreturn]] void throw_write_error(int code, const fs::path& path) {
-  throw std::system_error(code, std::generic_category(), "cannot write " + path.string());
-}
-
-/// 0, or errno.
-int write_all(int descriptor, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = write(descriptor, bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR) return errno;
-    if (count > 0) bytes.remove_prefix(count);
-  }
-  return 0;
-}
 
 int64_t results_size(const fs::path& folder) {
   std::error_code error;
@@ -136,16 +123,7 @@ void RunStore::append_line(std::string line) {
 }
 
 void RunStore::replace_file(const std::string& name, std::string_view content) const {
-  const fs::path draft = folder_ / ("." + name + ".part");
-  const int descriptor = open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-  if (descriptor < 0) throw_write_error(errno, folder_ / name);
-  int code = write_all(descriptor, content);
-  if (close(descriptor) != 0 && code == 0) code = errno;
-  if (code != 0) {
-    unlink(draft.c_str());
-    throw_write_error(code, folder_ / name);
-  }
-  fs::rename(draft, folder_ / name);
+  replace_whole_file(folder_ / name, content);
 }
 
 void RunStore::log(std::string_view text) {

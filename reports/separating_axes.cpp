@@ -18,6 +18,8 @@ namespace {
 constexpr size_t kMostGroups = 4;
 constexpr size_t kMostConditions = 4;
 constexpr size_t kMostTwins = 2;
+/// A long rule that covers few failures only lists them.
+constexpr int64_t kFailuresForEachOfManyConditions = 3;
 
 using Conjunction = std::vector<AxisCondition>;
 
@@ -30,7 +32,7 @@ struct Outcomes {
 using OutcomesByName = std::map<std::string, Outcomes>;
 
 void add_outcome(const Result& result, const FailurePolicy& policy, OutcomesByName& outcomes) {
-  if (!is_tested(result.verdict) && !policy.fails(result.verdict)) return;
+  if (!result.was_tested() && !policy.fails(result.verdict)) return;
   Outcomes& own = outcomes[result.implementation];
   own.cases.push_back(normalised(result.axes));
   own.failed.push_back(policy.fails(result.verdict));
@@ -60,10 +62,13 @@ class Separator {
   std::optional<FailureGroup> take_group() {
     const Conjunction conditions = pruned(grow());
     if (conditions.empty()) return std::nullopt;
+    const OutcomeCounts counts = count(meeting(conditions));
+    const int64_t length = std::ssize(conditions);
+    const int64_t least_failures = length * (length > 2 ? kFailuresForEachOfManyConditions : 1);
+    if (counts.failures < least_failures || counts.passes > counts.failures) return std::nullopt;
     std::vector<std::string> texts;
     for (size_t i = 0; i < conditions.size(); ++i)
       texts.push_back(conditions[i].text() + twins_text(conditions, i));
-    const OutcomeCounts counts = count(meeting(conditions));
     std::erase_if(open_, [&](size_t row) { return failed_[row] && meets(row, conditions); });
     return FailureGroup{{}, join(texts, " and "), counts.failures, counts.passes};
   }
@@ -207,9 +212,12 @@ std::vector<FailureGroup> groups_of(const OutcomesByName& outcomes) {
 }  // namespace
 
 std::vector<FailureGroup> separating_axes(std::span<const Result> results,
-                                          const FailurePolicy& policy) {
+                                          const FailurePolicy& policy,
+                                          const std::function<bool(size_t)>& is_excused) {
   OutcomesByName outcomes;
-  for (const Result& result : results) add_outcome(result, policy, outcomes);
+  for (size_t row = 0; row < results.size(); ++row) {
+    if (!is_excused || !is_excused(row)) add_outcome(results[row], policy, outcomes);
+  }
   return groups_of(outcomes);
 }
 

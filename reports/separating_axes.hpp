@@ -1,6 +1,7 @@
 // Which axes tell a sweep's failures from its passes.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -17,10 +18,11 @@ struct FailureGroup {
   int64_t passes = 0;  // that meet the condition too
 };
 
-/// Each failure is in one group. Results that were not tested play no part, and the order of the
-/// results makes no difference.
+/// Each failure is in one group. Results that were not tested or are excused play no part, and the
+/// order of the results makes no difference.
 std::vector<FailureGroup> separating_axes(std::span<const Result> results,
-                                          const FailurePolicy& policy);
+                                          const FailurePolicy& policy,
+                                          const std::function<bool(size_t row)>& is_excused = {});
 
 /// The same, reading the results from the run's folder and keeping only their cases.
 std::vector<FailureGroup> separating_axes_in_folder(const StoredRun& run);

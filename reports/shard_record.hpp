@@ -15,6 +15,9 @@ struct ShardRecord {
   bool named_by_impl = false;
 
   std::string text() const { return std::to_string(index) + "/" + std::to_string(count); }
+  std::string lone_text() const {
+    return "only shard " + text() + " of a sweep; join the shards with `attndiff merge`";
+  }
 };
 
 }  // namespace attndiff

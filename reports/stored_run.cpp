@@ -142,6 +142,7 @@ Result read_result(const Json& line) {
   if (const Json& index = field(line, "gpu_index"); !index.is_null())
     result.gpu_index = index.get<int64_t>();
   result.rounding = texts_of(line, "rounding");
+  result.in_scope = value_or(line, "in_scope", true);
   const Json& checks = field(line, "checks");
   result.checks.reserve(checks.size());
   for (const auto& check : checks.items())
@@ -174,6 +175,7 @@ RunRecord read_record(const Json& json) {
   run.command = required(json, "command").get<std::string>();
   run.suite = text_of(json, "suite");
   run.started = text_of(json, "started");
+  run.working_folder = text_of(json, "working_folder");
   run.cases = value_or<int64_t>(json, "cases");
   run.cases_hash = text_of(json, "cases_hash");
   if (const Json& shard = field(json, "shard"); !shard.is_null()) run.shard = read_shard(shard);
@@ -190,10 +192,12 @@ RunRecord read_record(const Json& json) {
          text_of(entry, "version"), text_of(entry, "gpu"), texts_of(entry, "rounding"),
          texts_of(entry, "promises"), facts_of(entry, "gpu_facts"), facts_of(entry, "libraries"),
          facts_of(entry, "variables"), facts_of(entry, "options"), text_of(entry, "launcher"),
-         text_of(entry, "fingerprint")});
+         text_of(entry, "fingerprint"), texts_of(entry, "scope")});
   }
   if (const Json& code = field(json, "exit_code"); !code.is_null()) run.exit_code = code.get<int>();
   run.stopped_early = value_or<bool>(json, "stopped_early");
+  // A run that does not say may have had one.
+  run.had_baseline = value_or(json, "had_baseline", true);
   run.seconds = value_or<double>(json, "seconds");
   run.untested = texts_of(json, "untested");
   run.resumed = value_or<int64_t>(json, "resumed");

@@ -51,6 +51,8 @@ void Summary::add(const Result& result) {
     tally->implementation = result.implementation;
     tally->device = result.device;
   }
+  counts_.add(result, policy_);
+  never_tested_.add(result);
   ++tally->results;
   ++tally->verdicts[static_cast<size_t>(result.verdict)];
   if (result.was_tested()) {
@@ -58,6 +60,7 @@ void Summary::add(const Result& result) {
     for (const std::string& name : result.rounding) ++tally->rounding[name];
   }
   if (const std::optional<Measurement>& measured = result.measured) {
+    ++tally->measured;
     tally->budget_ratio = std::max(tally->budget_ratio, measured->errors.budget_ratio);
     tally->rel_l2 = std::max(tally->rel_l2, measured->errors.rel_l2());
     tally->fallbacks += measured->oracle == kEigenInPlaceOfGpu ? 1 : 0;
@@ -149,7 +152,7 @@ std::string Summary::verdict_table() const {
            percent_text(tally.tested, tally.results)};
     for (const Verdict verdict : columns)
       row.push_back(with_commas(tally.verdicts[static_cast<size_t>(verdict)]));
-    const bool measured = tally.reruns.compared > 0;
+    const bool measured = tally.measured > 0;
     row.push_back(measured ? fmt::format("{:.3g}", tally.budget_ratio) : "-");
     row.push_back(measured ? fmt::format("{:.1e}", tally.rel_l2) : "-");
   }
@@ -183,6 +186,7 @@ std::string Summary::bit_table(const BitEquality& bits) const {
 
 std::string Summary::notes_text() const {
   std::string text;
+  for (const std::string& line : never_tested_.lines()) text += printable(line) + "\n";
   int64_t sampled = 0;
   int64_t fallbacks = 0;
   int64_t called_once = 0;

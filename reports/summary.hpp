@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "reports/bit_equality.hpp"
+#include "reports/never_tested.hpp"
+#include "reports/obstacles.hpp"
 #include "reports/result.hpp"
 
 namespace attndiff {
@@ -17,13 +19,10 @@ class Summary {
 
   void add(const Result& result);
 
-  int64_t results() const {
-    return count_if([](Verdict) { return true; });
-  }
+  const TestedCounts& counts() const { return counts_; }
+  int64_t results() const { return counts_.results; }
   int64_t tested() const;
-  int64_t failures() const {
-    return count_if([&](Verdict verdict) { return policy_.fails(verdict); });
-  }
+  int64_t failures() const { return counts_.failures; }
   /// Those that fail under any policy.
   int64_t faults() const { return count_if(always_fails); }
   int64_t tested_by(const std::string& implementation) const;
@@ -39,6 +38,7 @@ class Summary {
     std::array<int64_t, kVerdictCount> verdicts{};
     int64_t results = 0;
     int64_t tested = 0;
+    int64_t measured = 0;
     int64_t fallbacks = 0;  // results that Eigen judged in place of the GPU oracle
     int64_t called_once = 0;
     int64_t sampled = 0;  // results in which not every row was checked
@@ -52,11 +52,11 @@ class Summary {
   };
 
   template <typename Predicate>
-  int64_t count_if(Predicate counts) const {
+  int64_t count_if(Predicate is_counted) const {
     int64_t count = 0;
     for (const Tally& tally : tallies_) {
       for (size_t i = 0; i < kVerdictCount; ++i)
-        count += counts(static_cast<Verdict>(i)) ? tally.verdicts[i] : 0;
+        count += is_counted(static_cast<Verdict>(i)) ? tally.verdicts[i] : 0;
     }
     return count;
   }
@@ -69,6 +69,8 @@ class Summary {
 
   FailurePolicy policy_;
   std::vector<Tally> tallies_;
+  TestedCounts counts_;
+  NeverTested never_tested_;
 };
 
 }  // namespace attndiff

@@ -69,6 +69,7 @@ std::vector<ThresholdHistory> threshold_histories(std::span<const StoredRun> rel
       add(i, search.implementation, search.axes, *search.axis, search.probes);
     if (releases[i].is_bisection()) continue;
     for (const Result& result : releases[i].results) {
+      if (!result.was_tested()) continue;
       const Probe probe{result.axes.kv_len, result.verdict};
       add(i, result.implementation, result.axes, kv_len, {&probe, 1});
     }

@@ -4,3 +4,15 @@ description: AITER's paged decode, paged_attention_v1 (ROCm only)
 path: ${data}/adapters/aiter_attention.py:Paged
 # Each partition of 256 keys stores its output in the dtype before the merge.
 rounding: [split-partials-16bit]
+scope:
+  operator: attention
+  dtype: [fp16, bf16]
+  kv_dtype: same
+  layout: paged
+  page_size: [16, 32]
+  q_len: 1
+  head_dim: [64, 128, 256]
+  mask: none
+  chunk: none
+  align: bottom-right
+  splits: auto

@@ -5,3 +5,5 @@ path: ${data}/adapters/aiter_sparse.py:Sparse
 options: {top_k: decode}
 # Each split of sparse MLA stores its output in bf16 before the merge.
 rounding: [split-partials-16bit]
+scope:
+  operator: [indexer, top-k, sparse-chain]

@@ -5,3 +5,14 @@ path: ${data}/adapters/flashinfer_batch.py:Decode
 options: {tensor_cores: true}
 # Each split stores its output in the dtype before the merge.
 rounding: [split-partials-16bit]
+scope:
+  operator: attention
+  dtype: [fp16, bf16]
+  q_len: 1
+  layout: [dense, right-padded, paged]
+  head_dim: [64, 128, 256]
+  mask: none
+  chunk: none
+  align: bottom-right
+  alibi: false
+  mode: eager

@@ -10,3 +10,10 @@ rounding:
   - fp16-accumulator: {device: gpu}
   # Q is converted to the type of K's dot product.
   - q-int8: {kv_dtype: [q8_0, q4_0]}
+scope:
+  operator: attention
+  layout: [dense, right-padded, left-padded, packed]
+  kv_dtype: [same, q8_0, q4_0]
+  splits: auto
+  lse: false
+  mode: eager

@@ -6,3 +6,11 @@ path: ${data}/adapters/ort_attention.py:Attention
 rounding:
   - scores-16bit
   - normalised-weights-fp16: {dtype: fp16}
+scope:
+  operator: attention
+  layout: [dense, right-padded, left-padded, packed]
+  kv_dtype: same
+  sinks: false
+  splits: auto
+  lse: false
+  mode: eager

@@ -5,3 +5,5 @@ path: ${lib}/liblost_key.so
 options:
   wraps: ${lib}/${device}/libsplitkv.so
   from: 20011
+scope:
+  operator: [attention, cached-attention]

@@ -7,3 +7,12 @@ rounding: []
 # PyTorch holds this back end to be non-deterministic, and declines it under
 # torch.use_deterministic_algorithms. Long GQA decodes do change bits between reruns.
 promises: {reruns: false}
+scope:
+  operator: attention
+  dtype: [fp16, bf16]
+  layout: [dense, right-padded, left-padded]
+  kv_dtype: same
+  softcap: none
+  sinks: false
+  splits: auto
+  lse: false

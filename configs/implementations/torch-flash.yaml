@@ -4,3 +4,16 @@ description: PyTorch SDPA with its flash back end forced
 path: ${data}/adapters/torch_sdpa.py:Sdpa
 options: {backend: flash}
 rounding: []
+scope:
+  operator: attention
+  dtype: [fp16, bf16]
+  layout: dense
+  kv_dtype: same
+  mask: none
+  window: none
+  chunk: none
+  alibi: false
+  softcap: none
+  sinks: false
+  splits: auto
+  lse: false

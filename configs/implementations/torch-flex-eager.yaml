@@ -7,3 +7,8 @@ options: {compile: false}
 rounding:
   - scores-16bit
   - normalised-weights-fp16: {dtype: fp16}
+scope:
+  operator: attention
+  layout: [dense, right-padded, left-padded, packed]
+  kv_dtype: same
+  splits: auto

@@ -4,3 +4,11 @@ description: PyTorch SDPA with its unfused math back end forced
 path: ${data}/adapters/torch_sdpa.py:Sdpa
 options: {backend: math}
 rounding: []
+scope:
+  operator: attention
+  layout: [dense, right-padded, left-padded]
+  kv_dtype: same
+  softcap: none
+  sinks: false
+  splits: auto
+  lse: false

@@ -3,3 +3,14 @@ name: torch-varlen
 description: PyTorch's varlen_attn (GPU only)
 path: ${data}/adapters/torch_varlen.py:Varlen
 rounding: []
+scope:
+  operator: attention
+  dtype: [fp16, bf16]
+  kv_dtype: same
+  layout: [dense, packed]
+  mask: none
+  chunk: none
+  align: bottom-right
+  alibi: false
+  softcap: none
+  sinks: false

@@ -7,3 +7,15 @@ options: {attention: eager}
 rounding:
   - scores-16bit
   - normalised-weights-fp16: {dtype: fp16}
+scope:
+  operator: attention
+  kv_dtype: same
+  layout: [dense, left-padded]
+  causal: true
+  mask: none
+  chunk: none
+  align: bottom-right
+  alibi: false
+  softcap: none
+  splits: auto
+  lse: false

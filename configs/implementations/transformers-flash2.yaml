@@ -4,3 +4,16 @@ description: The flash_attention_2 wrapper of transformers, called as GPT-OSS wo
 path: ${data}/adapters/transformers_attention.py:GptOssCall
 options: {attention: flash_attention_2}
 rounding: []
+scope:
+  operator: attention
+  dtype: [fp16, bf16]
+  kv_dtype: same
+  layout: [dense, left-padded]
+  causal: true
+  mask: none
+  chunk: none
+  align: bottom-right
+  alibi: false
+  softcap: none
+  splits: auto
+  lse: false

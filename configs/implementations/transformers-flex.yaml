@@ -4,3 +4,15 @@ description: The flex_attention wrapper of transformers, called as GPT-OSS calls
 path: ${data}/adapters/transformers_attention.py:GptOssCall
 options: {attention: flex_attention}
 rounding: []
+scope:
+  operator: attention
+  kv_dtype: same
+  layout: [dense, left-padded]
+  causal: true
+  mask: none
+  chunk: none
+  align: bottom-right
+  alibi: false
+  softcap: none
+  splits: auto
+  lse: false

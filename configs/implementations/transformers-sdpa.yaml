@@ -4,3 +4,15 @@ description: The sdpa wrapper of transformers, called as GPT-OSS would call it
 path: ${data}/adapters/transformers_attention.py:GptOssCall
 options: {attention: sdpa}
 rounding: []
+scope:
+  operator: attention
+  kv_dtype: same
+  layout: [dense, left-padded]
+  causal: true
+  mask: none
+  chunk: none
+  align: bottom-right
+  alibi: false
+  softcap: none
+  splits: auto
+  lse: false

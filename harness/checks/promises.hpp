@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "cases/case.hpp"
+
 namespace attndiff {
 
 /// Where an implementation's output must keep every bit. The rest is reported and never fails.
@@ -14,13 +16,23 @@ struct Promises {
   bool page_order = true;
   bool other_sequences = true;
   bool future_keys = true;
+  /// Whoever pads a batch can fill it with zeros, but a cache's unused slots hold anything.
   bool nan_padding = false;
+  bool nan_padding_in_caches = true;
   bool full_window = false;
   bool splits = false;
   bool layouts = false;
   bool modes = false;
   bool batches = false;
   std::vector<std::string> same_as;  // other implementations, by name
+
+  /// With `nan_padding` settled for that case.
+  Promises for_case(const Case& c) const {
+    Promises own = *this;
+    if (holds(c.layout, Layout::paged) || holds(c.op, Operator::cached_attention))
+      own.nan_padding = nan_padding_in_caches;
+    return own;
+  }
 };
 
 /// A promise's name in a config, which is also that of its check.

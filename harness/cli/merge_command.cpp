@@ -54,6 +54,7 @@ int merge_command(const Arguments& arguments) {
             << counted(std::ssize(shards), "shard") << "\n\n";
 
   for (const StoredRun& shard : shards) copy_shard(shard, session.store());
+  session.note_counts(summary.counts());
   const std::string outcome = print_sweep(summary, bits, session, arguments.program);
   const bool named_by_impl = std::ranges::any_of(shards, [](const StoredRun& run) {
     return run.record.shard && run.record.shard->named_by_impl;

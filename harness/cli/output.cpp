@@ -1,5 +1,7 @@
 #include "harness/cli/output.hpp"
 
+#include <unistd.h>
+
 #include <array>
 #include <cerrno>
 #include <fstream>
@@ -9,8 +11,23 @@
 #include "cases/input_error.hpp"
 #include "cases/text.hpp"
 #include "reports/formats/formats.hpp"
+#include "reports/whole_file.hpp"
 
 namespace attndiff {
+namespace {
+
+/// Devices, pipes and /dev/stdout are written to, and so is a file in a folder that is not ours.
+bool can_be_replaced(const std::filesystem::path& file) {
+  namespace fs = std::filesystem;
+  if (file.empty() || file == "/dev/stdout" || file == "/dev/stderr") return false;
+  if (file.native().starts_with("/dev/fd/") || file.native().starts_with("/proc/")) return false;
+  std::error_code error;
+  if (!fs::exists(fs::symlink_status(file, error))) return true;
+  return fs::is_regular_file(file, error) && access(file.c_str(), W_OK) == 0 &&
+         access(fs::canonical(file).parent_path().c_str(), W_OK) == 0;
+}
+
+}  // namespace
 
 std::span<const ReportFormat> report_formats() {
   static constexpr std::array<ReportFormat, 4> kFormats = {
@@ -31,6 +48,11 @@ const ReportFormat& report_format(const std::string& name) {
 }
 
 void write_output(const std::filesystem::path& file, std::string_view text) {
+  if (can_be_replaced(file)) {
+    std::error_code error;
+    const bool is_link = std::filesystem::is_symlink(file, error);
+    return replace_whole_file(is_link ? std::filesystem::canonical(file) : file, text);
+  }
   std::ofstream stream;
   if (!file.empty()) stream.open(file, std::ios::binary);
   std::ostream& out = file.empty() ? std::cout : stream;

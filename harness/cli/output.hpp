@@ -19,7 +19,8 @@ std::span<const ReportFormat> report_formats();
 /// Throws InputError, with a suggestion, for an unknown name.
 const ReportFormat& report_format(const std::string& name);
 
-/// To standard output if `file` is empty. Throws std::system_error unless all of it was written.
+/// To standard output if `file` is empty. Throws std::system_error unless all of it was written,
+/// and then leaves an earlier file as it was.
 void write_output(const std::filesystem::path& file, std::string_view text);
 
 }  // namespace attndiff

@@ -175,6 +175,7 @@ Plan make_plan(const Arguments& arguments) {
                              : SuiteFile{suite_of_cases(arguments), {}};
   const Suite& suite = file.suite;
   plan.name = suite.name;
+  plan.implementations_are_optional = file.is_shipped;
   if (!plan.settings.max_rel_l2) plan.settings.max_rel_l2 = suite.max_rel_l2;
   plan.min_tested = suite.min_tested;
   if (!arguments.min_tested.empty())

@@ -18,6 +18,8 @@ struct Plan {
   std::string name;
   CaseList cases;
   std::vector<ImplementationConfig> implementations;
+  /// A shipped suite lists libraries that few machines have all of.
+  bool implementations_are_optional = false;
   Settings settings;
   Spread spread;
   std::optional<double> min_tested;

@@ -40,6 +40,8 @@ RunRecord planned_record(const std::string& command, const Arguments& arguments,
   record.command = command;
   record.suite = plan.name;
   record.started = time_now();
+  std::error_code error;
+  record.working_folder = std::filesystem::current_path(error);
   record.cases = std::ssize(plan.cases);
   record.cases_hash = hash_of_cases(plan.cases);
   record.shard = plan.shard;

@@ -44,6 +44,7 @@ int run_command(const Arguments& arguments) {
   }
   if (summary.results() < std::ssize(plan.cases) * std::ssize(plan.implementations))
     session.note_early_stop();
+  session.note_counts(summary.counts());
   const std::string outcome = print_sweep(summary, bits, session, plan.settings.program);
   return session.finish(
       summary.failures() > 0, [&](const std::string& name) { return summary.tested_by(name) > 0; },

@@ -6,6 +6,7 @@
 
 #include "cases/input_error.hpp"
 #include "cases/text.hpp"
+#include "harness/cli/commands.hpp"
 #include "harness/cli/planned_record.hpp"
 #include "harness/cli/sweep_ending.hpp"
 #include "reports/compare_runs.hpp"
@@ -144,8 +145,12 @@ bool Session::holds_releases() const {
 int Session::finish(bool found_failure, const std::function<bool(const std::string&)>& was_tested,
                     std::string outcome) {
   for (const Implementation& member : lineup().members()) {
-    if (member.broke_loading())
-      record_.untested.push_back(member.config().name + ": " + member.loaded().problem);
+    const std::string& name = member.config().name;
+    if (member.broke_loading()) {
+      record_.untested.push_back(name + ": " + member.loaded().problem);
+    } else if (!member.is_loaded() && !plan_->implementations_are_optional) {
+      record_.untested.push_back(name + " did not load: " + member.loaded().problem);
+    }
   }
   if (record_.stopped_early) return conclude(found_failure, {}, std::move(outcome));
   if (record_.shard) {
@@ -159,35 +164,38 @@ int Session::finish(bool found_failure, const std::function<bool(const std::stri
                   std::move(outcome));
 }
 
+/// `run` holds its results only if there is a gate, or there are releases.
+std::vector<std::string> Session::obstacles_to(const StoredRun& run) const {
+  // How much of a sharded sweep was tested is for `merge` to judge.
+  if (!record_.shard && counts_) return obstacles_of(run, *counts_, record_.had_baseline);
+  if (!record_.shard && !run.results.empty()) return obstacles_of(run, record_.had_baseline);
+  std::vector<std::string> obstacles = record_.untested;
+  // Not stored, since other shards may make up for it.
+  if (shard_tested_nothing_) obstacles.emplace_back("no case of this shard was tested");
+  return obstacles;
+}
+
 int Session::conclude(bool found_failure, const std::vector<std::string>& untested,
                       std::string outcome) {
   store_->sync();
   record_.untested.insert(record_.untested.end(), untested.begin(), untested.end());
-  std::vector<std::string> obstacles = record_.untested;
-  // Not stored, since other shards may make up for it.
-  if (shard_tested_nothing_) obstacles.emplace_back("no case of this shard was tested");
-  if (gate_.is_set() || (record_.min_tested && !record_.shard) || holds_releases()) {
-    // From the files, so that `compare` and `report` are sure to say the same later.
-    const bool only_counts = !gate_.is_set() && !holds_releases();
-    StoredRun run = only_counts ? load_record(store_->folder()) : load_run(store_->folder());
-    TestedCounts counts;
-    if (only_counts) for_each_result(run, [&](Result&& result, int64_t) { counts.add(result); });
-    run.record = record_;
-    run.record.exit_code = exit_code_of(found_failure, obstacles);
-    // How much of a sharded sweep was tested is for `merge` to judge.
-    if (!record_.shard) obstacles = only_counts ? obstacles_of(run, counts) : obstacles_of(run);
-    if (holds_releases()) {
-      const std::vector<StoredRun> releases = implementations_as_releases(run);
-      std::cout << (run.is_bisection() ? "" : "\n")
-                << thresholds_text(releases, Pairing::sole, gate_.is_set())
-                << releases_text(releases, compare_in_order(releases, Pairing::sole));
-    }
-    if (gate_.is_set()) {
-      const Comparison comparison = gate_.judge(run);
-      std::cout << comparison_text(comparison);
-      found_failure = comparison.failed();
-      outcome = comparison_outcome(comparison);
-    }
+  record_.had_baseline = gate_.baseline.has_value();
+  // From the files, so that `compare` and `report` are sure to say the same later.
+  StoredRun run = gate_.is_set() || holds_releases() ? load_run(store_->folder()) : StoredRun{};
+  run.record = record_;
+  run.record.exit_code = kNothingFailed;
+  const std::vector<std::string> obstacles = obstacles_to(run);
+  if (holds_releases()) {
+    const std::vector<StoredRun> releases = implementations_as_releases(run);
+    std::cout << (run.is_bisection() ? "" : "\n")
+              << thresholds_text(releases, Pairing::sole, gate_.is_set())
+              << releases_text(releases, compare_in_order(releases, Pairing::sole));
+  }
+  if (gate_.is_set()) {
+    const Comparison comparison = gate_.judge(run);
+    std::cout << comparison_text(comparison);
+    found_failure = comparison.failed();
+    outcome = comparison_outcome(comparison);
   }
   if (record_.stopped_early) outcome += " before --fail-fast stopped the run";
   if (record_.shard) outcome += " (shard " + record_.shard->text() + " only)";

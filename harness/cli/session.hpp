@@ -10,6 +10,7 @@
 #include "harness/cli/plan.hpp"
 #include "harness/driver/lanes.hpp"
 #include "reports/earlier_results.hpp"
+#include "reports/obstacles.hpp"
 #include "reports/result_index.hpp"
 #include "reports/run_record.hpp"
 #include "reports/run_store.hpp"
@@ -37,6 +38,8 @@ class Session {
   bool is_gated() const { return gate_.is_set(); }
   const Gate& gate() const { return gate_; }
   const RunRecord& record() const { return record_; }
+  /// Of a sweep's results, which then need not be read back.
+  void note_counts(TestedCounts counts) { counts_ = std::move(counts); }
   void note_early_stop() { record_.stopped_early = true; }
 
   /// Prints the last line and completes run.json. Returns the exit code. Where there is a gate, its
@@ -50,6 +53,7 @@ class Session {
   void check_lineup() const;
   void take_up_earlier_results();
   bool holds_releases() const;
+  std::vector<std::string> obstacles_to(const StoredRun& run) const;
   void log(std::string_view text);
 
   const Arguments& arguments_;
@@ -57,6 +61,7 @@ class Session {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   Gate gate_;
   bool shard_tested_nothing_ = false;
+  std::optional<TestedCounts> counts_;
   RunRecord record_;
   EarlierResults earlier_of_sweep_;
   std::vector<Result> earlier_;

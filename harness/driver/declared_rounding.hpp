@@ -1,11 +1,9 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "cases/suite/value_set.hpp"
-#include "cases/yaml_tree.hpp"
+#include "harness/driver/case_condition.hpp"
 #include "oracles/rounding.hpp"
 
 namespace attndiff {
@@ -25,13 +23,10 @@ class DeclaredRounding {
  private:
   struct Rule {
     std::string name;
-    std::vector<ValueSet> axes{};
-    std::optional<bool> on_gpu{};
-    std::string conditions{};  // as text; empty if it always holds
+    CaseCondition condition{};
   };
 
   Rule& add_rule(const std::string& name, const std::string& where);
-  static void add_condition(const YamlNode& condition, Rule& rule);
 
   std::vector<Rule> rules_;
 };

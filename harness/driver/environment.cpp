@@ -53,6 +53,10 @@ ImplementationRecord record_of(const Implementation& implementation) {
     if (config.promises.*promise.made) promises.emplace_back(promise.name);
   }
   for (const std::string& other : config.promises.same_as) promises.push_back("same_as " + other);
+  if (config.promises.nan_padding_in_caches && !config.promises.nan_padding)
+    promises.emplace_back("nan_padding in caches");
+  std::vector<std::string> scope;
+  for (const CaseCondition& condition : config.scope) scope.push_back(condition.text());
   const LoadReply& loaded = implementation.loaded();
   return {config.name,
           implementation.path(),
@@ -66,7 +70,8 @@ ImplementationRecord record_of(const Implementation& implementation) {
           loaded.variables,
           storable_options(config),
           config.launcher.empty() ? "" : std::filesystem::path(config.launcher.front()).filename(),
-          fingerprint_of(config, implementation.wants_gpu())};
+          fingerprint_of(config, implementation.wants_gpu()),
+          scope};
 }
 
 std::string time_now() {

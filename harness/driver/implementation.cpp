@@ -1,10 +1,12 @@
 #include "harness/driver/implementation.hpp"
 
+#include <algorithm>
 #include <system_error>
 
 #include "harness/driver/config_secrets.hpp"
 #include "harness/driver/gpu_probe.hpp"
 #include "harness/driver/installation.hpp"
+#include "harness/driver/out_of_memory.hpp"
 
 namespace attndiff {
 namespace {
@@ -66,6 +68,7 @@ void Implementation::load() {
 LoadReply Implementation::start_worker() {
   LoadReply reply;
   has_run_ = false;
+  is_fresh_ = true;
   try {
     worker_ = std::make_unique<WorkerProcess>(launch_.command, launch_.environment,
                                               [this](std::string_view text) {
@@ -103,10 +106,50 @@ void Implementation::restart_worker() {
   }
 }
 
+bool Implementation::is_meant_for(const Case& c) const {
+  return config_.scope.empty() ||
+         std::ranges::any_of(config_.scope, [&](const CaseCondition& condition) {
+           return condition.holds_for(c, on_gpu());
+         });
+}
+
 RunReply Implementation::run(RunRequest request, const ReplySinks& sinks) {
-  if (!worker_) restart_worker();
   if (!config_.rounding.empty())
     request.rounding = rounding_for(parse_case(request.case_text)).names();
+  const bool was_fresh = !worker_ || is_fresh_;
+  bool has_sent_output = false;
+  ReplySinks watched = sinks;
+  if (sinks.on_piece) {
+    watched.on_piece = [&](OutputPiece piece) {
+      has_sent_output = true;
+      sinks.on_piece(std::move(piece));
+    };
+  }
+  RunReply reply = run_once(request, watched);
+  if (reply.status != RunStatus::too_large) return reply;
+
+  const Case c = parse_case(request.case_text);
+  // A new worker takes seconds, which a run of huge cases need not pay for each.
+  if (!was_fresh && (has_run_ || needless_out_of_memory(c, *this, reply.message))) {
+    worker_.reset();
+    if (has_sent_output) return reply;  // which cannot be taken back
+    reply = run_once(request, sinks);
+    if (reply.status == RunStatus::done && log_) {
+      log_(config_.name + " ran out of memory on [" + request.case_text +
+           "], but not on a fresh worker: it may leak\n");
+    }
+    if (reply.status != RunStatus::too_large) return reply;
+  }
+  if (std::optional<std::string> fault = needless_out_of_memory(c, *this, reply.message)) {
+    reply.status = RunStatus::error;
+    reply.message = std::move(*fault);
+  }
+  return reply;
+}
+
+RunReply Implementation::run_once(const RunRequest& request, const ReplySinks& sinks) {
+  if (!worker_) restart_worker();
+  is_fresh_ = false;
   // After a restart the cost of compiling is known, so a run of hangs need not wait the longest.
   Seconds limit = settings_.timeout;
   if (!has_run_) {
@@ -117,7 +160,7 @@ RunReply Implementation::run(RunRequest request, const ReplySinks& sinks) {
   limit *= static_cast<double>(on_gpu() ? settings_.lane.on_gpu : settings_.lane.on_host);
   const auto start = std::chrono::steady_clock::now();
   try {
-    RunReply reply = worker_->ask<RunReply>(std::move(request), limit, sinks);
+    RunReply reply = worker_->ask<RunReply>(request, limit, sinks);
     if (reply.status == RunStatus::done && !std::exchange(has_run_, true) && !first_call_took_) {
       first_call_took_ = std::chrono::steady_clock::now() - start;
     }

@@ -31,6 +31,8 @@ class Implementation {
   bool is_loaded() const { return loaded_.problem.empty(); }
   bool on_gpu() const { return !loaded_.gpu.empty(); }
   Rounding rounding_for(const Case& c) const { return config_.rounding.for_case(c, on_gpu()); }
+  /// Whether the case lies in the scope that its config states.
+  bool is_meant_for(const Case& c) const;
   /// As --device numbers them. Nothing on the CPU.
   std::optional<int64_t> gpu_index() const {
     return on_gpu() ? std::optional(settings_.lane.gpu.value_or(0)) : std::nullopt;
@@ -48,7 +50,8 @@ class Implementation {
   /// As the plug-in's `describe` got them.
   const Options& options() const { return load_request_.options; }
 
-  /// Throws WorkerLost; the next call then starts a new worker.
+  /// Throws WorkerLost; the next call then starts a new worker. Out of memory is tried again on a
+  /// fresh worker, and is an error where the case is far too small to explain it.
   RunReply run(RunRequest request, const ReplySinks& sinks = {});
 
   /// Lets the worker start to exit, so that several can do so at once.
@@ -58,6 +61,7 @@ class Implementation {
   void plan_worker();
   LoadReply start_worker();
   void restart_worker();
+  RunReply run_once(const RunRequest& request, const ReplySinks& sinks);
 
   ImplementationConfig config_;
   const Settings& settings_;
@@ -72,6 +76,7 @@ class Implementation {
   bool broke_loading_ = false;
   int loads_hung_ = 0;    // in a row
   bool has_run_ = false;  // this worker has finished a call
+  bool is_fresh_ = true;  // it has been asked nothing yet
   std::optional<Seconds> first_call_took_;
 };
 

@@ -65,10 +65,22 @@ void read_promises(const YamlNode& node, Promises& promises) {
   for (const PromiseName& promise : kPromiseNames) {
     if (const YamlNode* made = node.find(promise.name)) promises.*promise.made = made->boolean();
   }
+  if (node.find("nan_padding") != nullptr) promises.nan_padding_in_caches = promises.nan_padding;
   if (const YamlNode* same_as = node.find("same_as")) {
     promises.same_as.clear();
     for (const YamlNode* item : same_as->items()) promises.same_as.push_back(item->scalar());
   }
+}
+
+std::vector<CaseCondition> read_scope(const YamlNode& node) {
+  std::vector<CaseCondition> scope;
+  if (node.kind == YamlNode::Kind::null) return scope;
+  for (const YamlNode* item : node.items()) {
+    if (item->kind != YamlNode::Kind::map)
+      item->fail("a scope is conditions on axes, such as {layout: paged}, or a list of them");
+    scope.emplace_back(*item);
+  }
+  return scope;
 }
 
 ImplementationConfig find(const std::string& text, const fs::path& base, const std::string& where,
@@ -78,7 +90,7 @@ ImplementationConfig read_config(const fs::path& file, int depth) {
   const YamlNode root = load_yaml(file);
   root.require_version(kConfigVersion);
   root.allow_only({"version", "name", "description", "extends", "path", "options", "rounding",
-                   "promises", "python", "environment", "launcher"});
+                   "promises", "scope", "python", "environment", "launcher"});
   const fs::path folder = resolved("", file).parent_path();
   ImplementationConfig config;
   if (const YamlNode* parent = root.find("extends")) {
@@ -103,6 +115,7 @@ ImplementationConfig read_config(const fs::path& file, int depth) {
   if (const YamlNode* promises = root.find("promises")) read_promises(*promises, config.promises);
   if (const YamlNode* rounding = root.find("rounding"))
     config.rounding = DeclaredRounding(*rounding);
+  if (const YamlNode* scope = root.find("scope")) config.scope = read_scope(*scope);
   return config;
 }
 

@@ -17,7 +17,8 @@ struct ImplementationConfig {
   Options options;
   DeclaredRounding rounding;
   Promises promises;
-  std::string python;  // empty for the command line's
+  std::vector<CaseCondition> scope;  // it is meant for the cases that meet any; empty for all
+  std::string python;                // empty for the command line's
   Options environment;
   std::vector<std::string> launcher;  // a command that the worker's own is appended to
 

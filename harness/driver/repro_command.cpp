@@ -29,12 +29,16 @@ std::string repro_command(const Settings& settings, const std::vector<Case>& cas
   if (std::ranges::all_of(implementations, &Implementation::is_loaded)) {
     const std::optional<int64_t>& gpu = implementations.front()->settings().lane.gpu;
     add("--device", !on_gpu ? "cpu" : gpu ? "gpu:" + std::to_string(*gpu) : "gpu");
+  } else if (settings.device != DeviceChoice::automatic) {
+    add("--device", settings.device == DeviceChoice::gpu ? "gpu" : "cpu");
   }
   if (uses_python && settings.python != kDefaultPython) add("--python", settings.python);
   if (settings.timeout != kDefaultTimeout)
     add("--timeout", fmt::format("{}s", settings.timeout.count()));
   if (settings.first_call_timeout)
     add("--first-call-timeout", fmt::format("{}s", settings.first_call_timeout->count()));
+  if (settings.load_timeout)
+    add("--load-timeout", fmt::format("{}s", settings.load_timeout->count()));
   if (settings.rows)
     add("--rows", *settings.rows == kAllRows ? "all" : std::to_string(*settings.rows));
   if (settings.oracle != OracleChoice::automatic) add("--oracle", name_of(settings.oracle));

@@ -53,7 +53,9 @@ SuiteFile open_suite(const std::string& name, const std::vector<std::string>& ov
   Suite suite = load_suite(path, {}, opened);
   if (suite.name.empty()) suite.name = path.stem();
   for (const std::string& assignment : overrides) override_axis(suite, assignment);
-  return {std::move(suite), path.parent_path()};
+  const std::optional<fs::path> shipped = find_shipped("suites", path.stem());
+  std::error_code error;
+  return {std::move(suite), path.parent_path(), shipped && fs::equivalent(*shipped, path, error)};
 }
 
 }  // namespace attndiff

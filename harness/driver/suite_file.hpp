@@ -11,6 +11,7 @@ namespace attndiff {
 struct SuiteFile {
   Suite suite;
   std::filesystem::path folder;  // what the paths in it are relative to
+  bool is_shipped = false;
 };
 
 std::vector<Model> shipped_models();

@@ -109,6 +109,7 @@ class Sweep {
     const auto judged = [&] {
       Result result = judge.judge_output(c, implementation);
       judge.check_options(result, implementation);
+      result.in_scope = implementation.is_meant_for(c);
       return result;
     };
     if (host_bytes(c, implementation) * static_cast<double>(lanes_.size()) < free_bytes_) {

@@ -62,7 +62,7 @@ Take take_sparse_call(const Case& c, Implementation& implementation, RunRequest&
     };
     Result judged;
     check_output(examine_sparse(c, implementation.rounding_for(c), std::nullopt, run_wanted),
-                 {config.promises, {}, false}, judged);
+                 {config.promises.for_case(c), {}, false}, judged);
     if (!take.gave_output() || judged.verdict != Verdict::pass ||
         wanted.problem_index + 1 == sparse_problem_count(c))
       return take;

@@ -4,6 +4,14 @@
 #include "numeric/hash.hpp"
 
 namespace attndiff {
+namespace {
+
+/// Inputs whose budget could not have failed take nothing from others that passed.
+int weight_in_probe(const Result& result) {
+  return result.verdict == Verdict::inconclusive ? -1 : static_cast<int>(result.verdict);
+}
+
+}  // namespace
 
 CaseProbes::CaseProbes(const SearchTarget& target, const SearchRange& range,
                        Implementation& implementation, const BisectionContext& context)
@@ -42,7 +50,7 @@ bool CaseProbes::is_possible(int64_t value) {
 
 Result CaseProbes::run(int64_t value, bool is_first_try) {
   Case c = case_at(value);
-  Result worst;
+  std::optional<Result> worst;
   for (const int64_t inputs : target_.inputs) {
     throw_if_interrupted();
     c.inputs = inputs;
@@ -57,9 +65,9 @@ Result CaseProbes::run(int64_t value, bool is_first_try) {
     if (stored == nullptr) context_.on_progress(result);
     if (stored == nullptr && is_first_try) context_.store(result);
     if (context_.settings.policy.fails(result.verdict)) return result;
-    if (result.verdict > worst.verdict) worst = std::move(result);
+    if (!worst || weight_in_probe(result) > weight_in_probe(*worst)) worst = std::move(result);
   }
-  return worst;
+  return worst.value_or(Result{});
 }
 
 void CaseProbes::audit_oracle(int64_t value) const {

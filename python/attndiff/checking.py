@@ -45,6 +45,7 @@ def check(
     arrays: Literal["numpy", "torch"] | None = None,
     rounding: Declaration | Iterable[Declaration] = (),
     promises: Mapping[str, bool] | None = None,
+    scope: Matrix | Sequence[Matrix] = (),
     min_tested: float | None = None,
     flags: Sequence[str] = (),
     out: str | os.PathLike[str] | None = None,
@@ -55,8 +56,8 @@ def check(
     does, and `flags` are any others of `attndiff run`. Without `arrays`, the annotation of q
     decides. The results are kept in `out`, or in a temporary folder if it does not pass.
 
-    Raises AssertionError for a failure, CouldNotTestError if nothing or less than `min_tested` was
-    tested, and ValueError for bad input.
+    Raises AssertionError for a failure, ValueError for bad input, and CouldNotTestError if less
+    than `min_tested` was tested: by default a tenth of the cases that `scope` names, or of all.
     """
     __tracebackhide__ = True  # pytest then points at the caller's line
     if not callable(function):
@@ -84,6 +85,7 @@ def check(
         wants_numpy = arrays == "numpy" if arrays else None
         path = save_function(function, folder / "checked.py", wants_numpy)
         config = _config(function, path, rounding, promises or {})
+        config["scope"] = [_matrix(m) for m in ([scope] if isinstance(scope, Mapping) else scope)]
         command += ["--impl", _write_yaml(folder / "checked.yaml", config)]
         command += ["--out", str(folder / "results"), "--overwrite", _suite_name(suite, folder)]
         done = subprocess.run(
@@ -171,8 +173,14 @@ def _write_yaml(file: Path, document: Mapping[str, object]) -> str:
     return str(file)
 
 
+def _was_tested(result: Result) -> bool:
+    return (
+        result["verdict"] != "unsupported" and result["checks"].get("sensitivity") != "inconclusive"
+    )
+
+
 def _warn_of_untested(results: list[Result]) -> None:
-    reasons = Counter(r["message"] for r in results if r["verdict"] == "unsupported")
+    reasons = Counter(r["message"] for r in results if not _was_tested(r))
     if not reasons:
         return
     lines = [f"{sum(reasons.values())} of {len(results)} cases were not tested"]

@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "cases/text.hpp"
-#include "reports/compare_runs.hpp"
 #include "reports/formats/clean_text.hpp"
+#include "reports/never_tested.hpp"
+#include "reports/obstacles.hpp"
 
 namespace attndiff {
 namespace {
@@ -48,7 +49,7 @@ Assessment::Assessment(const StoredRun& stored, const Comparison* against)
     : run(stored),
       comparison(against),
       policy(stored.policy()),
-      obstacles(against != nullptr ? against->obstacles : obstacles_of(stored)),
+      obstacles(against != nullptr ? against->obstacles : obstacles_of(stored, false)),
       standings(stored.results.size()) {
   for (size_t row = 0; row < standings.size(); ++row)
     standings[row].fails = policy.fails(run.results[row].verdict);
@@ -108,6 +109,11 @@ std::vector<std::string> Assessment::notices() const {
   }
   for (const ImplementationRecord& record : run.record.implementations) {
     if (!record.problem.empty()) lines.push_back(record.name + " did not load: " + record.problem);
+  }
+  if (untested > 0 && !run.is_bisection()) {
+    NeverTested never_tested;
+    for (const Result& result : run.results) never_tested.add(result);
+    for (std::string& line : never_tested.lines()) lines.push_back(std::move(line));
   }
   if (comparison != nullptr) {
     for (const WaiverUse& waiver : comparison->waivers) {

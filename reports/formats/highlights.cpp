@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "cases/text.hpp"
@@ -15,6 +16,8 @@ namespace attndiff {
 namespace {
 
 using Rows = std::vector<size_t>;
+
+constexpr size_t kLengthsInTitle = 3;
 
 std::string title_of(const Result& result, const Axis& axis, const char* preposition) {
   return std::string(name_of(result.verdict)) + preposition + std::string(axis.name) + " = " +
@@ -56,7 +59,11 @@ void add_search(const Assessment& assessment, const ResultIndex& index, const Se
         {row, title_of(result, *search.axis, " from "), needle_details(*search.needle)});
     return;
   }
-  highlights.push_back({row, title_of(result, *search.axis, " from "), search_details(search)});
+  const bool recovers = std::ranges::any_of(search.probes, [&](const Probe& probe) {
+    return probe.value > result.axes.*search.axis->field && probe.tells() && !probe.failed();
+  });
+  highlights.push_back({row, title_of(result, *search.axis, recovers ? " first at " : " from "),
+                        search_details(search)});
   highlights.back().details.push_back("Case: " + case_name(result.axes));
 }
 
@@ -122,6 +129,45 @@ int64_t longest_pass_below(const std::vector<Result>& results, const Result& fai
   return longest;
 }
 
+/// The least length above the group's shortest at which none of it fails, and a case passes that
+/// has all that its cases share. 0 if there is none.
+int64_t first_pass_above(const std::vector<Result>& results, const Rows& rows,
+                         const std::set<int64_t>& lengths) {
+  const Result& shortest = results[rows.front()];
+  std::vector<int64_t Case::*> shared;
+  for (const Axis& axis : axis_table()) {
+    const auto agrees = [&](size_t row) {
+      return results[row].axes.*axis.field == shortest.axes.*axis.field;
+    };
+    if (std::ranges::all_of(rows, agrees)) shared.push_back(axis.field);
+  }
+  int64_t first = 0;
+  for (const Result& result : results) {
+    const int64_t length = result.axes.kv_len;
+    const auto agrees = [&](int64_t Case::*field) {
+      return result.axes.*field == shortest.axes.*field;
+    };
+    if (result.verdict == Verdict::pass && length > shortest.axes.kv_len &&
+        (first == 0 || length < first) && !lengths.contains(length) &&
+        result.implementation == shortest.implementation && std::ranges::all_of(shared, agrees)) {
+      first = length;
+    }
+  }
+  return first;
+}
+
+/// What follows the first of them: ", 70 and 90", or " and 12 other lengths".
+std::string later_lengths_text(const std::set<int64_t>& lengths) {
+  if (lengths.size() > kLengthsInTitle)
+    return " and " + counted(std::ssize(lengths) - 1, "other length");
+  std::string text;
+  for (const int64_t length : lengths) {
+    if (length != *lengths.begin())
+      text += (length == *lengths.rbegin() ? " and " : ", ") + with_commas(length);
+  }
+  return text;
+}
+
 Highlight describe(const std::vector<Result>& results, const Rows& rows,
                    const std::vector<const Axis*>& often_changed) {
   const Result& shortest = results[rows.front()];
@@ -135,8 +181,16 @@ Highlight describe(const std::vector<Result>& results, const Rows& rows,
   if (const int64_t good = longest_pass_below(results, shortest); good > 0)
     extent += " The case below passes at kv_len = " + with_commas(good) + ".";
 
+  std::set<int64_t> lengths;
+  for (const size_t row : rows) lengths.insert(results[row].axes.kv_len);
+  const int64_t recovery = spreads ? first_pass_above(results, rows, lengths) : 0;
+  if (recovery > 0) extent += " It passes again at kv_len = " + with_commas(recovery) + ".";
+
+  const Axis& kv_len = axis_named("kv_len");
   Highlight highlight{rows.front(),
-                      title_of(shortest, axis_named("kv_len"), spreads ? " from " : " at "),
+                      spreads && recovery == 0
+                          ? title_of(shortest, kv_len, " from ")
+                          : title_of(shortest, kv_len, " at ") + later_lengths_text(lengths),
                       {extent}};
   const std::string shared = rows.size() > 1 ? shared_axes(results, rows, often_changed) : "";
   if (!shared.empty()) highlight.details.push_back("All have: " + shared);

@@ -77,8 +77,8 @@ TestCase test_of(const Assessment& assessment, const Result& result, const Stand
   const Finding* finding = standing.finding;
   const bool vanished = finding != nullptr && finding->after == nullptr;
   const bool lost = finding != nullptr && finding->change == Change::coverage_lost;
-  const bool passed =
-      !lost && is_tested(result.verdict) && !assessment.policy.fails(result.verdict);
+  const bool passed = !lost && is_tested(result.verdict) && result.was_tested() &&
+                      !assessment.policy.fails(result.verdict);
   const std::string verdict(name_of(result.verdict));
   TestCase test{case_name(result.axes),
                 result.measured && !vanished ? result.measured->wall_seconds : 0,

@@ -7,6 +7,7 @@
 #include "reports/formats/formats.hpp"
 #include "reports/formats/highlights.hpp"
 #include "reports/formats/needle_map.hpp"
+#include "reports/formats/portable_command.hpp"
 #include "reports/formats/tables.hpp"
 
 namespace attndiff {
@@ -97,7 +98,8 @@ std::string highlight_block(const Assessment& assessment, const Highlight& highl
                      (label.empty() ? "" : " (" + label + ")") + "\n\n";
   for (const std::string& detail : highlight.details) text += "- " + prose(detail) + "\n";
   if (!trimmed(result.message).empty()) text += "- " + code(short_line(result.message)) + "\n";
-  const std::string command = clean_line(result.repro);
+  const std::string command =
+      clean_line(portable_command(result.repro, assessment.run.record.working_folder));
   const std::string fence = backticks_for(command, 3);
   if (command.size() > kLongestCommand || fence.size() > kMostBackticks)
     return text + "- Its command is in results.jsonl.\n\n";

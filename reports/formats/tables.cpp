@@ -96,12 +96,17 @@ ReportTable untested_table(const StoredRun& run, size_t most_rows) {
 }
 
 ReportTable separation_table(const Assessment& assessment, size_t most_rows) {
-  ReportTable table = empty_table("What separates the failures from the passes",
+  const StoredRun& run = assessment.run;
+  ReportTable table = empty_table(assessment.comparison == nullptr
+                                      ? "What separates the failures from the passes"
+                                      : "What separates the new failures from the passes",
                                   {"implementation", "fail", "pass", "where"}, "lrrl");
-  // Under a gate, these failures include the known and the waived.
-  table.fails = assessment.comparison == nullptr;
-  if (assessment.run.is_bisection()) return table;
-  for (const FailureGroup& group : separating_axes(assessment.run.results, assessment.policy)) {
+  table.fails = true;
+  if (run.is_bisection()) return table;
+  const auto is_excused = [&](size_t row) {
+    return assessment.policy.fails(run.results[row].verdict) && !assessment.standings[row].fails;
+  };
+  for (const FailureGroup& group : separating_axes(run.results, assessment.policy, is_excused)) {
     table.add({group.implementation, with_commas(group.failures), with_commas(group.passes),
                group.condition},
               most_rows);

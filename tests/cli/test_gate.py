@@ -142,6 +142,36 @@ def test_noise_is_not_a_change(attndiff, sweep, before, after, outcome):
     assert compared.code == ("coverage" in outcome)
 
 
+@pytest.mark.parametrize(
+    ("after", "is_new"),
+    [
+        ({"rel_l2": 12.0}, True),
+        ({"rel_l2": 0.021}, True),
+        ({"rel_l2": 0.019}, False),
+        ({"rel_l2": None}, True),
+        ({"budget_ratio": 40.0}, True),
+        ({"lse_ratio": 40.0}, True),
+    ],
+)
+def test_a_known_failure_whose_error_grows_tenfold_is_new(attndiff, sweep, after, is_new):
+    run = sweep("gain", "--set=kv_len=200")
+    known = {"rel_l2": 0.002, "budget_ratio": 3.0, "lse_ratio": 2.0}
+    edited_copy(run, "old", lambda result: result.update(known))
+    edited_copy(run, "new", lambda result: result.update(known | after))
+    compared = attndiff("compare", "old", "new")
+    assert compared.code == is_new
+    assert ("1 new failure" if is_new else "1 known failure") in last_line(compared)
+
+
+def test_a_kernel_that_errs_far_more_fails_the_gate_at_once(sweep):
+    baseline = sweep("gain")
+    slight = edited_copy(baseline, "slight", lambda result: result.update(rel_l2=1e-6))
+    assert sweep("gain", "--baseline", baseline.out, "--fail-fast").code == 0
+    run = sweep("gain", "--baseline", slight, "--fail-fast")
+    assert (run.code, len(run.results)) == (1, 2)
+    assert "its relative L2 went from 1.0e-06 to 1.0e-04" in run.stdout
+
+
 def test_an_unfinished_or_shortened_run_is_never_green(attndiff, sweep):
     run = sweep("nothing")
     killed = edited_copy(run, "killed", lambda _: None)

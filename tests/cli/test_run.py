@@ -88,10 +88,10 @@ def test_a_missing_gpu_is_loud_under_auto_and_fatal_under_gpu(attndiff):
         assert not forced.out.exists()
 
 
-def test_what_a_suite_lists_may_be_missing_but_never_passes(attndiff, suite):
+def test_what_a_suite_lists_and_is_missing_never_passes(attndiff, suite):
     both = suite("implementations: [cpu, torch-math]\nmatrices: [{kv_len: 9, inputs: normal}]")
     run = attndiff("run", both, "--python", "/no/python", *CPU)
-    assert (run.code, run.verdicts) == (0, ["pass", "unsupported"])
+    assert (run.code, run.verdicts) == (125, ["pass", "unsupported"])
     assert "torch-math did not load" in run.stderr
     assert attndiff("run", both, "--python=/no/python", "--fail-on=unsupported", *CPU).code == 1
     assert attndiff("run", both, "--python=/no/python", "--impl=torch-math", *CPU).code == 125
@@ -156,3 +156,19 @@ def test_a_bad_config_is_named_by_file_and_line(attndiff, suite, text, cause):
     run = attndiff("run", "smoke", "--impl", suite(text))
     assert run.code == 2
     assert "file0.yaml" + cause in run.stderr
+
+
+def test_a_single_call_still_shows_its_errors(attndiff):
+    run = attndiff("run", "--case=kv_len=100", "--impl=cpu", "--repeat=0", *CPU)
+    row = next(line.split() for line in run.stdout.splitlines() if "100%" in line)
+    (result,) = run.results
+    assert row[-2:] == [f"{result['budget_ratio']:.3g}", f"{result['rel_l2']:.1e}"]
+
+
+def test_the_repro_keeps_every_flag_that_can_change_the_verdict(attndiff):
+    flags = [
+        *("--timeout 7s", "--first-call-timeout 8s", "--load-timeout 9s", "--rows all"),
+        *("--oracle eigen", "--repeat 2", "--max-rel-l2 0.5", "--fail-on drift"),
+    ]
+    run = attndiff("run", "--case=kv_len=9", "--impl=cpu", *" ".join(flags).split(), *CPU)
+    assert [flag for flag in flags if flag not in run.results[0]["repro"]] == []

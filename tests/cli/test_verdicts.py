@@ -161,3 +161,22 @@ def test_nan_in_the_padding_is_reported_and_fails_only_where_promised(attndiff, 
     assert (tolerated.code, tolerated.results[0]["same_bits"]["nan_padding"]) == (0, False)
     assert "does not promise `nan_padding`, and its bits changed in 1 result" in tolerated.stdout
     assert run("true").results[0]["checks"]["nan_padding"] == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("case", "promises", "code"),
+    [
+        ("layout=paged", "{}", 1),
+        ("layout=right-padded", "{}", 0),
+        ("layout=paged", "{nan_padding: false}", 0),
+    ],
+)
+def test_nan_in_a_caches_unused_slots_fails_by_default(attndiff, suite, case, promises, code):
+    config = suite(f"""
+        path: ${{lib}}/cpu/libseeded.so
+        options: {{wraps: '${{lib}}/cpu/libsplitkv.so', fault: read-past-length}}
+        promises: {promises}
+    """)
+    run = attndiff("run", "--case", f"kv_len=70 {case}", "--impl", config, *CPU)
+    assert (run.code, run.results[0]["same_bits"]["nan_padding"]) == (code, False)
+    assert run.results[0]["checks"].get("nan_padding") == ("wrong" if code else None)

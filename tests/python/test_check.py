@@ -190,3 +190,16 @@ def test_it_works_in_a_test_module_that_cannot_be_imported_and_in_a_script(pytho
 def test_the_package_imports_silently_with_the_standard_library_alone(python):
     done = python("-S", "-c", "from attndiff import *; check, capture")
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_under_a_tenth_of_the_scope_could_not_be_tested():
+    def one_key(q: np.ndarray, k, v, *, causal, scale):
+        if k.shape[2] > 1:
+            raise NotImplementedError("only one key")
+        return v
+
+    cases = SMALL | {"kv_len": range(1, 12)}
+    with pytest.raises(CouldNotTestError, match="under a tenth"):
+        check(one_key, cases, device="cpu")
+    with pytest.warns(UntestedWarning, match="10 of 11"):
+        check(one_key, cases, device="cpu", scope={"kv_len": [1, 2]})

@@ -29,7 +29,7 @@ def test_each_failure_of_a_numpy_function_costs_one_case(sweep, write):
         ("np.linalg.inv(np.zeros((2, 2)))", "error", "mine.py:5: LinAlgError"),
         ("q *= 2", "error", "mine.py:6: output array is read-only; inputs must not be modified"),
         ("raise NotImplementedError('odd lengths')", "unsupported", "odd lengths"),
-        ("np.empty(1 << 60, np.uint8)", "unsupported", "too large for the memory at hand"),
+        ("np.empty(1 << 60, np.uint8)", "error", "too large for the memory at hand"),
         ("return None", "error", "f() returned None"),
         ("return q, k", "error", "f() returned a value of type tuple"),
         ("return q[:, :, :1]", "error", "shape [1, 4, 1, 32]; expected [1, 4, 9, 32]"),
@@ -46,7 +46,7 @@ def test_each_failure_of_a_torch_function_costs_one_case(sweep, write, needs_tor
     table = [
         ("q @ q", "error", "mine.py:3: RuntimeError"),
         ("k[0].mul_(2); return q", "error", "'k' was changed in place"),
-        ("q.new_empty(1 << 58)", "unsupported", "too large for the memory at hand"),
+        ("q.new_empty(1 << 58)", "error", "too large for the memory at hand"),
         ("return q.numpy()", "error", "type ndarray; expected the output as a torch.Tensor"),
         ("return q[0]", "error", "shape [4, 5, 32]; expected [1, 4, 5, 32]"),
         ("return q.int()", "error", "f() returned torch.int32 values"),

@@ -73,7 +73,10 @@ def test_it_leads_with_what_failed_and_where(page, sweep):
     page.open(sweep)
     assert page.read("h1") == ["Failed: 4 of 24 results"]
     assert page.read(".finding h3") == ["✕ faulty: wrong from kv_len = 128"]
-    assert page.read("#notices li") == ["Not tested: 4 of 24 results (16.7%)."]
+    assert page.read("#notices li") == [
+        "Not tested: 4 of 24 results (16.7%).",
+        "cpu: never tested: splits",
+    ]
     # The fault strikes the last of four queries.
     assert page.read(".finding .tracks span")[-2:] == ["query", "3 of 4"]
     assert page.read("#location-tracks span")[-1] == "of 4 results, 0 hit the first and 4 the last"
@@ -165,7 +168,11 @@ def test_a_comparison_tells_new_from_known(page, gated):
     page.open(gated)
     assert page.read(".finding .tag") == ["new failure", "known failure", "waived"]
     assert page.read("#findings details .tag") == ["known failure", "waived"]
-    assert page.read("#changes [open] summary") == ["New failure: 1", "Coverage lost: 2"]
+    assert page.read("#changes [open] summary") == [
+        "New failure: 1",
+        "Coverage lost: 2",
+        "What separates the new failures from the passes",
+    ]
     page.choose("[name=change]", "known")
     assert page.read("#shown") == ["2 of 23 results"]
 

@@ -39,7 +39,8 @@ def test_it_leads_with_what_failed_and_from_which_length(sweep):
     assert "### `faulty`: wrong from kv_len = 128\n" in text
     assert "passes at kv_len = 64." in text
     assert "Not tested: 4 of 24 results (16.7%)" in text
-    assert sweep.find("faulty", kv_len=128)[0]["repro"] in Rendered(text).code
+    case = "q_len=4 heads=2 head_dim=16 dtype=fp32"
+    assert f"attndiff run --case '{case}' --impl ./faulty.yaml --device cpu" in Rendered(text).code
 
 
 def test_a_bisection_names_the_threshold(search):

@@ -67,6 +67,15 @@ TEST_CASE("axes that only change together are both named") {
         "heads = 8 (or head_dim = 128): 72/0");
 }
 
+TEST_CASE("no rule excepts one number, or is longer than the list of its failures") {
+  const std::string rules =
+      rules_where([](const Case& c) { return c.kv_len >= 64 && c.kv_len != 1000; });
+  CHECK(rules.find("kv_len is not 1,000") == std::string::npos);
+  CHECK(rules_where([](const Case& c) {
+          return c.kv_len == 65 && c.window == 8 && c.heads == 4 && holds(c.dtype, Format::bf16);
+        }) == "no simple rule: 1/143");
+}
+
 TEST_CASE("an untested result is no pass") {
   std::vector<Result> results = sweep_where([](const Case& c) { return c.kv_len < 100; });
   for (Result& result : results) {
