@@ -4,6 +4,7 @@
 #include "harness/worker/device/device_module.hpp"
 #include "harness/worker/device/scan_row.hpp"
 #include "runtime/hip.hpp"
+#include "runtime/spin.hpp"
 
 namespace attndiff {
 
@@ -67,11 +68,9 @@ struct GatherWords {
   }
 };
 
-/// About 10 ms: far longer than it takes to enqueue a call.
+/// It takes far longer than it takes to enqueue a call.
 static __global__ void delay_kernel() {
-  const long long start = clock64();
-  while (clock64() - start < 20'000'000) {
-  }
+  spin_for_a_while();
 }
 
 }  // namespace attndiff
