@@ -32,6 +32,9 @@ Json answer_json(const NeedleAnswer& answer) {
           {"needles", recalls},
           {"repeats", answer.repeats},
           {"hit_limit", answer.hit_limit},
+          {"mispaired", answer.mispaired},
+          {"must_pair", answer.demands.pairing},
+          {"must_end", answer.demands.ending},
           {"answer_tokens", answer.answer_tokens},
           {"token_limit", answer.token_limit},
           {"first_token_seconds", timing_json(answer.first_token_seconds)},
@@ -47,6 +50,8 @@ NeedleAnswer read_answer(const Json& json) {
     answer.recalls.push_back(static_cast<Recall>(read_name(name, kRecallNames)));
   json.at("repeats").get_to(answer.repeats);
   json.at("hit_limit").get_to(answer.hit_limit);
+  answer.mispaired = json.value("mispaired", false);
+  answer.demands = {json.value("must_pair", false), json.value("must_end", false)};
   json.at("answer_tokens").get_to(answer.answer_tokens);
   json.at("token_limit").get_to(answer.token_limit);
   answer.first_token_seconds = read_timing(json.at("first_token_seconds"));

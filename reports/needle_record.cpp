@@ -6,8 +6,13 @@
 
 namespace attndiff {
 
+bool NeedleAnswer::has_every_code() const {
+  return std::ranges::count(recalls, Recall::found) == std::ssize(recalls);
+}
+
 bool NeedleAnswer::passed() const {
-  return !repeats && std::ranges::count(recalls, Recall::found) == std::ssize(recalls);
+  return has_every_code() && !repeats && !(demands.pairing && mispaired) &&
+         !(demands.ending && hit_limit);
 }
 
 std::string TrialCount::text() const {

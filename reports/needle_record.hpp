@@ -13,6 +13,12 @@ namespace attndiff {
 enum class Recall { found, corrupted, missing };
 inline constexpr std::array<std::string_view, 3> kRecallNames = {"found", "corrupted", "missing"};
 
+/// What a model is held to beyond its codes, since it did so on short prompts.
+struct NeedleDemands {
+  bool pairing = false;  // each code goes with its own place
+  bool ending = false;   // a reply ends by itself
+};
+
 /// What one server made of one prompt.
 struct NeedleAnswer {
   int64_t prompt_tokens = 0;  // by the server's own count
@@ -21,11 +27,14 @@ struct NeedleAnswer {
   std::vector<Recall> recalls;  // one for each depth
   bool repeats = false;
   bool hit_limit = false;
+  bool mispaired = false;  // it has every code, but not each for its own place
+  NeedleDemands demands;
   double first_token_seconds = 0;  // 0 if it could not be timed
   double tokens_per_second = 0;    // likewise
   std::string text;                // its start, less any reasoning
   std::vector<std::string> retried;
 
+  bool has_every_code() const;
   bool passed() const;
 };
 

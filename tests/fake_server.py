@@ -1,7 +1,10 @@
 """An OpenAI-compatible server on loopback, whose model reads perfectly until a test says not."""
 
+import itertools
 import json
+import random
 import re
+import string
 import threading
 import time
 from contextlib import suppress
@@ -10,6 +13,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Optional
 
 NEEDLE = re.compile(r"The secret code for (\w+) is (\d+)\.")
+
+
+def noise(length):
+    return "".join(random.Random(length).choices(string.ascii_letters + "  ", k=length))
 
 
 def count_words(text):
@@ -32,6 +39,10 @@ class Request:
         return [code for place, code in NEEDLE.findall(self.prompt) if place in question]
 
     @property
+    def places(self):
+        return [place for place, code in NEEDLE.findall(self.prompt) if code in self.codes]
+
+    @property
     def is_trial(self):
         return self.body["max_tokens"] > 1
 
@@ -44,6 +55,7 @@ class Answer:
     usage: dict = field(default_factory=dict)
     wait: float = 0  # before the first token
     pace: float = 0  # between tokens
+    endless: bool = False  # the text is followed by noise, whatever the limit
 
 
 @dataclass
@@ -122,8 +134,11 @@ class FakeHandler(Handler):
         size = 7 if answer.pace else len(text) // 2 + 1
         events = [choice("delta", "", answer.reasoning)]
         events += [choice("delta", text[at : at + size]) for at in range(0, len(text), size)]
-        events += [choice("delta", "", finish=answer.finish), {"choices": [], "usage": usage}]
-        for event in events:
+        if answer.endless:
+            more = (choice("delta", noise(1 + i % 97)[-4:]) for i in itertools.count())
+            events = itertools.chain(events, more)
+        ending = [choice("delta", "", finish=answer.finish), {"choices": [], "usage": usage}]
+        for event in itertools.chain(events, ending):
             self.wfile.write(f"data: {json.dumps(event)}\r\n\r\n".encode())
             time.sleep(answer.pace)
         self.wfile.write(b"data: [DONE]\n\n")

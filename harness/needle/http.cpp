@@ -117,18 +117,26 @@ HttpResponse http_exchange(const HttpRequest& request, const BodyListener& liste
   double last_progress = 0;
   size_t heard = 0;
   bool running = true;
-  while (running && response.seconds - last_progress <= request.patience) {
+  Heard news = Heard::nothing_new;
+  while (running && news != Heard::too_much &&
+         response.seconds - last_progress <= request.patience) {
     throw_if_interrupted();
     running = transfer.advance();
     response.seconds = std::chrono::duration<double>(Clock::now() - start).count();
     const std::string_view fresh = std::string_view(transfer.body).substr(heard);
     heard += fresh.size();
-    if (!fresh.empty() && listener(fresh, response.seconds)) last_progress = response.seconds;
+    news = fresh.empty() ? Heard::nothing_new : listener(fresh, response.seconds);
+    if (news == Heard::progress) last_progress = response.seconds;
   }
-  response.problem =
-      running ? fmt::format("nothing came for {:g} s", request.patience) : transfer.problem();
+  using enum HttpResponse::End;
+  if (news == Heard::too_much) {
+    response.end = cut_off;
+  } else if (running) {
+    response.problem = fmt::format("nothing came for {:g} s", request.patience);
+  } else {
+    response.problem = transfer.problem();
+  }
   if (!response.problem.empty()) {
-    using enum HttpResponse::End;
     const bool was_sent = transfer.info<long>(Libcurl::kRequestBytes) > 0;
     response.end = !was_sent ? unreachable : running ? silent : broken;
   }

@@ -14,10 +14,10 @@ struct HttpRequest {
 };
 
 struct HttpResponse {
-  enum class End { whole, unreachable, broken, silent };
+  enum class End { whole, unreachable, broken, silent, cut_off };
 
   End end = End::whole;
-  std::string problem;  // unless it is whole
+  std::string problem;  // unless it is whole or cut off
   long status = 0;
   std::string body;
   std::string redirect;
@@ -25,8 +25,10 @@ struct HttpResponse {
   double seconds = 0;
 };
 
-/// Is given the body as it comes, with the seconds since the start. Returns true for progress.
-using BodyListener = std::function<bool(std::string_view bytes, double seconds)>;
+enum class Heard { nothing_new, progress, too_much };
+
+/// Is given the body as it comes, with the seconds since the start.
+using BodyListener = std::function<Heard(std::string_view bytes, double seconds)>;
 
 /// One request on a connection of its own. It follows no redirect, so the key and the prompt go
 /// only where the user sent them. Throws Interrupted.

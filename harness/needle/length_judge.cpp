@@ -33,6 +33,8 @@ std::string symptoms_text(const NeedleProbe& probe) {
     add(count, "needle", recall == Recall::missing ? " missing" : " corrupted");
   }
   add(std::ranges::count(answers, true, &NeedleAnswer::repeats), "answer", " in a loop");
+  add(std::ranges::count(answers, true, &NeedleAnswer::mispaired), "answer",
+      " with codes for the wrong places");
   add(std::ranges::count(answers, true, &NeedleAnswer::hit_limit), "answer", " at the token limit");
   if (const TrialCount reference = count_trials(probe, Whose::reference); reference.total() > 0)
     text += "; the reference passed " + reference.text();
@@ -40,6 +42,10 @@ std::string symptoms_text(const NeedleProbe& probe) {
       probe.trials, [](const NeedleTrial& trial) { return !trial.answer.passed(); });
   if (failed == probe.trials.end()) return text;
   return text + "; for " + join(failed->codes, ", ") + " it said " + in_quotes(failed->answer.text);
+}
+
+bool fails_control(TrialCount count, int64_t trials) {
+  return 4 * count.failed > trials;
 }
 
 bool reference_leads(const NeedleProbe& probe) {
@@ -72,6 +78,27 @@ Result gather(TrialRunner& runner, const NeedleOptions& options, int64_t aim, bo
   return result;
 }
 
+/// Holds the control's own answers to each demand with which the server or the reference would
+/// still pass it.
+void settle_demands(NeedleProbe& probe) {
+  const auto hold_to = [](NeedleProbe& held, bool NeedleDemands::*demand) {
+    for (NeedleTrial& trial : held.trials) {
+      trial.answer.demands.*demand = true;
+      if (trial.reference) trial.reference->demands.*demand = true;
+    }
+  };
+  for (const auto demand : {&NeedleDemands::pairing, &NeedleDemands::ending}) {
+    NeedleProbe stricter = probe;
+    hold_to(stricter, demand);
+    const auto passes = [&](Whose whose) {
+      return !fails_control(count_trials(stricter, whose), std::ssize(probe.trials)) &&
+             count_trials(stricter, whose).total() == std::ssize(probe.trials);
+    };
+    if (passes(Whose::server) || (passes(Whose::reference) && reference_leads(stricter)))
+      probe = stricter;
+  }
+}
+
 /// The first token may cost the square of the length, and each later one the length.
 void check_speed(const Result* shorter, Result& result) {
   const NeedleProbe& probe = *result.needle;
@@ -101,13 +128,14 @@ Result blank_result(const NeedleOptions& options, int64_t aim) {
 Result judge_control(TrialRunner& runner, const NeedleOptions& options, int64_t aim) {
   const int64_t trials = std::max(kControlTrials, options.least_trials);
   const auto has_failed = [&](const NeedleProbe& probe) {
-    return 4 * count_trials(probe, Whose::server).failed > trials;
+    return fails_control(count_trials(probe, Whose::server), trials);
   };
   Result result = gather(runner, options, aim, true, [&](const NeedleProbe& probe) {
     return std::ssize(probe.trials) >= trials ||
            (has_failed(probe) && (reference_leads(probe) || !reference_may_lead(probe)));
   });
   if (!result.checks.empty()) return result;
+  if (!runner.knows_demands()) settle_demands(*result.needle);
   const NeedleProbe& probe = *result.needle;
   if (!has_failed(probe)) {
     result.add_check("control", Verdict::pass, "");

@@ -66,6 +66,7 @@ Prompt make_prompt(uint64_t key, int64_t filler, const std::vector<int64_t>& dep
   Draws draws{key};
   const auto places = distinct(depths.size(), [&] { return draws.word(kPlaces); });
   Prompt prompt;
+  prompt.places = places;
   static_assert(kCodeDigits == 6);
   prompt.codes =
       distinct(depths.size(), [&] { return std::to_string(100'000 + draws.below(900'000)); });

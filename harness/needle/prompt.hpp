@@ -17,7 +17,8 @@ struct Prompt {
   /// A chat asks for every code at once. A completion has one text for each code, and they differ
   /// only in their last words, so that a small model has one thing to do at a time.
   std::vector<std::string> texts;
-  std::vector<std::string> codes;  // one for each depth
+  std::vector<std::string> codes;   // one for each depth
+  std::vector<std::string> places;  // of each code, in the order asked
 };
 
 /// A pure function of its arguments. `filler` counts words and full stops, each of which is one

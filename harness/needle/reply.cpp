@@ -12,6 +12,11 @@ using Document = nlohmann::ordered_json;
 using Kind = Reply::Kind;
 
 constexpr int64_t kMostTokens = int64_t{1} << 24;
+/// A stream may ignore a small limit, as long as it ends. Past the limit it is cut off: by its
+/// pieces, which a proxy may make smaller than tokens, or by more bytes than its tokens could have.
+constexpr int64_t kLeastTokensHeard = 256;
+constexpr int64_t kMostPiecesInToken = 2;
+constexpr int64_t kMostBytesInToken = 64;
 /// Copying or printing a document recurses, so one that is nested without end is not kept.
 constexpr int kDeepest = 32;
 
@@ -109,8 +114,11 @@ Reply judge_exchange(const HttpResponse& response) {
 /// Gathers a reply from server-sent events, or from one document.
 class ReplyReader {
  public:
-  /// True if a token came. A comment that keeps the connection open is no progress.
-  bool hear(std::string_view bytes, double seconds) {
+  explicit ReplyReader(int64_t token_limit)
+      : most_tokens_(std::max(token_limit, kLeastTokensHeard)) {}
+
+  /// Only a token is progress, and no comment that keeps the connection open.
+  Heard hear(std::string_view bytes, double seconds) {
     const size_t before = reply_.text.size() + reply_.reasoning.size();
     for (size_t end = 0; (end = bytes.find('\n')) != std::string_view::npos;) {
       read_line(line_.append(bytes.substr(0, end)));
@@ -121,10 +129,20 @@ class ReplyReader {
     const bool has_grown = reply_.text.size() + reply_.reasoning.size() > before;
     if (has_grown && before == 0) reply_.first_token_seconds = seconds;
     if (has_grown) reply_.last_token_seconds = seconds;
-    return has_grown;
+    if (!has_grown) return Heard::nothing_new;
+    const bool is_too_much =
+        pieces_ > kMostPiecesInToken * most_tokens_ ||
+        std::ssize(reply_.text) + std::ssize(reply_.reasoning) > kMostBytesInToken * most_tokens_;
+    return is_too_much ? Heard::too_much : Heard::progress;
   }
 
   Reply finish(const HttpResponse& response) {
+    if (response.end == HttpResponse::End::cut_off && !is_done_) {
+      reply_.kind = Kind::endless;
+      reply_.cause = "a reply that ignores max_tokens";
+      reply_.hit_limit = true;
+      return reply_;
+    }
     read_line(line_);
     Reply exchange = judge_exchange(response);
     // Once the last event has come, it does not matter how the connection ends.
@@ -197,14 +215,18 @@ class ReplyReader {
       return;
     }
     has_text_field_ = has_text_field_ || message.is_object() || text.is_string();
+    const size_t before = reply_.text.size() + reply_.reasoning.size();
     if (text.is_string()) reply_.text += text.get_ref<const std::string&>();
     // vLLM has sent the same words under both names.
     const std::string reasoning = string_in(message, "reasoning_content");
     reply_.reasoning += reasoning.empty() ? string_in(message, "reasoning") : reasoning;
+    pieces_ += reply_.text.size() + reply_.reasoning.size() > before ? 1 : 0;
     if (std::string reason = string_in(choice, "finish_reason"); !reason.empty())
       finish_reason_ = std::move(reason);
   }
 
+  int64_t most_tokens_;
+  int64_t pieces_ = 0;
   Reply reply_;
   std::string line_;
   std::string finish_reason_;
@@ -215,8 +237,8 @@ class ReplyReader {
 
 }  // namespace
 
-Reply fetch_reply(const HttpRequest& request) {
-  ReplyReader reader;
+Reply fetch_reply(const HttpRequest& request, int64_t token_limit) {
+  ReplyReader reader(token_limit);
   return reader.finish(http_exchange(request, [&](std::string_view bytes, double seconds) {
     return reader.hear(bytes, seconds);
   }));
@@ -224,7 +246,7 @@ Reply fetch_reply(const HttpRequest& request) {
 
 Reply fetch_models(const HttpRequest& request, std::vector<std::string>& names) {
   const HttpResponse response =
-      http_exchange(request, [](std::string_view, double) { return false; });
+      http_exchange(request, [](std::string_view, double) { return Heard::nothing_new; });
   Reply reply = judge_exchange(response);
   if (reply.kind != Kind::answered) return reply;
   const Document document = parse_document(response.body);

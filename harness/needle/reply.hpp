@@ -18,7 +18,8 @@ struct Reply {
     denied,     // 401 or 403
     uncounted,  // it lacks the token counts
     failed,     // another try may help
-    hung
+    hung,
+    endless  // it went far past its limit, and was cut off: it has its text, but no counts
   };
 
   Kind kind = Kind::answered;
@@ -42,7 +43,7 @@ struct Reply {
 };
 
 /// Sends the request and reads what comes. Every failure is a kind of reply.
-Reply fetch_reply(const HttpRequest& request);
+Reply fetch_reply(const HttpRequest& request, int64_t token_limit);
 
 /// The same for a list of models. `names` stays empty unless it is answered.
 Reply fetch_models(const HttpRequest& request, std::vector<std::string>& names);

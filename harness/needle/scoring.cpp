@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "cases/text.hpp"
 
@@ -32,6 +33,14 @@ std::vector<std::string> numbers_in(std::string_view text, size_t code_length) {
   return numbers;
 }
 
+/// The indices of `positions`, in the order of their values.
+std::vector<size_t> order_of(const std::vector<size_t>& positions) {
+  std::vector<size_t> order(positions.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](size_t i) { return positions[i]; });
+  return order;
+}
+
 }  // namespace
 
 std::string_view visible_answer(std::string_view text) {
@@ -58,6 +67,23 @@ Recall recall_of(const std::string& code, const std::vector<std::string>& codes,
            (number.size() <= 2 * code.size() && edit_distance(number, code) <= kMostWrongDigits);
   };
   return std::ranges::any_of(numbers, is_near) ? Recall::corrupted : Recall::missing;
+}
+
+bool is_mispaired(const std::vector<std::string>& codes, const std::vector<std::string>& places,
+                  std::string_view answer) {
+  const std::vector<std::string> numbers = numbers_in(answer, codes.front().size());
+  const std::string words = lowercase(answer);
+  std::vector<size_t> given;
+  std::vector<size_t> first_named;
+  std::vector<size_t> last_named;
+  for (size_t i = 0; i < codes.size(); ++i) {
+    given.push_back(std::ranges::find(numbers, codes[i]) - numbers.begin());
+    first_named.push_back(words.find(lowercase(places[i])));
+    last_named.push_back(words.rfind(lowercase(places[i])));
+  }
+  if (std::ranges::count(first_named, std::string::npos) > 0) return !std::ranges::is_sorted(given);
+  // It may repeat the question before it answers, or remark on a place afterwards.
+  return order_of(given) != order_of(first_named) && order_of(given) != order_of(last_named);
 }
 
 bool ends_in_loop(std::string_view text, bool was_cut) {

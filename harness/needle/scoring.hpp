@@ -16,6 +16,11 @@ std::string_view visible_answer(std::string_view text);
 Recall recall_of(const std::string& code, const std::vector<std::string>& codes,
                  std::string_view answer);
 
+/// Of an answer that holds every code: whether they come in another order than their places do in
+/// it, or than was asked for if it does not name them all.
+bool is_mispaired(const std::vector<std::string>& codes, const std::vector<std::string>& places,
+                  std::string_view answer);
+
 /// Whether the text ends in a loop. One that the token limit cut needs fewer turns to be one.
 bool ends_in_loop(std::string_view text, bool was_cut);
 

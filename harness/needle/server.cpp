@@ -66,11 +66,11 @@ Reply Server::with_retries(const std::function<Reply()>& attempt) const {
                        (endpoint_.key.empty() ? " wants a key in " : " refused the key in ") +
                        variable + ": " + reply.problem());
     }
-    // Each hang costs a whole timeout, so one more try must do.
+    // One timeout is no hang, whatever came before it. Each costs so much that two must do.
+    const bool is_first_hang = reply.kind == Reply::Kind::hung && ++hangs == 1;
     const bool may_pass = reply.kind == Reply::Kind::failed ||
-                          (reply.kind == Reply::Kind::uncounted && has_answered_) ||
-                          (reply.kind == Reply::Kind::hung && ++hangs == 1);
-    if (!may_pass || std::ssize(retried) >= options_.retries) {
+                          (reply.kind == Reply::Kind::uncounted && has_answered_);
+    if (!is_first_hang && (!may_pass || std::ssize(retried) - hangs >= options_.retries)) {
       reply.retried = std::move(retried);
       return reply;
     }
@@ -100,7 +100,7 @@ HttpRequest Server::request_for(const std::string& prompt, int64_t token_limit,
 Reply Server::ask(const std::string& prompt, int64_t token_limit) {
   const auto send = [&](bool streamed) {
     const HttpRequest request = request_for(prompt, token_limit, streamed);
-    return with_retries([&] { return fetch_reply(request); });
+    return with_retries([&] { return fetch_reply(request, token_limit); });
   };
   Reply reply = send(streams_);
   // Some servers count tokens only in a whole reply, or know no stream_options.

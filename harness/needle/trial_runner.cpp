@@ -75,7 +75,9 @@ bool TrialRunner::is_alive() {
 }
 
 void TrialRunner::learn(const Result& result) {
-  for (const NeedleTrial& trial : result.needle->trials) learn(trial);
+  const std::vector<NeedleTrial>& trials = result.needle->trials;
+  if (!demands_ && !trials.empty()) demands_ = trials.front().answer.demands;
+  for (const NeedleTrial& trial : trials) learn(trial);
   if (result.verdict == Verdict::wrong) limit_.learn_from_wrong_length(*result.needle);
 }
 
@@ -86,17 +88,23 @@ void TrialRunner::learn(const NeedleTrial& trial) {
   if (answer.passed()) ruler_.learn(trial.filler, answer.prompt_tokens);
 }
 
-TrialRunner::Reading TrialRunner::read(Server& server, const Prompt& prompt,
+TrialRunner::Reading TrialRunner::read(Server& server, const Prompt& prompt, int64_t aim,
                                        int64_t token_limit) const {
   Reading reading;
   NeedleAnswer& answer = reading.answer;
   answer.token_limit = token_limit;
   std::vector<std::string> said;
+  bool is_endless = false;
   int64_t timed_tokens = 0;
   double timed_seconds = 0;
   for (const std::string& text : prompt.texts) {
-    const Reply reply = server.ask(text, token_limit);
-    if (reply.kind != Reply::Kind::answered) {
+    Reply reply = server.ask(text, token_limit);
+    if (reply.kind == Reply::Kind::endless) {
+      is_endless = true;
+      reply.prompt_tokens = aim;
+      reply.answer_tokens = token_limit;
+      reply.last_token_seconds = 0;
+    } else if (reply.kind != Reply::Kind::answered) {
       reading.failure = reply;
       return reading;
     }
@@ -128,14 +136,21 @@ TrialRunner::Reading TrialRunner::read(Server& server, const Prompt& prompt,
     answer.recalls.push_back(
         recall_of(prompt.codes[i], prompt.codes, said[std::min(i, said.size() - 1)]));
   }
+  answer.mispaired = said.size() == 1 && answer.has_every_code() &&
+                     is_mispaired(prompt.codes, prompt.places, said.front());
+  answer.demands = demands_.value_or(NeedleDemands{});
+  // Running into a limit is a symptom only where right answers came nowhere near it.
+  if (answer.hit_limit && limit_.is_tight(reading.lacked_room ? answer.answer_tokens : token_limit))
+    answer.demands.ending = false;
+  answer.demands.ending = answer.demands.ending || is_endless;
   answer.text = options_.secrets.hidden(join(said, " | ")).substr(0, kLongestStoredText);
   return reading;
 }
 
 /// Some servers refuse a prompt that fits, if the longest answer allowed would not.
-TrialRunner::Reading TrialRunner::read_within_context(const Prompt& prompt) const {
+TrialRunner::Reading TrialRunner::read_within_context(const Prompt& prompt, int64_t aim) const {
   for (int64_t limit = limit_.tokens();; limit = limit_.below(limit)) {
-    Reading reading = read(server_, prompt, limit);
+    Reading reading = read(server_, prompt, aim, limit);
     const bool is_refused = reading.failure && reading.failure->kind == Reply::Kind::too_long;
     if (is_refused && limit_.below(limit) > 0) continue;
     if (limit < limit_.tokens()) reading.lacked_room = reading.answer.hit_limit;
@@ -178,7 +193,7 @@ std::optional<NeedleAnswer> TrialRunner::ask_reference(const Prompt& prompt, int
                                                        const NeedleAnswer& tested) {
   if (reference_ == nullptr) return std::nullopt;
   const int64_t tokens = tested.prompt_tokens;
-  Reading reading = read(*reference_, prompt, tested.token_limit);
+  Reading reading = read(*reference_, prompt, tokens, tested.token_limit);
   if (reading.failure && reading.failure->kind != Reply::Kind::too_long) {
     throw ServerLost("the reference did not answer at " + counted(tokens, "token") + ": " +
                      mishap_of(*reading.failure).message);
@@ -196,7 +211,7 @@ TrialOutcome TrialRunner::run(int64_t aim, int64_t number, bool is_control) {
     const int64_t filler = ruler_.filler_for(aim);
     const Prompt prompt = make_prompt(hash_of(options_.seed, aim, number, draw), filler,
                                       options_.depths, options_.form);
-    Reading reading = read_within_context(prompt);
+    Reading reading = read_within_context(prompt, aim);
     if (std::optional<Mishap> mishap = find_mishap(reading, aim, filler)) return {{}, mishap};
     // A chat template's own words may be cached, and they are fewer than the shortest prompt's.
     if (reading.cached_tokens > shortest()) {
@@ -208,6 +223,10 @@ TrialOutcome TrialRunner::run(int64_t aim, int64_t number, bool is_control) {
     const NeedleAnswer& answer = reading.answer;
     const bool was_cut =
         answer.hit_limit && !answer.passed() && !answer.repeats && !reading.lacked_room;
+    // Only with more room does it show whether such an answer would have ended.
+    const bool may_run_on =
+        answer.hit_limit && answer.passed() && !reading.lacked_room && demands_ && demands_->ending;
+    if (may_run_on && limit_.grow()) continue;
     // Where the template holds the opening mark, reasoning that is cut off has no mark at all.
     const bool reasons = reading.reasons || has_reasoned_;
     const bool is_wordy =

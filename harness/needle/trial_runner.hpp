@@ -41,6 +41,9 @@ class TrialRunner {
   /// Takes up what a length tells of the server, be it a new one or a stored one.
   void learn(const Result& result);
 
+  /// Whether it has had its first control, whose trials show what the model can be held to.
+  bool knows_demands() const { return demands_.has_value(); }
+
   /// Whether the server still answers a short prompt, rightly or not.
   bool is_alive();
 
@@ -56,8 +59,9 @@ class TrialRunner {
   };
 
   void learn(const NeedleTrial& trial);
-  Reading read(Server& server, const Prompt& prompt, int64_t token_limit) const;
-  Reading read_within_context(const Prompt& prompt) const;
+  /// `aim` stands in for the count of a reply that had to be cut off.
+  Reading read(Server& server, const Prompt& prompt, int64_t aim, int64_t token_limit) const;
+  Reading read_within_context(const Prompt& prompt, int64_t aim) const;
   void time_first_token(Server& server, int64_t filler, Reading& reading);
   Reply count_tokens(Server& server, int64_t filler);
   std::optional<Mishap> find_mishap(const Reading& reading, int64_t aim, int64_t filler);
@@ -69,8 +73,9 @@ class TrialRunner {
   Server* reference_;
   Ruler ruler_;
   AnswerLimit limit_;
-  bool has_reasoned_ = false;  // in an answer that passed
-  int64_t most_read_ = 0;      // the longest prompt that the server was seen to count
+  std::optional<NeedleDemands> demands_;  // from the first control
+  bool has_reasoned_ = false;             // in an answer that passed
+  int64_t most_read_ = 0;                 // the longest prompt that the server was seen to count
   uint64_t counts_made_ = 0;
 };
 

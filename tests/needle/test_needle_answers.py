@@ -1,7 +1,7 @@
 """How one answer is scored."""
 
 import pytest
-from fake_server import Answer, past, refusal
+from fake_server import Answer, noise, past, refusal
 from needle_findings import answers, bracket, by_length, is_blameless
 
 ONE_LENGTH = ["--range", "600..600"]
@@ -31,10 +31,72 @@ def test_a_loop_is_wrong_even_after_the_right_codes(serve, needle):
     assert "in a loop" in result["message"] and "at the token limit" in result["message"]
 
 
-def test_a_right_answer_that_runs_to_the_limit_passes_and_is_counted(serve, needle):
-    run, result = at_600(serve, needle, lambda r: Answer(f"{r.codes} {MUSING}", finish="length"))
-    assert (run.code, result["verdict"]) == (0, "pass")
-    assert "3 answers ran to it" in run.stdout
+def runs_on(request):
+    return Answer(f"{request.codes} {noise(900)}", finish="length")
+
+
+@pytest.mark.parametrize("form", ["chat", "completion"])
+def test_noise_after_the_codes_is_wrong_where_short_replies_end(serve, needle, form):
+    run, result = at_600(serve, needle, runs_on, "--form", form)
+    assert (run.code, result["verdict"]) == (1, "wrong")
+    assert "at the token limit" in result["message"]
+
+
+def test_a_model_that_never_ends_a_reply_passes_and_is_counted(serve, needle):
+    run = needle(serve(runs_on), *ONE_LENGTH)
+    assert (run.code, run.verdicts) == (0, ["pass", "pass"])
+    assert "11 answers ran to it" in run.stdout
+
+
+def test_a_wordy_model_gets_room_to_end_its_reply(serve, needle):
+    def wordy(request):
+        needed = 300 if request.tokens > 500 else 200
+        if request.body["max_tokens"] < needed:
+            return runs_on(request)
+        return Answer(usage={"completion_tokens": needed})
+
+    assert needle(serve(wordy), *ONE_LENGTH).verdicts == ["pass", "pass"]
+
+
+def test_a_stream_that_ignores_the_limit_is_cut_off_and_wrong(serve, needle):
+    run, result = at_600(serve, needle, lambda request: Answer(endless=True))
+    assert (run.code, result["verdict"]) == (1, "wrong")
+
+
+def test_a_server_whose_every_stream_is_endless_could_not_be_tested(serve, needle):
+    run = needle(serve(lambda request: Answer(endless=True)))
+    assert (run.code, "ignores max_tokens" in run.stdout) == (125, True)
+
+
+PAIRINGS = {
+    "bare": lambda places, codes: ", ".join(codes),
+    "labelled": lambda places, codes: "\n".join(map("{}: {}".format, places, codes)),
+    "label-last": lambda places, codes: ", ".join(map("{1} ({0})".format, places, codes)),
+    "backwards": lambda places, codes: (
+        f"For {places}: " + ", ".join(map("{} is {}".format, places[::-1], codes[::-1])).upper()
+    ),
+}
+
+
+def swapped(codes):
+    return [codes[1], codes[0], *codes[2:]]
+
+
+@pytest.mark.parametrize("pair", PAIRINGS.values(), ids=PAIRINGS)
+def test_codes_for_the_wrong_places_are_wrong(serve, needle, pair):
+    def behave(request):
+        codes = swapped(request.codes) if request.tokens > 550 else request.codes
+        return Answer(pair(request.places, codes))
+
+    run = needle(serve(behave), "--range", "540..560")
+    assert (run.code, bracket(run)) == (1, (550, 551))
+    assert "with codes for the wrong places" in run.stdout
+
+
+def test_a_model_that_cannot_pair_on_short_prompts_is_wrong_only_beside_one_that_can(serve, needle):
+    server = serve(lambda request: Answer(", ".join(swapped(request.codes))))
+    assert needle(server, *ONE_LENGTH).verdicts == ["pass", "pass"]
+    assert needle(server, *ONE_LENGTH, "--reference-url", serve().url).verdicts == ["wrong"]
 
 
 STYLES = {

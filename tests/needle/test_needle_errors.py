@@ -107,6 +107,16 @@ def test_a_hang_is_bracketed_though_comments_keep_coming(serve, needle):
     assert good <= 500 < bad and "wrong" not in run.verdicts
 
 
+@pytest.mark.parametrize(
+    ("then", "code", "verdict"), [(None, 0, "pass"), (FAULTS["500"], 125, "inconclusive")]
+)
+def test_one_timeout_after_other_faults_is_no_hang(serve, needle, then, code, verdict):
+    replies = iter([FAULTS["500"], FAULTS["500"], HANG])
+    server = serve(lambda request: next(replies, then) if request.tokens > 290 else None)
+    run = needle(server, "--range", "300..300", "--timeout", "1s", "--retries", 2)
+    assert (run.code, run.verdicts) == (code, ["pass", verdict])
+
+
 def test_a_server_that_stays_hung_is_not_searched_further(serve, needle):
     server = serve(lambda _: HANG if any(r.tokens > 500 for r in server.requests) else None)
     run = needle(server, "--timeout", "1s", "--retries", 0)
