@@ -13,7 +13,8 @@ struct RoundingAdvice {
   double budget_ratio = 0;  // of the worst row, with them
 };
 
-/// Each single declaration that would do, or else each pair; the tightest comes first.
+/// Each single declaration that would do, or else each pair; the tightest comes first. Only those
+/// that suit the case's formats, and whose rounding would look like the error.
 std::vector<RoundingAdvice> advise_on_rounding(std::span<const Specimen> specimens);
 
 }  // namespace attndiff::explain

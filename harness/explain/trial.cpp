@@ -103,8 +103,11 @@ class Trial {
 };
 
 bool refines(const Account& special, const Account& general) {
-  const auto hypothesis = std::ranges::find(all_hypotheses(), special.name, &Hypothesis::name);
-  return std::ranges::count(split(hypothesis->refines, " "), general.name) > 0;
+  const auto hypothesis_of = [](const Account& account) {
+    return std::ranges::find(all_hypotheses(), account.name, &Hypothesis::name);
+  };
+  if (hypothesis_of(general)->is_last_resort) return !hypothesis_of(special)->is_last_resort;
+  return std::ranges::count(split(hypothesis_of(special)->refines, " "), general.name) > 0;
 }
 
 /// A special case says more than its general one. Otherwise one says more if it reproduces more

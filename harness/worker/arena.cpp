@@ -129,7 +129,7 @@ void Arena::poison(Span span, uint16_t word) const {
 }
 
 std::string Arena::guard_damage() const {
-  const auto is_damaged = [](uint16_t word) { return word != kPoison; };
+  const auto is_damaged = [](uint16_t word) { return word != kUnusedPoison; };
   if (buffers_.empty()) return {};
   std::vector<uint16_t> words;
   for (size_t i = 0; i <= buffers_.size(); ++i) {

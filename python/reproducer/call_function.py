@@ -11,7 +11,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from recorded_call import BF16, INOUT, OUT, Call, CannotRunError, Tensor, widened
+from recorded_call import (
+    BF16,
+    INOUT,
+    OUT,
+    Buffer,
+    Call,
+    CannotRunError,
+    FaultError,
+    Tensor,
+    widened,
+)
 
 BASIC_KEYWORDS = ("causal", "window", "sinks", "scale", "splits")  # all that **kwargs is given
 FLAGS = ("causal", "top_left", "rope_interleaved")
@@ -47,22 +57,30 @@ class Kernel:
     def run(self, call: Call) -> str | None:
         """The function's message, if it raised."""
         inputs = {name: tensor for name, tensor in call.tensors.items() if tensor.access != OUT}
-        arrays = {name: self._view(tensor) for name, tensor in inputs.items()}
+        copies = {buffer: self._upload(buffer) for buffer in {t.buffer for t in inputs.values()}}
+        arrays = {name: self._view(t, copies[t.buffer]) for name, t in inputs.items()}
         try:
             result = self._function(
                 *(arrays[name] for name in "qkv"), **self._keywords(call, arrays)
             )
-        except Exception as error:
+        except (NotImplementedError, MemoryError, ImportError) as error:
+            raise CannotRunError(f"{type(error).__name__}: {error}") from None
+        except (Exception, SystemExit) as error:
             traceback.print_exc()
-            return str(error)
-        finally:
+            result = error
+        try:
+            self._take_back(copies)
             for name, tensor in inputs.items():
-                if tensor.access == INOUT:
+                if tensor.access == INOUT and self._wants_numpy:
                     self._store(arrays[name], tensor)
-        if "lse" in call.tensors:
-            result, lse = result
-            self._store(lse, call.tensors["lse"])
-        self._store(result, call.tensors["out"])
+            if isinstance(result, BaseException):
+                return str(result)
+            if "lse" in call.tensors:
+                result, lse = result
+                self._store(lse, call.tensors["lse"])
+            self._store(result, call.tensors["out"])
+        except Exception as error:
+            raise FaultError(f"its output cannot be read: {error}") from None
         return None
 
     def _keywords(self, call: Call, arrays: dict[str, Any]) -> dict[str, object]:
@@ -89,12 +107,24 @@ class Kernel:
         except ValueError:
             return text
 
-    def _view(self, tensor: Tensor) -> Any:
-        return widened(tensor.as_numpy()) if self._wants_numpy else tensor.as_torch(self._device)
+    def _upload(self, buffer: Buffer, device: str | None = None) -> Any:
+        if self._wants_numpy:
+            return None
+        import torch
+
+        return torch.from_numpy(buffer.whole).to(device or self._device)
+
+    def _take_back(self, copies: dict[Buffer, Any]) -> None:
+        for buffer, copy in copies.items():
+            if copy is not None and copy.is_cuda:
+                buffer.whole[buffer.first_filled :] = copy[buffer.first_filled :].cpu().numpy()
+
+    def _view(self, tensor: Tensor, whole: Any) -> Any:
+        return widened(tensor.as_numpy()) if self._wants_numpy else tensor.as_torch(whole)
 
     def _store(self, result: Any, out: Tensor) -> None:
         if not self._wants_numpy:
-            out.as_torch("cpu").copy_(result.detach())
+            out.as_torch(self._upload(out.buffer, "cpu")).copy_(result.detach())
         elif out.format == BF16:
             bits = np.asarray(result, np.float32).view(np.uint32).astype(np.uint64)
             out.as_numpy()[...] = (bits + 0x7FFF + (bits >> 16 & 1)) >> 16  # to nearest even

@@ -7,7 +7,7 @@ import os
 from ctypes import CFUNCTYPE, byref, c_char, c_char_p, c_double, c_int32, c_int64, c_void_p, sizeof
 from typing import Any
 
-from recorded_call import GUARD_BYTES, Buffer, Call, CannotRunError
+from recorded_call import GUARD_BYTES, Buffer, Call, CannotRunError, FaultError
 
 
 def struct(*groups: tuple[str, Any]) -> Any:
@@ -24,7 +24,12 @@ Table = struct(
 )
 Option = struct(("name value", c_char_p))
 Description = struct(("size name version memory operators names gpu self", c_int64))
-Reply = struct(("size workspace splits", c_int64), ("path", c_char * 128), ("text", c_char * 2048))
+Reply = struct(
+    ("size workspace splits", c_int64),
+    ("path", c_char * 128),
+    ("text", c_char * 2048),
+    ("copies", c_int64),
+)
 Scalar = struct(("name", c_char_p), ("type integer", c_int64), ("real", c_double))
 RawTensor = struct(
     ("name", c_char_p),
@@ -70,7 +75,10 @@ class Gpu:
         return address.value
 
     def take_back(self, buffer: Buffer, address: int) -> None:
-        self._call(4)
+        try:
+            self._call(4)
+        except RuntimeError as error:
+            raise FaultError(f"the device faulted: {error}") from None
         filled = buffer.whole[buffer.first_filled :]
         self._call(2, filled.ctypes.data, address + buffer.first_filled, filled.size)
         self._call(3, address)
@@ -129,7 +137,7 @@ class TableKernel:
         if table.release:
             table.release(self._self, plan)
         if not workspace.guards_intact():
-            return "it wrote outside the workspace"
+            raise FaultError("it wrote outside the workspace")
         return message_of(status, reply) if status else None
 
 

@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 
 FORMAT_VERSION = "1"
 GUARD_BYTES = 4096
-POISON = 0x7FA5  # NaN in fp16, bf16 and fp32: outputs and guard bands start as this
+# NaN in fp16, bf16 and fp32. Outputs start as the first, and guard bands hold the second.
+OUTPUT_POISON, POISON = 0x7FA5, 0x7F97
 IN, OUT, INOUT = 1, 2, 3
 BF16 = 3
 _NUMPY = {"F64": "f8", "F32": "f4", "F16": "f2", "BF16": "u2", "I64": "i8", "I32": "i4", "I8": "i1"}
@@ -40,6 +41,10 @@ _MAP_NORESERVE = 0x4000
 
 class CannotRunError(Exception):
     """The kernel cannot be tried here, which says nothing of whether it is right."""
+
+
+class FaultError(Exception):
+    """The kernel ran, and did what none may."""
 
 
 def load(path: Path) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
@@ -72,6 +77,8 @@ class Buffer:
         self.live = self.data[idle:]
         if self.name in arrays:
             self.live[:] = arrays[self.name].reshape(-1).view(np.uint8)
+        else:
+            self.live[: self.live.size // 2 * 2].view(np.uint16)[:] = OUTPUT_POISON
 
     def guards_intact(self) -> bool:
         before = self.whole[self.first_filled : GUARD_BYTES]
@@ -96,12 +103,14 @@ class Tensor:
         strides = [stride * dtype.itemsize for stride in strides]
         return np.ndarray(shape, dtype, self.buffer.data, self.byte_offset, strides)
 
-    def as_torch(self, device: str) -> Any:
+    def as_torch(self, whole: Any) -> Any:
+        """A view of `whole`: the bytes of the buffer and its guard bands, on any device."""
         import torch
 
         name, shape, strides = self._view()
-        flat = torch.from_numpy(self.buffer.data).to(device).view(getattr(torch, name))
-        return flat.as_strided(shape, strides, self.byte_offset // flat.element_size())
+        flat = whole.view(getattr(torch, name))
+        offset = (GUARD_BYTES + self.byte_offset) // flat.element_size()
+        return flat.as_strided(shape, strides, offset)
 
     def _view(self) -> tuple[str, list[int], list[int]]:
         if (block := _BLOCK_BYTES.get(self.format)) is None:

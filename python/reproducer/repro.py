@@ -12,16 +12,27 @@ from __future__ import annotations
 import argparse
 import faulthandler
 import importlib
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-from recorded_call import IN, Call, CannotRunError, load, widened
+try:
+    import numpy as np
+    from numpy.typing import NDArray
+    from recorded_call import IN, Call, CannotRunError, FaultError, load, widened
+except ImportError as missing:
+    print(f"cannot run: {missing}", file=sys.stderr)
+    sys.exit(2)
 
 Arrays = dict[str, NDArray[Any]]
+# What runtimes and compilers say where they lack a GPU, a driver or a tool.
+NO_START = re.compile(
+    r"active drivers?|no \w+ driver|driver version|no (\w+[ -])?(capable )?(gpu|device)"
+    r"|not compiled with|no kernel image|cannot open shared object|c\+* compiler",
+    re.IGNORECASE,
+)
 
 
 def rows_of(call: Call, name: str, slots: NDArray[Any]) -> NDArray[Any]:
@@ -58,6 +69,20 @@ def damage(call: Call, arrays: Arrays, was_refused: bool) -> Iterator[str]:
             yield f"it modified {name}"
 
 
+def has_started(manifest: dict[str, Any], message: str) -> bool:
+    """Whether the first call's error is the kernel's own, and not this machine's."""
+    if gist(message) in gist(manifest["message"], whole=True) and manifest["verdict"] == "error":
+        return True
+    may_raise = manifest["must_refuse"] or manifest["verdict"] == "crash"
+    return may_raise and not NO_START.search(message)
+
+
+def gist(message: str, whole: bool = False) -> str:
+    """The words of its start, less the paths and numbers that differ between machines."""
+    words = re.findall(r"[A-Za-z]+", re.sub(r"\S*/\S*|0x\w+", "", message))
+    return " ".join(words if whole else words[:8])
+
+
 def faults(kernel: Any, manifest: dict[str, Any], arrays: Arrays) -> Iterator[str]:
     def run(entry: dict[str, Any]) -> tuple[Call, str | None]:
         call = Call(entry, arrays)
@@ -67,9 +92,11 @@ def faults(kernel: Any, manifest: dict[str, Any], arrays: Arrays) -> Iterator[st
         return call, refusal
 
     first = None
-    for _ in range(manifest["runs"]):
+    for number in range(manifest["runs"]):
         call, refusal = run(manifest["call"])
         yield from damage(call, arrays, refusal is not None)
+        if refusal is not None and number == 0 and not has_started(manifest, refusal):
+            raise CannotRunError(f"the first call failed, and not as it was seen to: {refusal}")
         if manifest["must_refuse"]:
             if not refusal:
                 yield "it did not refuse this invalid call with a message"
@@ -103,11 +130,6 @@ def read_arguments() -> tuple[str | None, dict[str, str]]:
     return arguments.kernel, dict(option.split("=", 1) for option in arguments.option)
 
 
-def cannot_run(error: Exception) -> int:
-    print(f"cannot run: {error}", file=sys.stderr)
-    return 2
-
-
 def main() -> int:
     faulthandler.enable()
     path, options = read_arguments()
@@ -117,12 +139,13 @@ def main() -> int:
         about["options"].update(options)
         caller = importlib.import_module(f"call_{about['kind']}")
         kernel = caller.Kernel(path or about["path"], about)
-    except (CannotRunError, ImportError, OSError, ValueError) as error:
-        return cannot_run(error)
-    try:
         fault = next(faults(kernel, manifest, arrays), None)
-    except CannotRunError as error:
-        return cannot_run(error)
+    except FaultError as error:
+        fault = str(error)
+    except (Exception, SystemExit) as error:  # not from the call, whose errors are its message
+        kind = "" if isinstance(error, CannotRunError) else f"{type(error).__name__}: "
+        print(f"cannot run: {kind}{error}", file=sys.stderr)
+        return 2
     print(f"FAILED: {fault}" if fault else "The failure did not show.")
     return 1 if fault else 0
 

@@ -125,6 +125,41 @@ def test_the_declaration_that_is_advised_makes_the_case_pass(attndiff, explain, 
         assert attndiff("run", *case, "--impl", config, "--python", sys.executable).code == 0
 
 
+@pytest.mark.parametrize(
+    ("dtype", "lines"),
+    [
+        ("fp32", {"scores": "scores = np.minimum(scores, 2.9)"}),
+        ("fp32", {"before": "v = v.clip(-2.8, 2.8)"}),
+        ("fp16", {"scores": "scores = np.minimum(scores, 3.3)"}),
+        ("fp16", {"before": "v = v.clip(-2.8, 2.8)"}),
+    ],
+)
+def test_a_clamp_is_not_taken_for_rounding(explain, kernel, dtype, lines):
+    case = f"q_len=16 kv_len=100 heads=2 dtype={dtype} inputs=normal"
+    found = explain("--case", case, "--impl", kernel(**lines)).found
+    assert (found["smallest"]["check"], found["rounding"]) == ("budget", [])
+
+
+COPIES_AN_UNUSED_PAGE = """
+import numpy as np
+
+def attention(q: np.ndarray, k, v, *, causal, page_table, q_lens, kv_lens):
+    return np.broadcast_to(v[:1, :1, :1], q.shape)
+"""
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("dtype", ["fp16", "bf16", "fp32"])
+def test_a_poison_that_was_read_is_not_taken_for_one_that_was_left(explain, needs, tmp_path, dtype):
+    needs("numpy")
+    (tmp_path / "copies.py").write_text(COPIES_AN_UNUSED_PAGE)
+    case = f"layout=paged first_page=3 kv_len=8 dtype={dtype}"
+    outcome = explain("--case", case, "--impl", "copies.py:attention")
+    assert outcome.found["given"]["check"] == "finite"
+    assert outcome.found["cause"]["name"] == "unused-memory-read"
+    assert "never written" not in outcome.stdout
+
+
 def test_a_flaky_failure_has_its_rate_its_threshold_and_its_cause(explain, kernel):
     fault = "if kv_len > 11 and np.random.default_rng(calls).random() < 0.2: sinks = None"
     found = explain("--case", "kv_len=60 sinks=true", "--impl", kernel(before=fault)).found

@@ -20,6 +20,35 @@ def test_the_script_fails_on_a_function_and_passes_once_it_is_fixed(explain, ker
     assert reproduce(folder, "missing.py:attention").returncode == 2
 
 
+NO_DRIVER = "raise RuntimeError('0 active drivers ([]). There should only be one.')"
+
+
+@pytest.mark.parametrize("fault", ["scale *= 2", "raise ValueError(f'no tile for {kv_len} keys')"])
+def test_a_kernel_that_cannot_start_has_not_failed(explain, kernel, reproduce, tmp_path, fault):
+    folder = explain("--case", "kv_len=9", "--impl", kernel(before=fault), *UNSHRUNK).out
+    assert reproduce(folder).returncode == 1
+    (tmp_path / "at_import.py").write_text(NO_DRIVER)
+    for stuck in (
+        f"{tmp_path}/at_import.py:attention",
+        kernel(name="at_launch", first=NO_DRIVER),
+        kernel(name="declines", first="raise NotImplementedError('needs a GPU')"),
+    ):
+        done = reproduce(folder, stuck)
+        assert (done.returncode, done.stdout) == (2, ""), done.stderr
+        assert "cannot run: " in done.stderr
+
+
+def test_a_kernel_that_cannot_start_has_not_refused_an_invalid_step(explain, kernel, reproduce):
+    case = "operator=cached-attention kv_len=9 prompt_window=14 refuse=padded-after-past"
+    folder = explain("--case", case, "--impl", "seeded:refusal-after-write", *UNSHRUNK).out
+    (folder / "call_plugin.py").write_text(
+        "class Kernel:\n"
+        "    def __init__(self, path, about): self.run = lambda call: about['options']['says']\n"
+    )
+    assert reproduce(folder, "--option", "says=the lengths are invalid").returncode == 0
+    assert reproduce(folder, "--option", "says=no ROCm-capable device is detected").returncode == 2
+
+
 @pytest.mark.parametrize("sign", [1, -1])
 def test_the_script_makes_the_call_that_drifts(attndiff, explain, kernel, reproduce, sign):
     # One query on telescope inputs makes two calls, with Q and with -Q. A gain of 0.02% is over the

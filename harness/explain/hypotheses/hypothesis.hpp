@@ -40,6 +40,8 @@ struct Hypothesis {
   std::string_view refines{};
   /// Its numbers may differ from row to row.
   bool varies_by_row = false;
+  /// Any other that fits is a special case of it.
+  bool is_last_resort = false;
 };
 
 using Hypotheses = std::vector<Hypothesis>;

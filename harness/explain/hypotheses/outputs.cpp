@@ -26,10 +26,14 @@ Guess edited(std::string text,
           true};
 }
 
+/// The bits of an element that holds the poison, once it is a float.
+uint32_t widened_poison(Format dtype, uint16_t poison) {
+  if (dtype == Format::fp32) return poison * 0x10001U;
+  return bits_of(dtype == Format::fp16 ? to_float(Fp16{poison}) : to_float(Bf16{poison}));
+}
+
 bool holds_poison(const Sample& s, size_t row) {
-  const uint32_t poison = s.problem.dtype == Format::fp32   ? kFp32Poison
-                          : s.problem.dtype == Format::fp16 ? bits_of(to_float(Fp16{kPoison}))
-                                                            : bits_of(to_float(Bf16{kPoison}));
+  const uint32_t poison = widened_poison(s.problem.dtype, kPoison);
   return std::ranges::any_of(s.output(row), [&](float value) { return bits_of(value) == poison; });
 }
 
@@ -50,21 +54,39 @@ Guesses output_unwritten(const Sample& s, size_t /*row*/) {
              })};
 }
 
-/// Arithmetic on a CPU or an AMD GPU passes a NaN's payload on, but rounding to 16 bits loses it.
-Guesses workspace_read_unwritten(const Sample& s, size_t row) {
+/// Whether a row holds a NaN that was made of this poison. A copy keeps its payload, and so does
+/// arithmetic on a CPU or an AMD GPU, but for the quiet bit.
+bool bears_payload(const Sample& s, size_t row, uint16_t poison) {
+  constexpr uint32_t kPayload = 0x3FFFFF;
+  return std::ranges::any_of(s.output(row), [&](float value) {
+    const uint32_t payload = bits_of(value) & kPayload;
+    return std::isnan(value) && (payload == (poison * 0x10001U & kPayload) ||
+                                 payload == (widened_poison(s.problem.dtype, poison) & kPayload));
+  });
+}
+
+/// Rounding to 16 bits may lose the payload, so there any NaN may have come from the poison.
+Guesses poison_read(const Sample& s, size_t row, uint16_t poison, std::string text) {
   if (is_finite_row(s, row) || s.has_unwritten_rows) return {};
-  return {edited(
-      "it reads its workspace before writing it: the NaN has the bits of the poison there",
-      [](const Sample& sample, size_t at, std::span<double> output, RowStats&) {
-        constexpr uint32_t kPayload = 0x3FFFFF;
-        const bool is_marked = std::ranges::any_of(sample.output(at), [](float value) {
-          return std::isnan(value) &&
-                 (bits_of(value) & kPayload) == (kWorkspacePoison * 0x10001U & kPayload);
-        });
-        const bool may_be = sample.problem.dtype != Format::fp32 && !is_finite_row(sample, at);
-        if (is_marked || may_be) std::ranges::fill(output, kNotANumber);
-        return is_marked;
-      })};
+  return {edited(std::move(text), [poison](const Sample& sample, size_t at,
+                                           std::span<double> output, RowStats&) {
+    const bool is_marked = bears_payload(sample, at, poison);
+    const bool may_be = sample.problem.dtype != Format::fp32 && !is_finite_row(sample, at);
+    if (is_marked || may_be) std::ranges::fill(output, kNotANumber);
+    return is_marked;
+  })};
+}
+
+Guesses workspace_read_unwritten(const Sample& s, size_t row) {
+  return poison_read(
+      s, row, kWorkspacePoison,
+      "it reads its workspace before writing it: the NaN has the bits of the poison there");
+}
+
+Guesses unused_memory_read(const Sample& s, size_t row) {
+  return poison_read(s, row, kUnusedPoison,
+                     "it reads an unused page, a gap between rows, or past either end of an input: "
+                     "the NaN has the bits of the poison there");
 }
 
 Guesses rows_zero(const Sample& s, size_t row) {
@@ -111,6 +133,7 @@ Guesses channels_zero(const Sample& s, size_t row) {
 Hypotheses output_hypotheses() {
   return {{"output-unwritten", output_unwritten},
           {"workspace-read-unwritten", workspace_read_unwritten},
+          {.name = "unused-memory-read", .propose = unused_memory_read, .is_last_resort = true},
           {"rows-zero", rows_zero, "keys-lost pool-size-wrapped"},
           {"nan-swallowed", nan_swallowed, "rows-zero keys-lost"},
           {"channels-zero", channels_zero}};

@@ -12,8 +12,11 @@ namespace {
 constexpr size_t kMostLeadsShown = 3;
 
 /// By check or verdict: where such a failure usually comes from. These are no findings.
-constexpr std::array<std::pair<std::string_view, const char*>, 14> kPlacesToLook = {{
+constexpr std::array<std::pair<std::string_view, const char*>, 15> kPlacesToLook = {{
     {"written", "the grid's size, early returns, and the bounds on the store"},
+    {"finite",
+     "reads of unused pages, of gaps or past an input's end, which all hold NaN; an overflow; and "
+     "a row that sees no key"},
     {"guards", "the bounds on the store in the last tile"},
     {"inputs", "an input that is used as scratch space"},
     {"cache", "the append: its offset, its bounds and the positions that RoPE is given"},

@@ -93,6 +93,8 @@ std::vector<NamedFile> reproducer_files(const Recording& recording, const Explan
   Json manifest = {
       {"case", case_text(recording.axes)},
       {"kernel", kernel_json(implementation, caller)},
+      {"verdict", std::string(name_of(explanation.smallest.verdict))},
+      {"message", without_secrets(explanation.smallest.message, implementation.config())},
       {"timeout_seconds", settings.first_call_limit().count()},
       {"runs", recurrence.is_flaky ? (kCallsForCase + settings.repeat) * recurrence.attempts() : 2},
       {"reruns_must_agree", implementation.config().promises.reruns},

@@ -9,5 +9,8 @@ namespace attndiff {
 inline constexpr uint16_t kPoison = 0x7FA5;
 /// Another, so that a NaN which came from the workspace tells where it came from.
 inline constexpr uint16_t kWorkspacePoison = 0x7FB6;
+/// A third, for guard bands and for whatever an input's buffer does not use. A kernel that copies
+/// it to the output has made a wrong read, and has not skipped a store.
+inline constexpr uint16_t kUnusedPoison = 0x7F97;
 
 }  // namespace attndiff
