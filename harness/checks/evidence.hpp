@@ -16,6 +16,7 @@ struct Evidence {
   RowSpan not_finite;
   RowSpan nan_lost;
   std::string guard_damage;
+  bool guards_seen = true;
   /// Each name once, with its first fault.
   std::vector<WorkerCheck> named_checks;
   /// The step or stage that is being run, to put before a failure's message; empty for one call.

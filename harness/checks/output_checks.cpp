@@ -47,6 +47,7 @@ Outcome nan_kept(const Evidence& evidence, const PassRule& rule) {
 }
 
 Outcome guards(const Evidence& evidence, const PassRule& /*rule*/) {
+  if (evidence.guard_damage.empty() && !evidence.guards_seen) return std::nullopt;
   return evidence.guard_damage.empty() ? Finding{} : wrong(evidence.guard_damage);
 }
 

@@ -5,12 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "attndiff/plugin.h"
 #include "harness/worker/device.hpp"
 #include "harness/worker/device/poison.hpp"
 
 namespace attndiff {
 
-inline constexpr uint64_t kGuardBytes = 4096;
+inline constexpr uint64_t kGuardBytes = ATTNDIFF_GUARD_BYTES;
 inline constexpr uint64_t kAlignment = 256;
 
 /// Where a buffer starts, if the one before it ends at `end`.
@@ -72,7 +73,7 @@ class Arena {
   /// The buffer in whole words, less what stays unmapped.
   Span touched(size_t buffer) const;
   void reserve(uint64_t needed);
-  void poison(Span span, uint16_t word = kPoison) const;
+  void poison(Span span, uint16_t word = kUnusedPoison) const;
   void release();
 
   Device device_;

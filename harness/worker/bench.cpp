@@ -50,6 +50,7 @@ PreparedCall::PreparedCall(Bench& bench, Call& call) : bench_(bench), call_(call
 }
 
 PreparedCall::~PreparedCall() {
+  bench_.copies |= plan_->notes().copies;
   bench_.announce({true});
   // After a failed enqueue, work that uses the plan may still be in flight.
   static_cast<void>(bench_.device.module->start_clock(nullptr));

@@ -18,7 +18,8 @@ struct Bench {
 
   const Plugin& plugin;
   Device device;
-  Rounding rounding;  // of the case at hand
+  Rounding rounding;   // of the case at hand
+  int64_t copies = 0;  // likewise: ATTNDIFF_COPIES_*, of any of its calls
   std::function<void(const Message&)> send;
   /// For one call's buffers, and for those that outlast a call. Both are cleared after each case.
   Arena arena{device};

@@ -46,11 +46,24 @@ void run_or_throw(Bench& bench, const RunRequest& request, RunReply& reply) {
   run_attention(bench, c, request, reply);
 }
 
+/// Damage that was seen stands. That none was seen says nothing of a kernel that worked on copies.
+void withdraw_blind_checks(const Bench& bench, RunReply& reply) {
+  const bool is_out_of_sight = bench.device.is_host() &&
+                               bench.plugin.description().gpu != nullptr &&
+                               (bench.copies & ATTNDIFF_COPIES_BACK) == 0;
+  reply.guards_seen = !is_out_of_sight && (bench.copies & ATTNDIFF_COPIES_OUTPUTS) == 0;
+  if (!is_out_of_sight && (bench.copies & ATTNDIFF_COPIES_INPUTS) == 0) return;
+  std::erase_if(reply.checks, [](const WorkerCheck& check) {
+    return check.name == "inputs" && check.fault.empty();
+  });
+}
+
 }  // namespace
 
 RunReply run_case(Bench& bench, const RunRequest& request) {
   RunReply reply;
   bench.recorder.begin_case(request);
+  bench.copies = 0;
   try {
     run_or_throw(bench, request, reply);
   } catch (const RunFailure& failure) {
@@ -71,6 +84,7 @@ RunReply run_case(Bench& bench, const RunRequest& request) {
     if (device.start_clock(nullptr) != nullptr || device.stop_clock(nullptr, &seconds) != nullptr)
       reply.status = RunStatus::device_fault;
   }
+  withdraw_blind_checks(bench, reply);
   bench.arena.clear();
   bench.lasting.clear();
   bench.inputs.clear();

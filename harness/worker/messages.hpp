@@ -88,7 +88,8 @@ struct RunReply {
   bool rerun_equal = true;
   std::vector<WorkerCheck> checks;
   std::string guard_damage;
-  Timing timing;  // of the rerun if there is one, since that pays for no compilation
+  bool guards_seen = true;  // the kernel wrote its output between the worker's own bands
+  Timing timing;            // of the rerun if there is one, since that pays for no compilation
   /// The rows asked for, and then the worst screened row, if any were screened. Each row ends with
   /// its log-sum-exp, if the case asks for that.
   std::vector<float> values;

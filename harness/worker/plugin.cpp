@@ -145,6 +145,7 @@ void Plugin::Plan::enqueue(const attndiff_call& call) {
 void Plugin::Plan::take_notes(const attndiff_reply& reply) {
   if (reply.splits > 0) notes_.splits = reply.splits;
   if (reply.path[0] != '\0') notes_.path = text_of(reply.path);
+  notes_.copies |= reply.copies;
 }
 
 }  // namespace attndiff

@@ -16,6 +16,7 @@ struct PluginNotes {
   uint64_t workspace_bytes = 0;
   int64_t splits = 0;
   std::string path;
+  int64_t copies = 0;  // ATTNDIFF_COPIES_*, of any reply
 };
 
 /// A plug-in that has described itself. Any status but OK is thrown as a RunFailure.

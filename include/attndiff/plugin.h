@@ -100,6 +100,7 @@ extern "C" {
 
 #define ATTNDIFF_ABI_VERSION 1
 #define ATTNDIFF_MAX_RANK 6
+#define ATTNDIFF_GUARD_BYTES 4096
 #define ATTNDIFF_EXPORT __attribute__((visibility("default")))
 
 /* What a plug-in function returns. With anything but OK, say why in the reply's message. */
@@ -133,6 +134,17 @@ enum { ATTNDIFF_INTEGER = 1, ATTNDIFF_REAL = 2 };
 
 /* Where tensors, the workspace and the stream live. */
 enum { ATTNDIFF_MEMORY_HOST = 1, ATTNDIFF_MEMORY_HIP = 2, ATTNDIFF_MEMORY_CUDA = 3 };
+
+/* For a reply's `copies`. A result says that its guards and inputs are intact only where the worker
+ * could see what the kernel did. */
+enum {
+  ATTNDIFF_COPIES_INPUTS = 1,  /* the kernel is given a copy of q, k or v */
+  ATTNDIFF_COPIES_OUTPUTS = 2, /* it writes to memory of its own, which is then copied */
+  /* Without this, a plug-in that sets `gpu` counts as both. With it, it uploads
+   * ATTNDIFF_GUARD_BYTES on each side of every tensor too, and copies back all that changed, in the
+   * inputs as well. */
+  ATTNDIFF_COPIES_BACK = 4
+};
 
 /* The memory that kernels built by this compiler expect. */
 #if defined(__CUDACC__)
@@ -180,6 +192,7 @@ typedef struct attndiff_reply {
   int64_t splits;           /* from `prepare` or `enqueue`: the split count really used */
   char path[128];           /* from `prepare` or `enqueue`: the code path taken */
   char message[2048];
+  int64_t copies; /* from `prepare` or `enqueue`, if `size` has room for it: ATTNDIFF_COPIES_* */
 } attndiff_reply;
 
 /* One entry of `options:` in the implementation's config. Names that start with "attndiff." come

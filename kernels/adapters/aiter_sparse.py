@@ -112,7 +112,8 @@ class Sparse(Aiter):
 
     def _logits(self, call: Call, views: Views) -> None:
         starts, logits = views["row_starts"], views["logits"]
-        by_slot = self.find_triton(self.path(call), "fp8_mqa_logits")(
+        by_slot = self.call(
+            self.find_triton(self.path(call), "fp8_mqa_logits"),
             *(views["q"], views["k"], views["k_scale"], views["weights"]),
             *(starts, starts + views["row_lens"]),
         )

@@ -10,7 +10,7 @@ from ggml_graph import TYPES, Graph, new_graph
 from ggml_library import Backend, Library, find_library
 from ggml_operands import MAX_BIAS, Needs, Operands
 
-from attndiff.abi import BLOCK_BYTES, Format
+from attndiff.abi import BLOCK_BYTES, Access, Format
 from attndiff.adapter import Adapter, Plan, read_choices, read_count
 from attndiff.call import Buffer, Call
 from attndiff.errors import UnsupportedError
@@ -42,6 +42,7 @@ class Ggml(Adapter):
 
         ggml = Library(find_library(options["library"]))
         self._backend = backend = Backend(ggml, options["backend"], settings.device, threads)
+        self._stages = settings.staging or not backend.on_host
         self._needs = Needs(
             mask_format=Format.FP16 if self._is_flash else Format.FP32,
             mask_rows=64 if self._is_flash and _pads_mask_rows(ggml) else 1,
@@ -60,8 +61,8 @@ class Ggml(Adapter):
         mask = call.buffers.get("mask")
         if "alibi_slopes" in call.buffers and mask and mask.format != Format.BOOL:
             raise UnsupportedError("ggml would multiply an additive mask by ALiBi's slope")
-        if "misalign" in call.integers and not self._backend.on_host:
-            raise UnsupportedError(f"ggml aligns every tensor on {self._backend.name}")
+        if "misalign" in call.integers and self._stages:
+            raise UnsupportedError("ggml aligns every tensor that is uploaded to it")
         with new_graph(self._backend) as graph:
             graph.check(self._build(graph, call, Operands(call, self._needs).buffers(call)))
 
@@ -75,12 +76,17 @@ class Ggml(Adapter):
             size += 4 * tensors * batch * heads * q_slots * call.buffers["k"].shape[2]
         require_memory(size, "the mask and ggml's temporaries")
         operands.allocate()
+        fill = operands.filler()
         result = np.empty((batch, q_slots, heads, v_head_dim), np.float32)
 
         def run(call: Call) -> None:
-            operands.fill(call)
+            fill(call)
+            buffers = operands.buffers(call)
+            self.arrays.lent = frozenset(
+                b.address for b in buffers.values() if b.access == Access.IN
+            )
             with new_graph(self._backend) as graph:
-                graph.compute(self._build(graph, call, operands.buffers(call)), result)
+                graph.compute(self._build(graph, call, buffers), result, self._stages)
             self.arrays.store(result.swapaxes(1, 2), view_of(call.buffers["out"]), "ggml")
 
         operator = "flash_attn_ext" if self._is_flash else "soft_max_ext"

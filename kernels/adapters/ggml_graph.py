@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+import numpy as np
 from ggml_library import Backend, ContextParameters
 from numpy.typing import NDArray
 
 from attndiff.abi import BLOCK_BYTES, BLOCK_CHANNELS, Format
-from attndiff.call import Buffer
+from attndiff.call import Buffer, host_bytes
 from attndiff.errors import TooLargeError, UnsupportedError
 
 TYPES = {Format.FP32: 0, Format.FP16: 1, Format.Q4_0: 2, Format.Q8_0: 8, Format.BF16: 30}
@@ -60,10 +61,10 @@ class Graph:
             raise UnsupportedError(f"{backend.name} declines this {operator.decode()}{outcome}")
         return int(graph)
 
-    def compute(self, result: int, into: NDArray[Any]) -> None:
+    def compute(self, result: int, into: NDArray[Any], stages: bool) -> None:
         ggml, backend = self.ggml, self._backend
         graph = self.check(result)
-        if backend.on_host:
+        if not stages:
             for flat, buffer in self._inputs:
                 size = buffer.lead_bytes + ggml.nbytes(flat)
                 shared = ggml.backend_cpu_buffer_from_ptr(buffer.span_address, size)
@@ -74,7 +75,7 @@ class Graph:
             raise TooLargeError(f"{backend.name} could not allocate the graph's tensors")
         self._cleanup.callback(ggml.backend_buffer_free, memory)
         ggml.backend_buffer_clear(memory, 0xFF)  # NaN, so that what stays unwritten shows
-        if not backend.on_host:
+        if stages:
             for flat, buffer in self._inputs:
                 ggml.backend_tensor_set(flat, buffer.address, 0, _bytes_of(buffer))
         status = ggml.backend_graph_compute(backend.handle, graph)
@@ -83,6 +84,19 @@ class Graph:
         if status != 0:
             raise RuntimeError(f"ggml_backend_graph_compute() returned {status}")
         ggml.backend_tensor_get(result, into.ctypes.data, 0, into.nbytes)
+        if stages:
+            self._copy_back_changed_inputs()
+
+    def _copy_back_changed_inputs(self) -> None:
+        changed = []  # all are compared first, since V may be part of K
+        for flat, buffer in self._inputs:
+            host = np.frombuffer(host_bytes(buffer.address, _bytes_of(buffer)), np.uint8)
+            copy = np.empty_like(host)
+            self.ggml.backend_tensor_get(flat, copy.ctypes.data, 0, copy.nbytes)
+            if not np.array_equal(copy, host):
+                changed.append((host, copy))
+        for host, copy in changed:
+            host[:] = copy
 
 
 @contextmanager

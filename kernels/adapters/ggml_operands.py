@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from typing import Any
+from typing import Any, Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from attndiff.abi import Access, Format
 from attndiff.call import Buffer, Call
+from attndiff.derived import MASK_SOURCES, Derived
 from attndiff.errors import UnsupportedError
 from attndiff.numpy_arrays import values_of, view_of
 from attndiff.numpy_mask import dense_mask_shape, fill_mask
@@ -32,7 +33,6 @@ class Operands:
     def __init__(self, call: Call, needs: Needs) -> None:
         self._needs = needs
         self._memory: list[NDArray[Any]] = []
-        self._has_filled_mask = False
         q, kv_slots = call.buffers["q"], call.buffers["k"].shape[2]
         padded_slots = _round_up(kv_slots, needs.keys)
         self.copies: dict[str, Buffer] = {}
@@ -57,15 +57,23 @@ class Operands:
             self._memory.append(np.zeros(buffer.span_bytes, np.uint8))
             self.copies[name] = dataclasses.replace(buffer, address=self._memory[-1].ctypes.data)
 
-    def fill(self, call: Call) -> None:
+    def filler(self) -> Callable[[Call], None]:
+        """Brings the copies up to date with a call."""
+        mask = Derived(MASK_SOURCES, lambda call, _: self._fill_mask(call))
+
+        def fill(call: Call) -> None:
+            self._fill_tokens(call)
+            if "mask" in self.copies:
+                mask.get(call, {name: view_of(buffer) for name, buffer in call.buffers.items()})
+
+        return fill
+
+    def _fill_tokens(self, call: Call) -> None:
         if "q" in self.copies:
             view_of(self.copies["q"])[...] = values_of(call.buffers["q"])
         for name in self.copies.keys() & {"k", "v"}:
             given = view_of(call.buffers[name])
             view_of(self.copies[name])[:, :, : given.shape[2]] = given
-        if "mask" in self.copies and not self._has_filled_mask:
-            self._fill_mask(call)
-            self._has_filled_mask = True
 
     def _fill_mask(self, call: Call) -> None:
         padded = view_of(self.copies["mask"])

@@ -13,6 +13,7 @@ from ort_provider import PROVIDER_OPTIONS, Operator, Provider, Tensors
 from attndiff.abi import Format
 from attndiff.adapter import Adapter, Plan, read_choices
 from attndiff.call import Call
+from attndiff.derived import MASK_SOURCES, Derived
 from attndiff.errors import UnsupportedError
 from attndiff.host_memory import require_memory
 from attndiff.numpy_arrays import view_of
@@ -54,18 +55,20 @@ class Attention(Adapter):
         shape = dense_mask_shape(call, "alibi_slopes" in call.buffers)
         require_memory(math.prod(shape) * stored.itemsize if route.mask else 0, "the mask")
         attributes = attributes_of(call, route)
-        built = None
+
+        def build_mask(call: Call, views: Tensors) -> NDArray[Any]:
+            mask = np.empty(shape, bool if stored == Format.BOOL else views["q"].dtype)
+            fill_mask(mask, stored, call, views.get("alibi_slopes"))
+            return mask
+
+        built = Derived(MASK_SOURCES, build_mask)
 
         def run(call: Call) -> None:
-            nonlocal built
             views = {name: view_of(buffer) for name, buffer in call.buffers.items()}
             inputs, outputs = tensors_of(views, route)
-            if route.mask == "built" and built is None:
-                mask = np.empty(shape, bool if stored == Format.BOOL else views["q"].dtype)
-                fill_mask(mask, stored, call, views.get("alibi_slopes"))
-                built = mask
             if route.mask:
-                inputs["attn_mask"] = views["mask"] if built is None else built
+                is_given = route.mask == "given"
+                inputs["attn_mask"] = views["mask"] if is_given else built.get(call, views)
             self._provider.run(self._operator, attributes, inputs, outputs)
 
         parts = {

@@ -15,7 +15,7 @@ from attndiff.adapter import Adapter, Plan, read_choices
 from attndiff.call import Call
 from attndiff.errors import UnsupportedError
 from attndiff.host_memory import require_memory
-from attndiff.numpy_arrays import stored_exactly, view_of
+from attndiff.numpy_arrays import stored_exactly, stored_nearest, view_of, widen_bf16
 from attndiff.numpy_mask import dense_mask_shape, fill_mask
 from attndiff.settings import Settings
 from attndiff.visibility import is_padded
@@ -166,10 +166,21 @@ def inputs_as_step(call: Call) -> Tensors:
         for b, first in enumerate(past):
             cache[b, :, first : kv_lens[b]] = 0  # so that a skipped append shows
         if f"{side}_scale" in views:
-            values = new.astype(np.float32) * views[f"{side}_scale"]
-            new = stored_exactly(values, call.buffers["q"].format, "a new token")
+            new = unquantised(new, views[f"{side}_scale"], call.buffers["q"].format)
         inputs[name] = by_token(new)
     return inputs
+
+
+def unquantised(codes: NDArray[Any], scale: NDArray[Any], own: Format) -> NDArray[Any]:
+    """Tokens in the format of q, rounded once, which the operator appends as these very codes."""
+    exact = codes.astype(np.float64) * scale
+    with np.errstate(all="ignore"):
+        tokens = stored_nearest(exact, own)
+        steps = (widen_bf16(tokens) if own == Format.BF16 else tokens) / scale
+        again = (np.rint(steps) if codes.dtype == np.int8 else steps).astype(codes.dtype)
+    if not np.array_equal(again.astype(np.float32), codes.astype(np.float32), equal_nan=True):
+        raise UnsupportedError(f"a new token must be given in {own.label}, which would change it")
+    return tokens
 
 
 def option_inputs(call: Call) -> Tensors:

@@ -88,6 +88,8 @@ class Provider:
                 memory, address = "cpu", dense[id(array)].ctypes.data
                 if held is not None:
                     memory, address = self._memory, held.data_ptr()
+                elif self.name == CPU:  # any other provider may work on copies of its own
+                    self.arrays.lent |= {address}
                 bind = binding.bind_input if name in inputs else binding.bind_output
                 bind(name, memory, 0, _type_of(array), array.shape, address)
             binding.synchronize_inputs()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from torch import Tensor
 from attndiff.abi import Format
 from attndiff.adapter import Adapter, Plan, read_choices
 from attndiff.call import Call
+from attndiff.derived import MASK_SOURCES, Derived
 from attndiff.errors import UnsupportedError
 from attndiff.settings import Settings
 from attndiff.torch_arrays import TorchArrays
@@ -88,17 +90,16 @@ class Flex(Adapter):
         needs = self._memory_needs(call, route)
         self.arrays.require(call, sum(needs.values()), max(needs, key=needs.__getitem__))
         kernel = compiled(attend, self._compile)
-        mods = None
+        derived = Derived((*MASK_SOURCES, "sinks"), partial(make_mods, route=route))
 
         def run(call: Call) -> None:
-            nonlocal mods
             with self.arrays.views(call) as views:
-                if mods is None or is_graph(call):
-                    mods = make_mods(call, views, route)
+                mods = derived.get(call, views)
                 q, k, v = views["q"], views["k"], views["v"]
                 if route.sinks_by_key:
                     k, v = (torch.nn.functional.pad(x, (0, 0, 0, 1)) for x in (k, v))
                 sinks = views["sinks"] if route.sinks_by_lse else None
+                self.arrays.lend(q, k, v)
                 out, lse = kernel(q, k, v, sinks, route.wants_lse, call.reals["scale"], **mods)
                 self.arrays.store(out, views["out"], "flex_attention()")
                 if "lse" in views:

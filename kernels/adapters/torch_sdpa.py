@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from enum import Enum
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -13,6 +14,7 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from attndiff.adapter import Adapter, Plan, read_choices
 from attndiff.call import Call
+from attndiff.derived import MASK_SOURCES, Derived
 from attndiff.errors import UnsupportedError
 from attndiff.settings import Settings
 from attndiff.torch_arrays import TorchArrays, dtype_of
@@ -25,7 +27,7 @@ from attndiff.torch_backends import (
 )
 from attndiff.torch_compile import COMPILE_CHOICES, compile_label, compiled
 from attndiff.torch_mask import build_mask, mask_shape
-from attndiff.torch_modes import MODE_NAMES, is_graph
+from attndiff.torch_modes import MODE_NAMES
 from attndiff.visibility import hiding_limits, is_padded, is_top_left
 
 OPTIONS = {
@@ -113,15 +115,14 @@ class Sdpa(Adapter):
                 return scaled_dot_product_attention(q, k, v, mask, scale=scale, **keywords)
 
         kernel = compiled(attend, self._compile)
-        built = None
+        built = Derived(MASK_SOURCES, partial(build_mask, dtype=self._mask_dtype(call)))
 
         def run(call: Call) -> None:
-            nonlocal built
             with self.arrays.views(call) as views:
-                # Not earlier: the lengths have no data until now.
-                if route.masking is Masking.BUILT and (built is None or is_graph(call)):
-                    built = build_mask(call, views, self._mask_dtype(call))
-                mask = views["mask"] if route.masking is Masking.GIVEN else built
+                is_built = route.masking is Masking.BUILT
+                mask = built.get(call, views) if is_built else views.get("mask")
+                if route.grouping is not Grouping.REPEATED:
+                    self.arrays.lend(views["q"], views["k"], views["v"])
                 with forced(self._backend):
                     result = kernel(views["q"], views["k"], views["v"], mask)
                 self.arrays.store(result, views["out"], "scaled_dot_product_attention()")

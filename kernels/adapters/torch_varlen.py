@@ -84,9 +84,13 @@ class Varlen(Adapter):
                 k_starts = views.get("cu_seqlens_kv", even_sums(len(k), k.shape[2], k.device))
                 longest_keys = call.integers.get("max_kv_len", k.shape[2])
                 k, v = k.transpose(1, 2), v.transpose(1, 2)
+                if not is_pool:
+                    k, v = k.flatten(0, 1), v.flatten(0, 1)
+                self.arrays.lend(rows.q, k, v)
                 result = kernel(
                     rows.q,
-                    *((k, v) if is_pool else (k.flatten(0, 1), v.flatten(0, 1))),
+                    k,
+                    v,
                     rows.starts,
                     None if is_pool else k_starts,
                     longest_query(call),

@@ -16,6 +16,7 @@ from torch import Tensor
 from attndiff.abi import Format
 from attndiff.adapter import Adapter, Plan, read_choices
 from attndiff.call import Call
+from attndiff.derived import LENGTH_NAMES, Derived
 from attndiff.errors import OptionError, UnsupportedError, UsageError
 from attndiff.loader import run_file
 from attndiff.settings import Settings
@@ -85,12 +86,12 @@ class GptOssCall(Adapter):
             size = batch * keys * (q_slots * copies + 2 * heads * head_dim * itemsize)
             self.arrays.require(call, size, "the mask, any scores and repeated KV heads")
         layer = self._make_layer(call)
-        inputs = None
+        derived = Derived(LENGTH_NAMES, lambda _, views: model_inputs(layer, views))
 
         def run(call: Call) -> None:
-            nonlocal inputs
             with self.arrays.views(call) as views:
-                inputs = inputs or model_inputs(layer, views)
+                inputs = derived.get(call, views)
+                self.arrays.lend(views["q"], views["k"], views["v"])
                 if "sinks" in views:
                     layer.sinks.copy_(views["sinks"])  # exact in every dtype
                 result = self._function(

@@ -13,10 +13,11 @@ from ctypes import (
     c_uint64,
     c_void_p,
 )
-from enum import IntEnum
+from enum import IntEnum, IntFlag
 
 ABI_VERSION = 1
 MAX_RANK = 6
+GUARD_BYTES = 4096
 
 
 class Status(IntEnum):
@@ -77,6 +78,12 @@ class Memory(IntEnum):
     CUDA = 3
 
 
+class Copies(IntFlag):
+    INPUTS = 1
+    OUTPUTS = 2
+    BACK = 4
+
+
 class Tensor(Structure):
     _fields_ = (
         ("name", c_char_p),
@@ -119,6 +126,7 @@ class Reply(Structure):
         ("splits", c_int64),
         ("path", c_char * 128),
         ("message", c_char * 2048),
+        ("copies", c_int64),
     )
 
 

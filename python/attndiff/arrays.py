@@ -7,11 +7,13 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Callable
 
-from attndiff.abi import Format, Memory
+from attndiff.abi import Access, Copies, Format, Memory
 from attndiff.call import Call
 from attndiff.errors import UsageError
 
 MODIFIED_INPUT = "inputs must not be modified: work on a copy"
+# The inputs that the library must be given itself. Lengths and masks are often translated for it.
+_BULK_INPUTS = ("q", "k", "v", "k_new", "v_new", "k_cache", "cache", "window_cache", "logits")
 # The same in PyTorch and in ml_dtypes.
 FP8_TYPE_NAMES = {
     Format.FP8_E4M3: "float8_e4m3fn",
@@ -27,6 +29,21 @@ class Arrays(ABC):
     version: str
     memory: Memory = Memory.HOST  # where the worker must put the buffers
     gpu: str | None = None  # the GPU's name, only if host buffers are uploaded to it
+    # The addresses of the buffers that the library has worked on since `prepare`: in place, or as
+    # copies from which every change comes back. Any other buffer is taken to be out of sight.
+    lent: frozenset[int] = frozenset()
+
+    def copies(self, call: Call) -> Copies:
+        """What the worker cannot see of this call."""
+        copies = Copies.BACK
+        for name, buffer in call.buffers.items():
+            if buffer.address in self.lent or buffer.span_bytes == 0:
+                continue
+            if buffer.access == Access.IN and name in _BULK_INPUTS:
+                copies |= Copies.INPUTS
+            elif buffer.access != Access.IN and name != "lse":
+                copies |= Copies.OUTPUTS
+        return copies
 
     @abstractmethod
     def views(self, call: Call) -> AbstractContextManager[dict[str, Any]]:

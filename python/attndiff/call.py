@@ -42,8 +42,7 @@ class Buffer:
         return self.lead_bytes + (last + 1) * self.format.itemsize
 
     def host_span(self) -> memoryview:
-        span = (ctypes.c_char * self.span_bytes).from_address(self.span_address)
-        return memoryview(span).cast("B")
+        return host_bytes(self.span_address, self.span_bytes)
 
 
 @dataclass(frozen=True)
@@ -53,6 +52,10 @@ class Call:
     reals: dict[str, float]
     buffers: dict[str, Buffer]
     stream: int = 0  # 0 is the default stream
+
+
+def host_bytes(address: int, size: int) -> memoryview:
+    return memoryview((ctypes.c_char * size).from_address(address)).cast("B")
 
 
 def is_usual_scale(scale: float, head_dim: int) -> bool:

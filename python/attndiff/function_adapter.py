@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from typing import Callable
 
+from attndiff.abi import Access
 from attndiff.adapter import Adapter, Plan
 from attndiff.arrays import Arrays
 from attndiff.call import Call
@@ -37,6 +38,9 @@ class FunctionAdapter(Adapter):
     def _run(self, call: Call) -> None:
         with self.arrays.views(call) as views:
             keywords = self._keywords.values(call, views)
+            self.arrays.lent = frozenset(
+                buffer.address for buffer in call.buffers.values() if buffer.access != Access.OUT
+            )
             result = self._function(views["q"], views["k"], views["v"], **keywords, **self._options)
             if "lse" in views:
                 if not isinstance(result, (tuple, list)) or len(result) != 2:

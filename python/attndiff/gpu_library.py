@@ -80,6 +80,7 @@ class GpuLibrary(Adapter):
                 self.require(
                     name in parameters, f"has no '{name}' in this release's {function.__name__}"
                 )
+        self.arrays.lend(*arguments, *keywords.values())
         return function(*arguments, **keywords)
 
     def require(self, condition: bool, limit: str) -> None:

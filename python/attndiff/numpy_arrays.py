@@ -45,6 +45,11 @@ class NumpyArrays(Arrays):
                 if buffer.access == Access.INOUT and buffer.format == Format.BF16:
                     with np.errstate(all="ignore"):
                         stored[name][...] = round_to_bf16(shown[name])
+        for name, buffer in call.buffers.items():
+            # The worker cannot see this copy, and native code pays no heed to its being read-only.
+            is_copy = buffer.access == Access.IN and buffer.format == Format.BF16
+            if is_copy and (shown[name].view("u4") != widen_bf16(stored[name]).view("u4")).any():
+                raise UsageError(f"'{name}' was changed in place; {MODIFIED_INPUT}")
 
     def store(self, result: object, out: NDArray[Any], source: str) -> None:
         if not isinstance(result, np.ndarray):
@@ -101,11 +106,14 @@ def values_of(buffer: Buffer) -> NDArray[Any]:
     return widen_bf16(view_of(buffer)) if buffer.format == Format.BF16 else view_of(buffer)
 
 
+def stored_nearest(values: NDArray[Any], stored: Format) -> NDArray[Any]:
+    with np.errstate(all="ignore"):
+        return round_to_bf16(values) if stored == Format.BF16 else values.astype(_dtype_of(stored))
+
+
 def stored_exactly(values: NDArray[Any], stored: Format, what: str) -> NDArray[Any]:
     """`values` in another floating-point format. Our rounding would pass for the library's."""
-    with np.errstate(all="ignore"):
-        is_bf16 = stored == Format.BF16
-        result = round_to_bf16(values) if is_bf16 else values.astype(_dtype_of(stored))
+    result, is_bf16 = stored_nearest(values, stored), stored == Format.BF16
     if not np.array_equal(widen_bf16(result) if is_bf16 else result, values, equal_nan=True):
         raise UnsupportedError(f"{what} must be given in {stored.label}, which would round it")
     return result

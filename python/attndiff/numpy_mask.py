@@ -78,7 +78,9 @@ def fill_mask(mask: NDArray[Any], stored: Format, call: Call, slopes: NDArray[An
         block = visible
         if stored != Format.BOOL:
             exact = np.where(visible, np.where(is_token, bias, 0), -np.inf)
-            block = stored_exactly(exact, stored, "the mask")
+            # The budget allows for ALiBi's terms in fp32, where every kernel rounds them.
+            may_round = slopes is not None and stored == Format.FP32
+            block = exact if may_round else stored_exactly(exact, stored, "the mask")
         mask[:, :, first : first + step] = block
 
 
@@ -103,7 +105,7 @@ def _read_slots(call: Call, tensor: str, side: str) -> _Slots:
     slot = np.arange(count)[None]
     if f"cu_seqlens_{side}" in call.buffers:
         sums = read(f"cu_seqlens_{side}", 0)
-        sequence = np.searchsorted(sums, slot, side="right") - 1
+        sequence = np.searchsorted(sums[1:-1], slot, side="right")
         return _Slots(sequence, slot - sums[sequence], np.diff(sums)[sequence])
     outer = dense_mask_shape(call, by_head=False)[0] if batch > 1 else 1
     index, length = slot - read(f"{side}_starts", 0)[:, None], read(f"{side}_lens", count)[:, None]

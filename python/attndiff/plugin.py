@@ -69,6 +69,7 @@ class Plugin:
     def _prepare(self, _: object, call: Any, handle: Any, reply: Any) -> None:
         assert self._adapter is not None
         unbound = read_call(call.contents)
+        self._adapter.arrays.lent = frozenset()
         plan = self._adapter.prepare(unbound)
         if "own_stream" in unbound.integers:
             plan = replace(plan, run=self._adapter.arrays.in_mode(plan.run))
@@ -78,7 +79,12 @@ class Plugin:
         self._plans[handle[0]] = plan
 
     def _enqueue(self, _: object, handle: int, call: Any, reply: Any) -> None:
-        self._plans[handle].run(read_call(call.contents))
+        assert self._adapter is not None
+        bound = read_call(call.contents)
+        try:
+            self._plans[handle].run(bound)
+        finally:
+            reply.contents.copies = self._adapter.arrays.copies(bound)
 
     def _release(self, _: object, handle: int) -> None:
         # There is no reply to fail with, and the case has its result already.

@@ -18,7 +18,8 @@ from attndiff.errors import UnsupportedError, UsageError
 from attndiff.host_memory import free_host_bytes, require_memory
 from attndiff.settings import Settings
 from attndiff.torch_compile import lift_recompile_limits
-from attndiff.torch_modes import Spans, StagedMode, on_workers_stream
+from attndiff.torch_modes import StagedMode, on_workers_stream
+from attndiff.torch_staging import Staged
 
 _TYPE_NAMES = {
     Format.FP32: "float32",
@@ -44,30 +45,44 @@ class TorchArrays(Arrays):
         if settings.device == "gpu" and not self.on_gpu:
             raise UnsupportedError(f"{self.version} sees no GPU")
         self.device = torch.device("cuda" if self.on_gpu else "cpu")
-        self._resident: Spans | None = None  # staged copies that a mode keeps in place
+        self._resident: Staged | None = None  # copies that a mode keeps in place
+        self._addresses: list[tuple[int, int]] = []  # each view's storage, and its buffer
         if self.on_gpu:
             name = torch.cuda.get_device_name()  # also starts the runtime, which may fail
             if _can_share_device_memory(settings):
                 self.memory = Memory.CUDA
             else:
                 self.gpu = name
+        self._stages = self.gpu is not None or settings.staging
 
     @contextmanager
     def views(self, call: Call) -> Iterator[dict[str, torch.Tensor]]:
         lift_recompile_limits()
-        spans = self._resident or self._spans(call)
-        views = {name: _view(buffer, spans[name]) for name, buffer in call.buffers.items()}
+        staged = self._resident or (Staged(call, self.device) if self._stages else None)
+        views = {name: self._view(buffer, staged) for name, buffer in call.buffers.items()}
+        self._addresses = [
+            (_storage_of(views[name]), buffer.address) for name, buffer in call.buffers.items()
+        ]
         versions = {name: view._version for name, view in views.items()}
         try:
             # Not inference_mode, whose tensors have no version counter.
             with torch.no_grad():
                 yield dict(views)
         finally:
-            if self.gpu is not None and self._resident is None:
-                _download(call, spans)
+            if staged and self._resident is None:
+                staged.copy_back(staged.uploaded)
         for name, buffer in call.buffers.items():
             if buffer.access == Access.IN and views[name]._version != versions[name]:
                 raise UsageError(f"'{name}' was changed in place; {MODIFIED_INPUT}")
+
+    def lend(self, *arguments: object) -> None:
+        """Notes which of the library's arguments are views of the buffers."""
+        for argument in arguments:
+            if isinstance(argument, (tuple, list)):
+                self.lend(*argument)
+            elif isinstance(argument, torch.Tensor):
+                storage = _storage_of(argument)
+                self.lent |= {address for own, address in self._addresses if own == storage}
 
     def store(self, result: object, out: torch.Tensor, source: str) -> None:
         if not isinstance(result, torch.Tensor):
@@ -79,8 +94,8 @@ class TorchArrays(Arrays):
         if self.memory != Memory.HOST:
             return on_workers_stream(run)
 
-        def run_on(call: Call, spans: Spans) -> None:
-            self._resident = spans
+        def run_on(call: Call, staged: Staged) -> None:
+            self._resident = staged
             try:
                 run(call)
             finally:
@@ -89,14 +104,16 @@ class TorchArrays(Arrays):
         mode = StagedMode(run_on, self._second_stream)
 
         def run_staged(call: Call) -> None:
-            uploaded = self._spans(call)  # must outlive the copies from it, on the other stream
-            _download(call, mode(call, uploaded))
+            fresh = Staged(
+                call, self.device
+            )  # must outlive the copies from it, on the other stream
+            mode(call, fresh).copy_back(fresh.uploaded)
 
         return run_staged
 
     def require(self, call: Call, size: int, purpose: str) -> None:
         """Raises unless the device has `size` bytes to spare, beside any staged buffers."""
-        if self.gpu is not None:
+        if self._stages:
             copies = 2 if "own_stream" in call.integers else 1
             size += copies * sum(buffer.span_bytes for buffer in call.buffers.values())
         require_memory(size, purpose, "GPU" if self.on_gpu else "host", self._free_bytes)
@@ -126,15 +143,19 @@ class TorchArrays(Arrays):
         cached = torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
         return torch.cuda.mem_get_info()[0] + cached
 
-    def _spans(self, call: Call) -> Spans:
-        return {name: self._span(buffer) for name, buffer in call.buffers.items()}
+    def _view(self, buffer: Buffer, staged: Staged | None) -> torch.Tensor:
+        span = self._span(buffer, staged).view(dtype_of(buffer))
+        offset = buffer.lead_bytes // buffer.format.itemsize
+        return span.as_strided(buffer.shape, buffer.strides, offset)
 
-    def _span(self, buffer: Buffer) -> torch.Tensor:
+    def _span(self, buffer: Buffer, staged: Staged | None) -> torch.Tensor:
         """The whole buffer as bytes, so that strides, and whatever lies in the gaps, survive."""
         if buffer.span_bytes == 0:
             return torch.empty(0, dtype=dtype_of(buffer), device=self.device)
+        if staged:
+            return staged.span(buffer)
         if self.memory == Memory.HOST:
-            return _host_span(buffer).to(self.device)
+            return torch.frombuffer(buffer.host_span(), dtype=torch.uint8)
         # Bytes, because this interface has no name for bf16.
         interface = {
             "shape": (buffer.span_bytes,),
@@ -154,20 +175,8 @@ def dtype_of(buffer: Buffer) -> torch.dtype:
     return dtype
 
 
-def _view(buffer: Buffer, span: torch.Tensor) -> torch.Tensor:
-    offset = buffer.lead_bytes // buffer.format.itemsize
-    return span.view(dtype_of(buffer)).as_strided(buffer.shape, buffer.strides, offset)
-
-
-def _host_span(buffer: Buffer) -> torch.Tensor:
-    return torch.frombuffer(buffer.host_span(), dtype=torch.uint8)
-
-
-def _download(call: Call, spans: dict[str, torch.Tensor]) -> None:
-    torch.cuda.synchronize()
-    for name, buffer in call.buffers.items():
-        if buffer.access != Access.IN and buffer.span_bytes > 0:
-            _host_span(buffer).copy_(spans[name])
+def _storage_of(tensor: torch.Tensor) -> int:
+    return tensor.untyped_storage().data_ptr()
 
 
 def _can_share_device_memory(settings: Settings) -> bool:

@@ -13,13 +13,13 @@ import torch
 
 from attndiff.abi import Access
 from attndiff.call import Call
+from attndiff.torch_staging import Staged
 
 MODE_NAMES = ("own_stream", "graph")
 
-Spans = dict[str, torch.Tensor]
-
 # Some milliseconds: long enough for work on a wrong stream to start before its inputs arrive.
-_DELAY_CYCLES = 20_000_000
+_DELAY_PASSES = 128
+_DELAY_FLOATS = 1 << 25
 
 
 def is_graph(call: Call) -> bool:
@@ -42,38 +42,46 @@ class StagedMode:
     The worker's first call holds other values, and each later one those to be judged.
     """
 
-    def __init__(self, run: Callable[[Call, Spans], None], stream: torch.cuda.Stream) -> None:
+    def __init__(self, run: Callable[[Call, Staged], None], stream: torch.cuda.Stream) -> None:
         self._run = run
         self._stream = stream
-        self._spans: Spans = {}
+        self._resident: Staged | None = None
         self._graph: torch.cuda.CUDAGraph | None = None
 
-    def __call__(self, call: Call, uploaded: Spans) -> Spans:
+    def __call__(self, call: Call, fresh: Staged) -> Staged:
         """Returns the copies, with the work on them started."""
         torch.cuda.synchronize()
         with torch.cuda.stream(self._stream):
-            if not self._spans:
-                self._warm_up(call, uploaded)
-                return self._spans
-            self._deliver(call, uploaded, Access.OUT)
+            if self._resident is None:
+                self._resident = fresh
+                self._warm_up(call, fresh)
+                return fresh
+            _deliver(call, fresh, self._resident, Access.OUT)
             if self._graph is None:
-                torch.cuda._sleep(_DELAY_CYCLES)  # type: ignore[no-untyped-call]
-            self._deliver(call, uploaded, Access.IN)
+                _delay()
+            _deliver(call, fresh, self._resident, Access.IN)
             if self._graph is None:
-                self._run(call, self._spans)
+                self._run(call, self._resident)
             else:
                 self._graph.replay()
-        return self._spans
+        return self._resident
 
-    def _warm_up(self, call: Call, spans: Spans) -> None:
-        self._spans = spans
-        self._run(call, spans)
+    def _warm_up(self, call: Call, staged: Staged) -> None:
+        self._run(call, staged)
         if is_graph(call):
             self._graph = torch.cuda.CUDAGraph()
             with torch.cuda.graph(self._graph, stream=self._stream):
-                self._run(call, spans)
+                self._run(call, staged)
 
-    def _deliver(self, call: Call, uploaded: Spans, access: Access) -> None:
-        for name, buffer in call.buffers.items():
-            if buffer.access & access:
-                self._spans[name].copy_(uploaded[name])
+
+def _deliver(call: Call, source: Staged, target: Staged, access: Access) -> None:
+    for buffer in call.buffers.values():
+        if buffer.access & access and buffer.span_bytes > 0:
+            target.span(buffer).copy_(source.span(buffer))
+
+
+def _delay() -> None:
+    """Real work, since a wait on gfx11's usual clock, which has 20 bits, would never end."""
+    scratch = torch.empty(_DELAY_FLOATS, dtype=torch.float32, device="cuda")
+    for _ in range(_DELAY_PASSES):
+        scratch.neg_()

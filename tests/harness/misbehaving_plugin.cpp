@@ -27,7 +27,9 @@ int32_t describe(const attndiff_option* options, int64_t count, attndiff_descrip
     inner = reinterpret_cast<decltype(&attndiff_plugin_entry)>(entry)(ATTNDIFF_ABI_VERSION);
   }
   if (does == "die-loading") std::raise(SIGKILL);
-  return inner->describe(nullptr, 0, description, reply);
+  const int32_t status = inner->describe(nullptr, 0, description, reply);
+  if (does == "upload") description->gpu = "a GPU of its own";
+  return status;
 }
 
 int32_t prepare(void* self, const attndiff_call* call, void** plan, attndiff_reply* reply) {

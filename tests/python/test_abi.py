@@ -22,6 +22,8 @@ def test_the_mirror_has_the_sizes_offsets_and_constants_of_the_c_header(tmp_path
     for enum in (abi.Status, abi.Format, abi.Access, abi.ScalarType):
         mirrored.update({f"ATTNDIFF_{member.name}": member.value for member in enum})
     mirrored.update({f"ATTNDIFF_MEMORY_{member.name}": member.value for member in abi.Memory})
+    mirrored.update({f"ATTNDIFF_COPIES_{member.name}": member.value for member in abi.Copies})
+    mirrored["ATTNDIFF_GUARD_BYTES"] = abi.GUARD_BYTES
     assert set(re.findall(r"(ATTNDIFF_\w+) = \d", HEADER.read_text())) <= set(mirrored)
 
     prints = "".join(f'printf("%ld\\n", (long)({expression}));\n' for expression in mirrored)

@@ -107,21 +107,16 @@ def test_alibi_goes_in_a_16_bit_mask_only_while_that_is_exact():
         mask_for(258)
 
 
-def test_a_staged_tensor_keeps_its_misalignment_and_a_refusal_its_writes(monkeypatch):
-    # A copy on the CPU stands in for the upload.
-    import torch
-
-    from attndiff.abi import Access, Format
+def test_a_staged_tensor_keeps_its_misalignment_and_a_refusal_its_writes():
+    from attndiff.abi import GUARD_BYTES, Access, Format
     from attndiff.call import Buffer, Call
     from attndiff.settings import read_settings
     from attndiff.torch_arrays import TorchArrays
 
-    arrays = TorchArrays(read_settings({"attndiff.target": "a.py:f", "attndiff.device": "cpu"}))
-    arrays.gpu = "pretended"
-    monkeypatch.setattr(torch.cuda, "synchronize", lambda: None)
-    monkeypatch.setattr(torch.Tensor, "to", lambda tensor, _: tensor.clone())
-    memory = (ctypes.c_float * 256)()
-    first = -ctypes.addressof(memory) % 256 // 4 + 3
+    options = {"attndiff.target": "a.py:f", "attndiff.device": "cpu", "staging": "true"}
+    arrays = TorchArrays(read_settings(options))
+    memory = (ctypes.c_float * GUARD_BYTES)()
+    first = (GUARD_BYTES + -ctypes.addressof(memory) % 256) // 4 + 3
     cache = Buffer(ctypes.addressof(memory) + 4 * first, Format.FP32, Access.INOUT, (2,), (5,))
     with pytest.raises(ValueError), arrays.views(Call("", {}, {}, {"k": cache})) as views:
         assert views["k"].data_ptr() % 64 == 12
