@@ -1,6 +1,7 @@
 """conda-forge's llama.cpp, build 9222."""
 
 import os
+from pathlib import Path
 
 import pytest
 from outcomes import cases_with, judged, reasons
@@ -81,6 +82,37 @@ def test_a_back_end_that_would_leave_the_work_to_the_cpu_does_not_pass(drive):
     assert reasons(run) == [
         "BLAS declines this FLASH_ATTN_EXT, so llama.cpp would hand it to the CPU"
     ]
+
+
+SPOILS_ITS_COPY = """
+import ctypes, sys
+sys.path.insert(0, {adapters!r})
+import ggml_attention
+
+class Ggml(ggml_attention.Ggml):
+    def _build(self, graph, call, buffers):
+        out = super()._build(graph, call, buffers)
+        ggml, (k, buffer) = graph.ggml, graph._inputs[1]
+        compute = vars(self).setdefault("compute", ggml.backend_graph_compute)
+
+        def spoil(*arguments):
+            status = compute(*arguments)
+            if buffer.shape[2] == 71:
+                ggml.backend_tensor_set(k, ctypes.byref(ctypes.c_float(9)), 0, 4)
+            return status
+
+        ggml.backend_graph_compute = spoil
+        return out
+"""
+
+
+def test_a_change_to_an_uploaded_input_is_read_back(drive, suite, tmp_path):
+    adapters = str(Path(__file__).resolve().parents[2] / "kernels/adapters")
+    (tmp_path / "spoils.py").write_text(SPOILS_ITS_COPY.format(adapters=adapters))
+    cases = [{**SMALL, "kv_len": [70, 71], "dtype": "fp32"}]
+    run = drive("run", cases, impl=str(suite("path: spoils.py:Ggml")), staging=True)
+    assert [result["checks"]["inputs"] for result in run.results] == ["pass", "wrong"]
+    assert not any("guards" in result["checks"] for result in run.results)
 
 
 def test_the_library_is_found_beside_llama_server(drive, ggml):
