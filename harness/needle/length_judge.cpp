@@ -18,6 +18,13 @@ constexpr double kOddsToFail = 1000;
 constexpr double kOddsToPass = 0.1;
 /// Four passes against four failures are just enough.
 constexpr double kChanceOfReferenceLead = 0.02;
+/// Enough to show a fault in a fifth of the requests 19 times in 20, if short prompts never fail.
+constexpr int64_t kTrialsForMisses = 64;
+constexpr double kChanceOfMisses = 0.005;
+/// With more misses on short prompts than this, no such fault would stand out.
+constexpr int64_t kMostShortMisses = 3;
+/// A length is cleared once it has had this many trials for each miss, and as many again.
+constexpr int64_t kTrialsToClearMiss = 16;
 constexpr double kFarSlower = 4;
 constexpr double kJumpInCost = 3;
 
@@ -198,6 +205,39 @@ Result judge_length(TrialRunner& runner, const NeedleOptions& options, int64_t a
                      "too noisy to call (raise --trials): " + symptoms_text(probe));
   }
   check_speed(shorter, result);
+  return result;
+}
+
+Result judge_misses(TrialRunner& runner, const NeedleOptions& options, int64_t aim,
+                    int64_t control_aim) {
+  const Result short_run = gather(runner, options, control_aim, true, [](const NeedleProbe& probe) {
+    const TrialCount count = count_trials(probe, Whose::server);
+    return count.total() >= kTrialsForMisses || count.failed > kMostShortMisses;
+  });
+  const TrialCount sound = count_trials(*short_run.needle, Whose::server);
+  const auto is_worse = [&](const NeedleProbe& probe) {
+    return chance_of_lead(sound, count_trials(probe, Whose::server)) <= kChanceOfMisses;
+  };
+  Result result = gather(runner, options, aim, false, [&](const NeedleProbe& probe) {
+    const TrialCount count = count_trials(probe, Whose::server);
+    return count.total() >= std::min(kTrialsForMisses, kTrialsToClearMiss * (count.failed + 1)) ||
+           sound.failed > kMostShortMisses ||
+           (is_worse(probe) && (!options.reference || reference_leads(probe)));
+  });
+  if (!result.checks.empty()) return result;
+  const NeedleProbe& probe = *result.needle;
+  const std::string symptoms = symptoms_text(probe) + "; short prompts passed " + sound.text();
+  const bool has_reference = count_trials(probe, Whose::reference).total() > 0;
+  if (!is_worse(probe) || (has_reference && !reference_leads(probe))) {
+    result.add_check("retrieval", Verdict::pass, "");
+  } else if (has_reference) {
+    result.add_check("retrieval", Verdict::wrong, symptoms);
+  } else {
+    result.add_check(kNoiseCheck, Verdict::inconclusive,
+                     "it slips more often than on short prompts, and only --reference-url can tell "
+                     "whether the model does: " +
+                         symptoms);
+  }
   return result;
 }
 

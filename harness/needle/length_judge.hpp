@@ -24,4 +24,9 @@ Result judge_control(TrialRunner& runner, const NeedleOptions& options, int64_t 
 Result judge_length(TrialRunner& runner, const NeedleOptions& options, int64_t aim,
                     int64_t least_trials, const std::vector<Result>& known);
 
+/// For a search that passed with misses: sets many trials at a length that had one against many at
+/// the control's length, which shows a fault that strikes only some requests.
+Result judge_misses(TrialRunner& runner, const NeedleOptions& options, int64_t aim,
+                    int64_t control_aim);
+
 }  // namespace attndiff

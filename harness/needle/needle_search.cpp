@@ -147,6 +147,7 @@ NeedleOutcome search_server(TriedLengths& lengths, const NeedleOptions& options)
     const int64_t first = std::max(options.first, control.needle->aim);
     if (control.verdict <= Verdict::slow && first <= options.last) {
       search_range(lengths, options, first);
+      lengths.look_into_misses();
       const SearchRecord so_far = record_of_lengths(lengths.results(), options);
       if (so_far.first_failure && so_far.first_failure->verdict == Verdict::wrong)
         finding = find_shape(lengths, options);

@@ -56,6 +56,23 @@ Result TriedLengths::at(int64_t aim, int64_t least_trials) {
                    [&] { return judge_length(runner_, options_, aim, least_trials, results_); });
 }
 
+void TriedLengths::look_into_misses() {
+  int64_t aim = 0;
+  for (const auto& [tried, result] : by_aim_) {
+    if (result.verdict == Verdict::wrong) return;
+    if (tried > control_ && result.verdict <= Verdict::slow &&
+        count_trials(*result.needle, Whose::server).failed > 0)
+      aim = tried;
+  }
+  // A length has one result, so take a neighbour that the server will count as another.
+  const int64_t step = 1 + 2 * miss_near(aim);
+  while (has(aim)) aim -= step;
+  int64_t short_aim = control_;
+  while (has(short_aim)) ++short_aim;
+  if (aim > short_aim)
+    recall_or(aim, [&] { return judge_misses(runner_, options_, aim, short_aim); });
+}
+
 std::vector<int64_t> TriedLengths::aims() const {
   std::vector<int64_t> aims;
   for (const auto& [aim, result] : by_aim_) aims.push_back(aim);

@@ -22,6 +22,8 @@ class TriedLengths {
   Result control();
   /// The same again, to see whether the server has gone bad meanwhile.
   Result closing_control();
+  /// Unless a length is wrong already, tries many more prompts beside the longest that had a miss.
+  void look_into_misses();
   Result at(int64_t aim, int64_t least_trials);
 
   bool has(int64_t aim) const { return by_aim_.contains(aim); }

@@ -97,6 +97,14 @@ def test_a_fault_on_half_the_trials_is_no_pass(serve, needle):
     assert run.code in (1, 125)
 
 
+def test_a_fault_on_a_fifth_of_the_trials_is_no_pass(serve, needle):
+    server = serve(by_chance(lambda tokens: 1 if tokens <= 400 else 0.8))
+    alone = needle(server, "--seed", 1)
+    assert (alone.code, "slips more often" in alone.stdout) == (125, True)
+    assert needle(server, "--seed", 1, "--reference-url", serve().url).code == 1
+    assert needle(server, "--seed", 1, "--reference-url", server.url).code == 0
+
+
 def test_a_step_to_half_the_trials_is_a_cliff_though_the_last_length_is_unlucky(serve, needle):
     def behave(request):
         is_lost = request.tokens == 1500 or (request.tokens > 400 and request.number % 2 == 0)
