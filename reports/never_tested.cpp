@@ -71,9 +71,14 @@ void add_gaps(const Axis& axis, const Values& values, std::vector<Gap>& gaps) {
   }
   if (tested_a_number && values.numbers.most > tested.most) gaps.push_back(above);
   if (tested_a_number && values.numbers.least < tested.least) gaps.push_back(below);
-  if (!others.empty())
-    gaps.push_back(
-        {was_only_off(axis, values) ? name : values_text(axis, others), cases_of_others});
+  if (others.empty()) return;
+  if (was_only_off(axis, values)) {
+    gaps.push_back({name, cases_of_others});
+    return;
+  }
+  // Many scattered numbers mostly come with cases that were declined for something else.
+  const bool are_scattered = tested_a_number && others.size() > kMostValuesNamed;
+  gaps.push_back({values_text(axis, others), are_scattered ? 0 : cases_of_others});
 }
 
 std::string gaps_text(std::vector<Gap> gaps) {
@@ -123,7 +128,9 @@ std::vector<std::string> NeverTested::lines() const {
       for (size_t i = 0; i < axes.size(); ++i) add_values(own.axes[i], values[i]);
     }
     if (gaps.size() == operators.size()) continue;
-    for (size_t i = 0; i < axes.size(); ++i) add_gaps(axes[i], values[i], gaps);
+    for (size_t i = 0; i < axes.size(); ++i) {
+      if (axes[i].field != &Case::seed) add_gaps(axes[i], values[i], gaps);
+    }
     if (!gaps.empty()) lines.push_back(name + ": never tested: " + gaps_text(std::move(gaps)));
   }
   return lines;

@@ -174,9 +174,8 @@ def _write_yaml(file: Path, document: Mapping[str, object]) -> str:
 
 
 def _was_tested(result: Result) -> bool:
-    return (
-        result["verdict"] != "unsupported" and result["checks"].get("sensitivity") != "inconclusive"
-    )
+    is_blind = result["checks"].get("sensitivity") == "inconclusive"
+    return not (is_blind or result["verdict"] == "unsupported")
 
 
 def _warn_of_untested(results: list[Result]) -> None:
