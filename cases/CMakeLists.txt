@@ -1,7 +1,7 @@
 # Two libraries, so that a worker needs no YAML.
 add_library(attndiff_cases STATIC
   axis.cpp axis_table.cpp case.cpp case_faults.cpp memory_layout.cpp problem.cpp
-  paths.cpp sequence_lengths.cpp tensor_layout.cpp text.cpp)
+  paths.cpp sequence_lengths.cpp side_inputs.cpp tensor_layout.cpp text.cpp)
 target_link_libraries(attndiff_cases PUBLIC attndiff_numeric)
 add_subdirectory(activations)
 add_subdirectory(sparse)

@@ -24,6 +24,7 @@ struct Alteration {
     if (sequence >= kFillerSequence) return sequence + other_filler;
     const bool altered =
         position >= from_position || (spared_sequence >= 0 && sequence != spared_sequence);
+    if (altered && filler == Filler::nan) return sequence + kFillerSequence;
     return altered ? sequence + kShift + other_filler : sequence;
   }
 };

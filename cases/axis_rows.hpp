@@ -41,9 +41,11 @@ struct AxisRows {
     return {name, field, part, readers, AxisKind::file, 0, 0, {std::move(unset)}, help};
   }
 
-  Axis flag(std::string_view name, Field field, uint8_t readers, std::string_view help) const {
-    std::vector<Word> words = {word(0, "false", "no", "off", "0"),
-                               word(1, "true", "yes", "on", "1")};
+  /// `words` are further ways to be on.
+  Axis flag(std::string_view name, Field field, uint8_t readers, std::string_view help,
+            std::vector<Word> words = {}) const {
+    words.insert(words.begin(),
+                 {word(0, "false", "no", "off", "0"), word(1, "true", "yes", "on", "1")});
     return {name, field, part, readers, AxisKind::flag, 0, 0, std::move(words), help};
   }
 };

@@ -109,8 +109,10 @@ std::vector<Axis> score_axes() {
                     "the mask hides every key from one row in three"),
       kProblem.real("softcap", &Case::softcap, kDense, 0.1, 1000,
                     "c, where a score s becomes c tanh(s / c)", none()),
-      kProblem.flag("alibi", &Case::alibi, kDense,
-                    "subtract a slope times the distance to the key"),
+      kProblem.flag(
+          "alibi", &Case::alibi, kDense,
+          "subtract a slope times the distance to the key; true takes the usual formula's",
+          {word(Alibi::drawn, "drawn")}),
       kProblem.flag("sinks", &Case::sinks, kAll,
                     "add one logit with no value to each head's softmax"),
       kProblem.real("scale", &Case::scale, kAll, 0.001, 100,
@@ -138,12 +140,14 @@ std::vector<Axis> step_axes() {
 
 std::vector<Axis> input_axes() {
   return {
-      kProblem.choice("inputs", &Case::inputs, kAll, "generator of Q, K and V",
-                      {word(Generator::normal, "normal"), word(Generator::peaked, "peaked"),
-                       word(Generator::offset, "offset"), word(Generator::outlier, "outlier"),
-                       word(Generator::ramp, "ramp"), word(Generator::needle, "needle"),
-                       word(Generator::telescope, "telescope"),
-                       word(Generator::telescope_low, "telescope-low")}),
+      kProblem.choice(
+          "inputs", &Case::inputs, kAll, "generator of Q, K and V",
+          {word(Generator::normal, "normal"), word(Generator::peaked, "peaked"),
+           word(Generator::offset, "offset"), word(Generator::outlier, "outlier"),
+           word(Generator::ramp, "ramp"), word(Generator::needle, "needle"),
+           word(Generator::telescope, "telescope"), word(Generator::telescope_low, "telescope-low"),
+           word(Generator::wide, "wide"), word(Generator::steep, "steep"),
+           word(Generator::long_tail, "long-tail")}),
       kProblem.file("activations", &Case::activations, kDense,
                     "stored Q, K and V, in place of a generator's", none()),
       kProblem.choice("nan", &Case::nan, kAttention,

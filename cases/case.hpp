@@ -17,6 +17,7 @@ enum class Layout { dense, right_padded, left_padded, packed, paged };
 enum class Lengths { automatic, equal, ragged, mixed, with_empty };
 enum class Order { automatic, bhsd, bshd };
 enum class NanIn { none, q, k, v };
+enum class Alibi { none, formula, drawn };
 enum class Rope { none, half, interleaved };
 enum class Refusal { none, padded_after_past, total_is_tokens, total_is_capacity, past_capacity };
 enum class Mode { eager, stream, graph };

@@ -26,10 +26,11 @@ IndexTensor lengths_tensor(const Problem& problem, const Side& side) {
   return tensor;
 }
 
-TokenMap batched(const Problem& problem, const Side& side, Layout layout, int64_t padding) {
+TokenMap batched(const Problem& problem, const Problem& room, const Side& side, Layout layout,
+                 int64_t padding) {
   TokenMap map;
   map.outer = std::ssize(problem.sequences);
-  map.slots = problem.longest().*side.length + (layout == Layout::dense ? 0 : padding);
+  map.slots = room.longest().*side.length + (layout == Layout::dense ? 0 : padding);
   IndexTensor starts{side.starts_name, {map.outer}, {}};
   for (int64_t sequence = 0; sequence < map.outer; ++sequence) {
     const SequenceLengths lengths = problem.sequences[sequence];
@@ -68,14 +69,15 @@ std::vector<int32_t> shuffled_pages(int64_t first, int64_t count, uint64_t seed)
 
 /// Pages are shuffled. Table entries past a sequence's end all name one spare page of filler. A
 /// page that lies whole in the shared prefix is stored once.
-TokenMap paged(const Problem& problem, int64_t page_size, int64_t first_page, uint64_t shuffle) {
+TokenMap paged(const Problem& problem, const Problem& room, int64_t page_size, int64_t first_page,
+               uint64_t shuffle) {
   const auto pages_for = [&](int64_t keys) { return (keys + page_size - 1) / page_size; };
   const auto shared_pages = [&](int64_t keys) {
     return std::min(keys, problem.inputs.shared_prefix) / page_size;
   };
-  std::vector<int32_t> shared(shared_pages(problem.longest().kv), -1);
+  std::vector<int32_t> shared(shared_pages(room.longest().kv), -1);
   int64_t used = 1 + std::ssize(shared);
-  for (const SequenceLengths& lengths : problem.sequences)
+  for (const SequenceLengths& lengths : room.sequences)
     used += pages_for(lengths.kv) - shared_pages(lengths.kv);
   const std::vector<int32_t> pages =
       shuffled_pages(first_page, used, problem.inputs.seed + (shuffle << 32));
@@ -85,7 +87,7 @@ TokenMap paged(const Problem& problem, int64_t page_size, int64_t first_page, ui
   TokenMap pool{first_page + used, page_size, first_page, {}, {lengths_tensor(problem, kKeys)}};
   pool.place_among_filler({spare, 0, 0, 0, 0, {}});
   const int64_t batch = std::ssize(problem.sequences);
-  const int64_t width = pages_for(problem.longest().kv);
+  const int64_t width = pages_for(room.longest().kv);
   IndexTensor table{"page_table", {batch, width}, std::vector<int32_t>(batch * width, spare)};
   for (int64_t sequence = 0; sequence < batch; ++sequence) {
     const SequenceLengths lengths = problem.sequences[sequence];
@@ -100,6 +102,8 @@ TokenMap paged(const Problem& problem, int64_t page_size, int64_t first_page, ui
       table.values[sequence * width + i] = page;
     }
   }
+  for (; next_page != pages.end(); ++next_page)
+    pool.place_among_filler({*next_page, 0, 0, 0, 0, {}});
   pool.indices.push_back(std::move(table));
   return pool;
 }
@@ -121,20 +125,23 @@ void TokenMap::place_among_filler(const TokenRun& tokens) {
   place({tokens.outer, end, filler, end, slots - end, {slots, slots}});
 }
 
-TokenMap map_queries(const Problem& problem, const Case& placement) {
+TokenMap map_queries(const Problem& problem, const Case& placement, const Problem* room) {
+  if (room == nullptr) room = &problem;
   const auto layout = static_cast<Layout>(placement.layout);
   if (layout == Layout::packed) return packed(problem, kQueries);
-  if (layout == Layout::paged) return batched(problem, kQueries, Layout::right_padded, 0);
+  if (layout == Layout::paged) return batched(problem, *room, kQueries, Layout::right_padded, 0);
   // Engines never pad the one query of a decode, and libraries pick their decode kernels by it.
-  return batched(problem, kQueries, layout, placement.q_len == 1 ? 0 : placement.padding);
+  return batched(problem, *room, kQueries, layout, placement.q_len == 1 ? 0 : placement.padding);
 }
 
-TokenMap map_keys(const Problem& problem, const Case& placement, uint64_t shuffle) {
+TokenMap map_keys(const Problem& problem, const Case& placement, const Problem* room,
+                  uint64_t shuffle) {
+  if (room == nullptr) room = &problem;
   const auto layout = static_cast<Layout>(placement.layout);
   if (layout == Layout::packed) return packed(problem, kKeys);
   if (layout == Layout::paged)
-    return paged(problem, placement.page_size, placement.first_page, shuffle);
-  return batched(problem, kKeys, layout, placement.padding);
+    return paged(problem, *room, placement.page_size, placement.first_page, shuffle);
+  return batched(problem, *room, kKeys, layout, placement.padding);
 }
 
 MemoryLayout lay_out(const Problem& problem, const Case& placement, const TokenMap& queries,

@@ -30,9 +30,11 @@ struct TokenMap {
   void place(const TokenRun& tokens);
 };
 
-TokenMap map_queries(const Problem& problem, const Case& placement);
+/// With `room`, the tensors have the shapes of that problem, whose other contents this one is.
+TokenMap map_queries(const Problem& problem, const Case& placement, const Problem* room = nullptr);
 /// Each `shuffle` gives another order of the pages.
-TokenMap map_keys(const Problem& problem, const Case& placement, uint64_t shuffle = 0);
+TokenMap map_keys(const Problem& problem, const Case& placement, const Problem* room = nullptr,
+                  uint64_t shuffle = 0);
 
 /// Q, K, V and the output as the case's placement axes arrange them.
 struct MemoryLayout {

@@ -8,6 +8,7 @@
 #include "cases/activations/known_files.hpp"
 #include "cases/read_token.hpp"
 #include "cases/sequence_lengths.hpp"
+#include "cases/side_inputs.hpp"
 #include "cases/tensor_fill.hpp"
 
 namespace attndiff {
@@ -21,48 +22,79 @@ float gain_reaching(double target, double per_unit) {
   return gain;
 }
 
-float query_gain(Generator generator, double scale, int64_t head_dim) {
-  const auto paired_channels = static_cast<double>(head_dim - head_dim % 2);
-  if (is_telescope(generator)) return gain_reaching(64, scale * paired_channels);
-  if (generator == Generator::needle) return gain_reaching(32, scale * paired_channels);
-  return generator == Generator::ramp ? gain_reaching(4, scale) : 1;
+float generator_gain(const InputSpec& spec, double scale) {
+  const auto paired_channels = static_cast<double>(spec.head_dim - spec.head_dim % 2);
+  switch (spec.generator) {
+    case Generator::telescope:
+    case Generator::telescope_low:
+      return gain_reaching(64, scale * paired_channels);
+    case Generator::needle:
+      return gain_reaching(32, scale * paired_channels);
+    case Generator::ramp:
+      return gain_reaching(4, scale);
+    case Generator::steep:
+      return std::sqrt(static_cast<float>(spec.head_dim)) / kSteepKey;
+    case Generator::long_tail:
+      return static_cast<float>(1 / (scale * kLongTailKey));
+    case Generator::wide:
+      // ggml's blocks hold their steps in fp16.
+      return spec.dtype == Format::fp16 || is_quantised(spec.kv_format) ? 0x1p8F : 0x1p30F;
+    default:
+      return 1;
+  }
 }
 
-/// No one value takes a real share of both short and long rows, so the heads take turns. Values
-/// are exact in bf16, which is how models store them.
-std::vector<float> sized_sinks(const Problem& problem) {
+std::vector<float> sinks_of(const Problem& problem) {
+  if (problem.activations != nullptr && !problem.activations->facts.sinks.empty()) {
+    std::vector<float> sinks(problem.heads);
+    for (int64_t head = 0; head < problem.heads; ++head)
+      sinks[head] = problem.activations->facts.sinks[stored_query_head(problem.inputs, head)];
+    return sinks;
+  }
   int64_t keys = problem.longest().kv;
   for (const int64_t limit : {problem.mask.window, problem.mask.chunk})
     keys = limit > 0 ? std::min(keys, limit) : keys;
-  const double cycle[] = {std::round(8 * std::log(static_cast<double>(keys) / 2)) / 8, 9, 4, 0};
   const double typical_score =
       is_telescope(problem.inputs.generator)
           ? problem.capped(problem.scale * telescope_dot(problem.inputs, true))
           : 0;
-  std::vector<float> sinks(problem.heads);
-  for (int64_t head = 0; head < problem.heads; ++head) {
-    sinks[head] = to_float(from_float<Bf16>(static_cast<float>(cycle[head % 4] + typical_score)));
-  }
-  return sinks;
+  return sized_sinks(problem.inputs.side_seed, problem.dtype, problem.heads, keys, typical_score);
 }
 
-std::vector<float> sinks_of(const Problem& problem) {
-  if (problem.activations == nullptr || problem.activations->facts.sinks.empty())
-    return sized_sinks(problem);
-  std::vector<float> sinks(problem.heads);
-  for (int64_t head = 0; head < problem.heads; ++head)
-    sinks[head] = problem.activations->facts.sinks[stored_query_head(problem.inputs, head)];
-  return sinks;
+/// The last key that every row sees, of the rows that see any; negative if there is none.
+int64_t common_key(const Problem& problem) {
+  KeyRange common{0, problem.longest().kv};
+  for (const SequenceLengths& lengths : problem.sequences) {
+    for (int64_t query = 0; query < lengths.q; ++query) {
+      if (const KeyRange keys = visible_keys(problem.mask, lengths, query); keys.count() > 0)
+        common = {std::max(common.first, keys.first), std::min(common.end, keys.end)};
+    }
+  }
+  return common.count() > 0 ? common.end - 1 : -1;
 }
 
-/// 2^(-8 (h + 1) / heads), kept to the 8 bits of bf16 so that no maths library can change them.
-std::vector<float> alibi_slopes(int64_t heads) {
-  std::vector<float> slopes(heads);
-  for (int64_t head = 0; head < heads; ++head) {
-    const double exponent = -8.0 * static_cast<double>(head + 1) / static_cast<double>(heads);
-    slopes[head] = to_float(from_float<Bf16>(static_cast<float>(std::exp2(exponent))));
+TensorMask tensor_mask_of(const Case& c, const Problem& problem) {
+  TensorMask mask{static_cast<TensorMask::Kind>(c.mask), c.mask_shape, c.masked_rows != 0};
+  if (mask.kind != TensorMask::Kind::additive) return mask;
+  mask.format = static_cast<Format>(c.mask_dtype == kUnset ? c.dtype : c.mask_dtype);
+  mask.common_key = common_key(problem);
+  return mask;
+}
+
+RopeSpec rope_of(const Case& c) {
+  if (holds(c.rope, Rope::none)) return {};
+  return {static_cast<int32_t>(c.rope_dim == kUnset ? c.head_dim : c.rope_dim),
+          holds(c.rope, Rope::interleaved)};
+}
+
+/// The inputs that follow from the seeds and the lengths.
+void add_side_inputs(const Case& c, Problem& problem) {
+  problem.inputs.tensor_mask = tensor_mask_of(c, problem);
+  if (c.sinks != 0) problem.sinks = sinks_of(problem);
+  if (c.alibi != 0) {
+    problem.alibi_slopes =
+        alibi_slopes(static_cast<Alibi>(c.alibi), problem.inputs.side_seed, problem.heads);
   }
-  return slopes;
 }
 
 /// In the longest sequence and the last head: the last query, or a key in the middle of its range.
@@ -88,25 +120,24 @@ Problem one_call(const Case& c) {
                                     : std::bit_cast<double>(c.scale);
   problem.softcap = std::bit_cast<double>(c.softcap);
   const auto generator = static_cast<Generator>(c.inputs);
-  problem.inputs = {
-      .generator = generator,
-      .seed = static_cast<uint64_t>(c.seed),
-      .head_dim = static_cast<int32_t>(problem.head_dim),
-      .v_head_dim = static_cast<int32_t>(problem.v_head_dim),
-      .group = static_cast<int32_t>(problem.group()),
-      .dtype = problem.dtype,
-      .kv_format = kv_format(c),
-      .scale_kind = static_cast<ScaleKind>(c.kv_scale),
-      .mask = problem.mask,
-      .tensor_mask = {static_cast<TensorMask::Kind>(c.mask), c.mask_shape, c.masked_rows != 0},
-      .shared_prefix = c.shared_prefix,
-      .gain = query_gain(generator, problem.scale, c.head_dim)};
+  problem.inputs = {.generator = generator,
+                    .seed = static_cast<uint64_t>(c.seed),
+                    .side_seed = static_cast<uint64_t>(c.seed),
+                    .head_dim = static_cast<int32_t>(problem.head_dim),
+                    .v_head_dim = static_cast<int32_t>(problem.v_head_dim),
+                    .group = static_cast<int32_t>(problem.group()),
+                    .dtype = problem.dtype,
+                    .kv_format = kv_format(c),
+                    .scale_kind = static_cast<ScaleKind>(c.kv_scale),
+                    .mask = problem.mask,
+                    .shared_prefix = c.shared_prefix,
+                    .rope = rope_of(c)};
+  problem.inputs.gain = generator_gain(problem.inputs, problem.scale);
   if (c.activations != kUnset) {
     problem.activations = load_activations(c.activations);
     problem.inputs.files = problem.activations->tensors();
   }
-  if (c.sinks != 0) problem.sinks = sinks_of(problem);
-  if (c.alibi != 0) problem.alibi_slopes = alibi_slopes(problem.heads);
+  add_side_inputs(c, problem);
   if (c.nan != 0) problem.nan = nan_token(problem, static_cast<NanIn>(c.nan));
   return problem;
 }
@@ -147,7 +178,7 @@ void read_quantised(const InputSpec& spec, const Token& token, double* out) {
       bytes_of(spec.kv_format) * elements_in_row(spec.kv_format, kBlockChannels);
   for (int32_t c = 0; c < channels_of(spec, token.role); ++c) {
     const int32_t block = c / kBlockChannels;
-    out[c] = scales[block] *
+    out[c] = double{scales[block]} *
              decode_channel(spec.kv_format, &stored[block * block_bytes], c % kBlockChannels);
   }
 }
@@ -187,6 +218,21 @@ std::vector<Problem> problems_of(const Case& c) {
     }
   }
   return problems;
+}
+
+Problem other_contents(const Case& c, Problem problem) {
+  const std::vector<float> sinks = problem.sinks;
+  problem.sequences = other_lengths(c, std::move(problem.sequences));
+  problem.nan.reset();
+  InputSpec& spec = problem.inputs;
+  spec.seed = hash_of(spec.seed, Stream::other_contents);
+  spec.copies_files = true;
+  const bool is_replayed = holds(c.mode, Mode::graph);
+  // One more, so that a telescope's scales, which take turns by it, differ too.
+  if (!is_replayed) ++spec.side_seed;
+  add_side_inputs(c, problem);
+  if (is_replayed) problem.sinks = sinks;
+  return problem;
 }
 
 void read_input(const Problem& problem, Role role, int64_t sequence, int64_t head, int64_t position,

@@ -38,4 +38,19 @@ std::vector<SequenceLengths> sequence_lengths(const Case& c) {
   return sequences;
 }
 
+std::vector<SequenceLengths> other_lengths(const Case& c, std::vector<SequenceLengths> sequences) {
+  std::ranges::rotate(sequences, sequences.begin() + 1);
+  // Elsewhere a shape or a scalar states the longest length, or their sum.
+  if (!holds(c.op, Operator::attention) || !(is_padded(c) || holds(c.layout, Layout::paged)))
+    return sequences;
+  for (auto& [q, kv] : sequences) {
+    const bool is_prefill = q == kv;
+    // A sequence that ended within the shared prefix would need a page of its own.
+    const int64_t least = std::min(kv, std::max(c.shared_prefix, is_prefill ? 0 : q));
+    kv = std::max(least, kv - (kv + 1) / 3);
+    if (is_prefill) q = kv;
+  }
+  return sequences;
+}
+
 }  // namespace attndiff

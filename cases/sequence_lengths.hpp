@@ -10,4 +10,8 @@ namespace attndiff {
 /// for the longest. The others keep a hashed share of them, and so grow with them in a bisection.
 std::vector<SequenceLengths> sequence_lengths(const Case& c);
 
+/// Lengths that fit the same tensors and scalars. Each sequence takes those of the next, and is a
+/// third shorter where the layout allows.
+std::vector<SequenceLengths> other_lengths(const Case& c, std::vector<SequenceLengths> sequences);
+
 }  // namespace attndiff

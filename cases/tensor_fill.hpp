@@ -27,7 +27,9 @@ struct FillJob {
   InputSpec spec;
   Role role = Role::q;
   bool quantise = false;
-  RopeSpec rope{};
+  /// The rows are for an operator to rotate and append, so they are given as it must get them.
+  bool for_step = false;
+  RopeTables rope_tables{};
   Alteration alteration{};
   /// The row whose last channel is NaN; none while its position is negative.
   Token nan{Role::q, 0, 0, -1, {}};
@@ -42,6 +44,22 @@ ATTNDIFF_HOST_DEVICE constexpr Token token_of(const FillJob& job, const TokenRun
                                               int64_t index) {
   const int64_t position = run.position + index;
   return {job.role, job.alteration.source(run.sequence, position), head, position, run.lengths};
+}
+
+/// One channel of a step's Q, K or V, before it is rounded to the dtype.
+template <typename ValueAt>
+ATTNDIFF_HOST_DEVICE float step_value(const InputSpec& spec, RopeTables tables, const Token& token,
+                                      int32_t channel, ValueAt value_at) {
+  const bool is_query = token.role == Role::q;
+  const float scale = !is_query && is_scaled_byte(spec.kv_format) ? cache_scale(spec, token, 0) : 0;
+  const auto wanted = [&](int32_t c) {
+    const float value = rounded_to(spec.dtype, value_at(c));
+    return scale > 0 ? clear_of_ties(spec.kv_format, scale, value) : value;
+  };
+  if (token.role == Role::v) return wanted(channel);
+  const int64_t position =
+      is_query ? own_key(spec.mask, token.lengths, token.position) : token.position;
+  return unrotated(spec.rope, tables, position, channel, wanted);
 }
 
 /// Writes this lane's share of one row, whose values are first rounded to T. `scales` may be null.
@@ -64,12 +82,9 @@ ATTNDIFF_HOST_DEVICE void store_row(const FillJob& job, const Token& token, uint
             encode_channels(job.spec, token, block, values, count, row + block * block_bytes);
         if (scales != nullptr) scales[block] = scale;
       }
-    } else if (job.rope.channels > 0) {
-      const int64_t position = job.role == Role::q
-                                   ? own_key(job.spec.mask, token.lengths, token.position)
-                                   : token.position;
+    } else if (job.for_step) {
       for (int32_t c = lane; c < channels; c += lanes)
-        elements[c] = from_float<T>(unrotated(job.rope, job.spec.seed, position, c, value_at));
+        elements[c] = from_float<T>(step_value(job.spec, job.rope_tables, token, c, value_at));
     } else {
       for (int32_t c = lane; c < channels; c += lanes) elements[c] = from_float<T>(value_at(c));
     }

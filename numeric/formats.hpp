@@ -137,6 +137,11 @@ ATTNDIFF_HOST_DEVICE inline Fp16 from_float<Fp16>(float value) {
   return {static_cast<uint16_t>(magnitude > 0x7F800000U ? 0x7E00 : sign | result)};
 }
 
+ATTNDIFF_HOST_DEVICE inline float rounded_to(Format dtype, float value) {
+  if (dtype == Format::fp16) return to_float(from_float<Fp16>(value));
+  return dtype == Format::bf16 ? to_float(from_float<Bf16>(value)) : value;
+}
+
 /// Calls `body` with a value of the element type that a floating-point `format` names.
 template <typename Body>
 decltype(auto) with_element_type(Format format, Body&& body) {

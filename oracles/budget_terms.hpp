@@ -17,6 +17,7 @@ class BudgetTerms {
       : problem_(problem),
         row_(row),
         telescope_(problem.has_closed_form()),
+        telescope_exact_(is_telescope(problem.inputs.generator)),
         u_(unit_roundoff(problem.dtype)),
         n_(static_cast<double>(row.visible_keys)),
         root_d_(std::sqrt(static_cast<double>(problem.head_dim))),
@@ -36,6 +37,12 @@ class BudgetTerms {
   }
   ATTNDIFF_HOST_DEVICE double scores() const { return score_error() * sensitivity(); }
 
+  /// A kernel may round a dequantised or rotated Q, K or V to the dtype. A telescope's are exact.
+  ATTNDIFF_HOST_DEVICE double operands() const {
+    const bool rounds_values = !telescope_exact_ && is_quantised(problem_.inputs.kv_format);
+    return operand_score_error() * sensitivity() + (rounds_values ? u_ * spread_ : 0);
+  }
+
   /// Kernels add slope * j and not the distance, so scores reach slope * n and are rounded there.
   ATTNDIFF_HOST_DEVICE double alibi_error() const { return kFp32Roundoff * row_.alibi_slope * n_; }
   ATTNDIFF_HOST_DEVICE double alibi() const { return alibi_error() * (sensitivity() + output_); }
@@ -43,7 +50,10 @@ class BudgetTerms {
   /// The log-sum-exp moves by as much as the scores do. 16-bit kernels may sum rounded weights.
   ATTNDIFF_HOST_DEVICE double log_sum_exp(const Method& method) const {
     const double sums = kFp32Roundoff * (2 + 2 * lse_size_ + std::sqrt(n_)) + n_ * 0x1p-27;
-    return score_error() + alibi_error() + sums + 2 * declared_score_error(method) +
+    // Channels that hold one code are rounded alike, which moves a row's scores together.
+    const double operands =
+        rounds_keys() ? 2 * operand_score_error() + u_ * row_.mean_abs_score : 0;
+    return score_error() + alibi_error() + sums + operands + 2 * declared_score_error(method) +
            (problem_.dtype == Format::fp32 ? 0 : 0x1p-12);
   }
 
@@ -84,7 +94,7 @@ class BudgetTerms {
            if_declared(weights_fp8,
                        [&] {
                          return 0x1p-5 * (spread_ + output_ / 2) +
-                                counted_underflow(0x1p-10, 0x1p-6);
+                                counted_underflow(kScaledFp8Underflow, kScaledFp8LeastNormal);
                        }) +
            if_declared(fp16_accumulator, [&] {
              return 0x1p-12 * std::sqrt(std::fmin(n_, kFp16AccumulatorKeys)) * (output_ + spread_);
@@ -96,6 +106,9 @@ class BudgetTerms {
   /// Half of fp16's smallest subnormal, and its smallest normal number.
   static constexpr double kFp16Underflow = 0x1p-25;
   static constexpr double kFp16LeastNormal = 0x1p-14;
+  /// The same of e4m3, for weights that were first scaled by 256 to fill its range.
+  static constexpr double kScaledFp8Underflow = 0x1p-18;
+  static constexpr double kScaledFp8LeastNormal = 0x1p-14;
   /// Past this many keys an fp16 accumulator's loss is real, and no declaration covers it.
   static constexpr double kFp16AccumulatorKeys = 1000;
 
@@ -113,6 +126,14 @@ class BudgetTerms {
     const bool classes_compete =
         problem_.softcap > 0 && problem_.inputs.generator == Generator::telescope_low;
     return classes_compete ? output_ : against_sink;
+  }
+
+  ATTNDIFF_HOST_DEVICE bool rounds_keys() const {
+    return !telescope_exact_ &&
+           (is_quantised(problem_.inputs.kv_format) || problem_.inputs.rope.channels > 0);
+  }
+  ATTNDIFF_HOST_DEVICE double operand_score_error() const {
+    return rounds_keys() ? rounded_query(u_ / 2, u_) : 0;
   }
 
   /// Under a cap, a 16-bit score is rounded before it and after.
@@ -157,6 +178,7 @@ class BudgetTerms {
   const ProblemView& problem_;
   const RowStats& row_;
   bool telescope_;
+  bool telescope_exact_;  // with or without the closed form
   double u_;
   double n_;
   double root_d_;
@@ -171,11 +193,12 @@ ATTNDIFF_HOST_DEVICE inline RowBudget summed_budget(const ProblemView& problem, 
                                                     const Method& method) {
   const BudgetTerms terms(problem, row);
   const double floor = terms.floor();
-  return {.rounding = 2 * (terms.storage() + terms.scores() + terms.alibi() + terms.sums() +
-                           terms.merge(method.splits) + floor + terms.declared(method)),
-          .drift = 2 * terms.drift(),
-          .floor = 2 * floor,
-          .lse = 2 * terms.log_sum_exp(method)};
+  return {
+      .rounding = 2 * (terms.storage() + terms.scores() + terms.operands() + terms.alibi() +
+                       terms.sums() + terms.merge(method.splits) + floor + terms.declared(method)),
+      .drift = 2 * terms.drift(),
+      .floor = 2 * floor,
+      .lse = 2 * terms.log_sum_exp(method)};
 }
 
 }  // namespace attndiff

@@ -55,6 +55,9 @@ struct ErrorTally {
       -1;  // the worst log-sum-exp's error over its budget; negative if none was checked
   RowId worst_lse_row;
   RowSpan lse_over_budget;
+  /// The rows whose truth is not zero, and those of them in which zeros would not be wrong.
+  int64_t nonzero_rows = 0;
+  int64_t blind_rows = 0;
 
   /// With the log-sum-exp, at which `actual` ends if it is longer than `truth`. A row that holds a
   /// NaN by right is counted, and has no error but in the channels that a NaN in V spares.
@@ -77,6 +80,8 @@ struct ErrorTally {
     if (norm > budget.floor || one.budget_ratio > 1)
       one.worst_row_rel_l2 = error / std::max(norm, budget.floor);
     if (one.budget_ratio > 1) one.over_budget.add(row);
+    one.nonzero_rows = norm > 0 ? 1 : 0;
+    one.blind_rows = norm > 0 && norm <= budget.rounding + budget.drift ? 1 : 0;
     merge(one);
   }
 
@@ -97,6 +102,8 @@ struct ErrorTally {
       worst_row = other.worst_row;
     }
     rows += other.rows;
+    nonzero_rows += other.nonzero_rows;
+    blind_rows += other.blind_rows;
     squared_error += other.squared_error;
     squared_truth += other.squared_truth;
     drift_ratio = std::max(drift_ratio, other.drift_ratio);

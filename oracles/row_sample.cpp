@@ -10,6 +10,9 @@ namespace {
 
 constexpr double kAffordableProducts = 0x1p29;  // query-key pairs times head size
 constexpr int64_t kMostValues = int64_t{1} << 22;
+/// A kernel on the CPU takes as long as Eigen does.
+constexpr double kProductsBesideHostKernel = 0x1p36;
+constexpr int64_t kMostValuesBesideHostKernel = int64_t{1} << 24;
 constexpr double kAffordableKeyValues = 0x1p24;
 /// Without fp64 matrix instructions, a GPU may be a hundred times slower.
 constexpr double kProductsOnMatrixGpu = 0x1p40;
@@ -89,6 +92,10 @@ int64_t affordable_rows(const Problem& problem) {
   return rows_within(problem, kAffordableProducts, kMostValues);
 }
 
+int64_t affordable_rows_beside_host_kernel(const Problem& problem) {
+  return rows_within(problem, kProductsBesideHostKernel, kMostValuesBesideHostKernel);
+}
+
 bool is_quick_on_host(const Problem& problem) {
   double key_values = 0;
   for (const SequenceLengths& lengths : problem.sequences) {
@@ -161,6 +168,12 @@ std::vector<RowId> audit_rows(const Problem& problem) {
     if (kv_heads.contains(kv_head)) kept.push_back(row);
   });
   return kept;
+}
+
+std::vector<RowId> spot_rows(const Problem& problem) {
+  return is_quick_on_host(problem) && !problem.has_closed_form()
+             ? sample_rows(problem, kLeastSampledRows)
+             : audit_rows(problem);
 }
 
 }  // namespace attndiff

@@ -13,6 +13,9 @@ std::vector<RowId> all_rows(const Problem& problem);
 /// How many rows the Eigen oracle takes by default: all, if that is about 0.1 s of one core's work.
 int64_t affordable_rows(const Problem& problem);
 
+/// The same for an implementation on the CPU, whose own calls take as long: some seconds' work.
+int64_t affordable_rows_beside_host_kernel(const Problem& problem);
+
 /// Whether Eigen takes every row in about that time, so that a GPU would gain nothing.
 bool is_quick_on_host(const Problem& problem);
 
@@ -25,5 +28,8 @@ std::vector<RowId> sample_rows(const Problem& problem, int64_t count);
 
 /// A few rows on which Eigen can audit the telescope's closed form at little cost.
 std::vector<RowId> audit_rows(const Problem& problem);
+
+/// Enough rows, at little cost, to show a fault that spoils a whole sequence or head.
+std::vector<RowId> spot_rows(const Problem& problem);
 
 }  // namespace attndiff

@@ -81,7 +81,7 @@ Json axes_json(const Case& c) {
     const int64_t value = spelled_out.*axis.field;
     // Names are distinct, so there is no need to look each one up.
     Json& entry = axes.get_ref<Json::object_t&>().emplace_back(axis.name, nullptr).second;
-    if (axis.kind == AxisKind::flag) {
+    if (axis.kind == AxisKind::flag && value <= 1) {
       entry = value != 0;
     } else if (axis.kind == AxisKind::file || find_word(axis, value) != nullptr) {
       entry = value_text(axis, value);

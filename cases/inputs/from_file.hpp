@@ -38,7 +38,7 @@ ATTNDIFF_HOST_DEVICE void file_row(const InputSpec& spec, const Token& token, Em
   const int32_t channels = channels_of(spec, token.role);
   const int64_t row = (sequence % tensor.sequences * tensor.heads + head) * tensor.length +
                       stored_position(spec, token);
-  const bool is_copy = sequence >= tensor.sequences;
+  const bool is_copy = spec.copies_files || sequence >= tensor.sequences;
   const uint64_t signs =
       hash_of(spec.seed, Stream::copies, sequence, kv_head_of(spec, token), token.role == Role::v);
   emit([=](int32_t c) {

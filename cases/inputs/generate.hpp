@@ -1,12 +1,14 @@
 // Inputs are a pure function of seed, tensor and logical position. They use integer arithmetic,
-// conversion to float and exact products only, so the host and every device give the same bits.
-// Stored activations come through the same entry.
+// conversions and operations that IEEE 754 defines, and never add to an inexact product, so the
+// host and every device give the same bits. Stored activations come through the same entry.
 #pragma once
 
 #include "cases/inputs/from_file.hpp"
+#include "cases/inputs/long_tail.hpp"
 #include "cases/inputs/needle.hpp"
 #include "cases/inputs/normal.hpp"
 #include "cases/inputs/ramp.hpp"
+#include "cases/inputs/steep.hpp"
 #include "cases/inputs/telescope.hpp"
 
 namespace attndiff {
@@ -21,9 +23,14 @@ ATTNDIFF_HOST_DEVICE void generate_row(const InputSpec& spec, const Token& token
     case Generator::peaked:
     case Generator::offset:
     case Generator::outlier:
+    case Generator::wide:
       return normal_row(spec, token, emit);
     case Generator::ramp:
       return ramp_row(spec, token, emit);
+    case Generator::steep:
+      return steep_row(spec, token, emit);
+    case Generator::long_tail:
+      return long_tail_row(spec, token, emit);
     case Generator::needle:
       return needle_row(spec, token, emit);
     case Generator::telescope:

@@ -8,7 +8,19 @@
 
 namespace attndiff {
 
-enum class Generator { normal, peaked, offset, outlier, ramp, needle, telescope, telescope_low };
+enum class Generator {
+  normal,
+  peaked,
+  offset,
+  outlier,
+  ramp,
+  needle,
+  telescope,
+  telescope_low,
+  wide,
+  steep,
+  long_tail
+};
 enum class Role { q, k, v };
 enum class ScaleKind { tensor, head, block };
 
@@ -25,7 +37,10 @@ enum class Stream {
   scales = 8,
   mask = 9,
   turns = 10,
-  copies = 11
+  copies = 11,
+  sinks = 12,
+  slopes = 13,
+  other_contents = 14
 };
 
 /// Slots that hold no token are filled like the tokens of a sequence numbered from here. So they
@@ -45,6 +60,14 @@ struct TensorMask {
   Kind kind = Kind::none;
   int64_t dimensions = 0;  // those that it varies along, besides the keys
   bool hides_rows = false;
+  Format format = Format::boolean;
+  /// A key that every row sees, if it sees any; negative where there is none.
+  int64_t common_key = -1;
+};
+
+struct RopeSpec {
+  int32_t channels = 0;  // 0 for none
+  bool interleaved = false;
 };
 
 /// Q, K or V as it was stored: [sequences, heads, length, channels], with no gaps.
@@ -73,6 +96,8 @@ struct InputFiles {
 struct InputSpec {
   Generator generator = Generator::normal;
   uint64_t seed = 0;
+  /// Of sinks, slopes, RoPE tables and scales for a tensor or a head.
+  uint64_t side_seed = 0;
   int32_t head_dim = 0;
   int32_t v_head_dim = 0;
   int32_t group = 1;  // query heads on one KV head
@@ -82,10 +107,13 @@ struct InputSpec {
   Mask mask{};
   TensorMask tensor_mask{};
   int64_t shared_prefix = 0;
-  float gain = 1;  // a power of two that sizes a structured query to the scale
+  RopeSpec rope{};
+  /// Sizes a structured query to the scale, or `wide` values to the formats.
+  float gain = 1;
   bool seek_other_class = false;
   int32_t step = 0;  // each step on a cache has queries of its own
   InputFiles files{};
+  bool copies_files = false;  // no sequence is as it was stored
 
   /// Whether they take the generator's place.
   ATTNDIFF_HOST_DEVICE constexpr bool has_files() const { return files.q.values != nullptr; }
@@ -122,6 +150,11 @@ ATTNDIFF_HOST_DEVICE constexpr uint64_t row_key(const InputSpec& spec, const Tok
   return hash_of(spec.seed, Stream::values, token.role,
                  is_query ? token.sequence : key_owner(spec, token.sequence, token.position),
                  token.head, token.position + (is_query ? int64_t{spec.step} << 32 : 0));
+}
+
+/// From 1 to just under 2, with the high 23 of the bits as its mantissa.
+ATTNDIFF_HOST_DEVICE inline float hashed_mantissa(uint64_t bits) {
+  return float_of(0x3F800000U | static_cast<uint32_t>(bits >> 41));
 }
 
 ATTNDIFF_HOST_DEVICE constexpr float hashed_sign(uint64_t key, int32_t channel) {

@@ -1,4 +1,4 @@
-// normal, and the three generators that stretch or shift it: peaked, offset and outlier.
+// normal, and the generators that stretch or shift it: peaked, offset, outlier and wide.
 #pragma once
 
 #include "cases/inputs/input_spec.hpp"
@@ -15,10 +15,17 @@ ATTNDIFF_HOST_DEVICE constexpr float normal_value(uint64_t key, int32_t channel,
   return static_cast<float>((sum - 2 * 0xFFFF) * 7095 + shift * (1 << 28)) * 0x1p-28F;
 }
 
+/// K is as small as Q is large, so scores stay ordinary. KV heads take turns at which is which.
+ATTNDIFF_HOST_DEVICE constexpr float wide_gain(const InputSpec& spec, const Token& token) {
+  const bool is_large = (kv_head_of(spec, token) % 2 == 0) == (token.role != Role::k);
+  return is_large ? spec.gain : 1 / spec.gain;
+}
+
 template <typename Emit>
 ATTNDIFF_HOST_DEVICE void normal_row(const InputSpec& spec, const Token& token, Emit emit) {
   const uint64_t key = row_key(spec, token);
-  const float gain = spec.generator == Generator::peaked && token.role == Role::q ? 4 : 1;
+  float gain = spec.generator == Generator::peaked && token.role == Role::q ? 4 : 1;
+  if (spec.generator == Generator::wide) gain = wide_gain(spec, token);
   const int32_t shift = spec.generator == Generator::offset && token.role == Role::v ? 3 : 0;
   // One channel in 32 is an outlier.
   float outlier_gain = gain;

@@ -1,35 +1,68 @@
-// K and V as a quantised cache holds them. Scales of the 8-bit formats are powers of two, so a
-// kernel may apply them at any point, in any dtype, and stay exact.
+// K and V as a quantised cache holds them.
 #pragma once
 
+#include "cases/inputs/steep.hpp"
 #include "cases/inputs/telescope.hpp"
 #include "numeric/byte_formats.hpp"
 #include "numeric/ggml_blocks.hpp"
 
 namespace attndiff {
 
-/// No value of K or V is larger.
-ATTNDIFF_HOST_DEVICE constexpr float input_bound(Generator generator, Role role) {
-  const bool is_key = role == Role::k;
-  if (is_telescope(generator)) return is_key ? 1 : 7 * kTelescopeStep;
-  if (generator == Generator::outlier) return is_key ? 28 : 56;
-  if (generator == Generator::ramp && is_key) return 28;
-  return generator == Generator::offset && !is_key ? 7 : 3.5F;
+/// No value of K or V is larger. The few that a generator's structure rests on are under half of
+/// it.
+ATTNDIFF_HOST_DEVICE constexpr float input_bound(const InputSpec& spec, const Token& token) {
+  const bool is_key = token.role == Role::k;
+  // Stored values never saturate.
+  if (spec.has_files()) return 2 * spec.files.of(token.role).largest + 0x1p-16F;
+  switch (spec.generator) {
+    case Generator::telescope:
+    case Generator::telescope_low:
+      return is_key ? 1 : 7 * kTelescopeStep;
+    case Generator::outlier:
+      return is_key ? 28 : 56;
+    case Generator::ramp:
+    case Generator::steep:
+      return is_key ? 2 * kSteepKey : 3.5F;
+    case Generator::offset:
+      return is_key ? 3.5F : 7;
+    case Generator::long_tail:
+      return is_key ? 7 : 12;
+    case Generator::wide:
+      return 3.5F * (spec.scale_kind == ScaleKind::tensor ? spec.gain : wide_gain(spec, token));
+    default:
+      return 3.5F;
+  }
 }
 
-/// The least scale that holds every value, times 1, 2 or 4. That factor differs between K and V
-/// and between neighbouring heads and blocks, so that reading the wrong scale shows.
+/// K and V, and neighbouring heads and blocks, take turns at three sizes, so that reading the wrong
+/// scale shows. Under the two smaller, the largest values saturate. A scale has a full mantissa,
+/// except that a telescope's values must stay exact.
 ATTNDIFF_HOST_DEVICE inline float cache_scale(const InputSpec& spec, const Token& token,
                                               int32_t block) {
-  float scale = 0x1p-16F;
-  const float bound = spec.has_files() ? spec.files.of(token.role).largest
-                                       : input_bound(spec.generator, token.role);
-  while (scale * largest_of(spec.kv_format) < bound) scale *= 2;
-  uint64_t turn = token.role == Role::v ? 1 : 0;
-  if (spec.scale_kind != ScaleKind::tensor) turn += token.head;
-  if (spec.scale_kind == ScaleKind::block)
-    turn += block + hash_of(row_key(spec, token), Stream::scales) % 3;
-  return scale * static_cast<float>(1 << turn % 3);
+  const int64_t head = spec.scale_kind == ScaleKind::tensor ? 0 : token.head;
+  uint64_t bits = hash_of(spec.side_seed, Stream::scales, token.role, head);
+  uint64_t turn = head + (token.role == Role::v ? 1 : 0);
+  if (spec.scale_kind == ScaleKind::block) {
+    bits = hash_of(row_key(spec, token), Stream::scales);
+    turn += block + bits % 3;
+    bits = hash_at(bits, block);
+  }
+  const float least = input_bound(spec, token) / largest_of(spec.kv_format);
+  if (is_telescope(spec.generator)) {
+    float scale = 0x1p-16F;
+    while (scale < least) scale *= 2;
+    return scale * static_cast<float>(1 << (turn + spec.side_seed % 3) % 3);
+  }
+  const float size = turn % 3 == 0 ? 0.5F : turn % 3 == 1 ? 0.67F : 1.3F;
+  return least * size * hashed_mantissa(bits >> 2);
+}
+
+/// What an operator is given to append, where the cache is to hold `value` in 8 bits. It lies half
+/// way from there to the code, so that no honest order of roundings can tip it into another code
+/// by more than those roundings themselves err. A value that saturates stays out of range.
+ATTNDIFF_HOST_DEVICE inline float clear_of_ties(Format format, float scale, float value) {
+  const float code = decode_byte(format, encode_byte(format, value / scale));
+  return static_cast<float>((double{code} * scale + value) / 2);
 }
 
 /// Stores `count` channels, at most 32, as one ggml block or as bytes. Returns the bytes' scale.
@@ -45,8 +78,7 @@ ATTNDIFF_HOST_DEVICE inline float encode_channels(const InputSpec& spec, const T
     return 1;
   }
   const float scale = cache_scale(spec, token, block);
-  const float inverse = 1 / scale;
-  for (int32_t i = 0; i < count; ++i) stored[i] = encode_byte(spec.kv_format, values[i] * inverse);
+  for (int32_t i = 0; i < count; ++i) stored[i] = encode_byte(spec.kv_format, values[i] / scale);
   return scale;
 }
 

@@ -5,13 +5,15 @@
 namespace attndiff {
 
 /// One row of a mask tensor. It hides a quarter of the keys singly and a quarter in aligned runs of
-/// 64, so that whole tiles are masked. An additive mask gives the others multiples of 1/4 in
-/// [-2, 2), which are exact in every dtype.
+/// 64, so that whole tiles are masked. An additive mask gives the others a bias in [-2, 2) with a
+/// full mantissa. Where all rows see some key, it keeps that one, and hides the others with -inf,
+/// -10^4 or its format's lowest value.
 class MaskRow {
  public:
   ATTNDIFF_HOST_DEVICE constexpr MaskRow(const InputSpec& spec, int64_t sequence, int64_t head,
                                          int64_t query)
-      : additive_(spec.tensor_mask.kind == TensorMask::Kind::additive) {
+      : format_(spec.tensor_mask.format),
+        kept_key_(format_ == Format::boolean ? -1 : spec.tensor_mask.common_key) {
     const int64_t dimensions = spec.tensor_mask.dimensions;
     if ((dimensions & TensorMask::kBySequence) == 0) sequence = 0;
     if ((dimensions & TensorMask::kByHead) == 0) head = 0;
@@ -21,22 +23,44 @@ class MaskRow {
   }
 
   ATTNDIFF_HOST_DEVICE constexpr bool hides(int64_t key) const {
-    const bool in_hidden_run = hash_channel(~key_, static_cast<int32_t>(key / 64)) % 4 == 0;
-    return all_hidden_ || in_hidden_run || bits(key) % 4 == 0;
+    return all_hidden_ || (key != kept_key_ && (run_bits(key) % 4 == 0 || bits(key) % 4 == 0));
   }
 
   /// What is added to the key's score.
   ATTNDIFF_HOST_DEVICE float bias(int64_t key) const {
-    if (hides(key)) return float_of(0xFF800000U);
-    return additive_ ? static_cast<float>(static_cast<int32_t>(bits(key) >> 28) - 8) * 0.25F : 0;
+    if (hides(key)) return hiding_value(key);
+    if (format_ == Format::boolean) return 0;
+    return rounded_to(format_, static_cast<float>(static_cast<int32_t>(bits(key))) * 0x1p-30F);
+  }
+
+  /// For oracles. No weight in fp64 can tell a lower finite bias from this bound.
+  ATTNDIFF_HOST_DEVICE float bounded_bias(int64_t key) const {
+    constexpr float kBound = -1e9F;
+    const float value = bias(key);
+    return value < kBound && bits_of(value) != kMinusInfinity ? kBound : value;
   }
 
  private:
+  static constexpr uint32_t kMinusInfinity = 0xFF800000U;
+
   ATTNDIFF_HOST_DEVICE constexpr uint32_t bits(int64_t key) const {
     return hash_channel(key_, static_cast<int32_t>(key));
   }
+  ATTNDIFF_HOST_DEVICE constexpr uint32_t run_bits(int64_t key) const {
+    return hash_channel(~key_, static_cast<int32_t>(key / 64));
+  }
 
-  bool additive_;
+  /// A hidden run has one value throughout.
+  ATTNDIFF_HOST_DEVICE float hiding_value(int64_t key) const {
+    const uint32_t kind = (run_bits(key) % 4 == 0 ? run_bits(key) : bits(key)) / 4 % 3;
+    if (all_hidden_ || kept_key_ < 0 || kind == 0) return float_of(kMinusInfinity);
+    if (kind == 1) return rounded_to(format_, -1e4F);
+    if (format_ == Format::fp16) return -65504;
+    return float_of(format_ == Format::bf16 ? 0xFF7F0000U : 0xFF7FFFFFU);
+  }
+
+  Format format_;
+  int64_t kept_key_;
   bool all_hidden_ = false;
   uint64_t key_ = 0;
 };

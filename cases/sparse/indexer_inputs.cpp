@@ -93,8 +93,7 @@ float index_key(const SparseProblem& problem, int64_t sequence, int64_t row, uin
   const uint64_t values = hash_of(problem.seed, SparseStream::index_key, sequence, row);
   for (int32_t c = 0; c < dim; ++c)
     codes[c] = encode_byte(format, code_gain(format) * normal_value(values, c));
-  // From 1 to 2 over the gain, with a full mantissa.
-  return float_of(bits_of(1.0F) | static_cast<uint32_t>(mix64(values) >> 41)) / code_gain(format);
+  return hashed_mantissa(mix64(values)) / code_gain(format);
 }
 
 TelescopeLogits::TelescopeLogits(const SparseProblem& problem, const SparseQuery& query)

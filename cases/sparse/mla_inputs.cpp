@@ -63,6 +63,8 @@ MlaRecord::MlaRecord(const SparseProblem& problem, const CacheRow& row)
     for (int32_t block = 0; block < latent_ / width; ++block) {
       scales_[block] = least_scale(problem.generator, format) *
                        static_cast<float>(1 << (octaves >> 2 * block & 3));
+      if (record_ == Record::v3_2 && !is_telescope(problem.generator))
+        scales_[block] *= hashed_mantissa(hash_at(octaves, block)) / 2;
       const float inverse = 1 / scales_[block];
       for (int32_t c = block * width; c < (block + 1) * width; ++c)
         codes_[c] = encode_byte(format, value_at(c) * inverse);
@@ -76,7 +78,7 @@ MlaRecord::MlaRecord(const SparseProblem& problem, const CacheRow& row)
 void MlaRecord::decode(int32_t channels, double* values) const {
   for (int32_t block = 0, c = 0; c < latent_; ++block) {
     for (const int32_t end = c + block_channels(); c < end; ++c)
-      values[c] = scales_[block] * decode_byte(format_, codes_[c]);
+      values[c] = double{scales_[block]} * decode_byte(format_, codes_[c]);
   }
   for (int32_t c = latent_; c < channels; ++c) values[c] = to_float(rope_[c - latent_]);
 }

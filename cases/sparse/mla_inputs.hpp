@@ -33,7 +33,7 @@ inline int64_t generator_position(const SparseQuery& query) {
 /// Writes key_channels() values, not yet rounded to the dtype.
 void mla_query(const SparseProblem& problem, const SparseQuery& query, int64_t head, float* values);
 
-/// Scales are powers of two, as engines choose them, so a key is exact in fp16 and bf16.
+/// V4's scales are powers of two, and so are a telescope's. The others have a full mantissa.
 class MlaRecord {
  public:
   MlaRecord(const SparseProblem& problem, const CacheRow& row);

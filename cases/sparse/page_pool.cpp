@@ -6,7 +6,7 @@
 
 namespace attndiff {
 
-PagePool::PagePool(const std::vector<KeyRange>& stored, const Case& placement, int64_t salt)
+PagePool::PagePool(const std::vector<KeyRange>& stored, const Case& placement, uint64_t shuffle)
     : page_size_(placement.page_size), first_page_(placement.first_page) {
   int64_t used = 1;
   for (const KeyRange& rows : stored) {
@@ -16,7 +16,7 @@ PagePool::PagePool(const std::vector<KeyRange>& stored, const Case& placement, i
   pages_.resize(used);
   std::iota(pages_.begin(), pages_.end(), static_cast<int32_t>(first_page_));
   if (!holds(placement.layout, Layout::paged)) return;
-  const uint64_t key = hash_of(placement.seed, SparseStream::pages, salt);
+  const uint64_t key = hash_of(shuffle, SparseStream::pages);
   for (size_t i = pages_.size(); i > 1; --i) std::swap(pages_[i - 1], pages_[hash_at(key, i) % i]);
 }
 

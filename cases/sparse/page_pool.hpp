@@ -10,8 +10,8 @@ namespace attndiff {
 /// layout shuffles the pages, and the others leave them in order.
 class PagePool {
  public:
-  /// `stored` has the rows that each sequence needs. `salt` tells a case's pools apart.
-  PagePool(const std::vector<KeyRange>& stored, const Case& placement, int64_t salt);
+  /// `stored` has the rows that each sequence needs. Each `shuffle` gives another order.
+  PagePool(const std::vector<KeyRange>& stored, const Case& placement, uint64_t shuffle);
 
   int64_t page_size() const { return page_size_; }
   /// The pages below this are unused.

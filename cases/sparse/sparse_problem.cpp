@@ -5,6 +5,7 @@
 
 #include "cases/inputs/telescope.hpp"
 #include "cases/sequence_lengths.hpp"
+#include "cases/side_inputs.hpp"
 
 namespace attndiff {
 namespace {
@@ -17,6 +18,8 @@ InputSpec mla_spec(const SparseProblem& problem, bool seek_other_class) {
   InputSpec spec;
   spec.generator = problem.generator;
   spec.seed = problem.seed;
+  // V4's scales are powers of two, so its keys are exact in every dtype.
+  if (problem.record == Record::v3_2) spec.kv_format = problem.cache_format;
   spec.head_dim = SparseProblem::kRopeChannels;
   spec.group = static_cast<int32_t>(problem.heads);
   spec.seek_other_class = seek_other_class;
@@ -25,18 +28,12 @@ InputSpec mla_spec(const SparseProblem& problem, bool seek_other_class) {
   return spec;
 }
 
-/// As for dense attention, the heads take turns at sizes that claim a real share of some row.
-std::vector<float> sized_sinks(const SparseProblem& problem, int64_t kv_len) {
+std::vector<float> sparse_sinks(const SparseProblem& problem, int64_t kv_len) {
   const int64_t keys =
       std::min(problem.list_width, problem.most_rows) + std::min(problem.window, kv_len);
-  const double half = static_cast<double>(std::max<int64_t>(keys, 1)) / 2;
-  const double cycle[] = {std::round(8 * std::log(half)) / 8, 9, 4, 0};
   const double typical_score =
       is_telescope(problem.generator) ? problem.scale * telescope_dot(problem.mla, true) : 0;
-  std::vector<float> sinks(problem.heads);
-  for (int64_t head = 0; head < problem.heads; ++head)
-    sinks[head] = static_cast<float>(cycle[head % 4] + typical_score);
-  return sinks;
+  return sized_sinks(problem.seed, problem.dtype, problem.heads, keys, typical_score);
 }
 
 }  // namespace
@@ -65,13 +62,17 @@ int64_t sparse_problem_count(const Case& c) {
              : 1;
 }
 
-SparseProblem sparse_problem(const Case& given, int64_t index) {
+SparseProblem sparse_problem(const Case& given, int64_t index, bool other_contents) {
   const Case c = normalised(given);
   SparseProblem problem;
   problem.stages = stages_of(c);
   problem.sequences = sequence_lengths(c);
   problem.generator = static_cast<Generator>(c.inputs);
   problem.seed = static_cast<uint64_t>(c.seed);
+  if (other_contents) {
+    problem.sequences = other_lengths(c, std::move(problem.sequences));
+    problem.seed = hash_of(problem.seed, Stream::other_contents);
+  }
   problem.ratio = c.compress_ratio;
   problem.most_rows = problem.rows_within(c.kv_len);
   if (problem.ratio > 0)
@@ -98,7 +99,7 @@ SparseProblem sparse_problem(const Case& given, int64_t index) {
   problem.scale = c.scale == kUnset ? 1 / std::sqrt(static_cast<double>(problem.key_channels()))
                                     : std::bit_cast<double>(c.scale);
   problem.mla = mla_spec(problem, index == 1);
-  if (c.sinks != 0) problem.sinks = sized_sinks(problem, c.kv_len);
+  if (c.sinks != 0) problem.sinks = sparse_sinks(problem, c.kv_len);
   return problem;
 }
 

@@ -94,6 +94,7 @@ struct SparseProblem {
 
 /// One, or two where a lone head must seek each telescope class in turn.
 int64_t sparse_problem_count(const Case& c);
-SparseProblem sparse_problem(const Case& given, int64_t index);
+/// With `other_contents`, what the same prepared calls are given between reruns.
+SparseProblem sparse_problem(const Case& given, int64_t index, bool other_contents = false);
 
 }  // namespace attndiff

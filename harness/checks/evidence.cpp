@@ -13,6 +13,7 @@ void Evidence::add(int64_t rows, const RunReply& reply, const ErrorTally& errors
   for (const WorkerCheck& check : reply.checks) add_check(check);
   if (guard_damage.empty()) guard_damage = reply.guard_damage;
   guards_seen = guards_seen && reply.guards_seen;
+  if (declined.empty()) declined = reply.declined;
   if (!reply.rerun_equal) measured.reruns_equal = false;
   if (rows == 0) return;
   measured.errors.merge(errors);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,9 @@ struct Evidence {
   std::string stage;
   /// The first whose output was wrong.
   std::string stage_of_fault;
+  /// What was wrong with the calls on other contents; nothing if none was made.
+  std::optional<std::string> other_contents_fault;
+  std::string declined;  // as in a reply
 
   /// `rows` is how many the call's output has. With none, only the worker's own checks count.
   void add(int64_t rows, const RunReply& reply, const ErrorTally& errors);

@@ -103,16 +103,35 @@ Outcome rerun_output(const Evidence& evidence, const PassRule& rule) {
   return check->fault.empty() ? Finding{} : wrong(check->fault);
 }
 
+Outcome state(const Evidence& evidence, const PassRule& /*rule*/) {
+  if (!evidence.other_contents_fault) return std::nullopt;
+  return evidence.other_contents_fault->empty() ? Finding{} : wrong(*evidence.other_contents_fault);
+}
+
+/// A budget must be able to fail.
+void check_sensitivity(const ErrorTally& errors, const PassRule& rule, Result& result) {
+  constexpr int64_t kRowsForEachBlind = 10;
+  if (errors.nonzero_rows == 0 || !result.has_right_output()) return;
+  if (errors.blind_rows * kRowsForEachBlind <= errors.nonzero_rows)
+    return result.add_check("sensitivity", Verdict::pass, "");
+  result.add_remark(
+      "sensitivity", Verdict::inconclusive,
+      fmt::format("the budget is so wide that zeros would pass in {} of {}",
+                  with_commas(errors.blind_rows), counted(errors.nonzero_rows, "row")),
+      rule.policy);
+}
+
 struct Check {
   const char* name;
   Outcome (*run)(const Evidence&, const PassRule&);
 };
 
 /// Where several fail, the first gives the message, so causes come before their symptoms.
-constexpr std::array kChecks = {
-    Check{"written", written},       Check{"finite", finite}, Check{"guards", guards},
-    Check{"nan", nan_kept},          Check{"budget", budget}, Check{"lse", lse},
-    Check{"max_rel_l2", max_rel_l2}, Check{"reruns", reruns}, Check{kRerunOutput, rerun_output}};
+constexpr std::array kChecks = {Check{"written", written},       Check{"finite", finite},
+                                Check{"guards", guards},         Check{"nan", nan_kept},
+                                Check{"budget", budget},         Check{"lse", lse},
+                                Check{"max_rel_l2", max_rel_l2}, Check{"state", state},
+                                Check{"reruns", reruns},         Check{kRerunOutput, rerun_output}};
 
 /// A comparison of bits is always recorded. It is a check only where it was promised, and can be
 /// made only of an implementation whose reruns agree.
@@ -142,6 +161,16 @@ void check_output(const Evidence& evidence, const PassRule& rule, Result& result
     if (const PromiseName* promise = find_promise(check.name))
       check_invariant(check, *promise, rule.promises, result, measured);
   }
+  check_sensitivity(measured.errors, rule, result);
+}
+
+void add_other_contents(const Evidence& other, Evidence& evidence) {
+  std::string& fault = evidence.other_contents_fault ? *evidence.other_contents_fault
+                                                     : evidence.other_contents_fault.emplace();
+  Result result;
+  check_output(other, {}, result);
+  if (fault.empty() && result.verdict == Verdict::wrong)
+    fault = at_stage(evidence.stage, at_stage(kWithOtherContents, result.message));
 }
 
 }  // namespace attndiff

@@ -19,9 +19,10 @@ namespace {
 const std::vector<RowId>& Reference::rows() const {
   if (rows_) return *rows_;
   if (row_choice_) return rows_.emplace(sample_rows(problem_, *row_choice_));
-  return rows_.emplace(problem_.has_closed_form()
-                           ? audit_rows(problem_)
-                           : sample_rows(problem_, affordable_rows(problem_)));
+  if (problem_.has_closed_form()) return rows_.emplace(audit_rows(problem_));
+  return rows_.emplace(sample_rows(problem_, for_host_kernel_
+                                                 ? affordable_rows_beside_host_kernel(problem_)
+                                                 : affordable_rows(problem_)));
 }
 
 const Truth& Reference::truth(const Rounding& rounding) {

@@ -16,8 +16,8 @@ inline constexpr int64_t kAllRows = std::numeric_limits<int64_t>::max();
 /// The truth of one problem, worked out when the first output needs it and kept for the rest.
 class Reference {
  public:
-  Reference(Problem problem, RowChoice row_choice)
-      : problem_(std::move(problem)), row_choice_(row_choice) {}
+  Reference(Problem problem, RowChoice row_choice, bool for_host_kernel = false)
+      : problem_(std::move(problem)), row_choice_(row_choice), for_host_kernel_(for_host_kernel) {}
   Reference(Problem problem, std::vector<RowId> rows)
       : problem_(std::move(problem)), rows_(std::move(rows)) {}
 
@@ -37,6 +37,7 @@ class Reference {
 
   Problem problem_;
   RowChoice row_choice_;
+  bool for_host_kernel_ = false;
   mutable std::optional<std::vector<RowId>> rows_;
   std::optional<Truth> truth_;
   bool has_octaves_ = false;

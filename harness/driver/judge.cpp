@@ -66,8 +66,8 @@ void Judge::check_options(Result& result, const Implementation& implementation) 
   if (!result.has_right_output() || is_sparse(result.axes)) return;
   const auto [known, is_new] = unrevealed_.try_emplace({result.rounding, result.axes.lse});
   if (is_new)
-    known->second =
-        unrevealed_options(result.axes, references_, {implementation.rounding_for(result.axes)});
+    known->second = unrevealed_options(result.axes, references_for(result.axes, implementation),
+                                       {implementation.rounding_for(result.axes)});
   if (!known->second) return;
   const std::vector<std::string>& names = *known->second;
   if (names.empty()) return result.add_check("options", Verdict::pass, "");
@@ -91,7 +91,7 @@ Result Judge::judge_output(const Case& c, Implementation& implementation) {
   result.gpu_index = implementation.gpu_index();
   prepare_references(c, implementation.oracle());
   const ImplementationConfig& config = implementation.config();
-  const PassRule rule{config.promises.for_case(c), settings_.max_rel_l2, c.nan != 0};
+  const PassRule rule{config.promises.for_case(c), settings_.max_rel_l2, c.nan != 0, settings_.policy};
   Evidence evidence;
   const auto check = [&] {
     if (settings_.repeat == 0) evidence.measured.reruns_equal.reset();
@@ -114,6 +114,7 @@ Result Judge::judge_output(const Case& c, Implementation& implementation) {
     } else {
       examine(c, implementation, evidence);
     }
+    if (!evidence.declined.empty()) throw NoOutput(Verdict::unsupported, evidence.declined);
     check();
   } catch (const NoOutput& failure) {
     end_early(failure.verdict, failure.what());
@@ -131,20 +132,53 @@ RunReply Judge::run(Implementation& implementation, RunRequest request,
 
 void Judge::prepare_references(const Case& c, GpuOracle* oracle) {
   const uint64_t id = problem_id(c);
-  if (id == problem_id_ && !references_.empty()) return;
+  if (id == problem_id_) return;
   if (oracle != nullptr && !gpu_references_.empty()) oracle->forget();
   references_.clear();
   gpu_references_.clear();
   unrevealed_.clear();
-  if (is_sparse(c)) return;
-  for (Problem& problem : problems_of(c))
-    references_.emplace_back(std::move(problem), settings_.rows);
+  other_references_.clear();
   problem_id_ = id;
 }
 
+std::vector<Reference>& Judge::references_for(const Case& c, const Implementation& implementation) {
+  const bool on_host = !implementation.on_gpu();
+  std::vector<Reference>& references = references_[on_host];
+  if (references.empty()) {
+    for (Problem& problem : problems_of(c))
+      references.emplace_back(std::move(problem), settings_.rows, on_host);
+  }
+  return references;
+}
+
+Reference& Judge::other_reference(const Case& c, int64_t index, const Problem& problem) {
+  const std::array key = {index, c.layout, c.mode};
+  if (const auto known = other_references_.find(key); known != other_references_.end())
+    return known->second;
+  Problem other = other_contents(c, problem);
+  std::vector<RowId> rows = settings_.repeat > 0 ? spot_rows(other) : std::vector<RowId>();
+  return other_references_.try_emplace(key, std::move(other), std::move(rows)).first->second;
+}
+
+RunReply Judge::run_with_other(const Case& c, const Problem& problem,
+                               Implementation& implementation, RunRequest request,
+                               Evidence& evidence, const ReplySinks& sinks) {
+  Reference& other = other_reference(c, request.problem_index, problem);
+  request.other_rows = other.rows();
+  RunReply reply = run(implementation, std::move(request), sinks);
+  for (const RunReply& of_other : reply.other) {
+    const Method method = method_of(implementation.rounding_for(c), c, of_other.splits);
+    Evidence seen;
+    seen.add(other.problem().row_count(), of_other, other.judge(of_other, method, c.lse != 0));
+    add_other_contents(seen, evidence);
+  }
+  return reply;
+}
+
 void Judge::examine(const Case& c, Implementation& implementation, Evidence& evidence) {
-  for (int64_t index = 0; index < std::ssize(references_); ++index) {
-    Reference& reference = references_[index];
+  std::vector<Reference>& references = references_for(c, implementation);
+  for (int64_t index = 0; index < std::ssize(references); ++index) {
+    Reference& reference = references[index];
     const Problem& problem = reference.problem();
     if (problem.step) evidence.stage = problem.step->label();
     if (GpuOracle* oracle = implementation.oracle();
@@ -152,8 +186,9 @@ void Judge::examine(const Case& c, Implementation& implementation, Evidence& evi
       if (oracle->is_ready() && examine_on_gpu(c, index, implementation, evidence)) continue;
       evidence.measured.oracle = kEigenInPlaceOfGpu;
     }
-    if (settings_.rows) require_room_for(*settings_.rows, problem, references_.size());
-    const RunReply reply = run(implementation, {case_text(c), index, reference.rows()});
+    if (settings_.rows) require_room_for(*settings_.rows, problem, references.size());
+    const RunReply reply = run_with_other(c, problem, implementation,
+                                          {case_text(c), index, reference.rows()}, evidence);
     const Method method = method_of(implementation.rounding_for(c), c, reply.splits);
     evidence.add(problem.row_count(), reply, reference.judge(reply, method, c.lse != 0));
     if (problem.has_closed_form()) evidence.measured.oracle = kClosedFormOracle;
@@ -162,7 +197,7 @@ void Judge::examine(const Case& c, Implementation& implementation, Evidence& evi
 
 bool Judge::examine_on_gpu(const Case& c, int64_t index, Implementation& implementation,
                            Evidence& evidence) {
-  const Problem& problem = references_[index].problem();
+  const Problem& problem = references_for(c, implementation)[index].problem();
   GpuOracle& oracle = *implementation.oracle();
   if (!gpu_references_.contains(index)) {
     gpu_references_.try_emplace(index, oracle, c, index, problem, oracle.rows_for(problem),
@@ -170,8 +205,8 @@ bool Judge::examine_on_gpu(const Case& c, int64_t index, Implementation& impleme
   }
   GpuReference& reference = gpu_references_.at(index);
   const RunReply reply =
-      run(implementation, reference.request_for(c),
-          {.on_piece = [&](OutputPiece piece) { reference.take(std::move(piece)); }});
+      run_with_other(c, problem, implementation, reference.request_for(c), evidence,
+                     {.on_piece = [&](OutputPiece piece) { reference.take(std::move(piece)); }});
   const Method method = method_of(implementation.rounding_for(c), c, reply.splits);
   if (const std::optional<ErrorTally> errors = reference.judge(c, reply, method)) {
     evidence.add(problem.row_count(), reply, *errors);

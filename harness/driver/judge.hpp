@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <vector>
 
@@ -28,18 +29,25 @@ class Judge {
 
  private:
   void prepare_references(const Case& c, GpuOracle* oracle);
+  /// One for each call of the case. An implementation on the CPU has more rows judged.
+  std::vector<Reference>& references_for(const Case& c, const Implementation& implementation);
+  Reference& other_reference(const Case& c, int64_t index, const Problem& problem);
   void examine(const Case& c, Implementation& implementation, Evidence& evidence);
   /// Of one call. False if that is still to be judged, since the GPU oracle gave no answer.
   bool examine_on_gpu(const Case& c, int64_t index, Implementation& implementation,
                       Evidence& evidence);
+  /// Also judges the call with other contents, if the worker made one.
+  RunReply run_with_other(const Case& c, const Problem& problem, Implementation& implementation,
+                          RunRequest request, Evidence& evidence, const ReplySinks& sinks = {});
   RunReply run(Implementation& implementation, RunRequest request,
                const ReplySinks& sinks = {}) const;
 
   const Settings& settings_;
   SpeedWatch speed_;
-  uint64_t problem_id_ = 0;
-  std::vector<Reference> references_;
-  std::map<int64_t, GpuReference> gpu_references_;  // by index into references_
+  std::optional<uint64_t> problem_id_;
+  std::map<bool, std::vector<Reference>> references_;             // by whether it runs on the CPU
+  std::map<std::array<int64_t, 3>, Reference> other_references_;  // by index, layout and mode
+  std::map<int64_t, GpuReference> gpu_references_;                // by the index of the call
   /// Of that problem, by declared rounding and whether the log-sum-exp is checked.
   std::map<std::pair<std::vector<std::string>, int64_t>, std::optional<std::vector<std::string>>>
       unrevealed_;

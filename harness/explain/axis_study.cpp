@@ -19,7 +19,7 @@ int64_t telling_value(const Axis& axis, const Case& c) {
 
 std::vector<int64_t> other_values(const Axis& axis, const Case& c) {
   const int64_t value = c.*axis.field;
-  if (axis.kind == AxisKind::flag) return {1 - value};
+  if (axis.kind == AxisKind::flag) return {value == 0 ? 1 : 0};
   std::vector<int64_t> values;
   const bool is_named = find_word(axis, value) != nullptr;
   // A prefill of a long case would cost far more than all the other probes together.

@@ -42,6 +42,18 @@ void Call::add_view(const char* name, Format format, int32_t access, std::span<c
   places_.push_back(place);
 }
 
+uint8_t* Call::pointer(std::string_view name) const {
+  const Place& place =
+      places_.at(std::ranges::find(tensors_, name, &attndiff_tensor::name) - tensors_.begin());
+  return place.arena->pointer(place.buffer) + place.byte_offset;
+}
+
+void Call::replace(std::string_view name, const void* values) const {
+  for (size_t i = 0; i < tensors_.size(); ++i) {
+    if (tensors_[i].name == name) places_[i].arena->upload(places_[i].buffer, values);
+  }
+}
+
 void Call::add_workspace(uint64_t bytes) {
   workspace_bytes_ = bytes;
   if (bytes > 0)

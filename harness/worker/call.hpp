@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "attndiff/plugin.h"
@@ -32,6 +33,11 @@ class Call {
 
   void add_view(const char* name, Format format, int32_t access, std::span<const int64_t> shape,
                 std::span<const int64_t> strides, Place place);
+
+  /// The start of a tensor that the call has, once its arena is committed.
+  uint8_t* pointer(std::string_view name) const;
+  /// Gives new values to a tensor that fills its buffer, if the call has it.
+  void replace(std::string_view name, const void* values) const;
 
   void add_workspace(uint64_t bytes);
 

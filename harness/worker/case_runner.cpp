@@ -67,8 +67,12 @@ RunReply run_case(Bench& bench, const RunRequest& request) {
   try {
     run_or_throw(bench, request, reply);
   } catch (const RunFailure& failure) {
-    reply.status = failure.status();
-    reply.message = failure.what();
+    if (failure.status() == RunStatus::unsupported && reply.has_output) {
+      reply.declined = failure.what();
+    } else {
+      reply.status = failure.status();
+      reply.message = failure.what();
+    }
   } catch (const InputError& error) {
     // The driver has read the same files, so a launcher may hide them.
     reply.status = RunStatus::unsupported;

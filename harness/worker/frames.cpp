@@ -11,7 +11,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowId, sequence, head, query)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowSpan, count, least, most)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ErrorTally, rows, squared_error, squared_truth, budget_ratio,
                                    drift_ratio, worst_row_rel_l2, worst_row, over_budget, lse_ratio,
-                                   worst_lse_row, lse_over_budget)
+                                   worst_lse_row, lse_over_budget, nonzero_rows, blind_rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuFacts, problem, name, architecture, runtime, runtime_version,
                                    driver_version, wave_size, total_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoadRequest, library, options, allow_gpu)
@@ -27,13 +27,13 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedTensor, name, format, access, shape, 
                                    byte_offset)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedBuffer, bytes, idle_bytes, is_held, contents_at)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OracleLoad, on_gpu)
-// Their long arrays follow the CBOR as raw bytes.
+// Their long arrays follow the CBOR as raw bytes, each after its size.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRequest, case_text, problem_index, reruns, record, tiled_rows,
                                    rounding)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CallRecord, label, is_after, too_large, op, scalars, tensors,
                                    buffers, fixed_rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunReply, status, message, path, splits, scan, rerun_equal,
-                                   checks, guard_damage, guards_seen, timing)
+checks, guard_damage, guards_seen, timing, other, declined)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OutputPiece, total_bytes, offset)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OracleRequest, case_text, problem_index, tiled_rows, judges,
                                    rounding, splits)
@@ -42,7 +42,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OracleReply, problem, out_of_memory, has_matr
 
 namespace {
 
-constexpr uint32_t kProtocolVersion = 2;
+constexpr uint32_t kProtocolVersion = 3;
 constexpr std::string_view kMarker{"\0attndif", 8};
 
 /// Follows the marker.
@@ -59,16 +59,22 @@ std::string_view bytes_of_array(const std::vector<T>& array) {
 }
 
 template <typename T>
-void assign_array(std::vector<T>& array, std::string_view bytes) {
-  array.resize(bytes.size() / sizeof(T));
-  if (!array.empty()) bytes.copy(reinterpret_cast<char*>(array.data()), array.size() * sizeof(T));
+void take_array(std::vector<T>& array, uint64_t count, std::string_view& bytes) {
+  if (count > bytes.size() / sizeof(T)) throw ProtocolError("a frame with a cut array arrived");
+  array.resize(count);
+  if (count > 0)
+    bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(array.data()), count * sizeof(T)));
 }
 
-/// Calls `use` with the message's long array, if it has one.
+/// Calls `use` with each of the message's long arrays.
 template <typename Content, typename Use>
-void with_array(Content& message, const Use& use) {
+void with_arrays(Content& message, const Use& use) {
   if constexpr (requires { message.rows; }) use(message.rows);
   if constexpr (requires { message.values; }) use(message.values);
+  if constexpr (requires { message.other_rows; }) use(message.other_rows);
+  if constexpr (requires { message.other; }) {
+    for (auto& other : message.other) use(other.values);
+  }
   if constexpr (requires { message.contents; }) use(message.contents);
   if constexpr (requires { message.bytes; }) use(message.bytes);
   if constexpr (requires { message.truth; }) use(message.truth);
@@ -83,7 +89,11 @@ Message decode(uint32_t type, const json& body, std::string_view array) {
     using Type = std::variant_alternative_t<Index, Message>;
     Type message;
     if constexpr (!std::is_empty_v<Type>) body.get_to(message);
-    with_array(message, [&](auto& own) { assign_array(own, array); });
+    with_arrays(message, [&](auto& own) {
+      std::vector<uint64_t> count;
+      take_array(count, 1, array);
+      take_array(own, count[0], array);
+    });
     return message;
   }
 }
@@ -92,11 +102,14 @@ Message decode(uint32_t type, const json& body, std::string_view array) {
 
 std::string encode_frame(const Message& message) {
   json body;
-  std::string_view array;
+  std::string array;
   std::visit(
       [&]<typename Type>(const Type& content) {
         if constexpr (!std::is_empty_v<Type>) body = content;
-        with_array(content, [&](const auto& own) { array = bytes_of_array(own); });
+        with_arrays(content, [&](const auto& own) {
+          array.append(bytes_of_array(std::vector<uint64_t>{own.size()}))
+              .append(bytes_of_array(own));
+        });
       },
       message);
   const std::vector<uint8_t> cbor = json::to_cbor(body);

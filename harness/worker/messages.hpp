@@ -55,6 +55,7 @@ struct RunRequest {
   std::vector<std::string> record{};    // the labels of the calls to send back
   int64_t tiled_rows = 0;               // unless 0, sample_tiles() of these come back in pieces
   std::vector<std::string> rounding{};  // what is declared for this case
+  std::vector<RowId> other_rows{};      // those to send back of the call with other contents
 };
 
 /// Only time inside the implementation counts towards its time limit.
@@ -79,6 +80,10 @@ struct Timing {
   bool kept_host_busy() const { return cpu_seconds > 0.01 && cpu_seconds > wall_seconds / 2; }
 };
 
+/// Starts a message about that call.
+inline constexpr const char* kWithOtherContents =
+    "called again with the same shapes and addresses, and other contents";
+
 struct RunReply {
   RunStatus status = RunStatus::done;
   std::string message;
@@ -93,6 +98,12 @@ struct RunReply {
   /// The rows asked for, and then the worst screened row, if any were screened. Each row ends with
   /// its log-sum-exp, if the case asks for that.
   std::vector<float> values;
+  /// The same of the call with other contents, if there was one.
+  std::vector<RunReply> other;
+  bool has_output = false;
+  /// Why the implementation went no further after it gave an output. That can show it wrong, but
+  /// not right.
+  std::string declined;
 };
 
 using Message =

@@ -6,6 +6,9 @@
  * A plug-in exports attndiff_plugin_entry(). The worker calls `describe` once, and then for each
  * case `supports`, `prepare`, `enqueue` (more than once) and `release`, all on one thread.
  *
+ * Between two `enqueue`s of one plan, shapes, strides, addresses and scalars stay, and the contents
+ * of any tensor may change: lengths, page tables, masks, sinks, slopes, scales and RoPE tables too.
+ *
  * Within one ABI version nothing is renumbered or removed. Structs with a `size` may grow at the
  * end. New features arrive as new names, which an older plug-in never sees: a call that holds a
  * name it did not list is `unsupported`.
@@ -32,7 +35,8 @@
  *   chunk          integer C: row i sees only j with j / C == floor(p / C)
  *   mask           [batch, heads, longest q_len, longest kv_len], by position in the sequence and
  *                  not by slot. Each of the first three may be 1, with stride 0. BOOL: nonzero
- *                  keeps the key. A floating-point format: added to s_j, and -inf hides the key
+ *                  keeps the key. A floating-point format: added to s_j. -inf hides the key, and
+ *                  any finite value, down to the format's lowest, is a bias like any other
  *   softcap        real c: s_j becomes c * tanh(s_j / c)
  *   alibi_slopes   fp32 [heads]: adds -slope * |p - j|
  *   sinks          fp32 [heads]: one logit for each query head, neither scaled nor capped
@@ -79,7 +83,8 @@
  *                  the capacity
  *   rope_cos, rope_sin  fp32 [positions, R / 2], if asked for: the first R channels of q and k_new
  *                  are rotated by the row of their token's position. Pair m, (x, y), becomes
- *                  (x cos - y sin, x sin + y cos). Its channels are m and m + R / 2
+ *                  (x cos - y sin, x sin + y cos). Its channels are m and m + R / 2. The tables
+ *                  may carry a gain, and their values are exact in the format of q
  *   rope_interleaved  integer 1: they are 2m and 2m + 1
  * It also takes scale, causal, window, chunk, softcap, alibi_slopes, sinks, v_head_dim, lse,
  * kv_format, k_scale, v_scale, splits and misalign. Row i stands at p = past + i.

@@ -23,7 +23,7 @@ class ScoreModifier {
   /// For a key within the row's range.
   __device__ double score(const Batch& batch, double dot, int64_t key) const {
     const ProblemView& problem = batch.problem;
-    const double bias = problem.has_tensor_mask() ? mask_.bias(key) : 0;
+    const double bias = problem.has_tensor_mask() ? mask_.bounded_bias(key) : 0;
     const double distance = fabs(static_cast<double>(own_ - key));
     const double score =
         (problem.capped(problem.scale * dot) - slope_ * distance + bias) * std::numbers::log2e;

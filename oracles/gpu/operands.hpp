@@ -8,11 +8,6 @@
 
 namespace attndiff {
 
-__device__ inline float rounded_to(Format dtype, float value) {
-  if (dtype == Format::fp16) return to_float(from_float<Fp16>(value));
-  return dtype == Format::bf16 ? to_float(from_float<Bf16>(value)) : value;
-}
-
 /// Calls `use(channel, value)` for each of a token's channels.
 template <typename Use>
 __device__ void read_quantised(const InputSpec& spec, const Token& token, Use use) {
@@ -28,7 +23,7 @@ __device__ void read_quantised(const InputSpec& spec, const Token& token, Use us
     const float scale = encode_channels(spec, token, first / kBlockChannels, values, count, stored);
     ATTNDIFF_KEEP_LOOP
     for (int32_t i = 0; i < count; ++i)
-      use(first + i, scale * decode_channel(spec.kv_format, stored, i));
+      use(first + i, double{scale} * decode_channel(spec.kv_format, stored, i));
   }
 }
 

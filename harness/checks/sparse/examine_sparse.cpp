@@ -2,12 +2,16 @@
 
 #include <algorithm>
 
+#include "harness/checks/output_checks.hpp"
 #include "harness/checks/sparse/logit_check.hpp"
 #include "oracles/row_sample.hpp"
 #include "oracles/sparse/mla_oracle.hpp"
 
 namespace attndiff {
 namespace {
+
+/// Judged in the call with other contents.
+constexpr int64_t kOtherQueries = 8;
 
 /// As many as take the oracles about 0.1 s of one core, within these limits.
 int64_t affordable_queries(const SparseProblem& problem) {
@@ -96,8 +100,19 @@ Evidence examine_sparse(const Case& c, Rounding rounding, RowChoice rows, const 
   Evidence evidence;
   for (int64_t index = 0; index < sparse_problem_count(c); ++index) {
     const SparseProblem problem = sparse_problem(c, index);
-    add_reply(c, problem, rounding, run({case_text(c), index, chosen_queries(problem, rows)}),
-              evidence);
+    const SparseProblem other = sparse_problem(c, index, true);
+    const RunReply reply =
+        run({.case_text = case_text(c),
+             .problem_index = index,
+             .rows = chosen_queries(problem, rows),
+             .other_rows = chosen_queries(
+                 other, kOtherQueries * (other.stages.attention ? other.heads : 1))});
+    add_reply(c, problem, rounding, reply, evidence);
+    for (const RunReply& of_other : reply.other) {
+      Evidence seen;
+      add_reply(c, other, rounding, of_other, seen);
+      add_other_contents(seen, evidence);
+    }
   }
   return evidence;
 }

@@ -4,6 +4,7 @@
 #include "cases/alteration.hpp"
 #include "cases/inputs/rope.hpp"
 #include "cases/read_token.hpp"
+#include "cases/side_inputs.hpp"
 #include "harness/explain/hypotheses/model.hpp"
 
 namespace attndiff::explain {
@@ -48,31 +49,33 @@ Guesses append_skipped(const Sample& s, size_t /*row*/) {
 }
 
 /// Turns a row by the table's entry for a position, or back. A negative one turns the other way.
-void turn_row(std::span<double> row, RopeSpec rope, uint64_t seed, int64_t position, bool back) {
+void turn_row(std::span<double> row, RopeSpec rope, const RopeTurns& turns, int64_t position,
+              bool back) {
   const int32_t pairs = rope.channels / 2;
   for (int32_t pair = 0; pair < pairs; ++pair) {
-    const Turn turn = rope_turn(seed, std::abs(position), pair);
-    const double sine = back != (position < 0) ? -turn.sin : turn.sin;
+    const Turn turn = turns.at(std::abs(position), pair);
+    const double gain = back ? 1 / (double{turn.cos} * turn.cos + double{turn.sin} * turn.sin) : 1;
+    const double cosine = gain * turn.cos;
+    const double sine = gain * (back != (position < 0) ? -turn.sin : turn.sin);
     double& x = row[rope.interleaved ? 2 * pair : pair];
     double& y = row[rope.interleaved ? 2 * pair + 1 : pair + pairs];
-    std::tie(x, y) = std::pair(x * turn.cos - y * sine, x * sine + y * turn.cos);
+    std::tie(x, y) = std::pair(x * cosine - y * sine, x * sine + y * cosine);
   }
 }
 
 /// Undoes the true rotation of Q and K, and makes the one that `rotate` does.
 void rotate_instead(Model& m,
                     std::function<void(std::span<double>, RopeSpec, int64_t position)> rotate) {
-  const Case& c = m.sample.axes;
-  if (c.rope == 0) return;
-  const RopeSpec rope{static_cast<int32_t>(c.rope_dim == kUnset ? c.head_dim : c.rope_dim),
-                      holds(c.rope, Rope::interleaved)};
-  m.source.read = [&truth = m.sample.problem, rope, rotate = std::move(rotate)](
-                      Role role, int64_t sequence, int64_t head, int64_t position, double* out) {
+  const RopeSpec rope = m.sample.problem.inputs.rope;
+  if (rope.channels == 0) return;
+  m.source.read = [&truth = m.sample.problem, rope, turns = RopeTurns(m.problem.inputs),
+                   rotate = std::move(rotate)](Role role, int64_t sequence, int64_t head,
+                                               int64_t position, double* out) {
     read_input(truth, role, sequence, head, position, out);
     if (role == Role::v) return;
     if (role == Role::q) position = own_key(truth.mask, truth.sequences[sequence], position);
     const std::span row(out, rope.channels);
-    turn_row(row, rope, truth.inputs.seed, position, true);
+    turn_row(row, rope, turns, position, true);
     rotate(row, rope, position);
   };
   m.drop_telescope_budget();
@@ -86,9 +89,9 @@ Guesses rope_positions_shifted(const Sample& s, size_t /*row*/) {
                     const int64_t padding =
                         std::max(c.prompt_window, c.kv_len) -
                         std::ranges::min(prompt_lengths(c), {}, &SequenceLengths::kv).kv;
-                    rotate_instead(m, [padding, seed = m.problem.inputs.seed](
+                    rotate_instead(m, [padding, turns = RopeTurns(m.problem.inputs)](
                                           std::span<double> row, RopeSpec rope, int64_t position) {
-                      turn_row(row, rope, seed, position - padding, false);
+                      turn_row(row, rope, turns, position - padding, false);
                     });
                   });
 }
@@ -99,9 +102,9 @@ Guesses rope_misapplied(const Sample& s, size_t /*row*/) {
       altered("RoPE is not applied",
               [](Model& m) { rotate_instead(m, [](std::span<double>, RopeSpec, int64_t) {}); }),
       altered("RoPE pairs the channels in the other way, of halves and interleaved", [](Model& m) {
-        rotate_instead(m, [seed = m.problem.inputs.seed](std::span<double> row, RopeSpec rope,
-                                                         int64_t position) {
-          turn_row(row, {rope.channels, !rope.interleaved}, seed, position, false);
+        rotate_instead(m, [turns = RopeTurns(m.problem.inputs)](std::span<double> row,
+                                                                RopeSpec rope, int64_t position) {
+          turn_row(row, {rope.channels, !rope.interleaved}, turns, position, false);
         });
       })};
 }

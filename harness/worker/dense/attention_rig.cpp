@@ -6,28 +6,15 @@
 #include "harness/worker/run_failure.hpp"
 
 namespace attndiff {
-namespace {
-
-/// Still valid for the same buffers.
-std::vector<int32_t> other_values(const IndexTensor& index) {
-  std::vector<int32_t> values = index.values;
-  if (index.shape.size() == 2) {
-    std::ranges::reverse(values);
-  } else if (!std::string_view(index.name).ends_with("_starts")) {
-    for (int32_t& length : values) length = (length + 1) / 2;
-  }
-  return values;
-}
-
-}  // namespace
 
 AttentionRig::AttentionRig(Bench& bench, const Case& c, const Problem& problem)
     : bench_(bench),
       case_(c),
       problem_(problem),
+      other_(other_contents(c, problem)),
       call_("attention", bench.arena),
-      queries_(map_queries(problem, c), bench.arena),
-      keys_(map_keys(problem, c), bench.arena),
+      queries_(map_queries(problem, c), bench.arena, c.batch),
+      keys_(map_keys(problem, c), bench.arena, c.batch),
       layout_(lay_out(problem, c, queries_.map(), keys_.map())),
       q_("q", Role::q, layout_.q, queries_, problem.inputs, bench.arena),
       k_("k", Role::k, layout_.k, keys_, problem.inputs, bench.arena,
@@ -41,9 +28,8 @@ AttentionRig::AttentionRig(Bench& bench, const Case& c, const Problem& problem)
   add_options(call_, c, problem);
   if (problem.has_tensor_mask()) add_mask();
   for (const DeviceMap* tokens : {&queries_, &keys_}) {
-    for (const IndexTensor& index : tokens->map().indices) {
-      index_buffers_.push_back(call_.add_input(index.name, Format::int32, index.shape, nullptr));
-    }
+    for (const IndexTensor& index : tokens->map().indices)
+      call_.add_input(index.name, Format::int32, index.shape, nullptr);
   }
   if (!holds(c.layout, Layout::dense)) {
     call_.add_integer("max_q_len", problem.longest().q);
@@ -56,9 +42,7 @@ void AttentionRig::add_mask() {
   const auto extent = [&](int64_t dimension, int64_t size) {
     return (mask.dimensions & dimension) != 0 ? size : 1;
   };
-  const auto additive =
-      static_cast<Format>(case_.mask_dtype == kUnset ? case_.dtype : case_.mask_dtype);
-  const Format format = mask.kind == TensorMask::Kind::boolean ? Format::boolean : additive;
+  const Format format = mask.format;
   const auto [queries, keys] = problem_.longest();
   const int64_t gap = mask_row_pitch(keys) - keys;
   TensorLayout layout = arrange(
@@ -85,30 +69,32 @@ bool AttentionRig::has_filler() const {
 
 void AttentionRig::fill(const Contents& contents, void* stream) {
   const auto differs = [&](auto part) { return !held_ || (*held_).*part != contents.*part; };
-  const bool moves_pages =
-      holds(case_.layout, Layout::paged) && differs(&Contents::other_page_order);
-  if (moves_pages) keys_.replace(map_keys(problem_, case_, contents.other_page_order ? 1 : 0));
-  if (moves_pages || differs(&Contents::other_mask_and_lengths)) fill_mask_and_indices(contents);
-  if (differs(&Contents::queries)) bench_.fill(q_.job(problem_, contents.queries), stream);
-  if (moves_pages || differs(&Contents::keys)) {
+  const Problem& problem = contents.is_other ? other_ : problem_;
+  const bool is_new = differs(&Contents::is_other);
+  const bool moves_keys = is_new || differs(&Contents::other_page_order);
+  if (moves_keys) fill_the_rest(problem, contents.other_page_order);
+  if (is_new || differs(&Contents::queries)) bench_.fill(q_.job(problem, contents.queries), stream);
+  if (moves_keys || differs(&Contents::keys)) {
     for (const TokenTensor* tensor : {&k_, &v_})
-      bench_.fill(tensor->job(problem_, contents.keys), stream);
+      bench_.fill(tensor->job(problem, contents.keys), stream);
   }
   held_ = contents;
 }
 
-void AttentionRig::fill_mask_and_indices(const Contents& contents) {
-  auto buffer = index_buffers_.begin();
+void AttentionRig::fill_the_rest(const Problem& problem, bool other_page_order) {
+  queries_.replace(map_queries(problem, case_, &problem_));
+  keys_.replace(map_keys(problem, case_, &problem_, other_page_order ? 1 : 0));
   for (const DeviceMap* tokens : {&queries_, &keys_}) {
-    for (const IndexTensor& index : tokens->map().indices) {
-      bench_.arena.upload(*buffer++, contents.other_mask_and_lengths ? other_values(index).data()
-                                                                     : index.values.data());
-    }
+    for (const IndexTensor& index : tokens->map().indices)
+      call_.replace(index.name, index.values.data());
   }
+  output_.expect(problem, queries_.map());
+  replace_options(call_, problem);
+  for (TokenTensor* tensor : {&k_, &v_}) tensor->replace_scales(problem.inputs);
   if (!mask_) return;
   MaskJob job = *mask_;
   job.data = bench_.arena.pointer(mask_buffer_);
-  job.spec.seed += contents.other_mask_and_lengths ? 1 : 0;
+  job.spec = problem.inputs;
   check_device(bench_.device.module->fill_mask(job, nullptr));
 }
 

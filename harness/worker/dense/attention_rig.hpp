@@ -13,8 +13,8 @@ struct Contents {
   Alteration queries{};
   Alteration keys{};
   bool other_page_order = false;
-  /// Another mask, half of each length, and a page table read backwards.
-  bool other_mask_and_lengths = false;
+  /// Those of other_contents().
+  bool is_other = false;
 };
 
 /// The buffers of one call of "attention", planned in the bench's arena.
@@ -37,11 +37,13 @@ class AttentionRig {
 
  private:
   void add_mask();
-  void fill_mask_and_indices(const Contents& contents);
+  /// All but Q, K and V.
+  void fill_the_rest(const Problem& problem, bool other_page_order);
 
   Bench& bench_;
   const Case& case_;
   const Problem& problem_;
+  Problem other_;
   Call call_;
   DeviceMap queries_;
   DeviceMap keys_;
@@ -50,7 +52,6 @@ class AttentionRig {
   TokenTensor k_;
   TokenTensor v_;
   CallOutput output_;
-  std::vector<size_t> index_buffers_;  // of the queries' map, then of the keys'
   std::optional<MaskJob> mask_;
   size_t mask_buffer_ = 0;
   std::optional<Contents> held_;

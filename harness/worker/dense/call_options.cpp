@@ -27,4 +27,9 @@ void add_options(Call& call, const Case& c, const Problem& problem) {
   add_if(holds(c.mode, Mode::graph), "graph", 1);
 }
 
+void replace_options(const Call& call, const Problem& problem) {
+  call.replace("alibi_slopes", problem.alibi_slopes.data());
+  call.replace("sinks", problem.sinks.data());
+}
+
 }  // namespace attndiff

@@ -31,7 +31,6 @@ void check_reading(const Device& device, DeviceModule::Error error) {
 CallOutput::CallOutput(Call& call, Bench& bench, const Problem& problem, const TensorLayout& layout,
                        const TokenMap& queries, bool with_lse)
     : bench_(bench),
-      problem_(problem),
       layout_(layout),
       out_buffer_(bench.arena.add(
           {"out", static_cast<uint64_t>(layout.buffer_elements * bytes_of(layout.format)), true})) {
@@ -40,6 +39,12 @@ CallOutput::CallOutput(Call& call, Bench& bench, const Problem& problem, const T
   if (with_lse)
     lse_buffer_ =
         call.add_output("lse", Format::fp32, {layout.shape[0], layout.shape[1], layout.shape[2]});
+  expect(problem, queries);
+}
+
+void CallOutput::expect(const Problem& problem, const TokenMap& queries) {
+  problem_ = &problem;
+  runs_.clear();
   for (const TokenRun& run : queries.runs) {
     if (run.sequence < kFillerSequence && run.count > 0) runs_.push_back({run, 0});
   }
@@ -51,11 +56,11 @@ CallOutput::CallOutput(Call& call, Bench& bench, const Problem& problem, const T
 RowHashes CallOutput::report(const RunRequest& request, const Method& method,
                              RunReply& reply) const {
   ScanJob screening = job();
-  screening.screens = problem_.has_closed_form();
+  screening.screens = problem_->has_closed_form();
   screening.method = method;
-  RowHashes rows(problem_);
+  RowHashes rows(*problem_);
   reply.scan = scan(screening, rows);
-  const auto in_piece = static_cast<size_t>(kPieceBytes / problem_.v_head_dim);
+  const auto in_piece = static_cast<size_t>(kPieceBytes / problem_->v_head_dim);
   for (std::span rest(request.rows); !rest.empty();) {
     const size_t count = std::min(rest.size(), in_piece);
     append_rows(rest.first(count), reply.values);
@@ -68,17 +73,17 @@ RowHashes CallOutput::report(const RunRequest& request, const Method& method,
 }
 
 RowHashes CallOutput::hashes() const {
-  RowHashes rows(problem_);
+  RowHashes rows(*problem_);
   scan(job(), rows);
   return rows;
 }
 
 ScanJob CallOutput::job() const {
   const Arena& arena = bench_.arena;
-  return {problem_,
+  return {*problem_,
           runs_,
           layout_,
-          problem_.row_count(),
+          problem_->row_count(),
           arena.pointer(out_buffer_),
           lse_buffer_ ? reinterpret_cast<const float*>(arena.pointer(*lse_buffer_)) : nullptr};
 }
@@ -112,7 +117,7 @@ std::vector<uint8_t> CallOutput::gather(size_t buffer, std::span<const int64_t> 
 }
 
 void CallOutput::append_rows(std::span<const RowId> rows, std::vector<float>& values) const {
-  const int64_t channels = problem_.v_head_dim;
+  const int64_t channels = problem_->v_head_dim;
   const Offsets offsets = offsets_of(rows);
   const auto out = gather(out_buffer_, offsets.out, channels * bytes_of(layout_.format));
   const auto lse =
@@ -125,11 +130,11 @@ void CallOutput::append_rows(std::span<const RowId> rows, std::vector<float>& va
 }
 
 void CallOutput::send_tiles(int64_t tiled_rows) const {
-  const std::vector<RowTile> tiles = sample_tiles(problem_, tiled_rows);
-  const PackedRows packing(problem_, rows_in(tiles), lse_buffer_.has_value());
+  const std::vector<RowTile> tiles = sample_tiles(*problem_, tiled_rows);
+  const PackedRows packing(*problem_, rows_in(tiles), lse_buffer_.has_value());
   std::vector<RowId> rows;
   for (const RowTile& tile : tiles) {
-    for (int64_t i = 0; i < tile.count; ++i) rows.push_back(tile.row(problem_.group(), i));
+    for (int64_t i = 0; i < tile.count; ++i) rows.push_back(tile.row(problem_->group(), i));
     if (std::ssize(rows) * packing.row_bytes < kPieceBytes && &tile != &tiles.back()) continue;
     const int64_t first = tile.rows_before + tile.count - std::ssize(rows);
     const Offsets offsets = offsets_of(rows);

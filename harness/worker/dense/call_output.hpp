@@ -16,6 +16,9 @@ class CallOutput {
   CallOutput(Call& call, Bench& bench, const Problem& problem, const TensorLayout& layout,
              const TokenMap& queries, bool with_lse);
 
+  /// From now on it holds the rows of this problem, which must outlive their reading.
+  void expect(const Problem& problem, const TokenMap& queries);
+
   /// Gives the reply its scan and the rows asked for, and says if a gap between rows was written.
   /// Tiles that are asked for go to the driver at once.
   RowHashes report(const RunRequest& request, const Method& method, RunReply& reply) const;
@@ -37,7 +40,7 @@ class CallOutput {
   bool gaps_intact() const;
 
   const Bench& bench_;
-  const Problem& problem_;
+  const Problem* problem_ = nullptr;
   TensorLayout layout_;
   std::vector<NumberedRun> runs_;
   size_t out_buffer_;

@@ -13,10 +13,6 @@ Invariant filler_invariant(const char* name, const char* change, Alteration::Fil
           filler == Alteration::Filler::nan};
 }
 
-bool can_hold_nan(Format format) {
-  return format != Format::int8 && !is_ggml_block(format);
-}
-
 }  // namespace
 
 std::vector<std::vector<Invariant>> invariants_of(const Case& c, const Problem& problem,

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "cases/side_inputs.hpp"
 #include "cases/text.hpp"
+#include "harness/worker/dense/appended_token.hpp"
 #include "harness/worker/dense/row_gaps.hpp"
 #include "runtime/parallel_for.hpp"
 
@@ -23,21 +25,6 @@ TokenMap map_slots(Case placement, const Problem& whole) {
   if (!holds(placement.layout, Layout::paged))
     placement.layout = static_cast<int64_t>(Layout::dense);
   return map_keys(whole, placement);
-}
-
-/// By value, since a rotation may turn 0 into -0.
-bool holds_token(const Problem& step, Format format, const Token& token, const uint8_t* row) {
-  std::vector<double> expected(channels_of(step.inputs, token.role));
-  read_input(step, token.role, token.sequence, token.head, token.position, expected.data());
-  const float scale = is_scaled_byte(format) ? cache_scale(step.inputs, token, 0) : 1;
-  return with_element_type(step.dtype, [&]<typename T>(T) {
-    for (size_t c = 0; c < expected.size(); ++c) {
-      const float value = is_scaled_byte(format) ? decode_byte(format, row[c])
-                                                 : to_float(reinterpret_cast<const T*>(row)[c]);
-      if (value * scale != expected[c]) return false;
-    }
-    return true;
-  });
 }
 
 /// Slots of one tensor, with a position where a row has its query.
@@ -66,19 +53,46 @@ bool gaps_kept(const TensorLayout& layout, const uint8_t* before, const uint8_t*
 KvCache::KvCache(Bench& bench, const Case& c, const Problem& last)
     : bench_(bench),
       whole_(filled_to_capacity(c, last)),
-      rope_{c.rope == 0 ? 0 : static_cast<int32_t>(c.rope_dim == kUnset ? c.head_dim : c.rope_dim),
-            holds(c.rope, Rope::interleaved)},
-      slots_(map_slots(c, whole_), bench.lasting),
+      placement_(c),
+      slots_(map_slots(c, whole_), bench.lasting, c.batch),
       layout_(lay_out(whole_, c, TokenMap{}, slots_.map())),
       k_("k", Role::k, layout_.k, slots_, whole_.inputs, bench.lasting),
-      v_("v", Role::v, layout_.v, slots_, whole_.inputs, bench.lasting) {
-  for (int64_t position = 0; rope_.channels > 0 && position < last.longest().kv + c.prompt_window;
-       ++position) {
-    for (int32_t pair = 0; pair < rope_.channels / 2; ++pair) {
-      const Turn turn = rope_turn(whole_.inputs.seed, position, pair);
-      cosines_.push_back(turn.cos);
-      sines_.push_back(turn.sin);
+      v_("v", Role::v, layout_.v, slots_, whole_.inputs, bench.lasting),
+      positions_(last.longest().kv + c.prompt_window) {
+  compute_rope_tables();
+}
+
+void KvCache::compute_rope_tables() {
+  constexpr int64_t kPositionsInTask = 1024;
+  const RopeTurns turns(whole_.inputs);
+  const int32_t pairs = whole_.inputs.rope.channels / 2;
+  cosines_.resize(positions_ * pairs);
+  sines_.resize(positions_ * pairs);
+  parallel_for(positions_ / kPositionsInTask + 1, [&](int64_t task) {
+    const int64_t end = std::min(positions_, (task + 1) * kPositionsInTask) * pairs;
+    for (int64_t i = task * kPositionsInTask * pairs; i < end; ++i) {
+      const Turn turn = turns.at(i / pairs, static_cast<int32_t>(i % pairs));
+      cosines_[i] = turn.cos;
+      sines_[i] = turn.sin;
     }
+  });
+}
+
+void KvCache::replace(const Problem& step, const Call& call) {
+  whole_.inputs = step.inputs;
+  slots_.replace(map_slots(placement_, whole_));
+  compute_rope_tables();
+  for (const IndexTensor& index : slots_.map().indices) {
+    if (index.name == std::string_view("page_table")) call.replace(index.name, index.values.data());
+  }
+  call.replace("rope_cos", cosines_.data());
+  call.replace("rope_sin", sines_.data());
+  int64_t past = 0;
+  for (const SequenceLengths& lengths : step.sequences)
+    past = std::max(past, lengths.kv - lengths.q);
+  for (TokenTensor* tensor : {&k_, &v_}) {
+    tensor->replace_scales(step.inputs);
+    bench_.fill(tensor->job(whole_, {.from_position = past}));
   }
 }
 
@@ -88,12 +102,12 @@ void KvCache::add_to(Call& call) const {
   if (const std::vector<IndexTensor>& indices = slots_.map().indices; !indices.empty()) {
     call.add_input("page_table", Format::int32, indices.back().shape, indices.back().values.data());
   }
-  if (rope_.channels == 0) return;
-  const std::vector<int64_t> shape = {std::ssize(sines_) / (rope_.channels / 2),
-                                      rope_.channels / 2};
+  const RopeSpec rope = whole_.inputs.rope;
+  if (rope.channels == 0) return;
+  const std::vector<int64_t> shape = {positions_, rope.channels / 2};
   call.add_input("rope_cos", Format::fp32, shape, cosines_.data());
   call.add_input("rope_sin", Format::fp32, shape, sines_.data());
-  if (rope_.interleaved) call.add_integer("rope_interleaved", 1);
+  if (rope.interleaved) call.add_integer("rope_interleaved", 1);
 }
 
 void KvCache::reset(Alteration::Filler filler) {
@@ -129,8 +143,8 @@ std::string KvCache::tensor_fault(const TokenTensor& tensor, const Problem& step
       if (slot.query < lengths.kv - lengths.q) {
         if (!kept) parts[task].past.add(slot);
       } else if (slot.query < lengths.kv) {
-        if (!holds_token(step, layout.format, {role, slot.sequence, slot.head, slot.query, lengths},
-                         &after[at]))
+        if (!holds_token(step.inputs, {cosines_.data(), sines_.data()},
+                         {role, slot.sequence, slot.head, slot.query, lengths}, &after[at]))
           parts[task].fresh.add(slot);
       } else if (!kept && (is_spare || slot.query >= free_until)) {
         parts[task].unused.add(slot);

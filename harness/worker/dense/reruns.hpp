@@ -6,10 +6,11 @@
 
 namespace attndiff {
 
-/// What is reported of a call's first run. `checksums` are of the inputs before it.
-inline RowHashes report_first_run(const Bench& bench, const Case& c, const PreparedCall& call,
-                                  CallOutput& output, const std::vector<uint64_t>& checksums,
-                                  const RunRequest& request, RunReply& reply) {
+/// What is reported of a run that is judged. `checksums` are of the inputs before it.
+inline RowHashes report_run(const Bench& bench, const Case& c, const PreparedCall& call,
+                            CallOutput& output, const std::vector<uint64_t>& checksums,
+                            const RunRequest& request, RunReply& reply) {
+  reply.has_output = true;
   reply.path = call.notes().path;
   reply.splits = call.notes().splits;
   const std::string changed = bench.arena.changed_input(checksums);

@@ -4,7 +4,7 @@
 #include "harness/worker/dense/invariants.hpp"
 #include "harness/worker/dense/reruns.hpp"
 #include "harness/worker/dense/run_dense.hpp"
-#include "harness/worker/run_failure.hpp"
+#include "harness/worker/other_call.hpp"
 
 namespace attndiff {
 namespace {
@@ -73,7 +73,7 @@ void run_attention(Bench& bench, const Case& c, const RunRequest& request, RunRe
   Execution execution(bench, rig, call, mode);
   bench.recorder.arm(kJudgedCall);
   reply.timing = execution.first_run();
-  const RowHashes first = report_first_run(bench, c, call, rig.output(), checksums, request, reply);
+  const RowHashes first = report_run(bench, c, call, rig.output(), checksums, request, reply);
   if (request.reruns == 0) {
     if (reply.guard_damage.empty()) reply.guard_damage = bench.guard_damage();
     return;
@@ -83,15 +83,12 @@ void run_attention(Bench& bench, const Case& c, const RunRequest& request, RunRe
   Trials trials{rig, execution, first, bench.recorder};
   const std::vector<std::vector<Invariant>> groups = invariants_of(c, problem, rig.has_filler());
   for (const std::vector<Invariant>& group : groups) trials.test_or_reject(bench, group);
-  if (groups.empty()) {
-    // The run with other queries is compared with nothing, so a fault on every second call could
-    // hide in it.
+  add_other_call(bench, request, reply, [&](const RunRequest& wanted, RunReply& other) {
+    rig.fill({.is_other = true});
+    const std::vector<uint64_t> before = bench.arena.input_checksums();
     execution.run();
-    trials.unexplained = first.changed_in(rig.output().hashes()).count > 0;
-    // Something else must run before the rerun, or state kept from the last call would not show.
-    rig.fill({.queries = Alteration::everywhere()});
-    execution.run();
-  }
+    report_run(bench, c, call, rig.output(), before, wanted, other);
+  });
   rig.fill({});
   rerun(
       bench, c, [&] { return execution.run(); }, rig.output(), first, request, reply);

@@ -4,7 +4,7 @@
 #include "harness/worker/dense/reruns.hpp"
 #include "harness/worker/dense/run_dense.hpp"
 #include "harness/worker/dense/step_rig.hpp"
-#include "harness/worker/run_failure.hpp"
+#include "harness/worker/other_call.hpp"
 
 namespace attndiff {
 namespace {
@@ -42,6 +42,9 @@ class StepRunner {
         unchanged_by("padding", "refilling the padding and unused slots with other finite values",
                      first.changed_in(rows_of(step, Filler::other))));
 
+    if (can_hold_nan(step.inputs.kv_format))
+      reply.checks.push_back(with_nan_in_cache(index, first));
+
     const int64_t rows = window_of(step).rows;
     if (!step.mask.causal || step.row_count() == rows * case_.batch * step.heads) return;
     Problem full = step;
@@ -53,6 +56,20 @@ class StepRunner {
   }
 
  private:
+  /// A library may reject NaN anywhere in its inputs. That fails this invariant, not the case.
+  WorkerCheck with_nan_in_cache(size_t index, const RowHashes& first) {
+    constexpr const char* kChange = "refilling the cache's unused slots with NaN";
+    try {
+      replay_before(index, Filler::usual, Filler::nan);
+      return unchanged_by("nan_padding", kChange,
+                          first.changed_in(rows_of(steps_[index], Filler::usual)));
+    } catch (const RunFailure& failure) {
+      if (failure.status() == RunStatus::device_fault) throw;
+      bench_.announce({false});
+      return {"nan_padding", std::string(kChange) + " made it fail: " + failure.what()};
+    }
+  }
+
   StepWindow window_of(const Problem& step) const {
     StepWindow window{step.longest().q, step.longest().kv, {}};
     for (const SequenceLengths& lengths : step.sequences)
@@ -103,8 +120,8 @@ class StepRunner {
     return rig.output().hashes();
   }
 
-  void replay_before(size_t index, Filler filler) {
-    cache_.reset(filler);
+  void replay_before(size_t index, Filler filler, std::optional<Filler> in_cache = {}) {
+    cache_.reset(in_cache.value_or(filler));
     for (const Problem& step : steps_.first(index)) {
       if (is_a(step, Step::Kind::refusal)) {
         try_invalid_step(step, filler);
@@ -114,22 +131,35 @@ class StepRunner {
     }
   }
 
+  RowHashes run_judged(StepRig& rig, const Problem& step, const RunRequest& request,
+                       RunReply& reply) {
+    rig.fill(Filler::usual);
+    const KvCache::Bytes before = cache_.download();
+    const std::vector<uint64_t> checksums = bench_.arena.input_checksums();
+    reply.timing = rig.call().run();
+    const int64_t free_until = is_a(step, Step::Kind::prompt) ? window_of(step).rows : 0;
+    reply.checks.push_back({"cache", cache_.fault_after(step, free_until, before)});
+    return report_run(bench_, case_, rig.call(), rig.output(), checksums, request, reply);
+  }
+
   /// A rerun appends the same tokens to the same slots, so it needs no fresh cache.
   RowHashes run_and_rerun(size_t index, const RunRequest& request, RunReply& reply) {
     replay_before(index, Filler::usual);
     const Problem& step = steps_[index];
-    const StepWindow window = window_of(step);
-    StepRig rig(bench_, case_, step, window, cache_);
-    rig.fill(Filler::usual);
-    const KvCache::Bytes before = cache_.download();
-    const std::vector<uint64_t> checksums = bench_.arena.input_checksums();
+    StepRig rig(bench_, case_, step, window_of(step), cache_);
     bench_.recorder.arm(kJudgedCall);
-    reply.timing = rig.call().run();
-    reply.checks.push_back(
-        {"cache",
-         cache_.fault_after(step, is_a(step, Step::Kind::prompt) ? window.rows : 0, before)});
-    RowHashes first =
-        report_first_run(bench_, case_, rig.call(), rig.output(), checksums, request, reply);
+    RowHashes first = run_judged(rig, step, request, reply);
+    if (request.reruns > 0) {
+      const KvCache::Bytes own = cache_.download();
+      const Problem other = other_contents(case_, step);
+      add_other_call(bench_, request, reply, [&](const RunRequest& wanted, RunReply& of_other) {
+        rig.replace(other, window_of(other));
+        run_judged(rig, other, wanted, of_other);
+      });
+      rig.replace(step, window_of(step));
+      cache_.upload(own);
+      rig.fill(Filler::usual);
+    }
     rerun(
         bench_, case_, [&] { return rig.call().run(); }, rig.output(), first, request, reply);
     if (reply.guard_damage.empty()) reply.guard_damage = bench_.guard_damage();

@@ -35,14 +35,14 @@ MemoryLayout lay_out_window(Problem step, Case placement, const TokenMap& querie
 }  // namespace
 
 StepRig::StepRig(Bench& bench, const Case& c, const Problem& step, StepWindow window,
-                 const KvCache& cache)
+                 KvCache& cache)
     : bench_(bench),
-      step_(step),
+      step_(&step),
       window_(std::move(window)),
-      rope_(cache.rope()),
+      cache_(cache),
       call_("cached_attention", cleared(bench.arena)),
-      queries_(map_window(step, window_.rows, Role::q), bench.arena),
-      new_keys_(map_window(step, window_.rows, Role::k), bench.arena),
+      queries_(map_window(step, window_.rows, Role::q), bench.arena, c.batch),
+      new_keys_(map_window(step, window_.rows, Role::k), bench.arena, c.batch),
       layout_(lay_out_window(step, c, queries_.map(), new_keys_.map())),
       q_("q", Role::q, layout_.q, queries_, step.inputs, bench.arena),
       k_("k_new", Role::k, layout_.k, new_keys_, step.inputs, bench.arena),
@@ -57,10 +57,25 @@ StepRig::StepRig(Bench& bench, const Case& c, const Problem& step, StepWindow wi
   bench.arena.commit();
 }
 
+void StepRig::replace(const Problem& step, StepWindow window) {
+  step_ = &step;
+  window_ = std::move(window);
+  queries_.replace(map_window(step, window_.rows, Role::q));
+  new_keys_.replace(map_window(step, window_.rows, Role::k));
+  output_.expect(step, queries_.map());
+  replace_options(call_, step);
+  call_.replace("kv_lens", window_.kv_lens.data());
+  cache_.replace(step, call_);
+}
+
 void StepRig::fill(Alteration::Filler filler) {
   for (const TokenTensor* tensor : {&q_, &k_, &v_}) {
-    FillJob job = tensor->job(step_, {filler});
-    if (tensor != &v_) job.rope = rope_;
+    FillJob job = tensor->job(*step_, {filler});
+    job.for_step = true;
+    if (step_->inputs.rope.channels > 0) {
+      job.rope_tables = {reinterpret_cast<const float*>(call_.pointer("rope_cos")),
+                         reinterpret_cast<const float*>(call_.pointer("rope_sin"))};
+    }
     bench_.fill(job);
   }
 }

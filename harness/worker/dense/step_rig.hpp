@@ -16,21 +16,22 @@ struct StepWindow {
 class StepRig {
  public:
   /// The cache must be reset before run() is called.
-  StepRig(Bench& bench, const Case& c, const Problem& step, StepWindow window,
-          const KvCache& cache);
+  StepRig(Bench& bench, const Case& c, const Problem& step, StepWindow window, KvCache& cache);
   StepRig(const StepRig&) = delete;
   StepRig& operator=(const StepRig&) = delete;
   ~StepRig() = default;
 
+  /// Gives the prepared call and its cache the contents of another step of the same shapes.
+  void replace(const Problem& step, StepWindow window);
   void fill(Alteration::Filler filler);
   PreparedCall& call() { return *prepared_; }
   CallOutput& output() { return output_; }
 
  private:
   Bench& bench_;
-  const Problem& step_;
+  const Problem* step_;
   StepWindow window_;
-  RopeSpec rope_;
+  KvCache& cache_;
   Call call_;
   DeviceMap queries_;
   DeviceMap new_keys_;

@@ -1,5 +1,7 @@
 #include "harness/worker/dense/token_tensor.hpp"
 
+#include <stdexcept>
+
 namespace attndiff {
 namespace {
 
@@ -16,17 +18,25 @@ RowAddresses addresses(uint8_t* buffer, const TensorLayout& layout) {
           layout.strides[2] * bytes};
 }
 
+/// A sequence's length moves two boundaries between runs. Empty runs fill nothing.
+TokenMap with_runs(TokenMap map, int64_t empty_runs) {
+  if (empty_runs < 0) throw std::logic_error("a token map has outgrown its buffer");
+  map.runs.resize(map.runs.size() + empty_runs);
+  return map;
+}
+
 }  // namespace
 
-DeviceMap::DeviceMap(TokenMap map, Arena& arena)
-    : map_(std::move(map)),
+DeviceMap::DeviceMap(TokenMap map, Arena& arena, int64_t sequences)
+    : map_(with_runs(std::move(map), 2 * sequences)),
       arena_(arena),
       buffer_(arena.add({.name = "a buffer of the harness",
                          .bytes = map_.runs.size() * sizeof(TokenRun),
                          .values = map_.runs.data()})) {}
 
 void DeviceMap::replace(TokenMap map) {
-  map_ = std::move(map);
+  const int64_t missing = std::ssize(map_.runs) - std::ssize(map.runs);
+  map_ = with_runs(std::move(map), missing);
   arena_.upload(buffer_, map_.runs.data());
 }
 
@@ -55,8 +65,8 @@ void TokenTensor::plan_scales(const InputSpec& spec, Arena& arena) {
   } else {
     scales = arrange(Format::fp32, {1, spec.scale_kind == ScaleKind::head ? heads : 1, 1, 1},
                      Order::bhsd);
-    for (int64_t head = 0; head < scales.shape[1]; ++head)
-      fixed_scales_.push_back(cache_scale(spec, {role_, 0, head, 0, {}}, 0));
+    fixed_scales_.resize(scales.shape[1]);
+    compute_scales(spec);
     scale_buffer_ = arena.add({.name = name,
                                .bytes = fixed_scales_.size() * sizeof(float),
                                .values = fixed_scales_.data()});
@@ -65,6 +75,17 @@ void TokenTensor::plan_scales(const InputSpec& spec, Arena& arena) {
     if (scales.shape[i] == 1) scales.strides[i] = 0;
   }
   scale_layout_ = scales;
+}
+
+void TokenTensor::compute_scales(const InputSpec& spec) {
+  for (int64_t head = 0; head < std::ssize(fixed_scales_); ++head)
+    fixed_scales_[head] = cache_scale(spec, {role_, 0, head, 0, {}}, 0);
+}
+
+void TokenTensor::replace_scales(const InputSpec& spec) {
+  if (fixed_scales_.empty()) return;
+  compute_scales(spec);
+  arena_.upload(scale_buffer_, fixed_scales_.data());
 }
 
 void TokenTensor::add_to(Call& call, int32_t access, int64_t broadcast_heads) const {

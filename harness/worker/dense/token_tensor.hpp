@@ -12,13 +12,14 @@ namespace attndiff {
 /// A token map whose runs are also on the device, for fill jobs to read.
 class DeviceMap {
  public:
-  DeviceMap(TokenMap map, Arena& arena);
+  /// With room for a map of other lengths for that many sequences.
+  DeviceMap(TokenMap map, Arena& arena, int64_t sequences);
 
   const TokenMap& map() const { return map_; }
   const TokenRun* runs() const {
     return reinterpret_cast<const TokenRun*>(arena_.pointer(buffer_));
   }
-  /// Takes a map with as many runs, once the arena is committed.
+  /// Takes a map of the same tensors, once the arena is committed.
   void replace(TokenMap map);
 
  private:
@@ -37,14 +38,18 @@ class TokenTensor {
   /// With `broadcast_heads`, its one head is shown as that many.
   void add_to(Call& call, int32_t access, int64_t broadcast_heads = 0) const;
 
+  /// Gives it the scales for a tensor or a head that these inputs have.
+  void replace_scales(const InputSpec& spec);
   /// Fills it with the problem's values, once the arena is committed.
   FillJob job(const Problem& problem, const Alteration& alteration) const;
 
   const TensorLayout& layout() const { return layout_; }
   std::vector<uint8_t> download() const { return arena_.download(buffer_); }
+  void upload(const std::vector<uint8_t>& bytes) const { arena_.upload(buffer_, bytes.data()); }
 
  private:
   void plan_scales(const InputSpec& spec, Arena& arena);
+  void compute_scales(const InputSpec& spec);
 
   const char* name_;
   Role role_;

@@ -53,7 +53,7 @@ void fill_cache(const SparseProblem& problem, const CacheReads& reads, const Pag
 void add_cache(StageCall& stage, const SparseRig& rig, const char* cache_name,
                const char* list_name, const CacheReads& reads) {
   const SparseProblem& problem = rig.problem;
-  const PagePool pool(reads.stored, rig.placement, 1 + static_cast<int64_t>(reads.cache));
+  const PagePool pool(reads.stored, rig.placement, hash_of(problem.seed, 1, reads.cache));
   stage.add_pages(cache_name, pool, MlaRecord::record_bytes(problem.record),
                   MlaRecord::page_bytes(problem.record, pool.page_size()),
                   [=, &problem](uint8_t* bytes, bool nan_filler) {
@@ -154,20 +154,17 @@ struct AttentionOutput {
 
 PluginNotes run_sparse_attention(const SparseRig& rig, const std::vector<int32_t>& lists) {
   const SparseProblem& problem = rig.problem;
-  StageCall stage(rig, "sparse_attention");
+  StageCall stage(rig, "sparse_attention", run_sparse_attention_alone);
   Call& call = stage.call();
-  const size_t q =
-      stage.add_input("q", problem.dtype, {problem.tokens(), problem.heads, problem.key_channels()},
-                      [&](uint8_t* bytes) {
-                        with_element_type(problem.dtype, [&]<typename T>(T) {
-                          fill_queries(problem, reinterpret_cast<T*>(bytes));
-                        });
-                      });
-  stage.vary(q, problem.dtype);
+  stage.add_input("q", problem.dtype, {problem.tokens(), problem.heads, problem.key_channels()},
+                  [&](uint8_t* bytes) {
+                    with_element_type(problem.dtype, [&]<typename T>(T) {
+                      fill_queries(problem, reinterpret_cast<T*>(bytes));
+                    });
+                  });
   add_caches(stage, rig, lists);
   call.add_real("scale", problem.scale);
-  if (!problem.sinks.empty())
-    call.add_input("sinks", Format::fp32, {problem.heads}, problem.sinks.data());
+  if (!problem.sinks.empty()) stage.add_floats("sinks", {problem.heads}, problem.sinks);
   if (rig.placement.splits != kUnset) call.add_integer("splits", rig.placement.splits);
   const size_t out =
       call.add_output("out", problem.dtype, {problem.tokens(), problem.heads, kChannels});

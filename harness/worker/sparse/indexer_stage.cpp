@@ -29,10 +29,8 @@ void add_queries(StageCall& stage, const SparseProblem& problem) {
   stage.add_input("q", problem.index_format,
                   {problem.tokens(), problem.index_heads, problem.index_dim},
                   copy_of(&IndexQuery::codes));
-  const size_t weights =
-      stage.add_input("weights", Format::fp32, {problem.tokens(), problem.index_heads},
-                      copy_of(&IndexQuery::weights));
-  stage.vary(weights, Format::fp32);
+  stage.add_input("weights", Format::fp32, {problem.tokens(), problem.index_heads},
+                  copy_of(&IndexQuery::weights));
   stage.add_per_token("row_lens", &SparseQuery::rows);
 }
 
@@ -66,7 +64,7 @@ void add_contiguous_keys(StageCall& stage, const SparseProblem& problem) {
 void add_paged_keys(StageCall& stage, const SparseRig& rig) {
   const SparseProblem& problem = rig.problem;
   const std::vector<KeyRange> rows = rows_of_sequences(problem);
-  const PagePool pool(rows, rig.placement, 0);
+  const PagePool pool(rows, rig.placement, hash_at(problem.seed, 0));
   const int64_t size = pool.page_size();
   const int64_t dim = problem.index_dim;
   const int64_t width = (rig.logit_columns() + size - 1) / size;
@@ -118,7 +116,7 @@ QueryScan scan_logits(const SparseProblem& problem, const SparseQuery& query,
 
 PluginNotes run_indexer(const SparseRig& rig, std::vector<float>* logits) {
   const SparseProblem& problem = rig.problem;
-  StageCall stage(rig, "indexer");
+  StageCall stage(rig, "indexer", run_indexer_alone);
   add_queries(stage, problem);
   if (holds(rig.placement.layout, Layout::paged)) {
     add_paged_keys(stage, rig);

@@ -64,14 +64,8 @@ std::vector<int32_t> lists_by(const SparseProblem& problem,
 }
 
 PluginNotes run_alone(const SparseRig& rig) {
-  const SparseProblem& problem = rig.problem;
-  if (problem.stages.indexer) return run_indexer(rig, nullptr);
-  std::vector<int32_t> lists;
-  if (problem.stages.top_k) return run_top_k(rig, logits_by(rig, given_logits), lists);
-  lists = lists_by(problem, [&](int64_t token, std::span<int32_t> list) {
-    given_selection(problem, problem.queries[token], list);
-  });
-  return run_sparse_attention(rig, lists);
+  if (rig.problem.stages.indexer) return run_indexer_alone(rig);
+  return rig.problem.stages.top_k ? run_top_k_alone(rig) : run_sparse_attention_alone(rig);
 }
 
 bool lists_operator(const Plugin& plugin, std::string_view op) {
@@ -141,6 +135,22 @@ PluginNotes run_chain(const SparseRig& rig) {
 }
 
 }  // namespace
+
+PluginNotes run_indexer_alone(const SparseRig& rig) {
+  return run_indexer(rig, nullptr);
+}
+
+PluginNotes run_top_k_alone(const SparseRig& rig) {
+  std::vector<int32_t> lists;
+  return run_top_k(rig, logits_by(rig, given_logits), lists);
+}
+
+PluginNotes run_sparse_attention_alone(const SparseRig& rig) {
+  const SparseProblem& problem = rig.problem;
+  return run_sparse_attention(rig, lists_by(problem, [&](int64_t token, std::span<int32_t> list) {
+                                given_selection(problem, problem.queries[token], list);
+                              }));
+}
 
 void run_sparse(Bench& bench, const Case& c, const RunRequest& request, RunReply& reply) {
   const SparseProblem problem = sparse_problem(c, request.problem_index);

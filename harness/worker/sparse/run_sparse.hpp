@@ -4,7 +4,7 @@
 
 namespace attndiff {
 
-/// Runs what the request asks of a sparse case, twice. Throws RunFailure.
+/// Runs what the request asks of a sparse case. Throws RunFailure.
 void run_sparse(Bench& bench, const Case& c, const RunRequest& request, RunReply& reply);
 
 }  // namespace attndiff

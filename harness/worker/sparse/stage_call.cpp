@@ -1,6 +1,8 @@
 #include "harness/worker/sparse/stage_call.hpp"
 
-#include "harness/worker/run_failure.hpp"
+#include <cstring>
+
+#include "harness/worker/other_call.hpp"
 #include "runtime/parallel_for.hpp"
 
 namespace attndiff {
@@ -12,12 +14,17 @@ void for_each_index(int64_t count, const std::function<void(int64_t)>& body) {
   });
 }
 
-size_t StageCall::add_input(const char* name, Format format, const std::vector<int64_t>& shape,
-                            Fill fill) {
+void StageCall::add_input(const char* name, Format format, const std::vector<int64_t>& shape,
+                          Fill fill) {
   int64_t bytes = bytes_of(format);
   for (const int64_t size : shape) bytes *= size;
   inputs_.push_back({call_.add_input(name, format, shape, nullptr), 0, bytes, std::move(fill)});
-  return inputs_.back().buffer;
+}
+
+void StageCall::add_floats(const char* name, const std::vector<int64_t>& shape,
+                           std::span<const float> values) {
+  add_input(name, Format::fp32, shape,
+            [values](uint8_t* bytes) { std::memcpy(bytes, values.data(), values.size_bytes()); });
 }
 
 void StageCall::add_per_token(const char* name, std::function<int64_t(const SparseQuery&)> value) {
@@ -33,7 +40,7 @@ void StageCall::add_pages(const char* name, const PagePool& pool, int64_t record
                           int64_t page_bytes, const FillPages& fill) {
   const int64_t idle = pool.first_page() * page_bytes;
   const int64_t used = pool.used_pages() * page_bytes;
-  Arena& arena = rig_.bench.arena;
+  Arena& arena = planned_in();
   const size_t buffer = arena.add(
       {name, static_cast<uint64_t>(idle + used), false, nullptr, static_cast<uint64_t>(idle)});
   const std::array shape = {pool.first_page() + pool.used_pages(), pool.page_size(), record_bytes};
@@ -57,16 +64,25 @@ void StageCall::fill_inputs(const std::vector<Input>& inputs) const {
   }
 }
 
-void StageCall::run_varied(PreparedCall& prepared) const {
+Timing StageCall::run_judged(PreparedCall& prepared) const {
   const Arena& arena = rig_.bench.arena;
-  std::vector<uint8_t> bytes = arena.download(varied_.buffer);
-  const auto negate = [&, step = static_cast<size_t>(bytes_of(varied_.format))] {
-    for (size_t i = step - 1; i < bytes.size(); i += step) bytes[i] ^= 0x80U;
-    arena.upload(varied_.buffer, bytes.data());
-  };
-  negate();
-  prepared.run();
-  negate();
+  fill_inputs(inputs_);
+  const std::vector<uint64_t> checksums = arena.input_checksums();
+  const Timing timing = prepared.run();
+  const std::string changed = arena.changed_input(checksums);
+  rig_.reply.has_output = true;
+  rig_.reply.checks.push_back(
+      {"inputs", changed.empty() ? "" : at_this_stage("it modified its input " + changed)});
+  return timing;
+}
+
+void StageCall::run_other(PreparedCall& prepared) const {
+  const SparseProblem other = sparse_problem(rig_.placement, rig_.request.problem_index, true);
+  add_other_call(rig_.bench, rig_.request, rig_.reply,
+                 [&](const RunRequest& request, RunReply& reply) {
+                   again_({rig_.bench, rig_.placement, other, request, reply, &prepared});
+                 });
+  fill_inputs(inputs_);
 }
 
 std::string StageCall::at_this_stage(const std::string& fault) const {
@@ -79,18 +95,13 @@ PluginNotes StageCall::run_prepared(const std::function<uint64_t(bool first)>& r
   RunReply& reply = rig_.reply;
   PreparedCall prepared(bench, call_);
   bench.arena.commit();
-  fill_inputs(inputs_);
-  const std::vector<uint64_t> checksums = bench.arena.input_checksums();
   bench.recorder.arm(kJudgedCall);
-  Timing quickest = prepared.run();
-  const std::string changed = bench.arena.changed_input(checksums);
-  reply.checks.push_back(
-      {"inputs", changed.empty() ? "" : at_this_stage("it modified its input " + changed)});
+  Timing quickest = run_judged(prepared);
   const uint64_t hash = read(true);
   reply.scan.hash = hash_at(reply.scan.hash, hash);
 
   const bool reruns = rig_.request.reruns > 0;
-  if (reruns) run_varied(prepared);
+  if (reruns) run_other(prepared);
   bool equal = true;
   for (int64_t i = 0; i < rig_.request.reruns && equal; ++i) {
     const Timing timing = bench.without_spinning(prepared.run(), [&] { return prepared.run(); });
@@ -113,6 +124,12 @@ PluginNotes StageCall::run_prepared(const std::function<uint64_t(bool first)>& r
 }
 
 PluginNotes StageCall::run(const std::function<uint64_t(bool first)>& read) {
+  if (rig_.prepared != nullptr) {
+    run_judged(*rig_.prepared);
+    read(true);
+    rig_.reply.splits = rig_.prepared->notes().splits;
+    return rig_.prepared->notes();
+  }
   PluginNotes notes = run_prepared(read);
   rig_.bench.arena.clear();
   return notes;

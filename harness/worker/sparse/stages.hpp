@@ -15,6 +15,11 @@ PluginNotes run_top_k(const SparseRig& rig, const std::vector<float>& logits,
 /// `lists` name visible rows, and -1.
 PluginNotes run_sparse_attention(const SparseRig& rig, const std::vector<int32_t>& lists);
 
+/// Each on inputs that the case gives it, in place of the output of the stage before.
+PluginNotes run_indexer_alone(const SparseRig& rig);
+PluginNotes run_top_k_alone(const SparseRig& rig);
+PluginNotes run_sparse_attention_alone(const SparseRig& rig);
+
 /// A token's part of a tensor that has a row for each.
 template <typename Values>
 auto row_of(Values& values, int64_t token, int64_t width) {

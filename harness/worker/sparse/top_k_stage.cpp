@@ -61,10 +61,8 @@ PluginNotes run_top_k(const SparseRig& rig, const std::vector<float>& logits,
   const SparseProblem& problem = rig.problem;
   const int64_t columns = rig.logit_columns();
   const int64_t width = problem.list_width;
-  StageCall stage(rig, "top_k");
-  stage.vary(
-      stage.call().add_input("logits", Format::fp32, {problem.tokens(), columns}, logits.data()),
-      Format::fp32);
+  StageCall stage(rig, "top_k", run_top_k_alone);
+  stage.add_floats("logits", {problem.tokens(), columns}, logits);
   stage.add_per_token("row_lens", &SparseQuery::rows);
   const size_t buffer =
       stage.call().add_output("indices", Format::int32, {problem.tokens(), width});
