@@ -220,7 +220,8 @@ std::vector<Problem> problems_of(const Case& c) {
   return problems;
 }
 
-Problem other_contents(const Case& c, Problem problem) {
+Problem other_contents(const Case& given, Problem problem) {
+  const Case c = normalised(given);
   const std::vector<float> sinks = problem.sinks;
   problem.sequences = other_lengths(c, std::move(problem.sequences));
   problem.nan.reset();

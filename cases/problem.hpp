@@ -101,7 +101,7 @@ std::vector<Problem> problems_of(const Case& c);
 /// What the same prepared call is given between reruns: tensors of the same shapes, with other
 /// values and lengths. It depends on the case's layout and mode, since a graph's replay keeps its
 /// sinks, slopes and scales.
-Problem other_contents(const Case& c, Problem problem);
+Problem other_contents(const Case& given, Problem problem);
 
 /// Writes one row of Q, K or V, as it is after rounding and quantising.
 void read_input(const Problem& problem, Role role, int64_t sequence, int64_t head, int64_t position,

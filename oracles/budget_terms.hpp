@@ -40,7 +40,10 @@ class BudgetTerms {
   /// A kernel may round a dequantised or rotated Q, K or V to the dtype. A telescope's are exact.
   ATTNDIFF_HOST_DEVICE double operands() const {
     const bool rounds_values = !telescope_exact_ && is_quantised(problem_.inputs.kv_format);
-    return operand_score_error() * sensitivity() + (rounds_values ? u_ * spread_ : 0);
+    // All channels of a needle's key hold one code. That shows only where it shares the weight.
+    const bool is_needle = problem_.inputs.generator == Generator::needle;
+    const double alike = is_needle ? alike_score_error() * (1 - row_.max_weight) : 0;
+    return (operand_score_error() + alike) * sensitivity() + (rounds_values ? u_ * spread_ : 0);
   }
 
   /// Kernels add slope * j and not the distance, so scores reach slope * n and are rounded there.
@@ -50,9 +53,7 @@ class BudgetTerms {
   /// The log-sum-exp moves by as much as the scores do. 16-bit kernels may sum rounded weights.
   ATTNDIFF_HOST_DEVICE double log_sum_exp(const Method& method) const {
     const double sums = kFp32Roundoff * (2 + 2 * lse_size_ + std::sqrt(n_)) + n_ * 0x1p-27;
-    // Channels that hold one code are rounded alike, which moves a row's scores together.
-    const double operands =
-        rounds_keys() ? 2 * operand_score_error() + u_ * row_.mean_abs_score : 0;
+    const double operands = 2 * operand_score_error() + alike_score_error();
     return score_error() + alibi_error() + sums + operands + 2 * declared_score_error(method) +
            (problem_.dtype == Format::fp32 ? 0 : 0x1p-12);
   }
@@ -128,12 +129,18 @@ class BudgetTerms {
     return classes_compete ? output_ : against_sink;
   }
 
-  ATTNDIFF_HOST_DEVICE bool rounds_keys() const {
-    return !telescope_exact_ &&
-           (is_quantised(problem_.inputs.kv_format) || problem_.inputs.rope.channels > 0);
+  /// Under RoPE both Q and K are rounded.
+  ATTNDIFF_HOST_DEVICE double rounded_operands() const {
+    if (telescope_exact_) return 0;
+    if (problem_.inputs.rope.channels > 0) return 2;
+    return is_quantised(problem_.inputs.kv_format) ? 1 : 0;
   }
   ATTNDIFF_HOST_DEVICE double operand_score_error() const {
-    return rounds_keys() ? rounded_query(u_ / 2, u_) : 0;
+    return rounded_operands() * rounded_query(u_ / 2, u_);
+  }
+  /// Channels that hold one code are rounded alike, and so are the d sums of their products.
+  ATTNDIFF_HOST_DEVICE double alike_score_error() const {
+    return rounded_operands() * (u_ + kFp32Roundoff * root_d_ * root_d_ / 2) * row_.mean_abs_score;
   }
 
   /// Under a cap, a 16-bit score is rounded before it and after.

@@ -1,5 +1,5 @@
-// Scores of several hundred, of both signs. The first channel lifts or lowers a whole row, and the
-// second puts three keys in four 300 below the rest, so that a running maximum jumps. The others
+// Scores of several hundred, of both signs. The last channel lifts or lowers a whole row, and the
+// one before puts three keys in four 300 below the rest, so that a running maximum jumps. The others
 // are as in `peaked`, so a few keys share the weight. Like `normal` it does not adapt to the scale.
 #pragma once
 
@@ -20,17 +20,20 @@ ATTNDIFF_HOST_DEVICE constexpr float steep_level(const Token& query) {
 template <typename Emit>
 ATTNDIFF_HOST_DEVICE void steep_row(const InputSpec& spec, const Token& token, Emit emit) {
   const uint64_t key = row_key(spec, token);
-  float first = normal_value(key, 0);
-  float second = normal_value(key, 1);
+  const int32_t last = channels_of(spec, token.role) - 1;
+  float level = normal_value(key, last);
+  float drop = normal_value(key, last - 1);
   if (token.role == Role::q) {
-    first = steep_level(token) * spec.gain;
-    second = -300 * spec.gain;
+    level = steep_level(token) * spec.gain;
+    drop = -300 * spec.gain;
   } else if (token.role == Role::k) {
-    first = kSteepKey;
-    second = key % 4 == 0 ? 0 : kSteepKey;
+    level = kSteepKey;
+    drop = key % 4 == 0 ? 0 : kSteepKey;
   }
   const float noise = token.role == Role::q ? 4 : 1;
-  emit([=](int32_t c) { return c > 1 ? normal_value(key, c) * noise : c == 0 ? first : second; });
+  emit([=](int32_t c) {
+    return c == last ? level : c == last - 1 ? drop : normal_value(key, c) * noise;
+  });
 }
 
 }  // namespace attndiff
