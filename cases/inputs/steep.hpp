@@ -1,6 +1,7 @@
 // Scores of several hundred, of both signs. The last channel lifts or lowers a whole row, and the
-// one before puts three keys in four 300 below the rest, so that a running maximum jumps. The others
-// are as in `peaked`, so a few keys share the weight. Like `normal` it does not adapt to the scale.
+// one before puts three keys in four 300 below the rest, so that a running maximum jumps. The
+// others are as in `peaked`, so a few keys share the weight. Like `normal` it does not adapt to the
+// scale.
 #pragma once
 
 #include "cases/inputs/normal.hpp"

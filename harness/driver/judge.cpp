@@ -91,7 +91,8 @@ Result Judge::judge_output(const Case& c, Implementation& implementation) {
   result.gpu_index = implementation.gpu_index();
   prepare_references(c, implementation.oracle());
   const ImplementationConfig& config = implementation.config();
-  const PassRule rule{config.promises.for_case(c), settings_.max_rel_l2, c.nan != 0, settings_.policy};
+  const PassRule rule{config.promises.for_case(c), settings_.max_rel_l2, c.nan != 0,
+                      settings_.policy};
   Evidence evidence;
   const auto check = [&] {
     if (settings_.repeat == 0) evidence.measured.reruns_equal.reset();

@@ -33,7 +33,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRequest, case_text, problem_index, reruns,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CallRecord, label, is_after, too_large, op, scalars, tensors,
                                    buffers, fixed_rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunReply, status, message, path, splits, scan, rerun_equal,
-checks, guard_damage, guards_seen, timing, other, declined)
+                                   checks, guard_damage, guards_seen, timing, other, declined)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OutputPiece, total_bytes, offset)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OracleRequest, case_text, problem_index, tiled_rows, judges,
                                    rounding, splits)
