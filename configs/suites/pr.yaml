@@ -92,7 +92,7 @@ matrices:
   - {name: top-left, <<: *on-every-base, model: [*chunks, *decodes], causal: true, align: top-left}
   - {name: mask, <<: *on-every-base, mask: [boolean, additive]}
   - {name: softcap, <<: *on-every-base, softcap: 1.5}
-  - {name: alibi, <<: *on-every-base, alibi: true}
+  - {name: alibi, <<: *on-every-base, alibi: drawn}
   - {name: sinks, <<: *on-every-base, sinks: true}
   - {name: scale, <<: *on-every-base, scale: 0.21}
   - {name: lse, <<: *on-every-base, lse: true}
@@ -124,10 +124,10 @@ matrices:
   - {name: mask-shapes, <<: *one-case-a-base, mask: [boolean, additive], mask_shape: [k, bk, hk, bhk, bqk, bhqk]}
   - {name: mask-dtypes, <<: *one-case-a-base, dtype: *floats, mask: additive, mask_dtype: *floats}
   - {name: boolean-empty-rows, <<: *one-case-a-base, mask: boolean, mask_shape: bhqk, masked_rows: true, lse: [false, true]}
-  - {name: generators, <<: *one-case-a-base, inputs: [peaked, offset, outlier, ramp, needle]}
-  - {name: beyond-fp16, <<: *one-case-a-base, dtype: [fp32, bf16], inputs: peaked}
-  - {name: huge-scores, <<: *one-case-a-base, dtype: *floats, scale: 30, inputs: peaked}
-  - {name: model-softcaps, <<: *one-case-a-base, softcap: [30, 50], inputs: peaked}
+  - {name: generators, <<: *one-case-a-base, inputs: [peaked, offset, outlier, ramp, needle, steep]}
+  - {name: beyond-fp16, <<: *one-case-a-base, dtype: [fp32, bf16], inputs: wide}
+  - {name: huge-scores, <<: *one-case-a-base, dtype: *floats, scale: 30, inputs: steep}
+  - {name: model-softcaps, <<: *one-case-a-base, softcap: [30, 50], inputs: steep}
   - {name: window-edges, <<: *one-case-a-base, window: [1, 16, 64]}
 
   # The same past a thousand keys, where kernels split the keys and skip tiles.
@@ -139,11 +139,11 @@ matrices:
   - {name: long-fp8-cache, <<: *on-long-bases, kv_dtype: fp8-e4m3}
   - {name: long-splits, <<: *on-long-bases, splits: 5}
   - {name: long-softcap, <<: *once-on-long-bases, softcap: 1.5}
-  - {name: long-alibi, <<: *once-on-long-bases, alibi: [true, true]}
+  - {name: long-alibi, <<: *once-on-long-bases, alibi: [true, drawn]}
   - {name: long-mask, <<: *once-on-long-bases, mask: [boolean, additive], causal: [true, false]}
   - {name: long-caches, <<: *once-on-long-bases, kv_dtype: [int8, fp8-e4m3-fnuz, q8_0], kv_scale: [head, block]}
   - {name: long-shared-prefix, <<: *once-on-long-bases, batch: 2, shared_prefix: 1040}
-  - {name: long-generators, <<: *once-on-long-bases, inputs: [offset, telescope-low]}
+  - {name: long-generators, <<: *once-on-long-bases, inputs: [offset, steep, telescope-low]}
   - {name: long-fp32, <<: *once-on-long-bases, dtype: fp32}
 
   # Plain dense calls at the edges of tiles, which every kernel takes.
@@ -268,10 +268,10 @@ matrices:
   - {name: window-and-sinks, <<: *one-dtype-a-base, heads: 8, kv_heads: 2, window: 33, sinks: true}
   - {name: window-and-softcap, <<: *one-dtype-a-base, window: 33, softcap: 2, scale: 0.17}
   - {name: mask-and-softcap, <<: *one-case-a-base, mask: [boolean, additive], softcap: 1}
-  - {name: alibi-and-window, <<: *one-case-a-base, heads: 6, kv_heads: [2, 6], alibi: [true, true], window: [none, 20]}
+  - {name: alibi-and-window, <<: *one-case-a-base, heads: 6, kv_heads: [2, 6], alibi: [true, drawn], window: [none, 20]}
   - {name: sinks-and-splits, <<: *one-case-a-base, heads: 12, kv_heads: 2, sinks: true, splits: [2, 9], lse: [false, true]}
   - {name: cache-and-window, <<: *one-case-a-base, kv_dtype: [fp8-e4m3, int8], window: 50, sinks: [false, true]}
-  # Samples, so that any three or four conditions meet. A value that is listed again is true more.
+  # Samples, so that any three or four conditions meet. A value that is listed again is drawn more.
   - &mixture
     name: mixtures
     sample: 500
@@ -293,7 +293,7 @@ matrices:
     mask: [none, none, none, none, none, none, boolean, additive]
     mask_shape: [bk, qk, bqk, hqk, bhqk]
     softcap: [none, none, none, 1.5]
-    alibi: [false, false, false, false, true]
+    alibi: [false, false, false, false, drawn]
     sinks: [false, false, true]
     scale: [auto, auto, auto, 0.3]
     layout: [*layouts, dense, paged]
@@ -320,6 +320,7 @@ matrices:
     chunk: [none, none, none, none, none, none, none, 500]
     splits: [auto, auto, auto, auto, 4, 19]
     exclude: [{chunk: 500, window: [130, 512]}]
+  - {name: mixtures-at-tile-edges, <<: *mixture, sample: 120, batch: [1, 2], kv_len: [96, 127..129, 128, 192, 256, 257]}
   - name: long-telescope-mixtures
     sample: 100
     batch: [1, 2]
@@ -345,12 +346,13 @@ matrices:
     kv_dtype: [same, same, fp8-e4m3]
     window: [none, 40]
     mask: [none, none, none, additive]
-    alibi: [false, false, true]
+    alibi: [false, false, drawn]
     sinks: [false, true]
     splits: [auto, 3]
     lse: [false, true]
     mode: [stream, graph, graph]
     inputs: normal
+  - {name: long-modes, <<: *once-on-long-bases, mode: [stream, graph]}
 
   # Many sequences, heads and splits.
   - name: large-batches
@@ -396,7 +398,7 @@ matrices:
     dtype: *halves
     kv_dtype: [same, fp8-e4m3]
     kv_scale: head
-    alibi: [false, true, true]
+    alibi: [false, true, drawn]
     sinks: [false, true]
     layout: [dense, paged]
     lse: [false, true]
@@ -423,6 +425,15 @@ matrices:
   - {name: grid-of-queries, q_len: 66000, kv_len: 40, heads: 1, dtype: *halves, causal: false, inputs: normal}
 
   # Long sequences.
+  - name: long-tile-edges-in-layouts
+    batch: 2
+    kv_len: [1023..1025, 2k, 4095..4097, 8k, 8193]
+    heads: 2
+    kv_heads: 1
+    dtype: *halves
+    layout: *ragged
+    inputs: telescope
+  - {name: long-groups, q_len: [1, 4], kv_len: 4700, heads: [7, 16], kv_heads: 1, head_dim: 128, dtype: bf16, layout: [dense, paged], inputs: telescope}
   - name: longer-batches
     coverage: pairwise
     batch: 2
@@ -452,7 +463,7 @@ matrices:
     kv_dtype: [same, same, fp8-e4m3, int8]
     mask: [none, none, none, additive]
     softcap: [none, none, 1.5]
-    alibi: [false, false, false, true]
+    alibi: [false, false, false, drawn]
     sinks: [false, true]
     layout: [dense, paged]
     lse: [false, true]
@@ -473,9 +484,9 @@ matrices:
   - {name: prefills-in-layouts, batch: 2, q_len: same, kv_len: 4200, heads: 1, dtype: bf16, causal: [true, false], layout: *layouts, inputs: telescope}
   - {name: long-chunked-prefills, q_len: [520, 1030], kv_len: 9000, heads: 1, head_dim: 128, layout: [dense, paged], inputs: telescope}
   - {name: long-sums, kv_len: [16k, 128k], heads: 1, dtype: *floats, inputs: offset}
-  - {name: long-tails, q_len: [1, 17], kv_len: 16900, heads: 2, kv_heads: 1, dtype: *halves, kv_dtype: [same, fp8-e4m3], layout: [dense, paged], inputs: peaked}
+  - {name: long-tails, q_len: [1, 17], kv_len: 16900, heads: 2, kv_heads: 1, dtype: *halves, kv_dtype: [same, fp8-e4m3], layout: [dense, paged], inputs: long-tail}
   # In so long a row, only these show that fp32 was rounded to fp16.
-  - {name: long-fp32-decodes, kv_len: 128k, heads: 2, kv_heads: 1, dtype: fp32, inputs: peaked}
+  - {name: long-fp32-decodes, kv_len: 128k, heads: 2, kv_heads: 1, dtype: fp32, inputs: [steep, wide]}
 
   # Offsets past 32 bits. A case that does not fit in memory is unsupported, so they rise in steps.
   - {name: page-ids, q_len: [1, 3], kv_len: 41, heads: 2, kv_heads: 1, layout: paged, page_size: 1, first_page: 66k, inputs: normal}
@@ -515,13 +526,13 @@ matrices:
   - {name: steps-window, <<: *on-steps, window: 20}
   - {name: steps-chunk, <<: *on-steps, chunk: 16}
   - {name: steps-softcap, <<: *on-steps, softcap: 1.5}
-  - {name: steps-alibi, <<: *on-steps, alibi: [true, true], coverage: pairwise}
+  - {name: steps-alibi, <<: *on-steps, alibi: [true, drawn], coverage: pairwise}
   - {name: steps-sinks, <<: *on-steps, sinks: true}
   - {name: steps-scale, <<: *on-steps, scale: 0.21}
   - {name: steps-lse, <<: *on-steps, lse: true}
   - {name: steps-splits, <<: *on-steps, splits: 3}
   - {name: steps-caches, <<: *on-steps, kv_dtype: *bytes, kv_scale: [tensor, head], coverage: pairwise}
-  - {name: steps-generators, <<: *on-steps, dtype: bf16, inputs: [peaked, offset, outlier, ramp, needle, telescope-low], model: [step-dense, step-paged]}
+  - {name: steps-generators, <<: *on-steps, dtype: bf16, inputs: [peaked, offset, outlier, ramp, needle, telescope-low, steep, wide], model: [step-dense, step-paged]}
   - {name: steps-on-ranks, <<: *on-steps, dtype: bf16, heads: 8, kv_heads: 2, tp: 4}
   - name: refusals
     operator: cached-attention
@@ -598,6 +609,7 @@ matrices:
     kv_dtype: [same, fp8-e4m3]
     layout: [dense, paged]
     rope: [none, half, interleaved]
+  - {name: steps-after-4k, operator: cached-attention, kv_len: 4k, decodes: 1, heads: 2, kv_heads: 1, dtype: bf16, layout: [dense, paged], inputs: telescope}
   # The window makes the prompt affordable, and the angles are still those of its positions.
   - &long-rope
     name: long-rope
