@@ -14,6 +14,7 @@
 #include "harness/cli/plan.hpp"
 #include "harness/driver/environment.hpp"
 #include "harness/driver/gpu_probe.hpp"
+#include "harness/driver/installation.hpp"
 #include "harness/driver/interruption.hpp"
 #include "harness/driver/suite_file.hpp"
 #include "harness/selftest/scorecard.hpp"
@@ -64,9 +65,22 @@ selftest::SelftestPlan plan_selftest(const Arguments& arguments, const SelftestF
   plan.lengths = selftest_lengths(!flags.lengths.empty() ? flags.lengths
                                   : small                ? "1k,8k"
                                                          : "1k,8k,128k,1M");
-  if (flags.part != "honest") plan.probes = selftest::all_probes(small, on_gpu);
-  keep_named_probes(flags.faults, plan.probes);
-  if (flags.part != "faults" && flags.faults.empty()) {
+  std::vector<selftest::Probe> probes = selftest::all_probes(small, on_gpu);
+  keep_named_probes(flags.faults, probes);
+  const auto runs_faults = [&](const char* part) {
+    return flags.part == "all" || flags.part == "faults" || flags.part == part;
+  };
+  if (runs_faults("lengths")) plan.probes = probes;
+  if (runs_faults("blind")) {
+    std::ranges::copy_if(probes, std::back_inserter(plan.blind_faults),
+                         [](const auto& probe) { return probe.symptom != Verdict::slow; });
+    plan.blind.is_quick_part = arguments.quick;
+    plan.blind.has_controls = flags.faults.empty();
+    // By its path, since a file of that name in this folder would take its place.
+    const SuiteFile gate = open_suite(data_folder() / "suites" / "pr.yaml", {});
+    plan.blind.cases = (arguments.quick ? quick_part : expand)(gate.suite, throw_if_interrupted);
+  }
+  if ((flags.part == "all" || flags.part == "honest") && flags.faults.empty()) {
     const SuiteFile file = open_suite(flags.honest, {});
     plan.honest_cases = (small ? quick_part : expand)(file.suite, throw_if_interrupted).unpacked();
     plan.honest_kernels = choose_implementations(arguments, file.suite.implementations, file.folder,
@@ -78,7 +92,7 @@ selftest::SelftestPlan plan_selftest(const Arguments& arguments, const SelftestF
   if (plan.settings.device == DeviceChoice::gpu && !on_gpu)
     throw std::runtime_error(no_gpu_text(plan.settings, plan.gpu.problem));
   if (plan.settings.device == DeviceChoice::automatic && !on_gpu) {
-    std::cerr << "attndiff: WARNING: running the host-sized selftest on the CPU; NO GPU was found: "
+    std::cerr << "attndiff: WARNING: running the selftest on the CPU; NO GPU was found: "
               << first_line(plan.gpu.problem) << '\n';
   }
   return plan;
@@ -119,9 +133,10 @@ CLI::App* add_selftest(CLI::App& app, Arguments& arguments, SelftestFlags& flags
   CLI::App* command = app.add_subcommand(
       "selftest",
       "Count the seeded faults that are caught, and the false alarms on honest kernels");
-  command->add_flag("--quick", arguments.quick, "The host-sized form, even on a GPU");
+  command->add_flag("--quick", arguments.quick,
+                    "The host-sized form, against the quick part of pr");
   add_value(*command, "--part", flags.part, "PART", "Which to run (all)")
-      ->check(CLI::IsMember({"all", "faults", "honest"}));
+      ->check(CLI::IsMember({"all", "faults", "blind", "lengths", "honest"}));
   add_repeatable(*command, "--fault", flags.faults, "NAME", "Only this fault; repeatable")
       ->delimiter(',')
       ->allow_extra_args();
@@ -159,13 +174,19 @@ int selftest_command(const Arguments& arguments, const SelftestFlags& flags) {
   record.host = host_facts();
   record.gpu = gpu_facts(plan.gpu);
   store.replace_file("run.json", run_json(record));
-  std::cout << "selftest: " << counted(std::ssize(plan.probes), "fault") << " and "
-            << counted(std::ssize(plan.honest_cases), "honest case") << ", on "
+  std::cout << "selftest: "
+            << counted(std::max(std::ssize(plan.probes), std::ssize(plan.blind_faults)), "fault")
+            << " and " << counted(std::ssize(plan.honest_cases), "honest case") << ", on "
             << (plan.gpu.problem.empty() ? printable(plan.gpu.name) : "the CPU") << "\n\n"
             << std::flush;
 
   selftest::Findings findings;
   findings.lengths = plan.lengths;
+  findings.blind_suite = plan.blind.is_quick_part ? "pr --quick" : "pr";
+  for (const selftest::Probe& probe : selftest::all_probes(true, false)) {
+    if (probe.symptom == Verdict::slow && flags.faults.empty())
+      findings.faults_of_speed.push_back(probe.fault);
+  }
   const auto publish = [&] {
     record.seconds = Seconds(std::chrono::steady_clock::now() - start).count();
     store.sync();

@@ -9,6 +9,9 @@ namespace {
 using Outcome = FaultTrial::Outcome;
 
 constexpr Seconds kHangLimit{0.5};
+/// Other cases come before the one that hangs, and must not be taken for it.
+constexpr Seconds kBlindHangLimit{3};
+constexpr const char* kSoundOwnKernel = "seeded:none";
 
 ImplementationConfig config_named(const std::string& name) {
   return find_implementation(name, "", "selftest");
@@ -21,7 +24,54 @@ std::vector<std::string> generators_of(const Probe& probe) {
   return {"normal", "telescope", probe.inputs};
 }
 
+std::string control_of(const Probe& probe, const std::string& dense_kernel) {
+  const faults::Entry& entry = *faults::find_entry(probe.fault);
+  if (entry.is_sparse()) return "sparse";
+  if (entry.scope != faults::Scope::own_kernel) return dense_kernel;
+  return kSoundOwnKernel;
+}
+
 }  // namespace
+
+void FaultTrials::run_blind(const Probe& probe, const BlindSuite& suite) {
+  ledger_.step(probe.fault + ", blind");
+  BlindTrial trial{probe.fault};
+  if (probe.needs_gpu && !gpu_.problem.empty()) trial.reason = "it needs a GPU";
+  if (probe.needs_large_case && suite.is_quick_part) trial.reason = "it needs a large case";
+  if (!trial.reason.empty()) return ledger_.add_trial(trial);
+
+  Settings settings = settings_;
+  if (probe.symptom == Verdict::hang)
+    settings.first_call_timeout = settings.timeout = kBlindHangLimit;
+  const std::string control = control_of(probe, blind_kernel(gpu_));
+  const std::string name = "seeded:" + probe.fault + (control == "cpu" ? ",wraps=cpu" : "");
+  std::optional<Implementation> seeded;
+  seeded.emplace(config_named(name), settings, gpu_, ledger_.log_sink(), &oracle_).load();
+  ledger_.add_implementation(*seeded);
+  Judge judge(settings);
+  bool lacked_memory = false;
+  for (const Case& c : suite.cases) {
+    throw_if_interrupted();
+    Result result = judge.judge_output(c, *seeded);
+    ++trial.cases_run;
+    lacked_memory |= result.message.starts_with("too large for the memory");
+    if (!always_fails(result.verdict)) continue;
+    trial.result = std::move(result);
+    break;
+  }
+  trial.outcome = lacked_memory || !seeded->is_loaded() ? Outcome::untested : Outcome::missed;
+  seeded.reset();
+  if (trial.result) {
+    // A wrong address may also crash. Any other verdict is the wrapper's doing, and no catch.
+    const Verdict verdict = trial.result->verdict;
+    const bool is_symptom = verdict == probe.symptom || verdict == Verdict::crash;
+    trial.outcome = is_symptom ? Outcome::caught : Outcome::untested;
+    ledger_.add_seeded(*trial.result);
+    if (is_symptom && (!suite.has_controls || control == kSoundOwnKernel))
+      run_control(probe, control, trial.result->axes, judge);
+  }
+  ledger_.add_trial(std::move(trial));
+}
 
 void FaultTrials::run(const Probe& probe, std::span<const int64_t> lengths) {
   Settings settings = settings_;
@@ -65,41 +115,31 @@ FaultTrial FaultTrials::try_at(const Probe& probe, int64_t length, const Setting
     if (verdict == Verdict::unsupported) trial.outcome = Outcome::untested;
     if (verdict == probe.symptom) {
       trial.outcome = Outcome::caught;
-      run_control(probe, length, inputs, judge);
+      const std::string control = control_of(probe, "splitkv");
+      if (!probe.earlier.empty())
+        run_control(probe, control, probe.case_at(length, inputs, probe.earlier), judge);
+      run_control(probe, control, c, judge);
     }
     if (trial.outcome != Outcome::missed || always_fails(verdict)) break;
   }
   return trial;
 }
 
-void FaultTrials::run_control(const Probe& probe, int64_t length, const std::string& inputs,
+void FaultTrials::run_control(const Probe& probe, const std::string& name, const Case& c,
                               Judge& judge) {
-  Implementation& control = control_for(probe);
   const bool is_timed = probe.symptom == Verdict::slow;
-  const auto run_case = [&](const Case& c) {
-    if (!is_timed && ledger_.has_result(control.config().name, c)) return;
-    const Result result = judge.judge(c, control);
-    ledger_.add_honest(result, settings_.policy.fails(result.verdict) ||
-                                   (is_timed && result.verdict == Verdict::slow));
-    if (result.verdict == Verdict::unsupported)
-      ledger_.add_obstacle("the control of " + probe.fault + " did not run: " + result.message);
-  };
-  if (!probe.earlier.empty()) run_case(probe.case_at(length, inputs, probe.earlier));
-  run_case(probe.case_at(length, inputs));
-}
-
-Implementation& FaultTrials::control_for(const Probe& probe) {
-  const faults::Entry& entry = *faults::find_entry(probe.fault);
-  const char* name = entry.scope == faults::Scope::own_kernel ? "seeded:none"
-                     : entry.is_sparse()                      ? "sparse"
-                                                              : "splitkv";
+  if (!is_timed && ledger_.has_result(name, c)) return;
   const auto [place, is_new] =
       controls_.try_emplace(name, config_named(name), settings_, gpu_, ledger_.log_sink());
   if (is_new) {
     place->second.load();
     ledger_.add_implementation(place->second);
   }
-  return place->second;
+  const Result result = judge.judge(c, place->second);
+  ledger_.add_honest(result, settings_.policy.fails(result.verdict) ||
+                                 (is_timed && result.verdict == Verdict::slow));
+  if (result.verdict == Verdict::unsupported)
+    ledger_.add_obstacle("the control of " + probe.fault + " did not run: " + result.message);
 }
 
 }  // namespace attndiff::selftest

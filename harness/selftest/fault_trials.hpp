@@ -3,30 +3,51 @@
 #include <map>
 #include <span>
 
+#include "cases/suite/case_list.hpp"
+#include "harness/driver/gpu_oracle.hpp"
 #include "harness/driver/judge.hpp"
 #include "harness/selftest/ledger.hpp"
 #include "harness/selftest/probes.hpp"
 
 namespace attndiff::selftest {
 
+/// The cases that every fault meets, with none chosen for it.
+struct BlindSuite {
+  CaseList cases;
+  bool is_quick_part = false;
+  /// The kernels that the faults wrap run all of them too.
+  bool has_controls = false;
+};
+
+/// The kernel that the dense faults wrap in a blind trial. On a CPU, only `cpu` is quick enough.
+inline const char* blind_kernel(const GpuFacts& gpu) {
+  return gpu.problem.empty() ? "splitkv" : "cpu";
+}
+
 /// Tries faults one after another. The Judge gets a case and an implementation, as in any run.
 class FaultTrials {
  public:
   FaultTrials(const Settings& settings, const GpuFacts& gpu, Ledger& ledger)
-      : settings_(settings), gpu_(gpu), ledger_(ledger) {}
+      : settings_(settings),
+        gpu_(gpu),
+        ledger_(ledger),
+        oracle_(settings, gpu, ledger.log_sink()) {}
 
   void run(const Probe& probe, std::span<const int64_t> lengths);
+  /// Runs the cases in their order, up to the first that fails. The probe gives only the fault's
+  /// name, its symptom and what it needs.
+  void run_blind(const Probe& probe, const BlindSuite& suite);
 
  private:
   FaultTrial try_at(const Probe& probe, int64_t length, const Settings& settings,
                     Implementation& seeded);
   /// The same kernel with no fault must pass the case, or the catch would prove nothing.
-  void run_control(const Probe& probe, int64_t length, const std::string& inputs, Judge& judge);
-  Implementation& control_for(const Probe& probe);
+  void run_control(const Probe& probe, const std::string& name, const Case& c, Judge& judge);
 
   const Settings& settings_;
   const GpuFacts& gpu_;
   Ledger& ledger_;
+  GpuOracle oracle_;
   std::map<std::string, Implementation> controls_;
 };
 

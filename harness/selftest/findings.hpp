@@ -26,6 +26,17 @@ struct FaultTrial {
   std::optional<RuleAlarms> rules{};
 };
 
+/// One fault, with its usual parameters, against a whole suite.
+struct BlindTrial {
+  std::string fault;
+  FaultTrial::Outcome outcome = FaultTrial::Outcome::inactive;
+  /// Why it is inactive.
+  std::string reason{};
+  int64_t cases_run = 0;
+  /// The first that failed, if any did.
+  std::optional<Result> result{};
+};
+
 /// The results of one honest implementation.
 struct HonestTally {
   std::array<int64_t, kVerdictCount> verdicts{};
@@ -35,6 +46,9 @@ struct HonestTally {
 };
 
 struct Findings {
+  std::string blind_suite;
+  std::vector<BlindTrial> blind_trials;
+  std::vector<std::string> faults_of_speed;
   std::vector<int64_t> lengths;
   std::vector<FaultTrial> trials;
   std::map<std::string, HonestTally> honest;

@@ -63,6 +63,12 @@ void Ledger::add_trial(FaultTrial trial) {
   findings_.trials.push_back(std::move(trial));
 }
 
+void Ledger::add_trial(BlindTrial trial) {
+  const std::lock_guard lock(mutex_);
+  failures_ += trial.outcome == FaultTrial::Outcome::missed ? 1 : 0;
+  findings_.blind_trials.push_back(std::move(trial));
+}
+
 void Ledger::add_obstacle(std::string text) {
   const std::lock_guard lock(mutex_);
   findings_.obstacles.push_back(std::move(text));

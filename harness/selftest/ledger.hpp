@@ -27,6 +27,7 @@ class Ledger {
   void add_honest(const Result& result, bool is_alarm);
   bool has_result(const std::string& implementation, const Case& c);
   void add_trial(FaultTrial trial);
+  void add_trial(BlindTrial trial);
   void add_obstacle(std::string text);
 
  private:

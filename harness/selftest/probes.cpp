@@ -21,7 +21,8 @@ Probe high_in_pool(const char* fault, bool small, bool from_half = false) {
   return {.fault = fault,
           .axes = "kv_dtype=int8 layout=paged first_page=" + std::to_string(first_page),
           .options = "bits=" + std::to_string(bits),
-          .takes_gigabytes = !small};
+          .takes_gigabytes = !small,
+          .needs_large_case = true};
 }
 
 /// A prompt of that length is affordable only with a window.
@@ -35,6 +36,11 @@ Probe cliff(const char* fault, const char* axes, const std::string& options = ""
           .options = "kv_len>=$length" + options,
           .symptom = Verdict::slow,
           .earlier = "kv_len=$less"};
+}
+
+Probe in_large_cases(Probe probe) {
+  probe.needs_large_case = true;
+  return probe;
 }
 
 Probe on_gpu_only(Probe probe, int64_t least_keys = 0) {
@@ -78,6 +84,7 @@ std::vector<Probe> all_probes(bool small, bool on_gpu) {
       {"last-split-lost"},
       {"zero-output"},
       {"wrong-scale"},
+      in_large_cases({"inner-row-spoiled", "q_len=16", "", "q_len>=16"}),
 
       high_in_pool("u32-offset-wrap", small),
       high_in_pool("i32-offset-overflow", small, true),
@@ -86,8 +93,8 @@ std::vector<Probe> all_probes(bool small, bool on_gpu) {
       {"narrow-page-id", small ? "layout=paged first_page=256" : "layout=paged first_page=64k", "",
        small ? "bits=8" : ""},
       {"stale-page-index", "layout=paged"},
-      {"grid-limit", small ? "heads=256 window=16" : "heads=64k window=16", "",
-       small ? "limit=255" : ""},
+      in_large_cases({"grid-limit", small ? "heads=256 window=16" : "heads=64k window=16", "",
+                      small ? "limit=255" : ""}),
 
       {.fault = "unmasked-tail", .inputs = "telescope-low", .extra_keys = 1},
       {"masked-leading-tile", "q_len=16 window=56"},
@@ -102,23 +109,29 @@ std::vector<Probe> all_probes(bool small, bool on_gpu) {
       {"one-sided-window", "q_len=3 causal=false window=$half window_right=1"},
       {.fault = "mask-assumed-dense", .axes = "q_len=2 mask=boolean", .extra_keys = 1},
       {"mask-dtype-confused", "mask=additive mask_dtype=fp32"},
+      {"finite-mask-ignored", "q_len=2 mask=additive"},
 
       {"sinks-ignored", "sinks=true"},
       {"sinks-need-window", "sinks=true"},
       {"window-needs-causal", "causal=false window=$half"},
       {"lengths-need-window", "batch=2 layout=right-padded"},
+      {"lengths-need-causal", "batch=2 causal=false layout=right-padded"},
+      {"paged-sinks-ignored", "sinks=true layout=paged"},
       {"softcap-ignored", "softcap=2"},
       {"alibi-ignored", "alibi=true"},
       {"sink-counted-twice", "sinks=true"},
       {"sink-scaled", "sinks=true"},
       {"sink-first-query-only", "q_len=2 sinks=true"},
+      {"sinks-by-group", "heads=4 kv_heads=2 sinks=true"},
       {"gqa-modulo", "heads=4 kv_heads=2"},
+      {"lengths-modulo", "batch=3 layout=right-padded", "", "sequences=2"},
 
       {"empty-split-merged", "window=128 splits=7"},
       {"merge-without-rescale"},
       {.fault = "race", .options = "seed=1", .repeat = 32},
       {"accumulator-not-reset"},
       {.fault = "stale-plan", .axes = "kv_heads=2 k_order=bshd", .earlier = "k_order=bhsd"},
+      {"stale-lengths", "batch=2 layout=paged"},
       {"q-assumed-contiguous", "q_len=2 q_order=bshd"},
       {"out-assumed-contiguous", "row_gap=8"},
       {"v-strides-from-k", "kv_heads=2 v_order=bshd"},
@@ -127,12 +140,15 @@ std::vector<Probe> all_probes(bool small, bool on_gpu) {
       {"head-dim-broken", "head_dim=96"},
 
       {"nan-swallowed", "nan=q"},
-      // Over 128K keys and more, fp16's rounding is within the allowance for drift.
-      {"silent-fp16", "dtype=fp32 window=1k"},
+      {"silent-fp16", "dtype=fp32", "wide"},
+      {"bf16-in-fp16", "", "wide"},
+      {"weights-fp8-unscaled", "dtype=fp16"},
       {"fp16-accumulator", "dtype=fp16", "offset"},
       {"floored-maximum", "", "telescope-low"},
       {"huge-logit-overflow", "q_len=2 scale=100", "peaked"},
       {"descale-dropped", "kv_dtype=fp8-e4m3"},
+      {"scale-exponent-only", "kv_dtype=fp8-e4m3"},
+      {"rope-cosine-dropped", "operator=cached-attention heads=1 window=16 rope=half"},
       {"fnuz-read-as-ocp", "kv_dtype=fp8-e4m3-fnuz"},
 
       on_padded_prompt("padded-prompt-fails-silently", ""),

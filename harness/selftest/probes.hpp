@@ -29,6 +29,8 @@ struct Probe {
   int64_t least_keys = 0;
   bool needs_gpu = false;
   bool takes_gigabytes = false;
+  /// With its usual parameters, no case of a quick part is large enough to show it.
+  bool needs_large_case = false;
 
   /// With the placeholders filled in.
   std::string implementation(int64_t length) const;

@@ -52,8 +52,62 @@ std::string trial_cell(const FaultTrial& trial) {
   return catcher(trial.result) + (generator == 0 ? "" : " (" + value_text(inputs, generator) + ")");
 }
 
+int64_t count_blind(const Findings& findings, FaultTrial::Outcome outcome) {
+  return std::ranges::count(findings.blind_trials, outcome, &BlindTrial::outcome);
+}
+
+std::string blind_cell(const BlindTrial& trial) {
+  using enum FaultTrial::Outcome;
+  if (trial.outcome == inactive) return "not run: " + trial.reason;
+  if (trial.outcome == caught) return catcher(*trial.result);
+  return trial.outcome == missed ? "MISSED" : "UNTESTED";
+}
+
+std::string blind_table(const Findings& findings) {
+  TextTable table = {{"Fault, against " + findings.blind_suite, "caught by", "at case"}};
+  for (const faults::Entry& entry : faults::catalogue()) {
+    const auto trial = std::ranges::find(findings.blind_trials, entry.name, &BlindTrial::fault);
+    if (trial == findings.blind_trials.end()) continue;
+    table.push_back(
+        {trial->fault, blind_cell(*trial), trial->result ? with_commas(trial->cases_run) : "-"});
+  }
+  return table_text(table, "llr") + "\n";
+}
+
+std::string blind_headline(const Findings& findings) {
+  using enum FaultTrial::Outcome;
+  const int64_t not_run = count_blind(findings, inactive);
+  std::string text =
+      fmt::format("Blind: `{}` catches {} of {} of correctness, with no case chosen for any.",
+                  findings.blind_suite, count_blind(findings, caught),
+                  counted(std::ssize(findings.blind_trials) - not_run, "fault"));
+  if (not_run > 0) text += fmt::format(" Not run here: {}.", not_run);
+  if (!findings.faults_of_speed.empty()) {
+    text += "\nFaults of speed fail no plain run, and are tried only by length: " +
+            join(findings.faults_of_speed, ", ") + ".";
+  }
+  return text + "\n";
+}
+
+std::string blind_json(const Findings& findings) {
+  std::vector<std::string> trials;
+  for (const BlindTrial& trial : findings.blind_trials) {
+    std::string fields =
+        fmt::format(R"("fault": "{}", "outcome": "{}", "cases_run": {})", trial.fault,
+                    kOutcomeNames[static_cast<size_t>(trial.outcome)], trial.cases_run);
+    if (const std::optional<Result>& result = trial.result) {
+      fields += fmt::format(R"(, "impl": "{}", "id": "{}", "check": "{}")", result->implementation,
+                            hex64(case_id(result->axes)), catcher(*result));
+    }
+    trials.push_back("\n  {" + fields + "}");
+  }
+  std::ranges::sort(trials);
+  return fmt::format(R"({{"suite": "{}", "caught": {}, "trials": [{}]}})", findings.blind_suite,
+                     count_blind(findings, FaultTrial::Outcome::caught), join(trials, ","));
+}
+
 std::string fault_table(const Findings& findings) {
-  TextTable table = {length_headings(findings, "Fault, and the check that caught it")};
+  TextTable table = {length_headings(findings, "Fault, on a case chosen for it")};
   for (const faults::Entry& entry : faults::catalogue()) {
     std::vector<std::string> row(findings.lengths.size() + 1);
     for (const FaultTrial& trial : findings.trials) {
@@ -135,7 +189,8 @@ std::string failure_lines(const std::string& lead, const Result& result) {
 }  // namespace
 
 int64_t count_trials(const Findings& findings, FaultTrial::Outcome outcome) {
-  return std::ranges::count(findings.trials, outcome, &FaultTrial::outcome);
+  return std::ranges::count(findings.trials, outcome, &FaultTrial::outcome) +
+         count_blind(findings, outcome);
 }
 
 int64_t honest_results(const Findings& findings) {
@@ -144,17 +199,27 @@ int64_t honest_results(const Findings& findings) {
 
 std::string scorecard_text(const Findings& findings) {
   std::string text;
+  if (!findings.blind_trials.empty()) text += blind_table(findings);
   if (!findings.trials.empty()) text += fault_table(findings) + totals_table(findings);
   if (!findings.honest.empty()) text += honest_table(findings);
   for (const FaultTrial& trial : findings.trials) {
     if (is_active(trial) && !is_caught(trial))
       text += failure_lines(trial_cell(trial) + " " + trial.fault, trial.result);
   }
+  for (const BlindTrial& trial : findings.blind_trials) {
+    using enum FaultTrial::Outcome;
+    if (trial.outcome == inactive || trial.outcome == caught) continue;
+    const std::string lead = blind_cell(trial) + " " + trial.fault;
+    text += trial.result ? failure_lines(lead, *trial.result)
+                         : fmt::format("{}: no case of `{}` failed{}\n", lead, findings.blind_suite,
+                                       trial.outcome == untested ? ", but some could not run" : "");
+  }
   for (size_t i = 0; i < std::min(findings.false_alarms.size(), kMostAlarmsShown); ++i) {
     const Result& alarm = findings.false_alarms[i];
     text += failure_lines("FALSE ALARM on " + alarm.implementation, alarm);
   }
   for (const std::string& note : findings.notes) text += printable(note) + "\n";
+  if (!findings.blind_trials.empty()) text += blind_headline(findings);
   return text;
 }
 
@@ -180,10 +245,11 @@ std::string scorecard_json(const Findings& findings) {
   std::ranges::sort(trials);
   return fmt::format(
       "{{\"version\": 1, \"honest\": {{\"tested\": {}, \"torch\": {}, \"past_32k\": {}, "
-      "\"false_alarms\": {}, \"waived\": {}}}, \"trials\": [{}\n]}}\n",
+      "\"false_alarms\": {}, \"waived\": {}}}, \"blind\": {}, \"trials\": [{}\n]}}\n",
       honest_results(findings), sum_honest(findings, &HonestTally::tested, "torch-"),
       sum_honest(findings, &HonestTally::long_tested), findings.false_alarms.size(),
-      findings.waived, join(trials, ","));
+      findings.waived, findings.blind_trials.empty() ? "null" : blind_json(findings),
+      join(trials, ","));
 }
 
 }  // namespace attndiff::selftest

@@ -34,10 +34,34 @@ void run_jobs(const std::vector<Job>& jobs, int64_t threads, const SelftestPlan&
   for (std::future<void>& worker : workers) worker.get();
 }
 
+void run_blind_part(const SelftestPlan& plan, Ledger& ledger) {
+  std::vector<Job> jobs;
+  // The longest jobs start first.
+  for (const Probe& probe : plan.blind_faults) {
+    jobs.insert(probe.needs_large_case ? jobs.begin() : jobs.end(),
+                [&](FaultTrials& trials) { trials.run_blind(probe, plan.blind); });
+  }
+  const Job controls = [&](FaultTrials&) {
+    if (!plan.blind.has_controls) return;
+    run_honest(plan.blind.cases.unpacked(),
+               {find_implementation(blind_kernel(plan.gpu), "", "selftest"),
+                find_implementation("sparse", "", "selftest")},
+               plan.settings, ledger);
+  };
+  // The host's memory may hold only one of the widest cases.
+  const bool on_gpu = plan.gpu.problem.empty();
+  if (on_gpu) jobs.insert(jobs.begin(), controls);
+  run_jobs(jobs, plan.jobs, plan, ledger);
+  if (!on_gpu) run_jobs({controls}, 1, plan, ledger);
+}
+
 }  // namespace
 
 void run_selftest(const SelftestPlan& plan, Ledger& ledger) {
-  ledger.expect(std::ssize(plan.probes) * std::ssize(plan.lengths) + std::ssize(plan.honest_cases));
+  ledger.expect(std::ssize(plan.blind_faults) +
+                (plan.blind.has_controls ? std::ssize(plan.blind.cases) : 0) +
+                std::ssize(plan.probes) * std::ssize(plan.lengths) + std::ssize(plan.honest_cases));
+  run_blind_part(plan, ledger);
   const auto trials_of = [&](std::vector<Probe> probes) -> Job {
     return [&plan, probes = std::move(probes)](FaultTrials& trials) {
       for (const Probe& probe : probes) trials.run(probe, plan.lengths);

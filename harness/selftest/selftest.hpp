@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "harness/selftest/fault_trials.hpp"
 #include "harness/selftest/ledger.hpp"
 #include "harness/selftest/probes.hpp"
 
@@ -10,6 +11,8 @@ namespace attndiff::selftest {
 struct SelftestPlan {
   Settings settings;
   GpuFacts gpu;
+  BlindSuite blind;
+  std::vector<Probe> blind_faults;
   std::vector<int64_t> lengths;
   std::vector<Probe> probes;
   std::vector<Case> honest_cases;

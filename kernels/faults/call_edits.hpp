@@ -84,6 +84,9 @@ inline void edit_call(EditedCall& call, Flaw flaw, Memory& memory) {
     case Fault::sinks_need_window:
       if (call.integer("window") == 0) call.remove("sinks");
       return;
+    case Fault::paged_sinks_ignored:
+      if (call.tensor("page_table") != nullptr) call.remove("sinks");
+      return;
     case Fault::window_needs_causal:
       if (call.integer("causal") == 0) call.remove("window");
       return;

@@ -7,6 +7,7 @@
 #include "kernels/faults/misconduct.hpp"
 #include "kernels/faults/output_edits.hpp"
 #include "kernels/faults/padded_prompt.hpp"
+#include "kernels/faults/value_edits.hpp"
 
 namespace attndiff::faults {
 
@@ -63,6 +64,7 @@ inline void inflict(Scope scope, Strike& strike) {
   }
   edit_call(strike.call, strike.flaw, strike.memory);
   edit_inputs(strike);
+  edit_values(strike);
   strike.run();
   edit_outputs(strike);
 }

@@ -44,6 +44,8 @@ struct EditIndices {
       case Fault::past_capacity_accepted:
         // The last row runs on into the first, so that every page named is in the pool.
         return from.at((row + column / columns) % rows, column % columns);
+      case Fault::lengths_modulo:
+        return from.at(row % flaw.value, column);
       case Fault::padding_read_as_key:
         return from.at(row, column) < 0 ? 0 : from.at(row, column);
       default:
@@ -104,9 +106,10 @@ inline void drop_scale(Strike& strike, const char* name) {
   std::fill_n(scales->strides, scales->rank, 0);
 }
 
-/// The copy is made by the first call, which warms up for the capture, and so is not in the graph.
-inline void keep_from_capture(Strike& strike, attndiff_tensor* tensor) {
-  if (tensor == nullptr || strike.call.integer("graph") == 0) return;
+/// The copy is made by a plan's first call. That warms up for a capture, and so is not in the
+/// graph.
+inline void keep_from_first_call(Strike& strike, attndiff_tensor* tensor) {
+  if (tensor == nullptr) return;
   Plan& plan = strike.plan;
   if (strike.phase == Phase::prepare)
     plan.kept = allocate_on_device(static_cast<size_t>(extent_bytes(*tensor)));
@@ -116,11 +119,20 @@ inline void keep_from_capture(Strike& strike, attndiff_tensor* tensor) {
   tensor->data = plan.kept.get();
 }
 
-inline void ignore_lengths(Strike& strike) {
-  EditedCall& call = strike.call;
-  // After left padding, that many keys would reach past the tensor.
-  if (call.integer("window") != 0 || call.tensor("kv_starts") != nullptr) return;
-  edit_indices(strike, "kv_lens", {Fault::lengths_need_window, call.integer("max_kv_len")});
+inline void keep_lengths(Strike& strike) {
+  attndiff_tensor* lengths = strike.call.tensor("kv_lens");
+  keep_from_first_call(strike, lengths != nullptr ? lengths : strike.call.tensor("cu_seqlens_kv"));
+}
+
+inline void edit_lengths(Strike& strike, Flaw flaw) {
+  // After left padding, more keys would reach past the tensor.
+  if (strike.call.tensor("kv_starts") == nullptr) edit_indices(strike, "kv_lens", flaw);
+}
+
+/// Unless the call has that option.
+inline void ignore_lengths(Strike& strike, const char* option) {
+  if (strike.call.integer(option) == 0)
+    edit_lengths(strike, {strike.flaw.fault, strike.call.integer("max_kv_len")});
 }
 
 inline void stretch_page_table(Strike& strike) {
@@ -143,7 +155,13 @@ inline void edit_inputs(Strike& strike) {
     case Fault::past_capacity_accepted:
       return stretch_page_table(strike);
     case Fault::lengths_need_window:
-      return ignore_lengths(strike);
+      return ignore_lengths(strike, "window");
+    case Fault::lengths_need_causal:
+      return ignore_lengths(strike, "causal");
+    case Fault::lengths_modulo:
+      return edit_lengths(strike, strike.flaw);
+    case Fault::stale_lengths:
+      return keep_lengths(strike);
     case Fault::padding_read_as_key:
       edit_indices(strike, "indices", strike.flaw);
       return edit_indices(strike, "window_indices", strike.flaw);
@@ -155,10 +173,11 @@ inline void edit_inputs(Strike& strike) {
       drop_scale(strike, "k_scale");
       return drop_scale(strike, "v_scale");
     case Fault::graph_stale_lengths:
-      return keep_from_capture(
-          strike, call.tensor(call.tensor("kv_lens") != nullptr ? "kv_lens" : "cu_seqlens_kv"));
+      if (call.integer("graph") != 0) keep_lengths(strike);
+      return;
     case Fault::graph_stale_pointer:
-      return keep_from_capture(strike, call.tensor("q"));
+      if (call.integer("graph") != 0) keep_from_first_call(strike, call.tensor("q"));
+      return;
     default:
       return;
   }

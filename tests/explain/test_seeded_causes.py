@@ -24,6 +24,7 @@ CAUSES = {
     "last-split-lost": ("splits=2", "last-split-lost"),
     "zero-output": ("", "rows-zero"),
     "wrong-scale": ("", "wrong-scale", "is {factor:g} times"),
+    "inner-row-spoiled": ("q_len=3 inputs=normal", None),
     "u32-offset-wrap": ("", "addresses-wrapped", "wrap to 0 at 2^{n} "),
     "i32-offset-overflow": ("", "addresses-wrapped", "V turn negative"),
     "pool-size-wrap": ("", "pool-size-wrapped", "modulo 2^{n},"),
@@ -43,15 +44,20 @@ CAUSES = {
     "one-sided-window": ("q_len=5 causal=false window_right=1", "right-window-ignored"),
     "mask-assumed-dense": ("q_len=3 mask=boolean", "mask-stride-assumed"),
     "mask-dtype-confused": ("mask=additive mask_dtype=fp32", "mask-dtype-confused"),
+    "finite-mask-ignored": ("q_len=3 mask=additive", None),
     "sinks-ignored": ("sinks=true", "sinks-ignored"),
     "sinks-need-window": ("sinks=true", "sinks-ignored"),
     "window-needs-causal": ("causal=false window={window}", "window-ignored"),
     "lengths-need-window": ("batch=2 layout=right-padded", "lengths-ignored"),
+    "lengths-need-causal": ("batch=2 causal=false layout=right-padded", "lengths-ignored"),
+    "paged-sinks-ignored": ("sinks=true layout=paged", "sinks-ignored"),
     "softcap-ignored": ("softcap=2", "softcap-ignored"),
     "alibi-ignored": ("alibi=true", "alibi-ignored"),
     "sink-counted-twice": ("sinks=true", "sinks-repeated", "counted {n} times"),
     "sink-scaled": ("sinks=true", "sinks-scaled"),
     "sink-first-query-only": ("q_len=3 sinks=true", "sinks-first-query-only"),
+    "sinks-by-group": ("heads=4 kv_heads=2 sinks=true", None),
+    "lengths-modulo": ("batch=5 layout=right-padded", None),
     "gqa-modulo": ("heads=4 kv_heads=2", "wrong-head-mapping", "mod kv_heads"),
     "empty-split-merged": ("splits=7", "empty-split-merged"),
     "merge-without-rescale": ("splits=2", "merge-without-rescale"),
@@ -66,10 +72,14 @@ CAUSES = {
     "head-dim-broken": ("head_dim=96", "channels-zero", "from {channel} on"),
     "nan-swallowed": ("nan=k", "nan-swallowed"),
     "silent-fp16": ("dtype=fp32", "precision-dropped", "fp16"),
+    "bf16-in-fp16": ("dtype=bf16 inputs=wide", "precision-dropped", "fp16"),
+    "weights-fp8-unscaled": ("dtype=fp16", None),
     "fp16-accumulator": ("dtype=fp16 inputs=offset", None),
     "floored-maximum": ("inputs=telescope-low", "floored-maximum"),
     "huge-logit-overflow": ("q_len=3 scale=100 inputs=peaked", None),
     "descale-dropped": ("kv_dtype=fp8-e4m3", "descale-dropped"),
+    "scale-exponent-only": ("kv_dtype=fp8-e4m3", None),
+    "rope-cosine-dropped": (f"{PROMPT} rope=half", None),
     "fnuz-read-as-ocp": ("kv_dtype=fp8-e4m3-fnuz", "wrong-fp8-encoding", "e4m3 (OCP)"),
     "padded-prompt-fails-silently": (PROMPT, "output-unwritten"),
     "padded-append-skipped": (PROMPT, "append-skipped"),
@@ -85,11 +95,11 @@ CAUSES = {
         "wrong-record-encoding",
     ),
 }
-# These need a GPU, or leave the output's values right.
+# These need a GPU, or leave the values of the case's own output right.
 OTHERS = {
     *("graph-stale-lengths", "graph-stale-pointer", "none", "read-past-length"),
     *("one-split", "redundant-passes", "runs-on-host", "hang", "hang-on-short-sequence", "crash"),
-    *("write-past-output", "input-modified"),
+    *("write-past-output", "input-modified", "stale-lengths"),
 }
 # The catalogue draws the others from the seed. Limits are scaled down to suit small cases.
 PARAMETERS = {
@@ -100,6 +110,7 @@ PARAMETERS = {
     "lost-address-carry": ("bits", 12, 14),
     "narrow-page-id": ("bits", 1, 3),
     "stale-page-index": ("span", 2, 8),
+    "lengths-modulo": ("sequences", 1, 2),
     "grid-limit": ("limit", 2, 7),
     "sink-counted-twice": ("times", 2, 8),
     "head-dim-broken": ("channels", 1, 16),
@@ -127,6 +138,8 @@ def draw(fault, rng):
         name, least, most = PARAMETERS[fault]
         n = rng.randint(least, most)
         impl += f",{name}={n}"
+    if fault == "inner-row-spoiled":
+        impl += ",q_len>=2"
     if "operator" not in matrix and fault != "head-dim-broken" and rng.random() < 0.5:
         impl += f",kv_len>={rng.randint(2, kv_len)}"
     text = "matrices:\n- " + "\n  ".join(f"{axis}: [{value}]" for axis, value in matrix.items())

@@ -24,6 +24,7 @@ KINDS = {
     *("padded prompt: late refusal", "sparse: indexer stops early", "sparse: padding read"),
     *("sparse: top-k wrong past a length", "FNUZ read as OCP"),
     *("stray write", "input modified", "crash"),
+    *("large mask value", "batch index wrap", "wrong rotation"),
 }
 
 

@@ -6,6 +6,11 @@ import pytest
 
 CPU = ("--device", "cpu")
 NEED_A_GPU = {"graph-stale-lengths", "graph-stale-pointer", "one-split", "runs-on-host"}
+OF_SPEED = {"one-split", "redundant-passes", "runs-on-host"}
+NEED_A_LARGE_CASE = {
+    *("u32-offset-wrap", "i32-offset-overflow", "pool-size-wrap", "lost-address-carry"),
+    *("grid-limit", "inner-row-spoiled"),
+}
 
 
 def scorecard(folder):
@@ -23,11 +28,18 @@ def test_the_host_sized_selftest_catches_every_fault_with_no_false_alarm(attndif
         for fault in listed_faults
         for length in (1024, 8192)
     }
+    blind = card["blind"]["trials"]
+    assert {trial["fault"]: trial["outcome"] for trial in blind} == {
+        fault: "inactive" if fault in NEED_A_GPU | NEED_A_LARGE_CASE else "caught"
+        for fault in set(listed_faults) - OF_SPEED
+    }
+    caught = card["blind"]["caught"]
+    assert f"`pr --quick` catches {caught} of {caught} faults of correctness" in run.stdout
     verdicts = {(result["impl"], result["id"]): result["verdict"] for result in run.timed.results}
-    for trial in card["trials"]:
+    for trial in card["trials"] + blind:
         if trial["outcome"] == "caught":
             assert verdicts[trial["impl"], trial["id"]] in ("wrong", "hang", "crash", "slow")
-    assert card["honest"]["tested"] > 200
+    assert card["honest"]["tested"] > 1000
     assert card["honest"]["false_alarms"] == 0
 
     on_normal = {t["fault"]: t.get("on_normal") for t in card["trials"] if t["kv_len"] == 8192}
@@ -38,24 +50,44 @@ def test_the_host_sized_selftest_catches_every_fault_with_no_false_alarm(attndif
     assert attndiff("report", "out", "--format", "markdown").code == 0
 
 
-def test_a_fault_that_gets_through_fails_the_selftest(build, tmp_path):
-    """No check sees this one where the kernel promises nothing about NaN in its padding."""
-    shutil.copy(build / "attndiff", tmp_path)
-    shutil.copytree(build / "share", tmp_path / "share")
-    (tmp_path / "lib").symlink_to(build / "lib")
-    config = tmp_path / "share/attndiff/implementations/splitkv.yaml"
-    config.write_text(config.read_text().replace("nan_padding: true", "nan_padding: false"))
-    flags = ["--fault", "read-past-length", "--lengths", "1k", "--out", "out", *CPU]
-    run = subprocess.run(
-        ["./attndiff", "selftest", *flags],
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
+@pytest.fixture
+def selftest_with(build, tmp_path):
+    """Runs a copy of the program in which one shipped file has other text."""
+
+    def selftest_with(file, text, *flags):
+        shutil.copy(build / "attndiff", tmp_path)
+        shutil.copytree(build / "share", tmp_path / "share")
+        (tmp_path / "lib").symlink_to(build / "lib")
+        (tmp_path / "share/attndiff" / file).write_text(text)
+        command = ["./attndiff", "selftest", *flags, "--out", "out", *CPU]
+        run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+        return run, scorecard(tmp_path / "out")
+
+    return selftest_with
+
+
+def test_a_fault_that_gets_through_its_own_case_fails_the_selftest(selftest_with):
+    """No check sees this one where the kernel disclaims NaN in its padding."""
+    config = "{name: splitkv, path: '${lib}/cpu/libsplitkv.so', promises: {nan_padding: false}}"
+    flags = ("--part", "lengths", "--fault", "read-past-length", "--lengths", "1k")
+    run, card = selftest_with("implementations/splitkv.yaml", config, *flags)
     assert run.returncode == 1
     assert "MISSED read-past-length" in run.stdout
-    assert [trial["outcome"] for trial in scorecard(tmp_path / "out")["trials"]] == ["missed"]
+    assert [trial["outcome"] for trial in card["trials"]] == ["missed"]
+
+
+def test_the_blind_figure_is_of_pr_alone_and_counts_only_what_ran(selftest_with):
+    gate = "matrices: [{kv_len: [20, 30], window: [none, 5], inputs: normal}]"
+    faults = "window-too-wide,sinks-ignored,graph-stale-pointer,redundant-passes"
+    run, card = selftest_with("suites/pr.yaml", gate, "--part", "blind", "--fault", faults)
+    assert run.returncode == 1
+    assert {t["fault"]: (t["outcome"], t["cases_run"]) for t in card["blind"]["trials"]} == {
+        "window-too-wide": ("caught", 2),
+        "sinks-ignored": ("missed", 4),
+        "graph-stale-pointer": ("inactive", 0),
+    }
+    assert "`pr` catches 1 of 2 faults of correctness" in run.stdout
+    assert "MISSED sinks-ignored" in run.stdout
 
 
 def test_a_false_alarm_fails_the_selftest_unless_it_is_a_confirmed_fault(attndiff, suite):
@@ -73,7 +105,7 @@ def test_a_false_alarm_fails_the_selftest_unless_it_is_a_confirmed_fault(attndif
 
 
 def test_a_trial_that_cannot_run_is_no_pass(attndiff):
-    flags = ("--fault", "zero-output", "--lengths", "1M", "--out", "out", *CPU)
+    flags = ("--part", "lengths", "--fault", "zero-output", "--lengths", "1M", "--out", "out", *CPU)
     run = attndiff("selftest", *flags, env={"ATTNDIFF_MEMORY_LIMIT": "64M"})
     assert run.code == 125
     assert [trial["outcome"] for trial in scorecard(run.out)["trials"]] == ["untested"]

@@ -12,8 +12,10 @@ inline int64_t choose_splits(const AttentionArgs& args, int64_t rows, Fault faul
   constexpr int64_t kMostSplits = 1024;
   constexpr int64_t kEnoughLanes = 1 << 16;
   if (args.splits > 0) return args.splits;
-  // Short splits would spare an accumulator the long sums that it is seeded to spoil.
-  const int64_t keys_in_split = fault == Fault::fp16_accumulator ? 16384 : 256;
+  // Short splits would spare these two the long sums that they are seeded to spoil.
+  const bool needs_long_sums =
+      fault == Fault::fp16_accumulator || fault == Fault::weights_fp8_unscaled;
+  const int64_t keys_in_split = needs_long_sums ? 16384 : 256;
   const int64_t wanted = ceil_div(std::llround(mean_visible_keys(args)), keys_in_split);
   return std::clamp<int64_t>(std::min(wanted, kEnoughLanes / std::max<int64_t>(rows, 1)), 1,
                              kMostSplits);

@@ -19,6 +19,10 @@ __device__ float rounded_to(float value) {
 struct FaultyCall {
   __device__ bool has(Fault fault) const { return flaw.fault == fault; }
 
+  __device__ bool narrows_bf16() const {
+    return has(Fault::bf16_in_fp16) && args.format == Format::bf16;
+  }
+
   /// A split's maximum, its sum of weights, and then its weighted sum of values.
   __device__ float* record(int64_t row, int64_t split) const {
     return records + (row * splits + split) * (args.v_head_dim + 2);
@@ -106,7 +110,7 @@ class FaultyRow {
   __device__ float dot(int64_t key) const {
     const KvRow k = find(args_.k, key, false);
     const int64_t q = place_.offset_in(args_.q);
-    const bool rounds = call_.has(Fault::silent_fp16);
+    const bool rounds = call_.has(Fault::silent_fp16) || call_.narrows_bf16();
     float sum = 0;
     ATTNDIFF_KEEP_LOOP
     for (int c = 0; c < args_.head_dim && k.data != nullptr; ++c) {

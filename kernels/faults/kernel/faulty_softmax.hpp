@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/faults/kernel/faulty_row.hpp"
+#include "numeric/byte_formats.hpp"
 
 namespace attndiff::faults {
 
@@ -49,16 +50,20 @@ struct SumSplit {
     for (int c = 0; c < call.args.v_head_dim; ++c) sums.values[c] *= rescale;
 
     const bool in_fp16 = call.has(Fault::fp16_accumulator);
+    const bool narrows = call.narrows_bf16();
     ATTNDIFF_KEEP_LOOP
     for (int i = 0; i < kTileKeys; ++i) {
       float weight = expf(scores[i] - base);
       if (call.has(Fault::huge_logit_overflow)) weight = rounded_to<Fp16>(weight);
       if (call.has(Fault::key_counted_twice) && row.is_chosen(first_key + i)) weight *= 2;
       sums.total += weight;
+      if (call.has(Fault::weights_fp8_unscaled))
+        weight = decode_byte(Format::e4m3, encode_byte(Format::e4m3, weight));
       const KvRow value = row.value(first_key + i, scores[i]);
       ATTNDIFF_KEEP_LOOP
       for (int c = 0; c < call.args.v_head_dim && value.data != nullptr; ++c) {
-        const float sum = sums.values[c] + weight * value.at(c);
+        const float channel = narrows ? rounded_to<Fp16>(value.at(c)) : value.at(c);
+        const float sum = sums.values[c] + weight * channel;
         sums.values[c] = in_fp16 ? rounded_to<Fp16>(sum) : sum;
       }
     }
