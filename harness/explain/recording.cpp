@@ -4,6 +4,7 @@
 
 #include "cases/sparse/sparse_problem.hpp"
 #include "harness/checks/output_checks.hpp"
+#include "harness/checks/reference.hpp"
 #include "harness/checks/sparse/examine_sparse.hpp"
 #include "harness/driver/lineup.hpp"
 #include "harness/explain/worst_row.hpp"
@@ -29,6 +30,24 @@ struct Take {
   }
 
   bool gave_output() const { return reply && reply->status == RunStatus::done; }
+
+  /// Whether an error or a crash came in the call with other contents.
+  bool ended_in_other_call() const {
+    return !gave_output() && !records.empty() && records.back().label == kOtherCall &&
+           !records.back().is_after;
+  }
+
+  bool other_call_fails(const Case& c, const Problem& other, const std::vector<RowId>& rows,
+                        Rounding rounding) const {
+    if (!gave_output() || reply->other.empty()) return false;
+    const RunReply& made = reply->other.front();
+    Evidence seen;
+    seen.add(other.row_count(), made,
+             Reference(other, rows).judge(made, method_of(rounding, c, made.splits), c.lse != 0));
+    Result judged;
+    check_output(seen, {}, judged);
+    return judged.verdict == Verdict::wrong;
+  }
 
   bool shows(const Result& failure) const {
     return !gave_output() || !reply->guard_damage.empty() ||
@@ -57,6 +76,7 @@ Take take_sparse_call(const Case& c, Implementation& implementation, RunRequest&
     const auto run_wanted = [&](const RunRequest& request) {
       if (request.problem_index != wanted.problem_index) return RunReply{};
       wanted.rows = request.rows;
+      wanted.other_rows = request.other_rows;
       take = take_call(implementation, wanted);
       return take.gave_output() ? *take.reply : RunReply{};
     };
@@ -81,11 +101,36 @@ Take take_failing_call(const Explanation& explanation, Implementation& implement
     request.rows = sample_rows(problem, std::min(affordable_rows(problem), kMostRowsRecorded));
     if (is_worst && std::ranges::count(request.rows, worst->row) == 0)
       request.rows.push_back(worst->row);
+    const Problem other = other_contents(recording.axes, problem);
+    request.other_rows = spot_rows(other);
     Take take = take_call(implementation, request);
     if (is_worst || take.shows(explanation.smallest) ||
+        (symptom_of(explanation.smallest).check == kOtherCall &&
+         take.other_call_fails(recording.axes, other, request.other_rows,
+                               implementation.rounding_for(recording.axes))) ||
         request.problem_index + 1 == std::ssize(problems))
       return take;
   }
+}
+
+/// Makes the call with other contents the one to check, and the judged one its forerunner.
+void record_other_call(const Take& take, const RunRequest& request, Recording& recording) {
+  std::optional<CallRecord> other = take.last(kOtherCall, false);
+  // A chain's records are of its last stage, which need not be the one at fault.
+  if (!other || holds(recording.axes.op, Operator::sparse_chain)) return;
+  recording.earlier = std::exchange(recording.call, std::move(*other));
+  const RunReply* made =
+      take.gave_output() && !take.reply->other.empty() ? &take.reply->other.front() : nullptr;
+  const auto spoils_cache = [](const WorkerCheck& check) {
+    return check.name == "cache" && !check.fault.empty();
+  };
+  if (made != nullptr && (!recording.problem || std::ranges::any_of(made->checks, spoils_cache)))
+    recording.bad_output = take.last(kOtherCall, true);
+  if (!recording.problem) return;
+  recording.problem = other_contents(recording.axes, *recording.problem);
+  recording.rows = request.other_rows;
+  if (made != nullptr && made->scan.screened.over_budget.count > 0)
+    recording.rows.push_back(made->scan.screened.worst_row);
 }
 
 void record_twin_case(const Twins& twins, Implementation& implementation, RunRequest request,
@@ -110,6 +155,9 @@ void note_caveats(const Explanation& explanation, Recording& recording) {
           "The failure needs a stream or a graph, and the script makes a plain call.");
   note_if(explanation.recurrence.after.has_value(),
           "The failure needs an earlier case, and the script makes only this call.");
+  note_if(
+      symptom_of(explanation.smallest).check == kOtherCall && !recording.earlier,
+      "The failure needs a second call with other contents, and the script makes only the first.");
   note_if(find_promise(symptom_of(explanation.smallest).check) != nullptr && !recording.twin &&
               !(recording.problem && check_failed(explanation.smallest, "reruns")),
           "The failure is a difference between two calls, and the script makes only one.");
@@ -130,7 +178,7 @@ Recording record_failure(const Explanation& explanation, Implementation& impleme
   recording.axes = recording.twin_axes = failure.axes;
   recording.axes.mode = recording.twin_axes.mode = static_cast<int64_t>(Mode::eager);
   RunRequest request{case_text(recording.axes), 0, {}};
-  request.record = {kJudgedCall, check};
+  request.record = {kJudgedCall, kOtherCall, check};
   const Take take = take_failing_call(explanation, implementation, request, recording);
   if (recording.problem) recording.rows = request.rows;
   recording.method = method_of(implementation.rounding_for(recording.axes), recording.axes,
@@ -150,6 +198,11 @@ Recording record_failure(const Explanation& explanation, Implementation& impleme
     return recording;
   }
   recording.call = std::move(*call);
+  if (check == kOtherCall || take.ended_in_other_call()) {
+    record_other_call(take, request, recording);
+    note_caveats(explanation, recording);
+    return recording;
+  }
   recording.twin = take.last(check, false);
   if (explanation.twins && recording.problem &&
       explanation.twins->twin_of(recording.axes).mode == 0)

@@ -17,6 +17,8 @@ struct Recording {
   Method method;
   std::string code_path;
   CallRecord call;
+  /// Where `call` fails only on a plan that has been run before: that run.
+  std::optional<CallRecord> earlier;
   /// What it wrote, where no expected rows can show that this is wrong.
   std::optional<CallRecord> bad_output;
 

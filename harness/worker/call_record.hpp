@@ -10,6 +10,8 @@ namespace attndiff {
 
 /// The label of the call whose output is judged. An invariant's call has the invariant's name.
 inline constexpr const char* kJudgedCall = "judged";
+/// That of the same prepared call, made on other contents. It is also the name of its check.
+inline constexpr const char* kOtherCall = "state";
 
 struct RecordedScalar {
   std::string name;

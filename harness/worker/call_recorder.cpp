@@ -66,7 +66,7 @@ void CallRecorder::arm(const char* label, const std::function<bool(const RowId&)
   if (request_ == nullptr || std::ranges::count(request_->record, label) == 0) return;
   CallRecord& record = armed_.emplace();
   record.label = label;
-  if (record.label == kJudgedCall) return;
+  if (record.label == kJudgedCall || record.label == kOtherCall) return;
   std::ranges::copy_if(request_->rows, std::back_inserter(record.fixed_rows),
                        [&](const RowId& row) { return !is_fixed || is_fixed(row); });
 }

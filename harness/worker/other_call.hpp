@@ -11,6 +11,7 @@ namespace attndiff {
 template <typename Make>
 void add_other_call(Bench& bench, const RunRequest& request, RunReply& reply, const Make& make) {
   RunReply other = reply.other.empty() ? RunReply{} : reply.other.front();
+  bench.recorder.arm(kOtherCall);
   try {
     make(RunRequest{.case_text = {}, .rows = request.other_rows}, other);
     reply.other = {std::move(other)};

@@ -56,9 +56,19 @@ class Kernel:
 
     def run(self, call: Call) -> str | None:
         """The function's message, if it raised."""
+        copies: dict[Buffer, Any] = {}
+        for _ in call.rounds():
+            for buffer in {t.buffer for t in call.tensors.values() if t.access != OUT}:
+                fresh = self._upload(buffer)
+                if fresh is not None:  # at the same address each time
+                    copies.setdefault(buffer, fresh).copy_(fresh)
+            if (message := self._run_once(call, copies)) is not None:
+                return message
+        return None
+
+    def _run_once(self, call: Call, copies: dict[Buffer, Any]) -> str | None:
         inputs = {name: tensor for name, tensor in call.tensors.items() if tensor.access != OUT}
-        copies = {buffer: self._upload(buffer) for buffer in {t.buffer for t in inputs.values()}}
-        arrays = {name: self._view(t, copies[t.buffer]) for name, t in inputs.items()}
+        arrays = {name: self._view(t, copies.get(t.buffer)) for name, t in inputs.items()}
         try:
             result = self._function(
                 *(arrays[name] for name in "qkv"), **self._keywords(call, arrays)
@@ -116,7 +126,7 @@ class Kernel:
 
     def _take_back(self, copies: dict[Buffer, Any]) -> None:
         for buffer, copy in copies.items():
-            if copy is not None and copy.is_cuda:
+            if copy.is_cuda:
                 buffer.whole[buffer.first_filled :] = copy[buffer.first_filled :].cpu().numpy()
 
     def _view(self, tensor: Tensor, whole: Any) -> Any:

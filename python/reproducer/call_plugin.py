@@ -67,12 +67,14 @@ class Gpu:
         if status := getattr(self._library, name)(*map(c_void_p, arguments)):
             raise RuntimeError(f"{name} returned {status}")
 
-    def upload(self, buffer: Buffer) -> int:
-        address, skipped = c_int64(), buffer.first_filled
+    def allocate(self, buffer: Buffer) -> int:
+        address = c_int64()
         self._call(0, ctypes.addressof(address), buffer.whole.size)
-        filled = buffer.whole[skipped:]
-        self._call(1, address.value + skipped, filled.ctypes.data, filled.size)
         return address.value
+
+    def upload(self, buffer: Buffer, address: int) -> None:
+        filled = buffer.whole[buffer.first_filled :]
+        self._call(1, address + buffer.first_filled, filled.ctypes.data, filled.size)
 
     def take_back(self, buffer: Buffer, address: int) -> None:
         try:
@@ -81,6 +83,8 @@ class Gpu:
             raise FaultError(f"the device faulted: {error}") from None
         filled = buffer.whole[buffer.first_filled :]
         self._call(2, filled.ctypes.data, address + buffer.first_filled, filled.size)
+
+    def free(self, address: int) -> None:
         self._call(3, address)
 
 
@@ -123,17 +127,25 @@ class TableKernel:
             return message_of(status, reply)
         workspace = Buffer({"name": "", "bytes": reply.workspace, "idle_bytes": 0}, {})
         starts = {
-            buffer: self._gpu.upload(buffer) if self._gpu else buffer.whole.ctypes.data
+            buffer: self._gpu.allocate(buffer) if self._gpu else buffer.whole.ctypes.data
             for buffer in (*call.buffers, workspace)
         }
         for raw_tensor, tensor in zip(tensors, call.tensors.values()):
             raw_tensor.data = starts[tensor.buffer] + GUARD_BYTES + tensor.byte_offset
         if reply.workspace > 0:
             raw.workspace, raw.workspace_bytes = starts[workspace] + GUARD_BYTES, reply.workspace
-        status = table.enqueue(self._self, plan, byref(raw), byref(reply))
-        if self._gpu:
-            for buffer, address in starts.items():
-                self._gpu.take_back(buffer, address)
+        on_gpu = [(self._gpu, *place) for place in starts.items() if self._gpu]
+        for _round in call.rounds():
+            workspace.fill("")
+            for gpu, buffer, address in on_gpu:
+                gpu.upload(buffer, address)
+            status = table.enqueue(self._self, plan, byref(raw), byref(reply))
+            for gpu, buffer, address in on_gpu:
+                gpu.take_back(buffer, address)
+            if status:
+                break
+        for gpu, _, address in on_gpu:
+            gpu.free(address)
         if table.release:
             table.release(self._self, plan)
         if not workspace.guards_intact():

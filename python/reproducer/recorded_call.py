@@ -8,6 +8,7 @@ from __future__ import annotations
 import importlib
 import json
 import mmap
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -75,8 +76,11 @@ class Buffer:
         self.whole[self.first_filled :].view(np.uint16)[:] = POISON
         self.data = self.whole[GUARD_BYTES : GUARD_BYTES + size]
         self.live = self.data[idle:]
-        if self.name in arrays:
-            self.live[:] = arrays[self.name].reshape(-1).view(np.uint8)
+        self._arrays = arrays
+
+    def fill(self, prefix: str) -> None:
+        if prefix + self.name in self._arrays:
+            self.live[:] = self._arrays[prefix + self.name].reshape(-1).view(np.uint8)
         else:
             self.live[: self.live.size // 2 * 2].view(np.uint16)[:] = OUTPUT_POISON
 
@@ -124,11 +128,19 @@ class Call:
         self.operator: str = entry["operator"]
         self.code_path: str = entry["code_path"]  # as the kernel reported it
         self.scalars: dict[str, int | float] = entry["scalars"]
+        self._has_earlier: bool = entry.get("has_earlier", False)
         self.buffers = [Buffer(buffer, arrays) for buffer in entry["buffers"]]
         self.tensors = {
             name: Tensor(**{**tensor, "buffer": self.buffers[tensor["buffer"]]})
             for name, tensor in entry["tensors"].items()
         }
+
+    def rounds(self) -> Iterator[None]:
+        """Fills the buffers each time that the prepared call is to be made. The last is judged."""
+        for prefix in ("earlier.", "") if self._has_earlier else ("",):
+            for buffer in self.buffers:
+                buffer.fill(prefix)
+            yield
 
 
 def widened(array: NDArray[Any]) -> NDArray[Any]:

@@ -43,7 +43,8 @@ def test_a_kernel_that_cannot_start_has_not_refused_an_invalid_step(explain, ker
     folder = explain("--case", case, "--impl", "seeded:refusal-after-write", *UNSHRUNK).out
     (folder / "call_plugin.py").write_text(
         "class Kernel:\n"
-        "    def __init__(self, path, about): self.run = lambda call: about['options']['says']\n"
+        "    def __init__(self, path, about): self.says = about['options']['says']\n"
+        "    def run(self, call): return [self.says for _ in call.rounds()][-1]\n"
     )
     assert reproduce(folder, "--option", "says=the lengths are invalid").returncode == 0
     assert reproduce(folder, "--option", "says=no ROCm-capable device is detected").returncode == 2
@@ -152,6 +153,22 @@ def test_a_broken_invariant_is_shown_by_a_second_call(explain, reproduce):
     )
     assert outcome.found["smallest"]["check"] == "nan_padding"
     assert "must give the same bits (nan_padding)" in reproduce(outcome.out).stdout
+
+
+@pytest.mark.parametrize(
+    "kept", ["sinks = attention.kept", "assert (sinks == attention.kept).all(), 'stale sinks'"]
+)
+def test_kept_state_is_shown_by_two_calls_at_the_same_addresses(explain, kernel, reproduce, kept):
+    keeps = (
+        "key = q.ctypes.data, q.shape, k.shape\n    "
+        "if vars(attention).get('key') != key: attention.key, attention.kept = key, sinks.copy()"
+    )
+    faulty = kernel(first=keeps, before=kept)
+    outcome = explain("--case", "kv_len=9 dtype=fp32 sinks=true", "--impl", faulty, *UNSHRUNK)
+    assert "other contents" in outcome.found["smallest"]["message"]
+    failed = reproduce(outcome.out)
+    assert failed.returncode == 1, failed.stdout + failed.stderr
+    assert reproduce(outcome.out, kernel(name="fixed")).returncode == 0
 
 
 def test_the_script_makes_the_same_call_to_pytorch(explain, needs, reproduce):

@@ -65,6 +65,11 @@ std::string how_to_run(const Recording& recording) {
         "kernel can explain, with a margin";
   }
   text += ".\n";
+  if (recording.earlier) {
+    text +=
+        "\nThe call is prepared once and made twice, at the same addresses and with other "
+        "contents.\nThe second is the one that fails.\n";
+  }
   for (const std::string& caveat : recording.caveats) text += "\n" + caveat + "\n";
   return text + markdown_of(call_section(recording));
 }

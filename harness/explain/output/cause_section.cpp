@@ -12,7 +12,7 @@ namespace {
 constexpr size_t kMostLeadsShown = 3;
 
 /// By check or verdict: where such a failure usually comes from. These are no findings.
-constexpr std::array<std::pair<std::string_view, const char*>, 15> kPlacesToLook = {{
+constexpr std::array<std::pair<std::string_view, const char*>, 16> kPlacesToLook = {{
     {"written", "the grid's size, early returns, and the bounds on the store"},
     {"finite",
      "reads of unused pages, of gaps or past an input's end, which all hold NaN; an overflow; and "
@@ -21,6 +21,9 @@ constexpr std::array<std::pair<std::string_view, const char*>, 15> kPlacesToLook
     {"inputs", "an input that is used as scratch space"},
     {"cache", "the append: its offset, its bounds and the positions that RoPE is given"},
     {"refusal", "the checks on lengths, which must come before the append"},
+    {"state",
+     "what is kept from an earlier call of the same shapes: lengths, a page table, a mask, scales "
+     "or a plan"},
     {"reruns", "barriers, atomics, and scratch space that is read before it is written"},
     {"padding", "loads past a sequence's length"},
     {"nan_padding", "loads past a sequence's length, which a weight of zero does not cancel"},

@@ -14,12 +14,15 @@ void store_triples(const std::string& name, const std::vector<RowId>& rows,
   file.add(name, "I64", {std::ssize(rows), 3}, rows);
 }
 
-/// Each row's index in the first three dimensions of `out`.
-std::vector<RowId> slots_of(std::vector<RowId> rows, const Case& c) {
+/// Each row's index in the first three dimensions of `out`. `other` is the problem, if it is not
+/// the case's own but other contents in the same tensors.
+std::vector<RowId> slots_of(std::vector<RowId> rows, const Case& c,
+                            const Problem* other = nullptr) {
   if (!holds(c.op, Operator::attention)) return rows;
   std::map<std::pair<int64_t, int64_t>, TokenRun> runs;
-  for (const TokenRun& run : map_queries(problems_of(c).front(), c).runs)
-    runs[{run.sequence, run.position}] = run;
+  const Problem own = problems_of(c).front();
+  const TokenMap queries = other != nullptr ? map_queries(*other, c, &own) : map_queries(own, c);
+  for (const TokenRun& run : queries.runs) runs[{run.sequence, run.position}] = run;
   for (RowId& row : rows) {
     const TokenRun& run = std::prev(runs.upper_bound({row.sequence, row.query}))->second;
     row = {run.outer, row.head, run.slot + row.query - run.position};
@@ -62,7 +65,8 @@ void store_expected_rows(const Recording& recording, const Explanation& explanat
   }
   const int64_t count = std::ssize(rows);
   store_triples("rows", rows, file);
-  store_triples("slots", slots_of(rows, recording.axes), file);
+  store_triples("slots", slots_of(rows, recording.axes, recording.earlier ? &problem : nullptr),
+                file);
   file.add("expected.out", "F64", {count, truth.channels}, truth.outputs);
   file.add("budget.out", "F64", {count}, budgets);
   if (recording.axes.lse != 0 && !problem.nan) {

@@ -100,6 +100,10 @@ std::vector<NamedFile> reproducer_files(const Recording& recording, const Explan
       {"reruns_must_agree", implementation.config().promises.reruns},
       {"must_refuse", problem && problem->step && problem->step->kind == Step::Kind::refusal},
       {"call", store_call(recording.call, recording.code_path, "", file)}};
+  if (recording.earlier) {
+    manifest["call"]["has_earlier"] = true;
+    store_buffers(*recording.earlier, "earlier.", file);
+  }
   if (recording.twin) {
     manifest["twin"] = store_call(*recording.twin, recording.twin_code_path, "twin.", file);
     manifest["twin"]["promise"] = recording.twin->label;
