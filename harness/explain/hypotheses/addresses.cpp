@@ -110,10 +110,11 @@ Guesses stale_page_index(const Sample& s, size_t /*row*/) {
   return guesses;
 }
 
-/// Reads whatever the slots hold, up to other lengths.
+/// Reads whatever the slots hold, up to the length that `length_for` gives each sequence.
 void use_key_lengths(Model& m, const std::function<int64_t(int64_t)>& length_for) {
   if (!has_plain_tensors(m.sample)) return;
-  for (SequenceLengths& lengths : m.problem.sequences) lengths.kv = length_for(lengths.kv);
+  for (int64_t i = 0; i < std::ssize(m.problem.sequences); ++i)
+    m.problem.sequences[i].kv = length_for(i);
   read_moved(m,
              [](const StoredInputs&, Role, const ElementPlace&, int64_t offset) { return offset; });
 }
@@ -130,6 +131,19 @@ Guesses lengths_ignored(const Sample& s, size_t /*row*/) {
       })};
 }
 
+Guesses sequence_index_wrapped(const Sample& s, size_t /*row*/) {
+  if (!has_plain_tensors(s) || holds(s.axes.layout, Layout::dense)) return {};
+  Guesses guesses;
+  for (int64_t count = 1; count < s.axes.batch; count *= 2) {
+    guesses.push_back(altered(
+        fmt::format("sequence b has as many keys as sequence b mod {}", count), [count](Model& m) {
+          use_key_lengths(
+              m, [&](int64_t sequence) { return m.sample.problem.sequences[sequence % count].kv; });
+        }));
+  }
+  return guesses;
+}
+
 }  // namespace
 
 Hypotheses address_hypotheses() {
@@ -137,7 +151,8 @@ Hypotheses address_hypotheses() {
           {"pool-size-wrapped", pool_size_wrapped},
           {"page-ids-truncated", page_ids_truncated},
           {"stale-page-index", stale_page_index},
-          {"lengths-ignored", lengths_ignored}};
+          {"lengths-ignored", lengths_ignored},
+          {"sequence-index-wrapped", sequence_index_wrapped}};
 }
 
 }  // namespace attndiff::explain

@@ -56,6 +56,16 @@ Guesses descale_dropped(const Sample& s, size_t /*row*/) {
           dropped("the scale of V is taken as 1", false, true)};
 }
 
+Guesses scale_mantissa_dropped(const Sample& s, size_t /*row*/) {
+  return guess_if(is_scaled_byte(s.problem.inputs.kv_format),
+                  "the scales of K and V keep only their exponents", [](Model& m) {
+                    decode_cache(
+                        m, [format = m.problem.inputs.kv_format](Role, uint8_t code, double scale) {
+                          return decode_byte(format, code) * std::exp2(std::logb(scale));
+                        });
+                  });
+}
+
 struct Narrowing {
   Format format;
   bool values;
@@ -125,6 +135,7 @@ Guesses precision_dropped(const Sample& s, size_t /*row*/) {
 Hypotheses format_hypotheses() {
   return {{"wrong-fp8-encoding", wrong_fp8_encoding},
           {"descale-dropped", descale_dropped, "wrong-scale"},
+          {"scale-mantissa-dropped", scale_mantissa_dropped},
           {"precision-dropped", precision_dropped}};
 }
 

@@ -85,6 +85,23 @@ Guesses mask_ignored(const Sample& s, size_t /*row*/) {
                   [](Model& m) { m.source.add_mask = {}; });
 }
 
+Guesses finite_mask_ignored(const Sample& s, size_t /*row*/) {
+  return guess_if(s.problem.inputs.tensor_mask.kind == TensorMask::Kind::additive,
+                  "only -inf hides a key: the mask's large finite values are read as 0",
+                  [](Model& m) {
+                    if (!m.source.add_mask) return;
+                    m.source.add_mask = [&truth = m.sample.problem](const RowId& row, KeyRange keys,
+                                                                    double* scores) {
+                      const MaskRow mask(truth.inputs, row.sequence, row.head, row.query);
+                      for (int64_t key = keys.first; key < keys.end; ++key) {
+                        const float bias = mask.bias(key);
+                        if (!mask.hides(key) || bias == kHiddenScore)
+                          scores[key - keys.first] += bias;
+                      }
+                    };
+                  });
+}
+
 /// The mask tensor as it lies in memory.
 class StoredMask {
  public:
@@ -170,6 +187,7 @@ Hypotheses mask_hypotheses() {
           {"right-window-ignored", right_window_ignored},
           {"chunk-ignored", chunk_ignored},
           {"mask-ignored", mask_ignored},
+          {"finite-mask-ignored", finite_mask_ignored},
           {"mask-stride-assumed", mask_stride_assumed},
           {"mask-dtype-confused", mask_dtype_confused}};
 }

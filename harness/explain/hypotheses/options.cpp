@@ -28,6 +28,15 @@ Guesses sinks_scaled(const Sample& s, size_t /*row*/) {
                   });
 }
 
+Guesses sinks_of_other_heads(const Sample& s, size_t /*row*/) {
+  return guess_if(!s.problem.sinks.empty() && s.problem.kv_heads > 1,
+                  "head h reads the sink of head h mod the group size", [](Model& m) {
+                    std::vector<float>& sinks = m.problem.sinks;
+                    for (size_t head = 0; head < sinks.size(); ++head)
+                      sinks[head] = sinks[head % m.problem.group()];
+                  });
+}
+
 /// With n sinks in place of one, a row shrinks by 1 + (n - 1) z.
 Guesses sinks_repeated(const Sample& s, size_t row) {
   constexpr double kMostTimes = 4096;
@@ -89,13 +98,10 @@ Guesses wrong_head_mapping(const Sample& s, size_t /*row*/) {
 }  // namespace
 
 Hypotheses option_hypotheses() {
-  return {{"sinks-ignored", sinks_ignored},
-          {"sinks-first-query-only", sinks_first_query_only},
-          {"sinks-scaled", sinks_scaled},
-          {"sinks-repeated", sinks_repeated},
-          {"softcap-ignored", softcap_ignored},
-          {"alibi-ignored", alibi_ignored},
-          {"wrong-head-mapping", wrong_head_mapping}};
+  return {{"sinks-ignored", sinks_ignored},   {"sinks-first-query-only", sinks_first_query_only},
+          {"sinks-scaled", sinks_scaled},     {"sinks-of-other-heads", sinks_of_other_heads},
+          {"sinks-repeated", sinks_repeated}, {"softcap-ignored", softcap_ignored},
+          {"alibi-ignored", alibi_ignored},   {"wrong-head-mapping", wrong_head_mapping}};
 }
 
 }  // namespace attndiff::explain
