@@ -23,10 +23,11 @@ constexpr size_t kMostValuesOnEachBase = 5;
 
 /// Their values are too many to keep, and none is a path of its own.
 constexpr std::array kSizeFields = {&Case::q_len, &Case::kv_len, &Case::seed};
-/// Every call has these, so they do not keep an option from being alone.
-constexpr std::array kPlainFields = {&Case::op,     &Case::batch,    &Case::q_len, &Case::kv_len,
-                                     &Case::heads,  &Case::kv_heads, &Case::dtype, &Case::head_dim,
-                                     &Case::causal, &Case::seed,     &Case::layout};
+/// These only shape the calls, so they do not keep an option from being alone.
+constexpr std::array kPlainFields = {&Case::op,     &Case::batch,    &Case::q_len,  &Case::kv_len,
+                                     &Case::heads,  &Case::kv_heads, &Case::dtype,  &Case::head_dim,
+                                     &Case::causal, &Case::seed,     &Case::layout, &Case::chunks,
+                                     &Case::decodes};
 
 struct Candidate {
   size_t index;
