@@ -103,6 +103,13 @@ Outcome rerun_output(const Evidence& evidence, const PassRule& rule) {
   return check->fault.empty() ? Finding{} : wrong(check->fault);
 }
 
+Outcome output_beside_nan(const Evidence& evidence, const PassRule& rule) {
+  const auto check = std::ranges::find(evidence.named_checks, kOutputBesideNan, &WorkerCheck::name);
+  if (rule.promises.reruns || !rule.promises.nan_padding || check == evidence.named_checks.end())
+    return std::nullopt;
+  return check->fault.empty() ? Finding{} : wrong("with NaN in the unused slots: " + check->fault);
+}
+
 Outcome state(const Evidence& evidence, const PassRule& /*rule*/) {
   if (!evidence.other_contents_fault) return std::nullopt;
   return evidence.other_contents_fault->empty() ? Finding{} : wrong(*evidence.other_contents_fault);
@@ -113,9 +120,9 @@ void check_sensitivity(const ErrorTally& errors, const PassRule& rule, Result& r
   constexpr int64_t kRowsForEachBlind = 10;
   if (errors.nonzero_rows == 0 || !result.has_right_output()) return;
   if (errors.blind_rows * kRowsForEachBlind <= errors.nonzero_rows)
-    return result.add_check("sensitivity", Verdict::pass, "");
+    return result.add_check(kSensitivityCheck, Verdict::pass, "");
   result.add_remark(
-      "sensitivity", Verdict::inconclusive,
+      kSensitivityCheck, Verdict::inconclusive,
       fmt::format("the budget is so wide that zeros would pass in {} of {}",
                   with_commas(errors.blind_rows), counted(errors.nonzero_rows, "row")),
       rule.policy);
@@ -127,11 +134,17 @@ struct Check {
 };
 
 /// Where several fail, the first gives the message, so causes come before their symptoms.
-constexpr std::array kChecks = {Check{"written", written},       Check{"finite", finite},
-                                Check{"guards", guards},         Check{"nan", nan_kept},
-                                Check{"budget", budget},         Check{"lse", lse},
-                                Check{"max_rel_l2", max_rel_l2}, Check{"state", state},
-                                Check{"reruns", reruns},         Check{kRerunOutput, rerun_output}};
+constexpr std::array kChecks = {Check{"written", written},
+                                Check{"finite", finite},
+                                Check{"guards", guards},
+                                Check{"nan", nan_kept},
+                                Check{"budget", budget},
+                                Check{"lse", lse},
+                                Check{"max_rel_l2", max_rel_l2},
+                                Check{"state", state},
+                                Check{"reruns", reruns},
+                                Check{kRerunOutput, rerun_output},
+                                Check{"nan_padding", output_beside_nan}};
 
 /// A comparison of bits is always recorded. It is a check only where it was promised, and can be
 /// made only of an implementation whose reruns agree.
@@ -149,7 +162,8 @@ void check_invariant(const WorkerCheck& check, const PromiseName& promise, const
 void check_output(const Evidence& evidence, const PassRule& rule, Result& result) {
   Measurement& measured = result.measured.emplace(evidence.measured);
   for (const WorkerCheck& check : evidence.named_checks) {
-    if (find_promise(check.name) == nullptr && check.name != kRerunOutput)
+    if (find_promise(check.name) == nullptr && check.name != kRerunOutput &&
+        check.name != kOutputBesideNan)
       result.add_check(check.name, check.fault.empty() ? Verdict::pass : Verdict::wrong,
                        check.fault);
   }

@@ -29,7 +29,7 @@ struct Promises {
   /// With `nan_padding` settled for that case.
   Promises for_case(const Case& c) const {
     Promises own = *this;
-    if (holds(c.layout, Layout::paged) || holds(c.op, Operator::cached_attention))
+    if (holds(c.layout, Layout::paged) || !holds(c.op, Operator::attention))
       own.nan_padding = nan_padding_in_caches;
     return own;
   }

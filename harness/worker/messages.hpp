@@ -71,6 +71,10 @@ struct WorkerCheck {
   std::string fault;  // empty if it passed
 };
 
+/// What a scan finds wrong with an output under NaN in unused slots. It stands for `nan_padding`
+/// where reruns need not agree, and so bits cannot be compared.
+inline constexpr const char* kOutputBesideNan = "output_beside_nan";
+
 struct Timing {
   double wall_seconds = 0;
   double cpu_seconds = 0;  // inside the implementation, without our wait for the device

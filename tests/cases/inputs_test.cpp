@@ -3,7 +3,10 @@
 #include <numeric>
 
 #include "cases/inputs/needle.hpp"
+#include "cases/inputs/revision.hpp"
+#include "cases/inputs/tensor_mask.hpp"
 #include "cases/problem.hpp"
+#include "cases/side_inputs.hpp"
 #include "cases/text.hpp"
 #include "tests/support/catch.hpp"
 
@@ -47,8 +50,8 @@ double moment(const std::string& text, Role role, int power, int64_t first_chann
 
 TEST_CASE("the bits of every generator are pinned, since stored output hashes depend on them") {
   std::string hashes;
-  for (const char* inputs :
-       {"normal", "peaked", "offset", "outlier", "ramp", "needle", "telescope", "telescope-low"}) {
+  for (const char* inputs : {"normal", "peaked", "offset", "outlier", "ramp", "needle", "telescope",
+                             "telescope-low", "wide", "steep", "long-tail"}) {
     uint64_t hash = 0;
     for (const char* dtype : {"fp32", "fp16", "bf16"}) {
       const Problem problem =
@@ -63,7 +66,20 @@ TEST_CASE("the bits of every generator are pinned, since stored output hashes de
     }
     hashes += hex64(hash).substr(0, 8) + " ";
   }
-  CHECK(hashes == "2af9f43f 2902ffbb 89fea25f 4ef8f2d6 2553de64 e4bbcb5f 14c797a0 4deac5c7 ");
+  CHECK(hashes == "2af9f43f 2902ffbb 89fea25f 4ef8f2d6 2553de64 e4bbcb5f 14c797a0 4deac5c7 " "b86d39e3 2ae22030 7892d73f ");
+}
+
+TEST_CASE("so are those of the side inputs, for as long as the inputs' revision stays") {
+  uint64_t hash = 0;
+  const auto add = [&](double value) { hash = hash_at(hash, bits_of(static_cast<float>(value))); };
+  const Problem problem =
+      problem_of("sinks=true alibi=drawn mask=additive kv_dtype=fp8-e4m3 kv_scale=head seed=3");
+  std::ranges::for_each(problem.sinks, add);
+  std::ranges::for_each(problem.alibi_slopes, add);
+  std::ranges::for_each(row_of(problem, Role::v, 1, 77), add);
+  for (int64_t key = 0; key < 128; ++key) add(MaskRow(problem.inputs, 0, 0, 0).bias(key));
+  add(RopeTurns(problem_of("operator=cached-attention rope=half").inputs).at(99'999, 5).sin);
+  CHECK(std::to_string(kInputsRevision) + " " + hex64(hash).substr(0, 8) == "2 6eb29683");
 }
 
 TEST_CASE("normal and its variants have the stated moments") {
@@ -125,10 +141,37 @@ TEST_CASE("a telescope query that reads a KV head alone is run for both classes"
   CHECK(problems_of(parse_case("inputs=telescope q_len=2")).size() == 1);
 }
 
-TEST_CASE("sinks cycle through ln(n/2), 9, 4 and 0") {
-  CHECK(problem_of("sinks=true kv_len=1M heads=5").sinks ==
-        std::vector<float>{13.125, 9, 4, 0, 13.125});
-  CHECK(problem_of("sinks=true kv_len=1M window=128").sinks[0] == 4.125);
+TEST_CASE("wide values leave fp16's range on both sides, and their scores stay ordinary") {
+  const Problem problem = problem_of("inputs=wide dtype=bf16 heads=2");
+  for (const Role role : {Role::q, Role::k, Role::v}) {
+    const auto [small, large] = std::minmax({std::ranges::max(row_of(problem, role, 0, 0)),
+                                             std::ranges::max(row_of(problem, role, 1, 0))});
+    CHECK((small > 0 && small < 0x1p-25 && large > 65504));
+  }
+  CHECK(scores_of(problem, 1, 0) == scores_of(problem_of("dtype=bf16 heads=2"), 1, 0));
+}
+
+TEST_CASE("steep scores reach several hundred of both signs, and a few keys share the weight") {
+  const Problem problem = problem_of("inputs=steep kv_len=2k head_dim=128");
+  CHECK(std::ranges::max(scores_of(problem, 0, 0)) < -350);
+  CHECK(std::ranges::min(scores_of(problem, 2, 0)) < -100);
+  const Row scores = scores_of(problem, 1, 0);
+  const double top = std::ranges::max(scores);
+  CHECK(top > 350);
+  const auto near_top = std::ranges::count_if(scores, [&](double s) { return s > top - 5; });
+  CHECK((near_top > 1 && near_top < 40));
+}
+
+TEST_CASE("a long tail outweighs its first key, and its values share a sign") {
+  const Problem problem = problem_of("inputs=long-tail kv_len=16k head_dim=32");
+  for (const int64_t head : {0, 1, 2}) {
+    const Row scores = scores_of(problem, head, 0);
+    CHECK(scores[0] == Approx(8).margin(1.7));
+    double tail = 0;
+    for (size_t key = 1; key < scores.size(); ++key) tail += std::exp(scores[key] - scores[0]);
+    CHECK(tail > 1);
+    CHECK(std::ranges::min(row_of(problem, Role::v, head, 77)) > 0);
+  }
 }
 
 }  // namespace

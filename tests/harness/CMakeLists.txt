@@ -17,3 +17,6 @@ add_library(faulty_oracle MODULE faulty_oracle.cpp)
 target_link_libraries(faulty_oracle PRIVATE attndiff_numeric attndiff_plugin ${CMAKE_DL_LIBS})
 target_compile_definitions(faulty_oracle PRIVATE
   ATTNDIFF_SOUND_ORACLE="${ATTNDIFF_LIB_DIR}/cpu/liboracle.so")
+
+add_library(keeping_plugin MODULE keeping_plugin.cpp)
+target_link_libraries(keeping_plugin PRIVATE attndiff_numeric ${CMAKE_DL_LIBS})

@@ -74,6 +74,16 @@ TEST_CASE("each declaration adds its documented term") {
   CHECK(term("weights-fp8") == exactly(0x1p-5 * 4 + lost));
 }
 
+TEST_CASE("a dequantised or rotated operand adds its documented term, but not a telescope's") {
+  const auto term = [](const std::string& base, const std::string& more) {
+    return (budget_of(base + " " + more).rounding - budget_of(base).rounding) / 2;
+  };
+  const double u = 0x1p-8;
+  CHECK(term("dtype=bf16", "kv_dtype=int8") == exactly(u / 2 * 1.5 * 4.5 + u * 3));
+  CHECK(term("dtype=bf16 operator=cached-attention", "rope=half") == exactly(u * 1.5 * 4.5));
+  CHECK(term("dtype=bf16 inputs=telescope", "kv_dtype=int8") == 0);
+}
+
 TEST_CASE("a tally keeps the worst row, and NaN can only make it worse") {
   ErrorTally tally;
   tally.add_squares({0, 0, 0}, 0.25, 25, {1, 1, 0});

@@ -125,12 +125,22 @@ def test_padding_read_as_a_key_is_caught(sweep, plain):
     }
 
 
-def test_nan_in_an_unread_slot_fails_only_where_that_was_promised_not_to_matter(sweep, plain):
+def test_nan_in_an_unread_slot_fails_unless_the_config_says_that_it_may(sweep, plain):
     axes = {"operator": "sparse-attention", "inputs": "normal"}
-    (recorded,) = sweep(plain(does="weighs-slot-0-by-zero"), axes).results
+    (result,) = sweep(plain(does="weighs-slot-0-by-zero"), axes).results
+    assert failed_checks(result) == {"nan_padding"}
+    excused = plain({"promises": {"nan_padding": False}}, does="weighs-slot-0-by-zero")
+    (recorded,) = sweep(excused, axes).results
     assert (recorded["verdict"], recorded["same_bits"]) == ("pass", {"nan_padding": False})
-    promised = plain({"promises": {"nan_padding": True}}, does="weighs-slot-0-by-zero")
-    assert failed_checks(sweep(promised, axes).results[0]) == {"nan_padding"}
+
+
+def test_declining_a_later_stage_hides_no_wrong_indexer_and_passes_no_right_one(sweep, plain):
+    chain = {"operator": "sparse-chain", "inputs": "normal", "dtype": "bf16"}
+    (wrong,) = sweep(plain(does="scores-first-rows"), chain).results
+    assert (wrong["verdict"], wrong["checks"]["indexer"]) == ("wrong", "wrong")
+    (right,) = sweep(plain(), chain).results
+    assert (right["verdict"], right["checks"]) == ("unsupported", {})
+    assert right["message"] == "sparse_attention: it takes only fp32"
 
 
 def test_a_top_k_that_looks_past_the_visible_rows_is_caught(sweep, plain):

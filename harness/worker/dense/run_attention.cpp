@@ -45,16 +45,19 @@ struct Trials {
     unexplained = unexplained || (any_changed && !explained);
   }
 
-  /// A library may reject NaN anywhere in its inputs. That fails this invariant, not the case.
-  void test_or_reject(const Bench& bench, std::span<const Invariant> group) {
+  /// A library may reject NaN anywhere in its inputs. That fails this invariant, not the case,
+  /// and gives false.
+  bool test_or_reject(const Bench& bench, std::span<const Invariant> group) {
     try {
       test(group);
+      return true;
     } catch (const RunFailure& failure) {
       const Invariant& invariant = group.front();
       if (!invariant.may_be_rejected || failure.status() == RunStatus::device_fault) throw;
       bench.announce({false});
       checks.push_back(
           {invariant.name, std::string(invariant.change) + " made it fail: " + failure.what()});
+      return false;
     }
   }
 };
@@ -82,7 +85,19 @@ void run_attention(Bench& bench, const Case& c, const RunRequest& request, RunRe
 
   Trials trials{rig, execution, first, bench.recorder};
   const std::vector<std::vector<Invariant>> groups = invariants_of(c, problem, rig.has_filler());
-  for (const std::vector<Invariant>& group : groups) trials.test_or_reject(bench, group);
+  for (const std::vector<Invariant>& group : groups) {
+    if (trials.test_or_reject(bench, group) && group.front().may_be_rejected) {
+      reply.checks.push_back(
+          {kOutputBesideNan,
+           fault_in_scan(rig.output(), method_of(bench.rounding, c, reply.splits))});
+    }
+  }
+  if (groups.empty()) {
+    // The bits of the call with other contents are compared with nothing, so a fault on every
+    // second call could hide in it.
+    execution.run();
+    trials.unexplained = first.changed_in(rig.output().hashes()).count > 0;
+  }
   add_other_call(bench, request, reply, [&](const RunRequest& wanted, RunReply& other) {
     rig.fill({.is_other = true});
     const std::vector<uint64_t> before = bench.arena.input_checksums();

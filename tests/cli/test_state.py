@@ -1,0 +1,82 @@
+"""Between reruns a plan gets other contents in every tensor, and that call is judged."""
+
+import json
+import sys
+
+import pytest
+
+CPU = ("--device", "cpu")
+BATCH = "batch=3 q_len=9 kv_len=70 kv_heads=2"
+STEP = f"operator=cached-attention {BATCH} decodes=1 layout=paged rope=half kv_dtype=int8"
+SPARSE = "batch=3 q_len=3 kv_len=600 lengths=ragged layout=packed"
+KEPT = [
+    *[(name, "kv_len=70") for name in ("q", "k", "v")],
+    ("kv_lens", "kv_len=70 layout=paged"),
+    ("kv_lens", "batch=2 lengths=equal kv_len=70 layout=right-padded"),
+    ("page_table", "kv_len=70 layout=paged"),
+    *[(name, f"{BATCH} layout=left-padded") for name in ("q_lens", "q_starts", "kv_starts")],
+    *[(name, f"{BATCH} layout=packed") for name in ("cu_seqlens_q", "cu_seqlens_kv")],
+    ("mask", f"{BATCH} mask=boolean"),
+    ("sinks", f"{BATCH} sinks=true"),
+    ("alibi_slopes", f"{BATCH} alibi=drawn"),
+    *[(name, f"{BATCH} kv_dtype=fp8-e4m3") for name in ("k_scale", "v_scale")],
+    ("v_scale", f"{BATCH} kv_dtype=int8 inputs=telescope"),
+    *[(name, STEP) for name in ("k_new", "kv_lens", "page_table", "rope_sin", "v_scale")],
+    *[(name, f"operator=indexer {SPARSE}".replace("packed", "paged")) for name in ("row_lens", "page_table", "k_cache")],
+    *[(name, f"operator=top-k {SPARSE} top_k=64") for name in ("logits", "row_lens")],
+    ("indices", f"operator=sparse-attention {SPARSE} top_k=64"),
+    ("sinks", f"operator=sparse-chain {SPARSE} top_k=64 sinks=true"),
+]
+
+STEP_OVER_ALL_SLOTS = """
+import numpy as np
+
+def attention(q: np.ndarray, k, v, *, causal, scale, k_new, v_new, kv_lens, total_len):
+    k[:, :, :total_len], v[:, :, :total_len] = k_new, v_new
+    seen = np.arange(k.shape[2]) <= np.arange(total_len)[:, None]
+    weights = np.where(seen, np.exp(scale * q.astype(float) @ k.swapaxes(2, 3)), 0)
+    return weights @ v / weights.sum(-1, keepdims=True)
+"""
+
+
+@pytest.fixture
+def keeping(build, suite):
+    def config(tensor, wraps):
+        options = {"keeps": tensor, "wraps": f"${{lib}}/cpu/lib{wraps}.so"}
+        path = str(build / "tests/harness/libkeeping_plugin.so")
+        return suite(json.dumps({"path": path, "options": options}))
+
+    return config
+
+
+@pytest.mark.parametrize(("tensor", "case"), KEPT)
+def test_a_kernel_that_keeps_a_tensor_of_its_first_call_is_wrong(attndiff, keeping, tensor, case):
+    wraps = "sparse" if "kv_len=600" in case else "eigen"
+    both = ("--impl", keeping("nothing", wraps), "--impl", keeping(tensor, wraps))
+    honest, faulty = attndiff("run", "--case", case, *both, *CPU).results
+    assert (honest["verdict"], honest["checks"]["state"]) == ("pass", "pass")
+    assert (faulty["verdict"], faulty["checks"]["state"]) == ("wrong", "wrong")
+    assert faulty["checks"]["budget"] == "pass"
+
+
+def test_with_one_call_there_is_no_such_check(attndiff):
+    run = attndiff("run", "--case", "kv_len=70", "--impl", "cpu", "--repeat", 0, *CPU)
+    assert "state" not in run.results[0]["checks"]
+
+
+def test_nan_from_a_caches_unused_slots_fails_where_reruns_need_not_agree(attndiff, suite):
+    config = suite("""
+        path: ${lib}/cpu/libseeded.so
+        options: {wraps: '${lib}/cpu/libsplitkv.so', fault: read-past-length}
+        promises: {reruns: false}
+    """)
+    run = attndiff("run", "--case", "kv_len=70 layout=paged", "--impl", config, *CPU)
+    assert (run.code, run.results[0]["checks"]["nan_padding"]) == (1, "wrong")
+
+
+def test_a_step_that_weighs_unused_slots_by_zero_is_wrong(attndiff, tmp_path):
+    (tmp_path / "step.py").write_text(STEP_OVER_ALL_SLOTS)
+    case = ("--case", "operator=cached-attention kv_len=20 dtype=fp32")
+    run = attndiff("run", *case, "--impl", "step.py:attention", "--python", sys.executable, *CPU)
+    checks = run.results[0]["checks"]
+    assert {name for name in checks if checks[name] != "pass"} == {"nan_padding"}
