@@ -67,6 +67,7 @@ def test_each_cache_passes_with_only_the_rounding_that_it_gets(drive, impl, in_f
     ("impl", "axes", "reason"),
     [
         ("ggml-flash", {"alibi": True, "heads": 6}, "ggml makes its own ALiBi slopes"),
+        ("ggml-unfused", {"alibi": "drawn"}, "ggml makes its own ALiBi slopes"),
         ("ggml-flash", {"alibi": True, "kv_len": 2100}, "in fp16, which would round it"),
         ("ggml-unfused", {"kv_len": 5}, "takes no row that sees no key"),
     ],
@@ -155,6 +156,7 @@ def test_the_shipped_suite_catches_the_known_faults_and_nothing_else(drive):
     [
         ("q_len=64 kv_len=65 heads=1 causal=false softcap=1", "pad_keys=256"),
         ("kv_len=4k heads=1 inputs=offset", "graph=unfused"),
+        ("kv_len=700 heads=2 inputs=long-tail", "graph=unfused"),
     ],
 )
 def test_the_reproducer_shows_a_known_fault_and_a_way_around_it(confirm, ggml, case, cure):

@@ -43,9 +43,14 @@ def test_plain_attention_is_mapped_onto_a_step(drive):
         {"alibi": True, "chunk": 48, "window": 30, "softcap": 1, "sinks": True},
         {"mask": ["boolean", "additive"], "mask_shape": "hqk", "kv_len": 300},
         {"batch": 3, "q_len": [1, "same"], "layout": "right-padded", "out_order": "bshd"},
-        {"kv_dtype": "int8", "kv_scale": ["tensor", "head"], "row_gap": 3},
+        {
+            "kv_dtype": "int8",
+            "kv_scale": ["tensor", "head"],
+            "row_gap": 3,
+            "dtype": ["fp32", "fp16"],
+        },
     ]
-    assert len(judged(drive("run", [{**SMALL, **m} for m in matrices], impl="ort-gqa"))) == 7
+    assert len(judged(drive("run", [{**SMALL, **m} for m in matrices], impl="ort-gqa"))) == 9
 
 
 @pytest.mark.parametrize(
