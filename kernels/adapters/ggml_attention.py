@@ -16,7 +16,7 @@ from attndiff.call import Buffer, Call
 from attndiff.errors import UnsupportedError
 from attndiff.host_memory import require_memory
 from attndiff.numpy_arrays import NumpyArrays, view_of
-from attndiff.numpy_mask import MASK_NAMES
+from attndiff.numpy_mask import MASK_NAMES, require_no_packed_nan
 from attndiff.settings import Settings
 
 OPTIONS = {
@@ -80,6 +80,7 @@ class Ggml(Adapter):
         result = np.empty((batch, q_slots, heads, v_head_dim), np.float32)
 
         def run(call: Call) -> None:
+            require_no_packed_nan(call)
             fill(call)
             buffers = operands.buffers(call)
             self.arrays.lent = frozenset(

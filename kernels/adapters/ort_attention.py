@@ -17,7 +17,7 @@ from attndiff.derived import MASK_SOURCES, Derived
 from attndiff.errors import UnsupportedError
 from attndiff.host_memory import require_memory
 from attndiff.numpy_arrays import view_of
-from attndiff.numpy_mask import MASK_NAMES, dense_mask_shape, fill_mask
+from attndiff.numpy_mask import MASK_NAMES, dense_mask_shape, fill_mask, require_no_packed_nan
 from attndiff.settings import Settings
 from attndiff.visibility import has_lengths, hiding_limits, is_top_left
 
@@ -64,6 +64,7 @@ class Attention(Adapter):
         built = Derived(MASK_SOURCES, build_mask)
 
         def run(call: Call) -> None:
+            require_no_packed_nan(call)
             views = {name: view_of(buffer) for name, buffer in call.buffers.items()}
             inputs, outputs = tensors_of(views, route)
             if route.mask:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from attndiff.abi import Format
 from attndiff.call import Call
+from attndiff.errors import UnsupportedError
 from attndiff.numpy_arrays import stored_exactly, values_of, view_of
 from attndiff.visibility import has_lengths
 
@@ -82,6 +83,16 @@ def fill_mask(mask: NDArray[Any], stored: Format, call: Call, slopes: NDArray[An
             may_round = slopes is not None and stored == Format.FP32
             block = exact if may_round else stored_exactly(exact, stored, "the mask")
         mask[:, :, first : first + step] = block
+
+
+def require_no_packed_nan(call: Call) -> None:
+    """Only our mask keeps packed sequences apart, and no library promises that it hides a NaN."""
+    sums = call.buffers.get("cu_seqlens_kv")
+    if sums is None or sums.shape[0] <= 2:
+        return
+    tokens = view_of(sums)[-1]
+    if any(np.isnan(values_of(call.buffers[name])[:, :, :tokens]).any() for name in "kv"):
+        raise UnsupportedError("packed sequences go under one mask, which a NaN would pass through")
 
 
 def _is_in_reach(call: Call, position: NDArray[Any], key: NDArray[Any]) -> NDArray[Any]:

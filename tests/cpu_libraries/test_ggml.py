@@ -69,6 +69,7 @@ def test_each_cache_passes_with_only_the_rounding_that_it_gets(drive, impl, in_f
         ("ggml-flash", {"alibi": True, "heads": 6}, "ggml makes its own ALiBi slopes"),
         ("ggml-unfused", {"alibi": "drawn"}, "ggml makes its own ALiBi slopes"),
         ("ggml-flash", {"alibi": True, "kv_len": 2100}, "in fp16, which would round it"),
+        ("ggml-unfused", {"layout": "packed", "nan": "k"}, "which a NaN would pass through"),
         ("ggml-unfused", {"kv_len": 5}, "takes no row that sees no key"),
     ],
 )
