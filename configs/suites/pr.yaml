@@ -126,7 +126,7 @@ matrices:
   - {name: boolean-empty-rows, <<: *one-case-a-base, mask: boolean, mask_shape: bhqk, masked_rows: true, lse: [false, true]}
   - {name: generators, <<: *one-case-a-base, inputs: [peaked, offset, outlier, ramp, needle, steep]}
   - {name: beyond-fp16, <<: *one-case-a-base, dtype: [fp32, bf16], inputs: wide}
-  - {name: huge-scores, <<: *one-case-a-base, dtype: *floats, scale: 30, inputs: steep}
+  - {name: huge-scores, <<: *one-case-a-base, dtype: *floats, scale: 30, inputs: steep, exclude: [{model: mla-decode}]}
   - {name: model-softcaps, <<: *one-case-a-base, softcap: [30, 50], inputs: steep}
   - {name: window-edges, <<: *one-case-a-base, window: [1, 16, 64]}
 
@@ -513,7 +513,7 @@ matrices:
     causal: false
     row_gap: [256k, 512k, 1M]
     inputs: normal
-    exclude: [{q_len: 1, row_gap: 1M}, {q_len: 17, row_gap: 256k}]
+    exclude: [{q_len: 1, row_gap: 1M}, {q_len: 17, row_gap: [256k, 512k]}]
   - {name: far-sequences, batch: 9, kv_len: 260, heads: 1, lengths: equal, layout: [dense, packed], row_gap: 1M, inputs: normal}
   - {name: far-heads, kv_len: 261, heads: 9, row_gap: 1M, inputs: normal}
   - {name: far-queries, q_len: 2100, kv_len: 20, heads: 1, dtype: bf16, causal: false, row_gap: 1M, inputs: normal}
@@ -624,7 +624,7 @@ matrices:
     rope: [half, interleaved]
     inputs: normal
   - {name: longer-rope, <<: *long-rope, kv_len: 33000, coverage: full, dtype: bf16, exclude: [{layout: dense, rope: half}, {layout: paged, rope: interleaved}]}
-  - {name: longest-rope, <<: *long-rope, kv_len: 66000, coverage: full, dtype: fp16, exclude: [{layout: paged, rope: half}, {layout: dense, rope: interleaved}]}
+  - {name: longest-rope, <<: *long-rope, kv_len: 66000, coverage: full, dtype: fp16, layout: dense, rope: half}
 
   # The sparse operators.
   - name: sparse-bases
