@@ -71,6 +71,8 @@ class GptOssCall(Adapter):
         q, k = call.buffers["q"], call.buffers["k"]
         if "causal" not in call.integers or q.shape[2] > k.shape[2]:
             raise UnsupportedError("GPT-OSS is causal, and has a key for each query")
+        if q.shape[3] % 2:
+            raise UnsupportedError("GPT-OSS rotates pairs of channels, so its head size is even")
         if is_graph(call) and is_padded(call):
             raise UnsupportedError("a padded batch's mask is made outside any graph")
         if self._is_flash and q.format == Format.FP32:

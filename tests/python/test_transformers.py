@@ -42,6 +42,7 @@ def test_eager_passes_and_the_sdpa_wrapper_is_caught_dropping_sinks(sweep):
             "window": "[none, 9]",
             "sinks": "[false, true]",
         },
+        {"head_dim": 17},
     )
     found = [(r["impl"], r["case"]["sinks"], r["verdict"]) for r in run.results]
     assert Counter(found) == {
@@ -49,6 +50,8 @@ def test_eager_passes_and_the_sdpa_wrapper_is_caught_dropping_sinks(sweep):
         ("transformers-eager", True, "pass"): 12,
         ("transformers-sdpa", False, "pass"): 12,
         ("transformers-sdpa", True, "wrong"): 12,
+        ("transformers-eager", False, "unsupported"): 1,
+        ("transformers-sdpa", False, "unsupported"): 1,
     }
     assert "transformers " in (run.out / "run.json").read_text()
 
