@@ -19,8 +19,8 @@ import torch
 kept = {}
 
 def f(q, k, v, *, kv_lens, q_lens, own_stream, graph, habit):
-    if habit == "keeps lengths":
-        kv_lens = kept.setdefault((own_stream, graph), kv_lens.clone())
+    if habit == "keeps lengths" and graph:
+        kv_lens = kept.setdefault("lengths", kv_lens.clone())
     if habit == "reads lengths":
         kv_lens.tolist()
     stream = contextlib.nullcontext()
