@@ -80,8 +80,10 @@ struct ErrorTally {
     if (norm > budget.floor || one.budget_ratio > 1)
       one.worst_row_rel_l2 = error / std::max(norm, budget.floor);
     if (one.budget_ratio > 1) one.over_budget.add(row);
-    one.nonzero_rows = norm > 0 ? 1 : 0;
-    one.blind_rows = norm > 0 && norm <= budget.rounding + budget.drift ? 1 : 0;
+    // Less than this is what a sink leaves of keys that a telescope's query does not seek.
+    const bool is_nonzero = norm > 0x1p-64;
+    one.nonzero_rows = is_nonzero ? 1 : 0;
+    one.blind_rows = is_nonzero && norm <= budget.rounding + budget.drift ? 1 : 0;
     merge(one);
   }
 
