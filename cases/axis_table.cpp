@@ -172,7 +172,7 @@ std::vector<Axis> placement_axes() {
                          "rows that the first prompt is padded to", {none()}),
       kPlacement.integer("page_size", &Case::page_size, kAll, 1, 256,
                          "keys in a page of the paged layout"),
-      kPlacement.integer("first_page", &Case::first_page, kAttention | kSparse, 0, 1 << 29,
+      kPlacement.integer("first_page", &Case::first_page, kAll, 0, 1 << 29,
                          "unused pages at the start of the pool"),
       kPlacement.choice("q_order", &Case::q_order, kDense,
                         "order of Q's dimensions; auto is bshd if packed, else bhsd", orders),

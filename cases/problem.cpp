@@ -35,7 +35,7 @@ float generator_gain(const InputSpec& spec, double scale) {
     case Generator::steep:
       return std::sqrt(static_cast<float>(spec.head_dim)) / kSteepKey;
     case Generator::long_tail:
-      return static_cast<float>(1 / (scale * kLongTailKey));
+      return std::sqrt(static_cast<float>(spec.head_dim)) / kLongTailKey;
     case Generator::wide:
       // ggml's blocks hold their steps in fp16.
       return spec.dtype == Format::fp16 || is_quantised(spec.kv_format) ? 0x1p8F : 0x1p30F;

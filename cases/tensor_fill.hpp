@@ -82,12 +82,20 @@ ATTNDIFF_HOST_DEVICE void store_row(const FillJob& job, const Token& token, uint
             encode_channels(job.spec, token, block, values, count, row + block * block_bytes);
         if (scales != nullptr) scales[block] = scale;
       }
-    } else if (job.for_step) {
-      for (int32_t c = lane; c < channels; c += lanes)
-        elements[c] = from_float<T>(step_value(job.spec, job.rope_tables, token, c, value_at));
     } else {
       for (int32_t c = lane; c < channels; c += lanes) elements[c] = from_float<T>(value_at(c));
     }
+  });
+}
+
+/// Not inlined, which would keep the usual rows' loops from being vectorised.
+template <typename T>
+[[gnu::noinline]] ATTNDIFF_HOST_DEVICE void store_step_row(const FillJob& job, const Token& token,
+                                                           T* elements, int32_t lane,
+                                                           int32_t lanes) {
+  generate_row(job.spec, token, [&](auto value_at) {
+    for (int32_t c = lane; c < channels_of(job.spec, job.role); c += lanes)
+      elements[c] = from_float<T>(step_value(job.spec, job.rope_tables, token, c, value_at));
   });
 }
 
@@ -109,6 +117,7 @@ ATTNDIFF_HOST_DEVICE void fill_row(const FillJob& job, const TokenRun& run, int6
     }
     return;
   }
+  if (job.for_step) return store_step_row(job, token, reinterpret_cast<T*>(row), lane, lanes);
   auto* scales = job.block_scales.data == nullptr
                      ? nullptr
                      : reinterpret_cast<float*>(job.block_scales.row(run.outer, head, slot));

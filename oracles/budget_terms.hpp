@@ -40,9 +40,7 @@ class BudgetTerms {
   /// A kernel may round a dequantised or rotated Q, K or V to the dtype. A telescope's are exact.
   ATTNDIFF_HOST_DEVICE double operands() const {
     const bool rounds_values = !telescope_exact_ && is_quantised(problem_.inputs.kv_format);
-    // All channels of a needle's key hold one code. That shows only where it shares the weight.
-    const bool is_needle = problem_.inputs.generator == Generator::needle;
-    const double alike = is_needle ? alike_score_error() * (1 - row_.max_weight) : 0;
+    const double alike = alike_score_error() * (1 - row_.max_weight);
     return (operand_score_error() + alike) * sensitivity() + (rounds_values ? u_ * spread_ : 0);
   }
 
@@ -138,9 +136,12 @@ class BudgetTerms {
   ATTNDIFF_HOST_DEVICE double operand_score_error() const {
     return rounded_operands() * rounded_query(u_ / 2, u_);
   }
-  /// Channels that hold one code are rounded alike, and so are the d sums of their products.
+  /// All channels of a needle's key hold one code, so they are rounded alike, and so are the d sums
+  /// of their products. The output shows that only where the key shares the weight.
   ATTNDIFF_HOST_DEVICE double alike_score_error() const {
-    return rounded_operands() * (u_ + kFp32Roundoff * root_d_ * root_d_ / 2) * row_.mean_abs_score;
+    if (problem_.inputs.generator != Generator::needle) return 0;
+    return rounded_operands() * (u_ + kFp32Roundoff * root_d_ * root_d_ / 2) * problem_.scale *
+           row_.query_norm * row_.mean_key_norm;
   }
 
   /// Under a cap, a 16-bit score is rounded before it and after.

@@ -1,5 +1,6 @@
 // As in real models, the first key scores 7 to 9 above the others, by head, and from 16K keys on
 // those together outweigh it. Their values share a sign, so that weights which underflow show.
+// A larger scale widens the gap.
 #pragma once
 
 #include "cases/inputs/normal.hpp"

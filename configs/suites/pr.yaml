@@ -274,7 +274,7 @@ matrices:
   # Samples, so that any three or four conditions meet. A value that is listed again is drawn more.
   - &mixture
     name: mixtures
-    sample: 500
+    sample: 300
     batch: [1, 2, 3, 5]
     q_len: [1, 1, 1, 1, 2, 4, 8, 16, 17, 33, 65, same]
     kv_len: 65..320
@@ -311,7 +311,7 @@ matrices:
     exclude: [{q_len: same, batch: [3, 5]}, {chunk: 40, window: [24, 64]}]
   - name: long-mixtures
     <<: *mixture
-    sample: 150
+    sample: 90
     batch: [1, 2]
     q_len: [1, 1, 1, 2, 5, 17]
     kv_len: [513..2200, 4097..5000, 8193..8800]
@@ -320,7 +320,7 @@ matrices:
     chunk: [none, none, none, none, none, none, none, 500]
     splits: [auto, auto, auto, auto, 4, 19]
     exclude: [{chunk: 500, window: [130, 512]}]
-  - {name: mixtures-at-tile-edges, <<: *mixture, sample: 120, batch: [1, 2], kv_len: [96, 127..129, 128, 192, 256, 257]}
+  - {name: mixtures-at-tile-edges, <<: *mixture, sample: 90, batch: [1, 2], kv_len: [96, 127..129, 128, 192, 256, 257]}
   - name: long-telescope-mixtures
     sample: 100
     batch: [1, 2]
@@ -339,6 +339,67 @@ matrices:
     splits: [auto, auto, 3, 40]
     lse: [false, true]
     inputs: telescope
+  # With each option on in about half of the cases, a few hundred join any five of them.
+  - &crowd
+    name: crowded-mixtures
+    sample: 320
+    batch: [1, 3, 4]
+    q_len: [1, 1, 2, 7, 20, 70, same]
+    kv_len: 66..280
+    lengths: [auto, auto, auto, equal, mixed, with-empty]
+    shared_prefix: [none, none, 64, 200]
+    heads: [2, 6]
+    kv_heads: [1, 2]
+    head_dim: [64, 64, 96, 128]
+    v_head_dim: [same, same, same, 32]
+    dtype: *floats
+    kv_dtype: [same, same, same, same, same, fp8-e4m3, fp8-e4m3, *bytes, q8_0, q4_0]
+    kv_scale: [tensor, head, block]
+    causal: [true, false]
+    align: [bottom-right, bottom-right, top-left]
+    window: [none, none, 19, 90]
+    window_right: [none, 0, 11]
+    chunk: [none, none, none, 50, 128]
+    mask: [none, none, boolean, additive]
+    mask_dtype: [same, same, fp32]
+    mask_shape: [k, bk, hk, qk, bhk, bqk, hqk, bhqk]
+    masked_rows: [false, false, true]
+    softcap: [none, 3]
+    alibi: [false, false, drawn]
+    sinks: [false, true]
+    scale: [auto, 0.2]
+    layout: [*layouts, paged, paged]
+    page_size: [3, 16, 16, 48, 96, 200]
+    q_order: [auto, bhsd, bshd]
+    k_order: [auto, bhsd, bshd]
+    v_order: [auto, bhsd, bshd]
+    out_order: [auto, bhsd, bshd]
+    fused_qkv: [false, false, false, true]
+    kv_broadcast: [false, false, false, true]
+    row_gap: [0, 0, 0, 8]
+    splits: [auto, auto, 3, 35]
+    lse: [false, true]
+    inputs: [normal, normal, normal, normal, peaked, wide]
+    seed: 0..99
+    exclude: [{q_len: same, batch: 4}, {q_len: [1, 2], align: top-left, causal: true}]
+  - name: shared-prefixes
+    coverage: pairwise
+    batch: [4, 7]
+    q_len: [1, 3, 18]
+    kv_len: 150
+    lengths: [equal, ragged]
+    shared_prefix: [64, 140]
+    kv_heads: 2
+    dtype: *halves
+    window: [none, 100]
+    sinks: [false, true]
+    layout: paged
+    page_size: [1, 16]
+    inputs: normal
+  # A loose scale leaves the small heads only subnormal codes.
+  - {name: small-codes, q_len: [1, 20], kv_len: 70, heads: 2, dtype: bf16, kv_dtype: [fp8-e4m3, fp8-e4m3-fnuz], layout: [dense, paged], inputs: wide}
+  # Scores so far apart that a key under a bias of -10^4 can still win.
+  - {name: large-biases, batch: 4, q_len: [1, 20], kv_len: 4, heads: 8, dtype: fp32, causal: false, mask: additive, mask_shape: bhqk, scale: 30, inputs: steep}
   - name: mixtures-in-modes
     sample: 40
     model: *bases
@@ -417,6 +478,7 @@ matrices:
     layout: [dense, right-padded, paged]
     splits: [4, 8, 16, 33, 65, 129, 257]
     lse: [false, true]
+  - {name: splits-far-apart, q_len: [1, 9], kv_len: 9000, heads: 4, kv_heads: 1, dtype: *halves, scale: 3, splits: [auto, 5, 70], inputs: steep}
   - {name: most-splits, kv_len: 66000, heads: 2, kv_heads: 1, dtype: bf16, splits: [130, 1024]}
   # A grid has at most 65,535 blocks in its second and third dimensions.
   - {name: grid-of-sequences, batch: 65540, kv_len: 2, heads: 1, head_dim: 32, layout: [dense, packed, paged], page_size: 2, inputs: normal}
@@ -484,6 +546,10 @@ matrices:
   - {name: prefills-in-layouts, batch: 2, q_len: same, kv_len: 4200, heads: 1, dtype: bf16, causal: [true, false], layout: *layouts, inputs: telescope}
   - {name: long-chunked-prefills, q_len: [520, 1030], kv_len: 9000, heads: 1, head_dim: 128, layout: [dense, paged], inputs: telescope}
   - {name: long-sums, kv_len: [16k, 128k], heads: 1, dtype: *floats, inputs: offset}
+  # Flat weights make the largest sums, in each split too.
+  - {name: long-flat-sums, q_len: [1, 9], kv_len: 100k, heads: 1, scale: 0.004, splits: [auto, 2], inputs: offset}
+  - {name: longer-tails, q_len: [1, 17], kv_len: 70000, heads: 1, dtype: *halves, scale: 0.19, inputs: long-tail}
+  - {name: far-alibi, q_len: [1, 9], kv_len: [33000, 70000], heads: 2, kv_heads: 1, dtype: bf16, alibi: drawn, inputs: normal}
   - {name: long-tails, q_len: [1, 17], kv_len: 16900, heads: 2, kv_heads: 1, dtype: *halves, kv_dtype: [same, fp8-e4m3], layout: [dense, paged], inputs: long-tail}
   # In so long a row, only these show that fp32 was rounded to fp16.
   - {name: long-fp32-decodes, kv_len: 128k, heads: 2, kv_heads: 1, dtype: fp32, inputs: [steep, wide]}
@@ -561,7 +627,7 @@ matrices:
     rope: [none, half]
     inputs: normal
   - name: step-mixtures
-    sample: 110
+    sample: 70
     operator: cached-attention
     batch: [1, 2, 3]
     lengths: [auto, equal, ragged]
@@ -595,6 +661,8 @@ matrices:
     inputs: normal
     seed: 0..99
     exclude: [{window: 8, kv_len: 1..8}]
+  - {name: steps-rope-sizes, operator: cached-attention, kv_len: 21, decodes: 1, heads: 1, head_dim: 80, rope: [half, interleaved], rope_dim: [2, 20, 40, same], inputs: normal}
+  - {name: steps-on-high-pages, operator: cached-attention, kv_len: 20, decodes: 1, kv_heads: 2, layout: paged, first_page: [66k, 1025k, 2049k], inputs: normal}
   - {name: steps-of-large-batches, operator: cached-attention, batch: [34, 70, 260], kv_len: 9, decodes: 1, heads: 1, layout: [right-padded, paged], rope: half, inputs: normal}
   - {name: many-steps, operator: cached-attention, kv_len: 10, decodes: 9, heads: 2, layout: [dense, paged], page_size: 4, rope: half, inputs: normal}
   - name: steps-after-long-prompts

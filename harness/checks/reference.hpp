@@ -26,6 +26,7 @@ class Reference {
   const std::vector<RowId>& rows() const;
   /// Eigen's, of those rows, with all that a budget under this rounding reads.
   const Truth& truth(const Rounding& rounding);
+  bool has_truth() const { return truth_.has_value(); }
 
   /// Throws std::runtime_error if Eigen contradicts the closed form or the worker's screening: then
   /// no verdict can be trusted.

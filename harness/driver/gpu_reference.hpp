@@ -22,6 +22,8 @@ class GpuReference {
   /// worst rows if a failure hangs on them.
   std::optional<ErrorTally> judge(const Case& c, const RunReply& reply, const Method& method);
 
+  Reference& audited() { return audit_; }
+
   /// By Eigen alone.
   ErrorTally judge_audited(const Case& c, const RunReply& reply, const Method& method) {
     return audit_.judge(reply, method, c.lse != 0);

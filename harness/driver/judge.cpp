@@ -1,6 +1,7 @@
 #include "harness/driver/judge.hpp"
 
 #include <algorithm>
+#include <future>
 
 #include "cases/text.hpp"
 #include "harness/checks/option_effects.hpp"
@@ -161,14 +162,23 @@ Reference& Judge::other_reference(const Case& c, int64_t index, const Problem& p
   return other_references_.try_emplace(key, std::move(other), std::move(rows)).first->second;
 }
 
-RunReply Judge::run_with_other(const Case& c, const Problem& problem,
-                               Implementation& implementation, RunRequest request,
-                               Evidence& evidence, const ReplySinks& sinks) {
-  Reference& other = other_reference(c, request.problem_index, problem);
+RunReply Judge::run_with_other(const Case& c, Reference& own, Implementation& implementation,
+                               RunRequest request, Evidence& evidence, ReplySinks sinks) {
+  Reference& other = other_reference(c, request.problem_index, own.problem());
   request.other_rows = other.rows();
+  const Rounding rounding = implementation.rounding_for(c);
+  // Eigen works while a GPU does. Beside a kernel on the CPU it would disturb the times.
+  std::future<void> ahead;
+  sinks.on_progress = [&] {
+    if (!implementation.on_gpu() || ahead.valid() || other.has_truth()) return;
+    ahead = std::async(std::launch::async, [&] {
+      for (Reference* reference : {&own, &other}) reference->truth(rounding);
+    });
+  };
   RunReply reply = run(implementation, std::move(request), sinks);
+  if (ahead.valid()) ahead.get();
   for (const RunReply& of_other : reply.other) {
-    const Method method = method_of(implementation.rounding_for(c), c, of_other.splits);
+    const Method method = method_of(rounding, c, of_other.splits);
     Evidence seen;
     seen.add(other.problem().row_count(), of_other, other.judge(of_other, method, c.lse != 0));
     add_other_contents(seen, evidence);
@@ -188,7 +198,7 @@ void Judge::examine(const Case& c, Implementation& implementation, Evidence& evi
       evidence.measured.oracle = kEigenInPlaceOfGpu;
     }
     if (settings_.rows) require_room_for(*settings_.rows, problem, references.size());
-    const RunReply reply = run_with_other(c, problem, implementation,
+    const RunReply reply = run_with_other(c, reference, implementation,
                                           {case_text(c), index, reference.rows()}, evidence);
     const Method method = method_of(implementation.rounding_for(c), c, reply.splits);
     evidence.add(problem.row_count(), reply, reference.judge(reply, method, c.lse != 0));
@@ -206,7 +216,7 @@ bool Judge::examine_on_gpu(const Case& c, int64_t index, Implementation& impleme
   }
   GpuReference& reference = gpu_references_.at(index);
   const RunReply reply =
-      run_with_other(c, problem, implementation, reference.request_for(c), evidence,
+      run_with_other(c, reference.audited(), implementation, reference.request_for(c), evidence,
                      {.on_piece = [&](OutputPiece piece) { reference.take(std::move(piece)); }});
   const Method method = method_of(implementation.rounding_for(c), c, reply.splits);
   if (const std::optional<ErrorTally> errors = reference.judge(c, reply, method)) {

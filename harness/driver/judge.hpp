@@ -37,8 +37,8 @@ class Judge {
   bool examine_on_gpu(const Case& c, int64_t index, Implementation& implementation,
                       Evidence& evidence);
   /// Also judges the call with other contents, if the worker made one.
-  RunReply run_with_other(const Case& c, const Problem& problem, Implementation& implementation,
-                          RunRequest request, Evidence& evidence, const ReplySinks& sinks = {});
+  RunReply run_with_other(const Case& c, Reference& own, Implementation& implementation,
+                          RunRequest request, Evidence& evidence, ReplySinks sinks = {});
   RunReply run(Implementation& implementation, RunRequest request,
                const ReplySinks& sinks = {}) const;
 

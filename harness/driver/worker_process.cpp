@@ -76,6 +76,7 @@ Message WorkerProcess::converse(const Message& request, Seconds limit, const Rep
         const Phase* phase = std::get_if<Phase>(&*message);
         if (phase == nullptr) return std::move(*message);
         in_implementation = phase->in_implementation;
+        if (!in_implementation && sinks.on_progress) sinks.on_progress();
         waited = {};
       }
     } catch (const ProtocolError& error) {

@@ -24,6 +24,8 @@ using LogSink = std::function<void(std::string_view)>;
 struct ReplySinks {
   std::function<void(CallRecord)> on_record{};
   std::function<void(OutputPiece)> on_piece{};
+  /// The implementation has accepted a call, or has returned from one.
+  std::function<void()> on_progress{};
 };
 
 /// The driver's end of one worker.

@@ -61,15 +61,17 @@ void Arena::reserve(uint64_t needed) {
 void Arena::commit() {
   const Span last = band(buffers_.size());
   reserve(last.offset + last.bytes);
+  // In as few fills as there are stretches that stay unmapped.
+  uint64_t from = 0;
   for (size_t i = 0; i < buffers_.size(); ++i) {
-    poison(band(i));
-    if (buffers_[i].values != nullptr) {
-      upload(i, buffers_[i].values);
-    } else if (!buffers_[i].is_output) {
-      poison(touched(i));
-    }
+    if (touched(i).offset == offsets_[i]) continue;
+    poison({from, offsets_[i] - from});
+    from = touched(i).offset;
   }
-  poison(last);
+  poison({from, last.offset + last.bytes - from});
+  for (size_t i = 0; i < buffers_.size(); ++i) {
+    if (buffers_[i].values != nullptr) upload(i, buffers_[i].values);
+  }
 }
 
 void Arena::clear() {
@@ -79,9 +81,9 @@ void Arena::clear() {
   if (capacity_ > std::max(kMostKeptCapacity, device_.facts.total_bytes / 64)) release();
 }
 
-void Arena::upload(size_t buffer, const void* values) const {
-  if (buffers_[buffer].bytes == 0) return;
-  check_device(device_.module->upload(pointer(buffer), values, buffers_[buffer].bytes));
+void Arena::upload(size_t buffer, const void* values, uint64_t from_byte) const {
+  const uint64_t bytes = buffers_[buffer].bytes - from_byte;
+  if (bytes > 0) check_device(device_.module->upload(pointer(buffer) + from_byte, values, bytes));
 }
 
 std::vector<uint8_t> Arena::download(size_t buffer, uint64_t from_byte) const {
@@ -105,14 +107,15 @@ void Arena::poison_outputs() const {
 }
 
 std::vector<uint64_t> Arena::input_checksums() const {
-  std::vector<uint64_t> sums(buffers_.size());
+  std::vector<std::span<const uint32_t>> inputs(buffers_.size());
   for (size_t i = 0; i < buffers_.size(); ++i) {
     if (buffers_[i].is_output) continue;
     // The last pair may reach into the guard band.
     const Span span = touched(i);
-    check_device(device_.module->checksum(reinterpret_cast<const uint32_t*>(base_ + span.offset),
-                                          (span.bytes + 3) / 4, &sums[i]));
+    inputs[i] = {reinterpret_cast<const uint32_t*>(base_ + span.offset), (span.bytes + 3) / 4};
   }
+  std::vector<uint64_t> sums(buffers_.size());
+  check_device(device_.module->checksums(inputs, sums.data()));
   return sums;
 }
 
@@ -131,6 +134,14 @@ void Arena::poison(Span span, uint16_t word) const {
 std::string Arena::guard_damage() const {
   const auto is_damaged = [](uint16_t word) { return word != kUnusedPoison; };
   if (buffers_.empty()) return {};
+  std::vector<WordRows> bands;
+  for (size_t i = 0; i <= buffers_.size(); ++i) {
+    bands.push_back({reinterpret_cast<const uint16_t*>(base_ + band(i).offset),
+                     band(i).bytes / sizeof kPoison});
+  }
+  bool is_intact = false;
+  check_device(device_.module->all_words_are(bands, kUnusedPoison, &is_intact));
+  if (is_intact) return {};
   std::vector<uint16_t> words;
   for (size_t i = 0; i <= buffers_.size(); ++i) {
     words.resize(band(i).bytes / sizeof kPoison);

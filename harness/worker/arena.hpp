@@ -47,7 +47,7 @@ class Arena {
   void clear();
 
   uint8_t* pointer(size_t buffer) const { return base_ + offsets_[buffer]; }
-  void upload(size_t buffer, const void* values) const;
+  void upload(size_t buffer, const void* values, uint64_t from_byte = 0) const;
   const Buffer& planned(size_t buffer) const { return buffers_[buffer]; }
   std::vector<uint8_t> download(size_t buffer, uint64_t from_byte = 0) const;
   /// The buffer in host memory: itself, or else `copy`.

@@ -14,9 +14,9 @@ namespace {
 /// Reading the memory limits takes longer than a small case does.
 constexpr double kAlwaysFitsBytes = 0x1p24;
 
-/// What the worker itself needs on the host: the layout's tables, two hashes of each row, a copy of
-/// a GPU's output, and two of a cache.
-void require_host_memory(const Case& c, const Device& device) {
+/// What the worker itself needs on the host: the layout's tables, two hashes of each row, and
+/// copies of a cache.
+void require_host_memory(const Case& c) {
   const auto real = [](int64_t count) { return static_cast<double>(count); };
   const bool cached = holds(c.op, Operator::cached_attention);
   const int64_t queries = cached ? std::max({c.kv_len, c.q_len, c.prompt_window}) : query_length(c);
@@ -25,9 +25,8 @@ void require_host_memory(const Case& c, const Device& device) {
   const int64_t row_bytes =
       (std::max(c.head_dim, c.v_head_dim) + c.row_gap) * bytes_of(static_cast<Format>(c.dtype));
   const double needed =
-      3 * real(runs) * sizeof(TokenRun) +
-      real(c.batch * heads_on_rank(c) * queries) * real(16 + (device.is_host() ? 0 : row_bytes)) +
-      (cached ? 4 * real(c.batch * kv_heads_on_rank(c) * (queries + c.chunks * query_length(c))) *
+      3 * real(runs) * sizeof(TokenRun) + real(c.batch * heads_on_rank(c) * queries) * 16 +
+      (cached ? 6 * real(c.batch * kv_heads_on_rank(c) * (queries + c.chunks * query_length(c))) *
                     real(row_bytes)
               : 0);
   if (needed < kAlwaysFitsBytes) return;
@@ -41,7 +40,7 @@ void run_or_throw(Bench& bench, const RunRequest& request, RunReply& reply) {
   const Case c = normalised(parse_case(request.case_text));
   bench.rounding = rounding_named(request.rounding);
   if (is_sparse(c)) return run_sparse(bench, c, request, reply);
-  require_host_memory(c, bench.device);
+  require_host_memory(c);
   if (holds(c.op, Operator::cached_attention)) return run_cache_step(bench, c, request, reply);
   run_attention(bench, c, request, reply);
 }

@@ -1,6 +1,7 @@
 #include "harness/worker/dense/call_output.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "harness/worker/dense/row_gaps.hpp"
 #include "harness/worker/run_failure.hpp"
@@ -150,17 +151,18 @@ void CallOutput::send_tiles(int64_t tiled_rows) const {
 }
 
 bool CallOutput::gaps_intact() const {
-  std::vector<uint8_t> copy;
-  const uint16_t* words = nullptr;
-  const auto holds_poison = [&](int64_t first, int64_t end) {
-    if (first == end) return true;
-    if (words == nullptr)
-      words = reinterpret_cast<const uint16_t*>(bench_.arena.on_host(out_buffer_, copy));
-    const int64_t per_element = bytes_of(layout_.format) / 2;
-    return std::all_of(words + first * per_element, words + end * per_element,
-                       [](uint16_t word) { return word == kPoison; });
+  const RowGaps gaps(layout_);
+  if (layout_.start == 0 && gaps.rows == 0) return true;
+  const auto words = [&](int64_t elements) {
+    return static_cast<uint64_t>(elements * bytes_of(layout_.format) / 2);
   };
-  return all_gaps(layout_, holds_poison);
+  const auto* first = reinterpret_cast<const uint16_t*>(bench_.arena.pointer(out_buffer_));
+  const std::array places = {WordRows{first, words(layout_.start)},
+                             WordRows{first + words(gaps.first), words(gaps.width),
+                                      static_cast<uint64_t>(gaps.rows), words(gaps.pitch)}};
+  bool is_intact = false;
+  check_device(bench_.device.module->all_words_are(places, kPoison, &is_intact));
+  return is_intact;
 }
 
 }  // namespace attndiff

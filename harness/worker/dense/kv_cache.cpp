@@ -45,7 +45,11 @@ bool gaps_kept(const TensorLayout& layout, const uint8_t* before, const uint8_t*
   const auto kept = [&](int64_t first, int64_t end) {
     return std::equal(before + first * bytes, before + end * bytes, after + first * bytes);
   };
-  return all_gaps(layout, kept);
+  const RowGaps gaps(layout);
+  for (int64_t row = 0, first = gaps.first; row < gaps.rows; ++row, first += gaps.pitch) {
+    if (!kept(first, first + gaps.width)) return false;
+  }
+  return kept(0, layout.start);
 }
 
 }  // namespace
@@ -125,7 +129,7 @@ std::string KvCache::fault_after(const Problem& step, int64_t free_until,
 std::string KvCache::tensor_fault(const TokenTensor& tensor, const Problem& step,
                                   int64_t free_until, const std::vector<uint8_t>& before) const {
   const std::vector<uint8_t> after = tensor.download();
-  const TensorLayout& layout = tensor.layout();
+  const TensorLayout layout = tensor.layout_in_use();
   const Role role = &tensor == &k_ ? Role::k : Role::v;
   const int64_t element_bytes = bytes_of(layout.format);
   const std::vector<TokenRun>& runs = slots_.map().runs;
@@ -137,8 +141,9 @@ std::string KvCache::tensor_fault(const TokenTensor& tensor, const Problem& step
     for (int64_t i = 0; i < run.count * step.kv_heads; ++i) {
       const RowId slot{is_spare ? 0 : run.sequence, i % step.kv_heads,
                        run.position + i / step.kv_heads};
-      const int64_t at =
-          layout.offset(run.outer, slot.head, run.slot + i / step.kv_heads) * element_bytes;
+      const int64_t at = layout.offset(run.outer - slots_.map().idle_outer, slot.head,
+                                       run.slot + i / step.kv_heads) *
+                         element_bytes;
       const bool kept = std::memcmp(&after[at], &before[at], layout.shape[3] * element_bytes) == 0;
       if (slot.query < lengths.kv - lengths.q) {
         if (!kept) parts[task].past.add(slot);

@@ -6,16 +6,18 @@
 
 namespace attndiff {
 
-/// Whether `holds(first, end)` is true of the elements before the first row and after each row.
-/// The tensor has its buffer to itself.
-template <typename Predicate>
-bool all_gaps(const TensorLayout& layout, const Predicate& holds) {
-  const int64_t channels = layout.shape[3];
-  const int64_t pitch = std::min(layout.strides[1], layout.strides[2]);
-  for (int64_t row = layout.start; pitch > channels && row < layout.buffer_elements; row += pitch) {
-    if (!holds(row + channels, row + pitch)) return false;
-  }
-  return holds(0, layout.start);
-}
+/// The unused elements after each row of a tensor that has its buffer to itself.
+struct RowGaps {
+  explicit RowGaps(const TensorLayout& layout)
+      : first(layout.start + layout.shape[3]),
+        pitch(std::min(layout.strides[1], layout.strides[2])),
+        width(std::max<int64_t>(pitch - layout.shape[3], 0)),
+        rows(width > 0 ? (layout.buffer_elements - layout.start) / pitch : 0) {}
+
+  int64_t first;
+  int64_t pitch;
+  int64_t width;
+  int64_t rows;
+};
 
 }  // namespace attndiff

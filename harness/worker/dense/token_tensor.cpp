@@ -101,6 +101,13 @@ void TokenTensor::add_to(Call& call, int32_t access, int64_t broadcast_heads) co
                 scale_layout_->shape, scale_layout_->strides, {&arena_, scale_buffer_});
 }
 
+TensorLayout TokenTensor::layout_in_use() const {
+  TensorLayout used = layout_;
+  used.shape[0] -= tokens_.map().idle_outer;
+  used.buffer_elements -= tokens_.map().idle_outer * used.strides[0];
+  return used;
+}
+
 FillJob TokenTensor::job(const Problem& problem, const Alteration& alteration) const {
   FillJob job{.spec = problem.inputs,
               .role = role_,

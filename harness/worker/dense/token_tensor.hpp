@@ -43,9 +43,14 @@ class TokenTensor {
   /// Fills it with the problem's values, once the arena is committed.
   FillJob job(const Problem& problem, const Alteration& alteration) const;
 
-  const TensorLayout& layout() const { return layout_; }
-  std::vector<uint8_t> download() const { return arena_.download(buffer_); }
-  void upload(const std::vector<uint8_t>& bytes) const { arena_.upload(buffer_, bytes.data()); }
+  /// These three leave out the idle pages.
+  TensorLayout layout_in_use() const;
+  std::vector<uint8_t> download() const {
+    return arena_.download(buffer_, arena_.planned(buffer_).idle_bytes);
+  }
+  void upload(const std::vector<uint8_t>& bytes) const {
+    arena_.upload(buffer_, bytes.data(), arena_.planned(buffer_).idle_bytes);
+  }
 
  private:
   void plan_scales(const InputSpec& spec, Arena& arena);

@@ -16,18 +16,32 @@ static __global__ void fill_words_kernel(uint16_t* words, uint64_t count, uint16
     words[i] = value;
 }
 
-static __global__ void checksum_kernel(const uint32_t* pairs, uint64_t count,
-                                       unsigned long long* sum) {
+/// Each row of the grid takes one buffer.
+static __global__ void checksum_kernel(const std::span<const uint32_t>* buffers,
+                                       unsigned long long* sums) {
   __shared__ unsigned long long block_sum;
   if (threadIdx.x == 0) block_sum = 0;
   __syncthreads();
+  const uint32_t* pairs = buffers[blockIdx.y].data();
+  const uint64_t count = buffers[blockIdx.y].size();
   const uint64_t step = uint64_t{gridDim.x} * kThreads;
   unsigned long long part = 0;
   for (uint64_t i = uint64_t{blockIdx.x} * kThreads + threadIdx.x; i < count; i += step)
     part += checksum_term(pairs[i], i);
-  atomicAdd(&block_sum, part);
+  if (part != 0) atomicAdd(&block_sum, part);
   __syncthreads();
-  if (threadIdx.x == 0) atomicAdd(sum, block_sum);
+  if (threadIdx.x == 0) atomicAdd(sums + blockIdx.y, block_sum);
+}
+
+/// Likewise one place.
+static __global__ void find_other_word_kernel(const WordRows* places, uint16_t value,
+                                              unsigned long long* found) {
+  const WordRows place = places[blockIdx.y];
+  const uint64_t step = uint64_t{gridDim.x} * kThreads;
+  for (uint64_t i = uint64_t{blockIdx.x} * kThreads + threadIdx.x; i < place.rows * place.width;
+       i += step) {
+    if (place.first[i / place.width * place.pitch + i % place.width] != value) *found = 1;
+  }
 }
 
 template <typename T>

@@ -14,6 +14,14 @@ ATTNDIFF_HOST_DEVICE constexpr uint64_t checksum_term(uint32_t pair, uint64_t in
   return uint64_t{pair} * (static_cast<uint32_t>(index) * 0x9E3779B2U + 1);
 }
 
+/// Rows of 16-bit words in a device's memory.
+struct WordRows {
+  const uint16_t* first = nullptr;
+  uint64_t width = 0;
+  uint64_t rows = 1;
+  uint64_t pitch = 0;
+};
+
 struct DeviceFacts {
   int64_t memory;  // ATTNDIFF_MEMORY_*
   const char* name;
@@ -59,7 +67,10 @@ class DeviceModule {
   virtual Error upload(void* to, const void* from, uint64_t bytes) = 0;
   virtual Error download(void* to, const void* from, uint64_t bytes) = 0;
   virtual Error fill_words(uint16_t* words, uint64_t count, uint16_t value) = 0;
-  virtual Error checksum(const uint32_t* pairs, uint64_t count, uint64_t* sum) = 0;
+  /// One sum for each buffer. The lists are in the host's memory, here and below.
+  virtual Error checksums(std::span<const std::span<const uint32_t>> buffers, uint64_t* sums) = 0;
+  /// Whether every word of them all is `value`.
+  virtual Error all_words_are(std::span<const WordRows> places, uint16_t value, bool* all) = 0;
   /// A null stream is the default one.
   virtual Error fill_tensor(const FillJob& job, void* stream) = 0;
   virtual Error fill_mask(const MaskJob& job, void* stream) = 0;

@@ -16,9 +16,17 @@ namespace attndiff {
 namespace {
 
 constexpr int64_t kMostBlocks = 1 << 16;
+constexpr int64_t kUsualBuffers = 64;
 
 dim3 grid_for(int64_t blocks) {
   return {static_cast<unsigned>(std::clamp<int64_t>(blocks, 1, kMostBlocks))};
+}
+
+/// A row of blocks for each of `lists`, the longest of which has `most` elements.
+dim3 grid_over(uint64_t most, size_t lists) {
+  constexpr uint64_t kForEachThread = 16;
+  return {grid_for(static_cast<int64_t>(most / kThreads / kForEachThread)).x,
+          static_cast<unsigned>(lists)};
 }
 
 template <typename T>
@@ -38,7 +46,10 @@ class GpuModule final : public DeviceModule, public StreamControl {
       stop_.emplace();
       if (stream_ == nullptr)
         check_hip(hipStreamCreateWithFlags(&stream_, hipStreamNonBlocking), "creating a stream");
-      if (sum_ == nullptr) check_hip(hipMalloc(&sum_, sizeof *sum_), "allocating");
+      // Now, since a case may leave no memory.
+      sums_.reserve(kUsualBuffers);
+      summed_.reserve(kUsualBuffers);
+      searched_.reserve(kUsualBuffers);
       // A build for another architecture finds the GPU, and fails only at its first launch.
       hipLaunchKernelGGL(fill_words_kernel, dim3(1), dim3(kThreads), 0, nullptr, nullptr, 0, 0);
       check_hip(hipGetLastError(),
@@ -94,12 +105,28 @@ class GpuModule final : public DeviceModule, public StreamControl {
     });
   }
 
-  Error checksum(const uint32_t* pairs, uint64_t count, uint64_t* sum) override {
+  Error checksums(std::span<const std::span<const uint32_t>> buffers, uint64_t* sums) override {
     return guarded_([&] {
-      check_hip(hipMemsetAsync(sum_, 0, sizeof *sum_, nullptr), "checking a buffer");
-      hipLaunchKernelGGL(checksum_kernel, grid_for(static_cast<int64_t>(count / kThreads / 64)),
-                         dim3(kThreads), 0, nullptr, pairs, count, sum_);
-      check_hip(hipMemcpy(sum, sum_, sizeof *sum, hipMemcpyDeviceToHost), "checking a buffer");
+      uint64_t most = 0;
+      for (const std::span<const uint32_t> buffer : buffers)
+        most = std::max<uint64_t>(most, buffer.size());
+      hipLaunchKernelGGL(checksum_kernel, grid_over(most, buffers.size()), dim3(kThreads), 0,
+                         nullptr, summed_.upload(buffers).data(), zeroed_sums(buffers.size()));
+      check_hip(hipGetLastError(), "checking the inputs");
+      sums_.download({reinterpret_cast<unsigned long long*>(sums), buffers.size()});
+    });
+  }
+
+  Error all_words_are(std::span<const WordRows> places, uint16_t value, bool* all) override {
+    return guarded_([&] {
+      uint64_t most = 0;
+      for (const WordRows& place : places) most = std::max(most, place.rows * place.width);
+      hipLaunchKernelGGL(find_other_word_kernel, grid_over(most, places.size()), dim3(kThreads), 0,
+                         nullptr, searched_.upload(places).data(), value, zeroed_sums(1));
+      check_hip(hipGetLastError(), "checking the guards");
+      unsigned long long found = 0;
+      sums_.download({&found, 1});
+      *all = found == 0;
     });
   }
 
@@ -196,13 +223,21 @@ class GpuModule final : public DeviceModule, public StreamControl {
   }
 
  private:
+  unsigned long long* zeroed_sums(size_t count) {
+    unsigned long long* sums = sums_.reserve(static_cast<int64_t>(count));
+    check_hip(hipMemsetAsync(sums, 0, count * sizeof *sums, nullptr), "checking the buffers");
+    return sums;
+  }
+
   ErrorText guarded_;
   DeviceInfo info_;
   std::optional<Event> start_;
   std::optional<Event> stop_;
   hipStream_t stream_ = nullptr;
   hipGraphExec_t graph_ = nullptr;
-  unsigned long long* sum_ = nullptr;
+  DeviceArray<unsigned long long> sums_;
+  DeviceArray<std::span<const uint32_t>> summed_;
+  DeviceArray<WordRows> searched_;
   ProblemOnDevice problem_;
   DeviceArray<NumberedRun> runs_;
   DeviceArray<OutputScan> scans_;

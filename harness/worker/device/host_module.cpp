@@ -11,6 +11,24 @@
 namespace attndiff {
 namespace {
 
+uint64_t checksum_of(std::span<const uint32_t> pairs) {
+  constexpr uint64_t kPairsInTask = 1 << 18;
+  std::atomic<uint64_t> total = 0;
+  parallel_for(static_cast<int64_t>(pairs.size() / kPairsInTask + 1), [&](int64_t task) {
+    const uint64_t end = std::min<uint64_t>(pairs.size(), (task + 1) * kPairsInTask);
+    uint64_t part = 0;
+    for (uint64_t i = task * kPairsInTask; i < end; ++i) part += checksum_term(pairs[i], i);
+    total += part;
+  });
+  return total;
+}
+
+/// Flattened, so that each generator's loop over the channels is vectorised.
+template <typename T>
+[[gnu::flatten]] void fill_run(const FillJob& job, const TokenRun& run, int64_t head) {
+  for (int64_t token = 0; token < run.count; ++token) fill_row<T>(job, run, head, token, 0, 1);
+}
+
 class HostModule final : public DeviceModule {
  public:
   Error open(DeviceFacts* facts) override {
@@ -45,16 +63,19 @@ class HostModule final : public DeviceModule {
     return nullptr;
   }
 
-  Error checksum(const uint32_t* pairs, uint64_t count, uint64_t* sum) override {
-    constexpr uint64_t kPairsInTask = 1 << 18;
-    std::atomic<uint64_t> total = 0;
-    parallel_for(static_cast<int64_t>(count / kPairsInTask + 1), [&](int64_t task) {
-      const uint64_t end = std::min(count, (task + 1) * kPairsInTask);
-      uint64_t part = 0;
-      for (uint64_t i = task * kPairsInTask; i < end; ++i) part += checksum_term(pairs[i], i);
-      total += part;
-    });
-    *sum = total;
+  Error checksums(std::span<const std::span<const uint32_t>> buffers, uint64_t* sums) override {
+    std::ranges::transform(buffers, sums, checksum_of);
+    return nullptr;
+  }
+
+  Error all_words_are(std::span<const WordRows> places, uint16_t value, bool* all) override {
+    *all = true;
+    for (const WordRows& place : places) {
+      for (uint64_t row = 0; row < place.rows && *all; ++row) {
+        const uint16_t* words = place.first + row * place.pitch;
+        *all = static_cast<uint64_t>(std::count(words, words + place.width, value)) == place.width;
+      }
+    }
     return nullptr;
   }
 
@@ -66,9 +87,7 @@ class HostModule final : public DeviceModule {
   Error fill_tensor(const FillJob& job, void* /*stream*/) override {
     with_element_type(job.spec.dtype, [&]<typename T>(T) {
       parallel_for(job.run_count * job.heads, [&](int64_t task) {
-        const TokenRun& run = job.runs[task / job.heads];
-        for (int64_t token = 0; token < run.count; ++token)
-          fill_row<T>(job, run, task % job.heads, token, 0, 1);
+        fill_run<T>(job, job.runs[task / job.heads], task % job.heads);
       });
     });
     return nullptr;
