@@ -19,13 +19,12 @@ struct Alteration {
 
   /// The sequence whose values a slot takes. No case has one as high as those of altered slots.
   ATTNDIFF_HOST_DEVICE constexpr int64_t source(int64_t sequence, int64_t position) const {
-    constexpr int64_t kShift = kFillerSequence / 4;
-    const int64_t other_filler = filler == Filler::other ? kShift : 0;
+    const int64_t other_filler = filler == Filler::other ? kAlteredSequenceStep : 0;
     if (sequence >= kFillerSequence) return sequence + other_filler;
     const bool altered =
         position >= from_position || (spared_sequence >= 0 && sequence != spared_sequence);
     if (altered && filler == Filler::nan) return sequence + kFillerSequence;
-    return altered ? sequence + kShift + other_filler : sequence;
+    return altered ? sequence + kAlteredSequenceStep + other_filler : sequence;
   }
 };
 

@@ -44,6 +44,7 @@ Case normalised(Case c) {
   automatic.lengths = defaults.lengths;
   idle_if(lengths_of(automatic) == lengths_of(c), &Case::lengths);
   idle_if(c.batch == 1, &Case::shared_prefix);
+  idle_if(c.shared_prefix == kUnset || c.prefix_sharers >= c.batch, &Case::prefix_sharers);
   idle_if(c.kv_heads == c.heads, &Case::kv_heads);
   idle_if(c.v_head_dim == c.head_dim, &Case::v_head_dim);
   idle_if(c.kv_dtype == c.dtype, &Case::kv_dtype);

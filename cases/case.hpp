@@ -34,6 +34,7 @@ struct Case : SparseAxes {
   int64_t kv_len = 128;
   int64_t lengths = 0;
   int64_t shared_prefix = kUnset;
+  int64_t prefix_sharers = kUnset;
   int64_t heads = 4;
   int64_t kv_heads = kUnset;
   int64_t tp = 1;

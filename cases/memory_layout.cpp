@@ -72,13 +72,18 @@ std::vector<int32_t> shuffled_pages(int64_t first, int64_t count, uint64_t seed)
 TokenMap paged(const Problem& problem, const Problem& room, int64_t page_size, int64_t first_page,
                uint64_t shuffle) {
   const auto pages_for = [&](int64_t keys) { return (keys + page_size - 1) / page_size; };
-  const auto shared_pages = [&](int64_t keys) {
-    return std::min(keys, problem.inputs.shared_prefix) / page_size;
+  const auto shared_pages = [&](const Problem& of, int64_t sequence) {
+    return std::min(of.sequences[sequence].kv, prefix_of(of.inputs, sequence)) / page_size;
   };
-  std::vector<int32_t> shared(shared_pages(room.longest().kv), -1);
-  int64_t used = 1 + std::ssize(shared);
-  for (const SequenceLengths& lengths : room.sequences)
-    used += pages_for(lengths.kv) - shared_pages(lengths.kv);
+  const int64_t batch = std::ssize(problem.sequences);
+  int64_t most_shared = 0;
+  int64_t used = 1;
+  for (int64_t sequence = 0; sequence < batch; ++sequence) {
+    most_shared = std::max(most_shared, shared_pages(room, sequence));
+    used += pages_for(room.sequences[sequence].kv) - shared_pages(room, sequence);
+  }
+  used += most_shared;
+  std::vector<int32_t> shared(most_shared, -1);
   const std::vector<int32_t> pages =
       shuffled_pages(first_page, used, problem.inputs.seed + (shuffle << 32));
   auto next_page = pages.begin();
@@ -86,14 +91,13 @@ TokenMap paged(const Problem& problem, const Problem& room, int64_t page_size, i
 
   TokenMap pool{first_page + used, page_size, first_page, {}, {lengths_tensor(problem, kKeys)}};
   pool.place_among_filler({spare, 0, 0, 0, 0, {}});
-  const int64_t batch = std::ssize(problem.sequences);
   const int64_t width = pages_for(room.longest().kv);
   IndexTensor table{"page_table", {batch, width}, std::vector<int32_t>(batch * width, spare)};
   for (int64_t sequence = 0; sequence < batch; ++sequence) {
     const SequenceLengths lengths = problem.sequences[sequence];
     for (int64_t i = 0; i < pages_for(lengths.kv); ++i) {
       int32_t own = -1;
-      int32_t& page = i < shared_pages(lengths.kv) ? shared[i] : own;
+      int32_t& page = i < shared_pages(problem, sequence) ? shared[i] : own;
       if (page < 0) {
         page = *next_page++;
         pool.place_among_filler({page, 0, sequence, i * page_size,

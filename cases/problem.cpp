@@ -131,6 +131,7 @@ Problem one_call(const Case& c) {
                     .scale_kind = static_cast<ScaleKind>(c.kv_scale),
                     .mask = problem.mask,
                     .shared_prefix = c.shared_prefix,
+                    .prefix_sharers = c.prefix_sharers,
                     .rope = rope_of(c)};
   problem.inputs.gain = generator_gain(problem.inputs, problem.scale);
   if (c.activations != kUnset) {

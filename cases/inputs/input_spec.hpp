@@ -47,6 +47,9 @@ enum class Stream {
 /// are finite and plausible, and reading one changes a row as much as losing a real key does.
 inline constexpr int64_t kFillerSequence = int64_t{1} << 32;
 
+/// A sequence whose contents are altered is numbered higher by a multiple of this.
+inline constexpr int64_t kAlteredSequenceStep = kFillerSequence / 4;
+
 ATTNDIFF_HOST_DEVICE constexpr bool is_telescope(Generator generator) {
   return generator == Generator::telescope || generator == Generator::telescope_low;
 }
@@ -107,6 +110,7 @@ struct InputSpec {
   Mask mask{};
   TensorMask tensor_mask{};
   int64_t shared_prefix = 0;
+  int64_t prefix_sharers = 0;  // 0 for all
   RopeSpec rope{};
   /// Sizes a structured query to the scale, or `wide` values to the formats.
   float gain = 1;
@@ -136,13 +140,19 @@ ATTNDIFF_HOST_DEVICE constexpr int64_t kv_head_of(const InputSpec& spec, const T
   return token.role == Role::q ? token.head / spec.group : token.head;
 }
 
+/// The leading keys of a sequence that are shared.
+ATTNDIFF_HOST_DEVICE constexpr int64_t prefix_of(const InputSpec& spec, int64_t sequence) {
+  const bool shares =
+      spec.prefix_sharers == 0 || sequence % kAlteredSequenceStep < spec.prefix_sharers;
+  return shares && sequence < kFillerSequence ? spec.shared_prefix : 0;
+}
+
 /// The sequence whose values a key has: the first, within a shared prefix. Keys go by telescope
 /// pairs, so an odd prefix shares one more.
 ATTNDIFF_HOST_DEVICE constexpr int64_t key_owner(const InputSpec& spec, int64_t sequence,
                                                  int64_t key) {
-  return spec.shared_prefix > 0 && key / 2 * 2 < spec.shared_prefix && sequence < kFillerSequence
-             ? 0
-             : sequence;
+  const int64_t prefix = prefix_of(spec, sequence);
+  return prefix > 0 && key / 2 * 2 < prefix ? 0 : sequence;
 }
 
 ATTNDIFF_HOST_DEVICE constexpr uint64_t row_key(const InputSpec& spec, const Token& token) {

@@ -4,7 +4,7 @@ version: 1
 name: honest-kernels
 description: Over 20,000 results on a GPU, on which selftest counts false alarms
 implementations: [fused, splitkv, decomposed, torch-flash, torch-efficient, torch-cudnn, torch-math]
-x-every-input: &every-input [normal, peaked, offset, outlier, ramp, needle, telescope, telescope-low]
+x-every-input: &every-input [normal, peaked, offset, outlier, ramp, needle, telescope, telescope-low, wide, steep, long-tail]
 x-some-inputs: &some-inputs [normal, ramp, telescope, telescope-low]
 matrices:
   - name: short
@@ -14,14 +14,14 @@ matrices:
     head_dim: [64, 128]
     dtype: [fp16, bf16]
     inputs: *every-input
-    seed: 0..3
+    seed: 0..2
   - name: long
     kv_len: [32769, 50000, 128k]
     kv_heads: 2
     head_dim: [64, 128]
     dtype: [fp16, bf16]
     inputs: *every-input
-    seed: 0..3
+    seed: 0..2
   - name: million
     kv_len: 1M
     kv_heads: 2
@@ -55,7 +55,7 @@ matrices:
     kv_heads: 2
     dtype: [fp32, bf16]
     softcap: [none, 2]
-    alibi: [false, true]
+    alibi: [false, drawn]
     mask: [none, boolean, additive]
     lse: true
     inputs: *some-inputs
@@ -80,3 +80,14 @@ matrices:
     rope: half
     layout: [dense, paged]
     refuse: [none, padded-after-past, past-capacity]
+  - name: rotated-steps
+    operator: cached-attention
+    batch: 2
+    kv_len: 40
+    decodes: 1
+    kv_heads: 2
+    dtype: [fp16, bf16]
+    kv_dtype: [same, int8, fp8-e4m3]
+    rope: [half, interleaved]
+    layout: paged
+    inputs: *every-input

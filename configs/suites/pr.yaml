@@ -348,6 +348,7 @@ matrices:
     kv_len: 66..280
     lengths: [auto, auto, auto, equal, mixed, with-empty]
     shared_prefix: [none, none, 64, 200]
+    prefix_sharers: [all, all, 2]
     heads: [2, 6]
     kv_heads: [1, 2]
     head_dim: [64, 64, 96, 128]
@@ -389,6 +390,7 @@ matrices:
     kv_len: 150
     lengths: [equal, ragged]
     shared_prefix: [64, 140]
+    prefix_sharers: [all, 2, 3]
     kv_heads: 2
     dtype: *halves
     window: [none, 100]

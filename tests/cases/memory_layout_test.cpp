@@ -103,5 +103,21 @@ TEST_CASE("views of a fused buffer interleave by token and never overlap") {
   CHECK(rows.size() == 9 * 8);
 }
 
+TEST_CASE("only the sharers of a prefix have its pages, with other contents too") {
+  const Placed placed(
+      "batch=4 kv_len=90 lengths=equal layout=paged shared_prefix=40 prefix_sharers=3");
+  const TokenMap other =
+      map_keys(other_contents(placed.c, placed.problem), placed.c, &placed.problem);
+  CHECK(other.outer == placed.keys.outer);
+  CHECK(index_named(other, "page_table") != index_named(placed.keys, "page_table"));
+  for (const TokenMap* map : {&placed.keys, &other}) {
+    const std::vector<int32_t>& table = index_named(*map, "page_table");
+    const auto page = [&](size_t sequence, size_t index) { return table[sequence * 6 + index]; };
+    CHECK(page(2, 1) == page(0, 1));
+    CHECK(page(2, 2) != page(0, 2));
+    CHECK(page(3, 0) != page(0, 0));
+  }
+}
+
 }  // namespace
 }  // namespace attndiff
