@@ -5,9 +5,10 @@
 namespace attndiff {
 
 /// One row of a mask tensor. It hides a quarter of the keys singly and a quarter in aligned runs of
-/// 64, so that whole tiles are masked. An additive mask gives the others a bias in [-2, 2) with a
-/// full mantissa. Where all rows see some key, it keeps that one, and hides the others with -inf,
-/// -10^4 or its format's lowest value.
+/// 64, so that whole tiles are masked. Past the first 256 keys it also hides every third stretch of
+/// 256, by sequence alone, as a mask of padding or documents does. An additive mask gives the
+/// others a bias in [-2, 2) with a full mantissa. Where all rows see some key, it keeps that one,
+/// and hides the others with -inf, -10^4 or its format's lowest value.
 class MaskRow {
  public:
   ATTNDIFF_HOST_DEVICE constexpr MaskRow(const InputSpec& spec, int64_t sequence, int64_t head,
@@ -18,12 +19,15 @@ class MaskRow {
     if ((dimensions & TensorMask::kBySequence) == 0) sequence = 0;
     if ((dimensions & TensorMask::kByHead) == 0) head = 0;
     if ((dimensions & TensorMask::kByQuery) == 0) query = 0;
+    sequence_ = sequence;
     key_ = hash_of(spec.seed, Stream::mask, sequence, head, query);
     all_hidden_ = spec.tensor_mask.hides_rows && (sequence + head + query) % 3 == 0;
   }
 
   ATTNDIFF_HOST_DEVICE constexpr bool hides(int64_t key) const {
-    return all_hidden_ || (key != kept_key_ && (run_bits(key) % 4 == 0 || bits(key) % 4 == 0));
+    const bool in_hidden_stretch = key >= 256 && (key / 256 + sequence_) % 3 == 1;
+    return all_hidden_ || (key != kept_key_ &&
+                           (in_hidden_stretch || run_bits(key) % 4 == 0 || bits(key) % 4 == 0));
   }
 
   /// What is added to the key's score.
@@ -62,6 +66,7 @@ class MaskRow {
   Format format_;
   int64_t kept_key_;
   bool all_hidden_ = false;
+  int64_t sequence_ = 0;
   uint64_t key_ = 0;
 };
 

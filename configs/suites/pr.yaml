@@ -274,7 +274,7 @@ matrices:
   # Samples, so that any three or four conditions meet. A value that is listed again is drawn more.
   - &mixture
     name: mixtures
-    sample: 300
+    sample: 160
     batch: [1, 2, 3, 5]
     q_len: [1, 1, 1, 1, 2, 4, 8, 16, 17, 33, 65, same]
     kv_len: 65..320
@@ -311,7 +311,7 @@ matrices:
     exclude: [{q_len: same, batch: [3, 5]}, {chunk: 40, window: [24, 64]}]
   - name: long-mixtures
     <<: *mixture
-    sample: 90
+    sample: 50
     batch: [1, 2]
     q_len: [1, 1, 1, 2, 5, 17]
     kv_len: [513..2200, 4097..5000, 8193..8800]
@@ -320,9 +320,9 @@ matrices:
     chunk: [none, none, none, none, none, none, none, 500]
     splits: [auto, auto, auto, auto, 4, 19]
     exclude: [{chunk: 500, window: [130, 512]}]
-  - {name: mixtures-at-tile-edges, <<: *mixture, sample: 90, batch: [1, 2], kv_len: [96, 127..129, 128, 192, 256, 257]}
+  - {name: mixtures-at-tile-edges, <<: *mixture, sample: 60, batch: [1, 2], kv_len: [96, 127..129, 128, 192, 256, 257]}
   - name: long-telescope-mixtures
-    sample: 100
+    sample: 70
     batch: [1, 2]
     q_len: [1, 1, 3, 20]
     kv_len: [1025..9000, 16385..18000]
@@ -342,16 +342,16 @@ matrices:
   # With each option on in about half of the cases, a few hundred join any five of them.
   - &crowd
     name: crowded-mixtures
-    sample: 320
+    sample: 400
     batch: [1, 3, 4]
     q_len: [1, 1, 2, 7, 20, 70, same]
-    kv_len: 66..280
+    kv_len: [66..280, 3..30, 128, 256]
     lengths: [auto, auto, auto, equal, mixed, with-empty]
     shared_prefix: [none, none, 64, 200]
     prefix_sharers: [all, all, 2]
     heads: [2, 6]
     kv_heads: [1, 2]
-    head_dim: [64, 64, 96, 128]
+    head_dim: [40, 64, 64, 72, 96, 128, 128, 256]
     v_head_dim: [same, same, same, 32]
     dtype: *floats
     kv_dtype: [same, same, same, same, same, fp8-e4m3, fp8-e4m3, *bytes, q8_0, q4_0]
@@ -377,12 +377,47 @@ matrices:
     out_order: [auto, bhsd, bshd]
     fused_qkv: [false, false, false, true]
     kv_broadcast: [false, false, false, true]
+    misalign: [0, 0, 0, 0, 0, 1]
     row_gap: [0, 0, 0, 8]
+    nan: [none, none, none, none, none, none, none, none, none, q, k, v]
     splits: [auto, auto, 3, 35]
     lse: [false, true]
-    inputs: [normal, normal, normal, normal, peaked, wide]
+    inputs: [normal, normal, normal, normal, normal, peaked, offset, ramp, wide, telescope-low]
     seed: 0..99
     exclude: [{q_len: same, batch: 4}, {q_len: [1, 2], align: top-left, causal: true}]
+  - name: long-crowded-mixtures
+    <<: *crowd
+    sample: 90
+    batch: [1, 2, 3]
+    q_len: [1, 1, 4, 20]
+    kv_len: [512, 513, 700, 1k, 1100, 2k, 2100, 4200]
+    shared_prefix: [none, none, 300, 1k]
+    heads: 2
+    window: [none, none, 130, 600]
+    chunk: [none, none, none, none, 300]
+    exclude: [{q_len: 1, align: top-left, causal: true}]
+  - name: crowded-steep-mixtures
+    <<: *crowd
+    sample: 50
+    kv_dtype: same
+    sinks: false
+    inputs: steep
+  - name: crowded-mixtures-of-few-keys
+    <<: *crowd
+    sample: 60
+    q_len: [9, 40, 140]
+    kv_len: [1, 2, 7, 16, 33]
+    shared_prefix: none
+    window: [none, none, 3]
+    window_right: [none, 0, 5, 36]
+    chunk: [none, none, none, 4]
+    inputs: normal
+  - {name: long-shared-windows, batch: 3, q_len: [1, 4], kv_len: 1200, lengths: equal, shared_prefix: 1100, kv_heads: 2, window: [none, 400], layout: paged, inputs: normal}
+  - {name: masked-tails, batch: 3, q_len: [1, 20], kv_len: [512, 1280], heads: 1, causal: false, mask: boolean, mask_shape: [bk, bqk], inputs: normal}
+  - {name: nan-in-splits, q_len: [1, 9], kv_len: 300, heads: 2, nan: [q, k, v], splits: 3, inputs: normal}
+  - {name: large-biases-in-tiles, q_len: [1, 20], kv_len: 65, heads: 48, dtype: fp32, causal: false, mask: additive, mask_shape: hk, scale: 30, inputs: steep}
+  # Schedulers order the heads by what fits in a cache of some tens of megabytes.
+  - {name: beyond-a-cache, q_len: 20, kv_len: 8200, heads: [11, 19], head_dim: 128, dtype: bf16, inputs: telescope}
   - name: shared-prefixes
     coverage: pairwise
     batch: [4, 7]
@@ -646,10 +681,14 @@ matrices:
     kv_dtype: [same, same, same, same, int8, fp8-e4m3, fp8-e4m3-fnuz]
     kv_scale: [tensor, head]
     rope: [none, half, half, interleaved, interleaved]
-    rope_dim: [same, same, 16, 48]
+    rope_dim: [same, same, 16, 24, 48]
+    causal: [true, true, false]
     window: [none, none, 8]
-    softcap: [none, none, none, 1.5]
-    sinks: [false, false, true]
+    chunk: [none, none, none, 12]
+    softcap: [none, none, 1.5]
+    alibi: [false, false, drawn]
+    sinks: [false, true]
+    scale: [auto, 0.2]
     layout: [dense, right-padded, paged, paged]
     page_size: [1, 5, 16, 64]
     q_order: [auto, bhsd, bshd]
@@ -663,6 +702,7 @@ matrices:
     inputs: normal
     seed: 0..99
     exclude: [{window: 8, kv_len: 1..8}]
+  - {name: steps-rope-looking-ahead, <<: *on-steps, causal: false, rope: [half, interleaved], coverage: pairwise}
   - {name: steps-rope-sizes, operator: cached-attention, kv_len: 21, decodes: 1, heads: 1, head_dim: 80, rope: [half, interleaved], rope_dim: [2, 20, 40, same], inputs: normal}
   - {name: steps-on-high-pages, operator: cached-attention, kv_len: 20, decodes: 1, kv_heads: 2, layout: paged, first_page: [66k, 1025k, 2049k], inputs: normal}
   - {name: steps-of-large-batches, operator: cached-attention, batch: [34, 70, 260], kv_len: 9, decodes: 1, heads: 1, layout: [right-padded, paged], rope: half, inputs: normal}

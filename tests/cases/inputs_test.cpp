@@ -68,7 +68,7 @@ TEST_CASE("the bits of every generator are pinned, since stored output hashes de
   }
   CHECK(hashes ==
         "2af9f43f 2902ffbb 89fea25f 4ef8f2d6 2553de64 e4bbcb5f 14c797a0 4deac5c7 "
-        "b86d39e3 2ae22030 7892d73f ");
+        "b86d39e3 2ae22030 2e500aad ");
 }
 
 TEST_CASE("so are those of the side inputs, for as long as the inputs' revision stays") {

@@ -32,11 +32,10 @@ def test_a_result_line_has_the_promised_fields(attndiff):
 
 
 @pytest.mark.unsanitized
-def test_a_long_prefill_samples_rows_but_screens_every_telescope_row(attndiff, suite):
+def test_every_row_of_a_long_prefill_is_judged_unless_fewer_are_asked_for(attndiff, suite):
     long = suite("matrices: [{q_len: same, kv_len: 4k, heads: 2, head_dim: 48}]")
     normal, telescope = attndiff("run", long, "--impl", "cpu", *CPU).results
-    assert 256 <= normal["rows_checked"] < normal["rows_total"] == 8192
-    assert telescope["rows_checked"] == 8192
+    assert normal["rows_checked"] == telescope["rows_checked"] == normal["rows_total"] == 8192
     few = attndiff("run", long, "--impl", "cpu", "--rows", "10", "--set", "inputs=normal", *CPU)
     assert few.results[0]["rows_checked"] == 10
 

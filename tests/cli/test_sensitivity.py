@@ -1,4 +1,4 @@
-"""A budget must be able to fail, and on the CPU it is applied to every row."""
+"""A budget must be able to fail."""
 
 CPU = ("--device", "cpu")
 
@@ -22,8 +22,3 @@ def test_zeros_on_a_long_tail_are_wrong_under_weights_fp8(attndiff, suite):
     run = attndiff("run", "--case", "kv_len=20k inputs=long-tail", "--impl", zeros, *CPU)
     assert run.verdicts == ["wrong"]
     assert run.results[0]["rows_over_budget"] == run.results[0]["rows_total"]
-
-
-def test_every_row_of_a_kernel_on_the_cpu_is_judged(attndiff):
-    run = attndiff("run", "--case", "q_len=same kv_len=5k heads=2", "--impl", "cpu", *CPU)
-    assert run.results[0]["rows_checked"] == 2 * 5 * 1024
