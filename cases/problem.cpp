@@ -131,7 +131,8 @@ Problem one_call(const Case& c) {
                     .scale_kind = static_cast<ScaleKind>(c.kv_scale),
                     .mask = problem.mask,
                     .shared_prefix = c.shared_prefix,
-                    .prefix_sharers = c.prefix_sharers,
+                    .first_unshared = c.prefix_sharers,
+                    .unshared = c.prefix_sharers == kUnset ? 0 : c.batch - c.prefix_sharers,
                     .rope = rope_of(c)};
   problem.inputs.gain = generator_gain(problem.inputs, problem.scale);
   if (c.activations != kUnset) {
@@ -229,6 +230,7 @@ Problem other_contents(const Case& given, Problem problem) {
   InputSpec& spec = problem.inputs;
   spec.seed = hash_of(spec.seed, Stream::other_contents);
   spec.copies_files = true;
+  spec.first_unshared = 1;
   const bool is_replayed = holds(c.mode, Mode::graph);
   // One more, so that a telescope's scales, which take turns by it, differ too.
   if (!is_replayed) ++spec.side_seed;

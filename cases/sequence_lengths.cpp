@@ -39,10 +39,11 @@ std::vector<SequenceLengths> sequence_lengths(const Case& c) {
 }
 
 std::vector<SequenceLengths> other_lengths(const Case& c, std::vector<SequenceLengths> sequences) {
-  // Those that share a prefix change places only among themselves, or they would need more pages.
-  const auto sharers =
-      sequences.begin() + (c.prefix_sharers == kUnset ? c.batch : c.prefix_sharers);
-  std::rotate(sequences.begin(), sequences.begin() + 1, sharers);
+  if (c.prefix_sharers == kUnset) {
+    std::ranges::rotate(sequences, sequences.begin() + 1);
+  } else {
+    std::rotate(sequences.begin() + 1, sequences.begin() + c.prefix_sharers, sequences.end());
+  }
   // Elsewhere a shape or a scalar states the longest length, or their sum.
   if (!holds(c.op, Operator::attention) || !(is_padded(c) || holds(c.layout, Layout::paged)))
     return sequences;

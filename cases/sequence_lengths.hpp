@@ -11,7 +11,8 @@ namespace attndiff {
 std::vector<SequenceLengths> sequence_lengths(const Case& c);
 
 /// Lengths that fit the same tensors and scalars. Each sequence takes those of the next, and is a
-/// third shorter where the layout allows.
+/// third shorter where the layout allows. If only some share a prefix, the others move up to follow
+/// the first.
 std::vector<SequenceLengths> other_lengths(const Case& c, std::vector<SequenceLengths> sequences);
 
 }  // namespace attndiff

@@ -14,6 +14,8 @@ struct TokenRun {
   int64_t position;
   int64_t count;
   SequenceLengths lengths;
+
+  bool operator==(const TokenRun&) const = default;
 };
 
 }  // namespace attndiff

@@ -9,6 +9,8 @@ namespace attndiff {
 struct SequenceLengths {
   int64_t q;
   int64_t kv;
+
+  bool operator==(const SequenceLengths&) const = default;
 };
 
 /// What hides keys by position alone.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -31,6 +32,16 @@ class DeviceArray {
     return {data(), values.size()};
   }
 
+  /// For a short list that is often the same as the last, and that no kernel writes.
+  std::span<const T> upload_if_changed(std::span<const T> values) {
+    const auto bytes = std::as_bytes(values);
+    if (std::ranges::equal(bytes, held_)) return {data(), values.size()};
+    held_.clear();
+    const std::span<const T> on_device = upload(values);
+    held_.assign(bytes.begin(), bytes.end());
+    return on_device;
+  }
+
   void download(std::span<T> values, int64_t first = 0) const {
     if (!values.empty()) copy_to_host(values.data(), data() + first, values.size_bytes(), nullptr);
   }
@@ -38,6 +49,7 @@ class DeviceArray {
   void release() {
     memory_.reset();
     capacity_ = 0;
+    held_.clear();
   }
 
   T* data() const { return static_cast<T*>(memory_.get()); }
@@ -46,6 +58,7 @@ class DeviceArray {
  private:
   DeviceBuffer memory_;
   int64_t capacity_ = 0;
+  std::vector<std::byte> held_;
 };
 
 }  // namespace attndiff

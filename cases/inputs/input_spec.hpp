@@ -110,7 +110,9 @@ struct InputSpec {
   Mask mask{};
   TensorMask tensor_mask{};
   int64_t shared_prefix = 0;
-  int64_t prefix_sharers = 0;  // 0 for all
+  /// The sequences that lack that prefix.
+  int64_t first_unshared = 0;
+  int64_t unshared = 0;
   RopeSpec rope{};
   /// Sizes a structured query to the scale, or `wide` values to the formats.
   float gain = 1;
@@ -142,8 +144,8 @@ ATTNDIFF_HOST_DEVICE constexpr int64_t kv_head_of(const InputSpec& spec, const T
 
 /// The leading keys of a sequence that are shared.
 ATTNDIFF_HOST_DEVICE constexpr int64_t prefix_of(const InputSpec& spec, int64_t sequence) {
-  const bool shares =
-      spec.prefix_sharers == 0 || sequence % kAlteredSequenceStep < spec.prefix_sharers;
+  const int64_t index = sequence % kAlteredSequenceStep - spec.first_unshared;
+  const bool shares = index < 0 || index >= spec.unshared;
   return shares && sequence < kFillerSequence ? spec.shared_prefix : 0;
 }
 

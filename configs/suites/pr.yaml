@@ -417,7 +417,7 @@ matrices:
   - {name: nan-in-splits, q_len: [1, 9], kv_len: 300, heads: 2, nan: [q, k, v], splits: 3, inputs: normal}
   - {name: large-biases-in-tiles, q_len: [1, 20], kv_len: 65, heads: 48, dtype: fp32, causal: false, mask: additive, mask_shape: hk, scale: 30, inputs: steep}
   # Schedulers order the heads by what fits in a cache of some tens of megabytes.
-  - {name: beyond-a-cache, q_len: 20, kv_len: 8200, heads: [11, 19], head_dim: 128, dtype: bf16, inputs: telescope}
+  - {name: beyond-a-cache, q_len: 260, kv_len: 8200, heads: [11, 19], head_dim: 128, dtype: bf16, inputs: telescope}
   - name: shared-prefixes
     coverage: pairwise
     batch: [4, 7]
@@ -580,6 +580,20 @@ matrices:
   - {name: widest-windows, kv_len: 71000, heads: 2, kv_heads: 1, dtype: bf16, window: [33000, 66000], layout: [dense, paged], inputs: telescope}
   - {name: wide-chunks, q_len: [1, 40], kv_len: [16400, 20000], heads: 2, kv_heads: 1, dtype: bf16, chunk: 8k, layout: [dense, paged], inputs: telescope}
   - {name: long-windowed-prefills, q_len: same, kv_len: [8300, 66000], heads: 1, dtype: bf16, window: 130, inputs: telescope}
+  - name: long-prefills-with-options
+    coverage: pairwise
+    q_len: same
+    kv_len: [8300, 16500]
+    heads: 2
+    kv_heads: 1
+    dtype: *halves
+    kv_dtype: [same, fp8-e4m3]
+    window: 130
+    sinks: [false, true]
+    layout: [dense, packed, paged]
+    lse: true
+    inputs: telescope
+  - {name: many-pages-in-a-split, q_len: [1, 20], kv_len: [4200, 33000], heads: 1, layout: paged, page_size: [1, 16], splits: 1, inputs: telescope, exclude: [{kv_len: 4200, page_size: 16}, {kv_len: 33000, page_size: 1}]}
   - {name: prefills-in-layouts, batch: 2, q_len: same, kv_len: 4200, heads: 1, dtype: bf16, causal: [true, false], layout: *layouts, inputs: telescope}
   - {name: long-chunked-prefills, q_len: [520, 1030], kv_len: 9000, heads: 1, head_dim: 128, layout: [dense, paged], inputs: telescope}
   - {name: long-sums, kv_len: [16k, 128k], heads: 1, dtype: *floats, inputs: offset}
@@ -621,7 +635,7 @@ matrices:
   - {name: far-heads, kv_len: 261, heads: 9, row_gap: 1M, inputs: normal}
   - {name: far-queries, q_len: 2100, kv_len: 20, heads: 1, dtype: bf16, causal: false, row_gap: 1M, inputs: normal}
   - {name: mask-past-2-31, q_len: same, kv_len: 46500, heads: 1, dtype: bf16, window: 128, mask: boolean, inputs: normal}
-  - {name: mask-past-2-32, q_len: same, kv_len: 66000, heads: 1, dtype: bf16, causal: false, mask: additive, inputs: normal}
+  - {name: mask-past-2-32, q_len: same, kv_len: 66000, heads: 1, dtype: bf16, window: 128, mask: additive, inputs: normal}
 
   # Steps on a cache.
   - {name: steps, <<: *on-steps, dtype: *floats, causal: [true, false], inputs: [normal, telescope]}
@@ -703,6 +717,7 @@ matrices:
     seed: 0..99
     exclude: [{window: 8, kv_len: 1..8}]
   - {name: steps-rope-looking-ahead, <<: *on-steps, causal: false, rope: [half, interleaved], coverage: pairwise}
+  - {name: steps-across-pages, operator: cached-attention, kv_len: [14, 63], q_len: [3, 20], chunks: 2, heads: 1, layout: paged, page_size: [16, 64], inputs: normal}
   - {name: steps-rope-sizes, operator: cached-attention, kv_len: 21, decodes: 1, heads: 1, head_dim: 80, rope: [half, interleaved], rope_dim: [2, 20, 40, same], inputs: normal}
   - {name: steps-on-high-pages, operator: cached-attention, kv_len: 20, decodes: 1, kv_heads: 2, layout: paged, first_page: [66k, 1025k, 2049k], inputs: normal}
   - {name: steps-of-large-batches, operator: cached-attention, batch: [34, 70, 260], kv_len: 9, decodes: 1, heads: 1, layout: [right-padded, paged], rope: half, inputs: normal}

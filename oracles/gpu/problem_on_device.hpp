@@ -10,9 +10,9 @@ class ProblemOnDevice {
  public:
   /// The view that kernels may use, until the next upload.
   ProblemView upload(ProblemView problem) {
-    problem.sequences = sequences_.upload(problem.sequences);
-    problem.sinks = sinks_.upload(problem.sinks);
-    problem.alibi_slopes = slopes_.upload(problem.alibi_slopes);
+    problem.sequences = sequences_.upload_if_changed(problem.sequences);
+    problem.sinks = sinks_.upload_if_changed(problem.sinks);
+    problem.alibi_slopes = slopes_.upload_if_changed(problem.alibi_slopes);
     return problem;
   }
 

@@ -110,12 +110,12 @@ TEST_CASE("only the sharers of a prefix have its pages, with other contents too"
       map_keys(other_contents(placed.c, placed.problem), placed.c, &placed.problem);
   CHECK(other.outer == placed.keys.outer);
   CHECK(index_named(other, "page_table") != index_named(placed.keys, "page_table"));
-  for (const TokenMap* map : {&placed.keys, &other}) {
+  for (const auto& [map, outsider] : {std::pair{&placed.keys, 3}, std::pair{&other, 1}}) {
     const std::vector<int32_t>& table = index_named(*map, "page_table");
     const auto page = [&](size_t sequence, size_t index) { return table[sequence * 6 + index]; };
     CHECK(page(2, 1) == page(0, 1));
     CHECK(page(2, 2) != page(0, 2));
-    CHECK(page(3, 0) != page(0, 0));
+    CHECK(page(outsider, 0) != page(0, 0));
   }
 }
 

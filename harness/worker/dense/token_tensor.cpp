@@ -1,6 +1,7 @@
 #include "harness/worker/dense/token_tensor.hpp"
 
 #include <stdexcept>
+#include <utility>
 
 namespace attndiff {
 namespace {
@@ -36,8 +37,8 @@ DeviceMap::DeviceMap(TokenMap map, Arena& arena, int64_t sequences)
 
 void DeviceMap::replace(TokenMap map) {
   const int64_t missing = std::ssize(map_.runs) - std::ssize(map.runs);
-  map_ = with_runs(std::move(map), missing);
-  arena_.upload(buffer_, map_.runs.data());
+  const TokenMap old = std::exchange(map_, with_runs(std::move(map), missing));
+  if (map_.runs != old.runs) arena_.upload(buffer_, map_.runs.data());
 }
 
 TokenTensor::TokenTensor(const char* name, Role role, const TensorLayout& layout,

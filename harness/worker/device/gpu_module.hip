@@ -24,9 +24,12 @@ dim3 grid_for(int64_t blocks) {
 
 /// A row of blocks for each of `lists`, the longest of which has `most` elements.
 dim3 grid_over(uint64_t most, size_t lists) {
-  constexpr uint64_t kForEachThread = 16;
-  return {grid_for(static_cast<int64_t>(most / kThreads / kForEachThread)).x,
-          static_cast<unsigned>(lists)};
+  constexpr int64_t kMostBlocksOnList = 2048;
+  constexpr uint64_t kForEachThread = 2;
+  return {
+      grid_for(std::min(static_cast<int64_t>(most / kThreads / kForEachThread), kMostBlocksOnList))
+          .x,
+      static_cast<unsigned>(lists)};
 }
 
 template <typename T>
@@ -111,7 +114,8 @@ class GpuModule final : public DeviceModule, public StreamControl {
       for (const std::span<const uint32_t> buffer : buffers)
         most = std::max<uint64_t>(most, buffer.size());
       hipLaunchKernelGGL(checksum_kernel, grid_over(most, buffers.size()), dim3(kThreads), 0,
-                         nullptr, summed_.upload(buffers).data(), zeroed_sums(buffers.size()));
+                         nullptr, summed_.upload_if_changed(buffers).data(),
+                         zeroed_sums(buffers.size()));
       check_hip(hipGetLastError(), "checking the inputs");
       sums_.download({reinterpret_cast<unsigned long long*>(sums), buffers.size()});
     });
@@ -151,7 +155,7 @@ class GpuModule final : public DeviceModule, public StreamControl {
     return guarded_([&] {
       ScanRows body{job, row_hashes_.reserve(job.rows)};
       body.job.problem = problem_.upload(job.problem);
-      body.job.runs = runs_.upload(job.runs);
+      body.job.runs = runs_.upload_if_changed(job.runs);
       *scan = total_over(job.rows, body, scans_);
       row_hashes_.download({hashes, static_cast<size_t>(job.rows)});
     });
