@@ -59,8 +59,9 @@ Fault format_fault(const Case& c) {
   }
   if (c.fused_qkv != 0)
     return CaseFault{{"fused_qkv", "kv_dtype"}, "a fused QKV buffer has one dtype"};
-  if (holds(c.nan, NanIn::k) || holds(c.nan, NanIn::v)) {
-    return CaseFault{{"nan", "kv_dtype"}, "NaN in K or V needs a cache that is not quantised"};
+  if ((holds(c.nan, NanIn::k) || holds(c.nan, NanIn::v)) && !can_hold_nan(format)) {
+    return CaseFault{{"nan", "kv_dtype"},
+                     "NaN in K or V needs a cache that can hold one: floating-point or fp8"};
   }
   return std::nullopt;
 }

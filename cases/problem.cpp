@@ -133,6 +133,7 @@ Problem one_call(const Case& c) {
                     .shared_prefix = c.shared_prefix,
                     .first_unshared = c.prefix_sharers,
                     .unshared = c.prefix_sharers == kUnset ? 0 : c.batch - c.prefix_sharers,
+                    .is_appended = holds(c.op, Operator::cached_attention),
                     .rope = rope_of(c)};
   problem.inputs.gain = generator_gain(problem.inputs, problem.scale);
   if (c.activations != kUnset) {

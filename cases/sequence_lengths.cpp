@@ -44,6 +44,9 @@ std::vector<SequenceLengths> other_lengths(const Case& c, std::vector<SequenceLe
   } else {
     std::rotate(sequences.begin() + 1, sequences.begin() + c.prefix_sharers, sequences.end());
   }
+  // A step may also bring a sequence's first tokens, beside others that have a past.
+  if (holds(c.op, Operator::cached_attention) && lengths_of(c) == Lengths::ragged && c.batch > 3)
+    sequences.front().kv = std::min(sequences.front().kv, sequences.front().q);
   // Elsewhere a shape or a scalar states the longest length, or their sum.
   if (!holds(c.op, Operator::attention) || !(is_padded(c) || holds(c.layout, Layout::paged)))
     return sequences;

@@ -54,7 +54,7 @@ ATTNDIFF_HOST_DEVICE float step_value(const InputSpec& spec, RopeTables tables, 
   const float scale = !is_query && is_scaled_byte(spec.kv_format) ? cache_scale(spec, token, 0) : 0;
   const auto wanted = [&](int32_t c) {
     const float value = rounded_to(spec.dtype, value_at(c));
-    return scale > 0 ? clear_of_ties(spec.kv_format, scale, value) : value;
+    return scale > 0 ? clear_of_ties(spec, scale, value) : value;
   };
   if (token.role == Role::v) return wanted(channel);
   const int64_t position =
@@ -106,15 +106,15 @@ ATTNDIFF_HOST_DEVICE void fill_row(const FillJob& job, const TokenRun& run, int6
   const Token token = token_of(job, run, head, index);
   uint8_t* row = job.rows.row(run.outer, head, slot);
   const int32_t channels = channels_of(job.spec, job.role);
-  const T nan = from_float<T>(float_of(0x7FC00000U));
-  if (token.sequence >= kFillerSequence && job.alteration.filler == Alteration::Filler::nan) {
-    for (int32_t c = lane; c < channels; c += lanes) {
-      if (job.quantise) {
-        row[c] = encode_byte(job.spec.kv_format, to_float(nan));
-      } else {
-        reinterpret_cast<T*>(row)[c] = nan;
-      }
+  const auto put_nan = [&](int32_t c) {
+    if (job.quantise) {
+      row[c] = encode_byte(job.spec.kv_format, float_of(0x7FC00000U));
+    } else {
+      reinterpret_cast<T*>(row)[c] = from_float<T>(float_of(0x7FC00000U));
     }
+  };
+  if (token.sequence >= kFillerSequence && job.alteration.filler == Alteration::Filler::nan) {
+    for (int32_t c = lane; c < channels; c += lanes) put_nan(c);
     return;
   }
   if (job.for_step) return store_step_row(job, token, reinterpret_cast<T*>(row), lane, lanes);
@@ -124,7 +124,9 @@ ATTNDIFF_HOST_DEVICE void fill_row(const FillJob& job, const TokenRun& run, int6
   store_row<T>(job, token, row, scales, lane, lanes);
   const bool holds_nan = token.position == job.nan.position && token.role == job.nan.role &&
                          token.sequence == job.nan.sequence && head == job.nan.head;
-  if (holds_nan && (channels - 1) % lanes == lane) reinterpret_cast<T*>(row)[channels - 1] = nan;
+  // The lane that wrote the last channel.
+  if (!holds_nan || (channels - 1) / (job.quantise ? kBlockChannels : 1) % lanes != lane) return;
+  put_nan(channels - 1);
 }
 
 /// Fill a mask tensor whose rows follow each other, `row_stride` elements apart.

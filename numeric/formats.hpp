@@ -46,6 +46,10 @@ ATTNDIFF_HOST_DEVICE constexpr bool is_ggml_block(Format format) {
   return format == Format::q8_0 || format == Format::q4_0;
 }
 
+constexpr bool can_hold_nan(Format format) {
+  return format != Format::int8 && !is_ggml_block(format);
+}
+
 ATTNDIFF_HOST_DEVICE constexpr bool is_quantised(Format format) {
   return is_scaled_byte(format) || is_ggml_block(format);
 }

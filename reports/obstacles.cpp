@@ -34,12 +34,16 @@ std::vector<std::string> under_floor(const StoredRun& run, const TestedCounts& c
     const ImplementationRecord* record = run.implementation(name);
     // Whether it had to load is in the record's `untested`.
     if (record != nullptr && !record->problem.empty()) continue;
-    if (own.tested_in_scope * kScopeForEachTested >= own.in_scope) continue;
+    // A scope that holds none of the cases which it took is mistaken, and excuses nothing.
+    const bool is_mistaken = own.in_scope == 0 && own.tested > 0;
+    const int64_t tested = is_mistaken ? own.tested : own.tested_in_scope;
+    const int64_t cases = is_mistaken ? run.record.cases : own.in_scope;
+    if (tested * kScopeForEachTested >= cases) continue;
     obstacles.push_back(fmt::format(
         "{} was tested on {} of {}{}, which is under a tenth; state the `scope` that it is meant "
         "for in its config, or give --min-tested",
-        name, with_commas(own.tested_in_scope), counted(own.in_scope, "case"),
-        record != nullptr && !record->scope.empty() ? " in its scope" : ""));
+        name, with_commas(tested), counted(cases, "case"),
+        record != nullptr && !record->scope.empty() && !is_mistaken ? " in its scope" : ""));
   }
   return obstacles;
 }

@@ -113,6 +113,7 @@ struct InputSpec {
   /// The sequences that lack that prefix.
   int64_t first_unshared = 0;
   int64_t unshared = 0;
+  bool is_appended = false;  // the operator itself fills the cache
   RopeSpec rope{};
   /// Sizes a structured query to the scale, or `wide` values to the formats.
   float gain = 1;

@@ -57,10 +57,19 @@ ATTNDIFF_HOST_DEVICE inline float cache_scale(const InputSpec& spec, const Token
   return least * size * hashed_mantissa(bits >> 2);
 }
 
+/// Honest appends to int8 saturate at -127 or at -128, so none is given a value that tells them
+/// apart.
+ATTNDIFF_HOST_DEVICE inline float within_int8(const InputSpec& spec, float scale, float value) {
+  const float least = -127 * scale;
+  return spec.is_appended && spec.kv_format == Format::int8 && value < least ? least : value;
+}
+
 /// What an operator is given to append, where the cache is to hold `value` in 8 bits. It lies half
 /// way from there to the code, so that no honest order of roundings can tip it into another code
 /// by more than those roundings themselves err. A value that saturates stays out of range.
-ATTNDIFF_HOST_DEVICE inline float clear_of_ties(Format format, float scale, float value) {
+ATTNDIFF_HOST_DEVICE inline float clear_of_ties(const InputSpec& spec, float scale, float value) {
+  const Format format = spec.kv_format;
+  value = within_int8(spec, scale, value);
   const float code = decode_byte(format, encode_byte(format, value / scale));
   return static_cast<float>((double{code} * scale + value) / 2);
 }
@@ -78,7 +87,8 @@ ATTNDIFF_HOST_DEVICE inline float encode_channels(const InputSpec& spec, const T
     return 1;
   }
   const float scale = cache_scale(spec, token, block);
-  for (int32_t i = 0; i < count; ++i) stored[i] = encode_byte(spec.kv_format, values[i] / scale);
+  for (int32_t i = 0; i < count; ++i)
+    stored[i] = encode_byte(spec.kv_format, within_int8(spec, scale, values[i]) / scale);
   return scale;
 }
 

@@ -5,10 +5,11 @@
 namespace attndiff {
 
 /// One row of a mask tensor. It hides a quarter of the keys singly and a quarter in aligned runs of
-/// 64, so that whole tiles are masked. Past the first 256 keys it also hides every third stretch of
-/// 256, by sequence alone, as a mask of padding or documents does. An additive mask gives the
-/// others a bias in [-2, 2) with a full mantissa. Where all rows see some key, it keeps that one,
-/// and hides the others with -inf, -10^4 or its format's lowest value.
+/// 64, so that whole tiles are masked. Another quarter of the runs it keeps whole. Past the first
+/// 256 keys it also hides every third stretch of 256, by sequence alone, as a mask of padding or
+/// documents does. An additive mask gives the others a bias in [-2, 2) with a full mantissa. Where
+/// all rows see some key, it keeps that one, and hides the others with -inf, -10^4 or its format's
+/// lowest value.
 class MaskRow {
  public:
   ATTNDIFF_HOST_DEVICE constexpr MaskRow(const InputSpec& spec, int64_t sequence, int64_t head,
@@ -26,8 +27,9 @@ class MaskRow {
 
   ATTNDIFF_HOST_DEVICE constexpr bool hides(int64_t key) const {
     const bool in_hidden_stretch = key >= 256 && (key / 256 + sequence_) % 3 == 1;
-    return all_hidden_ || (key != kept_key_ &&
-                           (in_hidden_stretch || run_bits(key) % 4 == 0 || bits(key) % 4 == 0));
+    const bool is_hidden_singly = run_bits(key) % 4 != 1 && bits(key) % 4 == 0;
+    return all_hidden_ ||
+           (key != kept_key_ && (in_hidden_stretch || run_bits(key) % 4 == 0 || is_hidden_singly));
   }
 
   /// What is added to the key's score.

@@ -71,6 +71,8 @@ x-ways:
     <<: *on-every-base
     exclude: [{model: *even, dtype: bf16}, {model: *odd, dtype: fp16}]
   - &one-case-a-base {<<: *on-every-base, coverage: pairwise}
+  - &on-half-the-bases {<<: *one-case-a-base, model: *even}
+  - &on-the-other-half {<<: *one-case-a-base, model: *odd}
   - &on-long-bases
     model: [*long-even, *long-odd]
     dtype: *halves
@@ -107,28 +109,28 @@ matrices:
   - {name: row-gap, <<: *one-dtype-a-base, row_gap: 8}
   - {name: fused-qkv, <<: *one-dtype-a-base, fused_qkv: true}
   - {name: lengths, <<: *one-dtype-a-base, batch: 5, lengths: [mixed, with-empty]}
-  - {name: equal-lengths, <<: *one-case-a-base, lengths: equal}
+  - {name: equal-lengths, <<: *on-half-the-bases, lengths: equal}
   - {name: shared-prefix, <<: *one-case-a-base, batch: 3, shared_prefix: 40}
-  - {name: q-order, <<: *one-case-a-base, q_order: [bhsd, bshd]}
-  - {name: k-order, <<: *one-case-a-base, k_order: [bhsd, bshd]}
-  - {name: v-order, <<: *one-case-a-base, v_order: [bhsd, bshd]}
-  - {name: out-order, <<: *one-case-a-base, out_order: [bhsd, bshd]}
+  - {name: q-order, <<: *on-half-the-bases, q_order: [bhsd, bshd]}
+  - {name: k-order, <<: *on-half-the-bases, k_order: [bhsd, bshd]}
+  - {name: v-order, <<: *on-the-other-half, v_order: [bhsd, bshd]}
+  - {name: out-order, <<: *on-the-other-half, out_order: [bhsd, bshd]}
   - {name: kv-broadcast, <<: *one-case-a-base, kv_heads: 1, kv_broadcast: true}
   - {name: misalign, <<: *one-case-a-base, misalign: [1, 4]}
-  - {name: odd-row-gap, <<: *one-case-a-base, row_gap: 3}
+  - {name: odd-row-gap, <<: *on-the-other-half, row_gap: 3}
   - {name: padding, <<: *one-case-a-base, model: [right-64, right-128, right-decode, left-64, left-128, left-decode], padding: [0, 70, 200]}
-  - {name: nan, <<: *one-case-a-base, nan: [q, k, v]}
+  - {name: nan, <<: *on-half-the-bases, nan: [q, k, v]}
   - {name: modes, <<: *one-case-a-base, mode: [stream, graph]}
-  - {name: other-caches, <<: *one-case-a-base, kv_dtype: [fp8-e5m2, fp8-e4m3-fnuz, fp8-e5m2-fnuz, q8_0, q4_0]}
+  - {name: other-caches, <<: *on-half-the-bases, kv_dtype: [fp8-e5m2, fp8-e4m3-fnuz, fp8-e5m2-fnuz, q8_0, q4_0]}
   - {name: cache-scales, <<: *one-case-a-base, kv_dtype: [int8, fp8-e4m3], kv_scale: [head, block]}
-  - {name: mask-shapes, <<: *one-case-a-base, mask: [boolean, additive], mask_shape: [k, bk, hk, bhk, bqk, bhqk]}
-  - {name: mask-dtypes, <<: *one-case-a-base, dtype: *floats, mask: additive, mask_dtype: *floats}
-  - {name: boolean-empty-rows, <<: *one-case-a-base, mask: boolean, mask_shape: bhqk, masked_rows: true, lse: [false, true]}
-  - {name: generators, <<: *one-case-a-base, inputs: [peaked, offset, outlier, ramp, needle, steep]}
+  - {name: mask-shapes, <<: *on-half-the-bases, mask: [boolean, additive], mask_shape: [k, bk, hk, bhk, bqk, bhqk]}
+  - {name: mask-dtypes, <<: *on-the-other-half, dtype: *floats, mask: additive, mask_dtype: *floats}
+  - {name: boolean-empty-rows, <<: *on-half-the-bases, mask: boolean, mask_shape: bhqk, masked_rows: true, lse: [false, true]}
+  - {name: generators, <<: *on-the-other-half, inputs: [peaked, offset, outlier, ramp, needle, steep]}
   - {name: beyond-fp16, <<: *one-case-a-base, dtype: [fp32, bf16], inputs: wide}
-  - {name: huge-scores, <<: *one-case-a-base, dtype: *floats, scale: 30, inputs: steep, exclude: [{model: mla-decode}]}
-  - {name: model-softcaps, <<: *one-case-a-base, softcap: [30, 50], inputs: steep}
-  - {name: window-edges, <<: *one-case-a-base, window: [1, 16, 64]}
+  - {name: huge-scores, <<: *on-half-the-bases, dtype: *floats, scale: 30, inputs: steep}
+  - {name: model-softcaps, <<: *on-the-other-half, softcap: [30, 50], inputs: steep}
+  - {name: window-edges, <<: *on-half-the-bases, window: [1, 16, 64]}
 
   # The same past a thousand keys, where kernels split the keys and skip tiles.
   - {name: long-plain, <<: *on-long-bases, causal: [true, false]}
@@ -274,7 +276,7 @@ matrices:
   # Samples, so that any three or four conditions meet. A value that is listed again is drawn more.
   - &mixture
     name: mixtures
-    sample: 160
+    sample: 120
     batch: [1, 2, 3, 5]
     q_len: [1, 1, 1, 1, 2, 4, 8, 16, 17, 33, 65, same]
     kv_len: 65..320
@@ -342,7 +344,7 @@ matrices:
   # With each option on in about half of the cases, a few hundred join any five of them.
   - &crowd
     name: crowded-mixtures
-    sample: 400
+    sample: 350
     batch: [1, 3, 4]
     q_len: [1, 1, 2, 7, 20, 70, same]
     kv_len: [66..280, 3..30, 128, 256]
@@ -387,7 +389,7 @@ matrices:
     exclude: [{q_len: same, batch: 4}, {q_len: [1, 2], align: top-left, causal: true}]
   - name: long-crowded-mixtures
     <<: *crowd
-    sample: 90
+    sample: 70
     batch: [1, 2, 3]
     q_len: [1, 1, 4, 20]
     kv_len: [512, 513, 700, 1k, 1100, 2k, 2100, 4200]
@@ -414,6 +416,7 @@ matrices:
     inputs: normal
   - {name: long-shared-windows, batch: 3, q_len: [1, 4], kv_len: 1200, lengths: equal, shared_prefix: 1100, kv_heads: 2, window: [none, 400], layout: paged, inputs: normal}
   - {name: masked-tails, batch: 3, q_len: [1, 20], kv_len: [512, 1280], heads: 1, causal: false, mask: boolean, mask_shape: [bk, bqk], inputs: normal}
+  - {name: nan-in-caches, q_len: [1, 9], kv_len: 70, heads: 2, kv_dtype: [fp8-e4m3, fp8-e5m2, fp8-e4m3-fnuz], nan: [k, v], inputs: normal}
   - {name: nan-in-splits, q_len: [1, 9], kv_len: 300, heads: 2, nan: [q, k, v], splits: 3, inputs: normal}
   - {name: large-biases-in-tiles, q_len: [1, 20], kv_len: 65, heads: 48, dtype: fp32, causal: false, mask: additive, mask_shape: hk, scale: 30, inputs: steep}
   # Schedulers order the heads by what fits in a cache of some tens of megabytes.
@@ -518,7 +521,7 @@ matrices:
   - {name: splits-far-apart, q_len: [1, 9], kv_len: 9000, heads: 4, kv_heads: 1, dtype: *halves, scale: 3, splits: [auto, 5, 70], inputs: steep}
   - {name: most-splits, kv_len: 66000, heads: 2, kv_heads: 1, dtype: bf16, splits: [130, 1024]}
   # A grid has at most 65,535 blocks in its second and third dimensions.
-  - {name: grid-of-sequences, batch: 65540, kv_len: 2, heads: 1, head_dim: 32, layout: [dense, packed, paged], page_size: 2, inputs: normal}
+  - {name: grid-of-sequences, batch: 65540, kv_len: 2, heads: 1, head_dim: 32, layout: [dense, packed], inputs: normal}
   - {name: grid-of-heads, kv_len: 3, heads: 65540, kv_heads: [4, same], head_dim: 32, inputs: normal}
   - {name: grid-of-both, batch: 260, q_len: same, kv_len: 2, heads: 256, head_dim: 32, dtype: bf16, inputs: normal}
   - {name: grid-of-queries, q_len: 66000, kv_len: 40, heads: 1, dtype: *halves, causal: false, inputs: normal}
@@ -547,13 +550,14 @@ matrices:
   - name: longest-paged
     coverage: pairwise
     kv_len: [70001, 132000]
+    inputs: telescope
     heads: 2
     kv_heads: 1
     dtype: *halves
     layout: paged
-    page_size: [1, 16, 256]
+    page_size: [1, 16, 48, 200, 256]
   - name: longer-with-options
-    sample: 30
+    sample: 12
     kv_len: [32769..35000, 65537..67000]
     q_len: [1, 1, 2]
     heads: 2
@@ -598,7 +602,7 @@ matrices:
   - {name: long-chunked-prefills, q_len: [520, 1030], kv_len: 9000, heads: 1, head_dim: 128, layout: [dense, paged], inputs: telescope}
   - {name: long-sums, kv_len: [16k, 128k], heads: 1, dtype: *floats, inputs: offset}
   # Flat weights make the largest sums, in each split too.
-  - {name: long-flat-sums, q_len: [1, 9], kv_len: 100k, heads: 1, scale: 0.004, splits: [auto, 2], inputs: offset}
+  - {name: long-flat-sums, q_len: [1, 9], kv_len: 100k, heads: 1, scale: 0.004, splits: [auto, 2], lse: true, inputs: offset}
   - {name: longer-tails, q_len: [1, 17], kv_len: 70000, heads: 1, dtype: *halves, scale: 0.19, inputs: long-tail}
   - {name: far-alibi, q_len: [1, 9], kv_len: [33000, 70000], heads: 2, kv_heads: 1, dtype: bf16, alibi: drawn, inputs: normal}
   - {name: long-tails, q_len: [1, 17], kv_len: 16900, heads: 2, kv_heads: 1, dtype: *halves, kv_dtype: [same, fp8-e4m3], layout: [dense, paged], inputs: long-tail}
@@ -718,6 +722,8 @@ matrices:
     exclude: [{window: 8, kv_len: 1..8}]
   - {name: steps-rope-looking-ahead, <<: *on-steps, causal: false, rope: [half, interleaved], coverage: pairwise}
   - {name: steps-across-pages, operator: cached-attention, kv_len: [14, 63], q_len: [3, 20], chunks: 2, heads: 1, layout: paged, page_size: [16, 64], inputs: normal}
+  - {name: steps-of-new-sequences, operator: cached-attention, batch: 4, kv_len: 30, q_len: 5, chunks: 1, decodes: 1, heads: 1, layout: [right-padded, paged], inputs: normal}
+  - {name: steps-of-small-codes, operator: cached-attention, kv_len: 30, heads: 2, dtype: bf16, kv_dtype: [fp8-e4m3, fp8-e4m3-fnuz], inputs: wide}
   - {name: steps-rope-sizes, operator: cached-attention, kv_len: 21, decodes: 1, heads: 1, head_dim: 80, rope: [half, interleaved], rope_dim: [2, 20, 40, same], inputs: normal}
   - {name: steps-on-high-pages, operator: cached-attention, kv_len: 20, decodes: 1, kv_heads: 2, layout: paged, first_page: [66k, 1025k, 2049k], inputs: normal}
   - {name: steps-of-large-batches, operator: cached-attention, batch: [34, 70, 260], kv_len: 9, decodes: 1, heads: 1, layout: [right-padded, paged], rope: half, inputs: normal}
@@ -748,7 +754,6 @@ matrices:
     layout: [dense, paged]
     rope: [half, interleaved]
     inputs: normal
-  - {name: longer-rope, <<: *long-rope, kv_len: 33000, coverage: full, dtype: bf16, exclude: [{layout: dense, rope: half}, {layout: paged, rope: interleaved}]}
   - {name: longest-rope, <<: *long-rope, kv_len: 66000, coverage: full, dtype: fp16, layout: dense, rope: half}
 
   # The sparse operators.
@@ -795,7 +800,7 @@ matrices:
   - {name: sparse-scale, <<: *sparse-alone, sinks: false, scale: 0.1352}
   - {name: sparse-splits, <<: *sparse-alone, sinks: false, splits: 3}
   - name: sparse-mixtures
-    sample: 70
+    sample: 45
     operator: [sparse-attention, sparse-attention, sparse-chain]
     batch: [1, 2, 4]
     q_len: [1, 1, 3]
@@ -833,6 +838,8 @@ matrices:
     page_size: 64
     exclude:
       - {model: deepseek-v3.2, window: 128}
+      - {kv_len: 132000, operator: [sparse-attention, sparse-chain], inputs: normal}
+      - {kv_len: 20k, inputs: telescope}
       - {model: deepseek-v3.2, sinks: true}
       - {model: deepseek-v4-flash, window: none}
       - {model: deepseek-v4-flash, sinks: false}

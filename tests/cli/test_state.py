@@ -9,6 +9,7 @@ CPU = ("--device", "cpu")
 BATCH = "batch=3 q_len=9 kv_len=70 kv_heads=2"
 STEP = f"operator=cached-attention {BATCH} decodes=1 layout=paged rope=half kv_dtype=int8"
 SPARSE = "batch=3 q_len=3 kv_len=600 lengths=ragged layout=packed"
+INDEXER = "operator=indexer batch=3 q_len=3 kv_len=600 layout=paged"
 KEPT = [
     *[(name, "kv_len=70") for name in ("q", "k", "v")],
     ("kv_lens", "kv_len=70 layout=paged"),
@@ -22,7 +23,7 @@ KEPT = [
     *[(name, f"{BATCH} kv_dtype=fp8-e4m3") for name in ("k_scale", "v_scale")],
     ("v_scale", f"{BATCH} kv_dtype=int8 inputs=telescope"),
     *[(name, STEP) for name in ("k_new", "kv_lens", "page_table", "rope_sin", "v_scale")],
-    *[(name, f"operator=indexer {SPARSE}".replace("packed", "paged")) for name in ("row_lens", "page_table", "k_cache")],
+    *[(name, INDEXER) for name in ("row_lens", "page_table", "k_cache")],
     *[(name, f"operator=top-k {SPARSE} top_k=64") for name in ("logits", "row_lens")],
     ("indices", f"operator=sparse-attention {SPARSE} top_k=64"),
     ("sinks", f"operator=sparse-chain {SPARSE} top_k=64 sinks=true"),
@@ -36,6 +37,17 @@ def attention(q: np.ndarray, k, v, *, causal, scale, k_new, v_new, kv_lens, tota
     seen = np.arange(k.shape[2]) <= np.arange(total_len)[:, None]
     weights = np.where(seen, np.exp(scale * q.astype(float) @ k.swapaxes(2, 3)), 0)
     return weights @ v / weights.sum(-1, keepdims=True)
+"""
+STEP_INTO_INT8 = """
+import numpy as np
+
+def attention(q: np.ndarray, k, v, *, causal, scale, k_new, v_new, kv_lens, total_len, k_scale,
+              v_scale):
+    k, v = k[:, :, :total_len], v[:, :, :total_len]
+    k[...] = (k_new / k_scale).round().clip(LEAST, 127)
+    v[...] = (v_new / v_scale).round().clip(LEAST, 127)
+    weights = np.tril(np.exp(scale * q.astype(float) @ (k * k_scale).swapaxes(2, 3)))
+    return weights @ (v * v_scale) / weights.sum(-1, keepdims=True)
 """
 
 
@@ -80,3 +92,11 @@ def test_a_step_that_weighs_unused_slots_by_zero_is_wrong(attndiff, tmp_path):
     run = attndiff("run", *case, "--impl", "step.py:attention", "--python", sys.executable, *CPU)
     checks = run.results[0]["checks"]
     assert {name for name in checks if checks[name] != "pass"} == {"nan_padding"}
+
+
+@pytest.mark.parametrize("least", [-127, -128])
+def test_an_append_to_int8_may_saturate_at_either_code(attndiff, tmp_path, least):
+    (tmp_path / "step.py").write_text(STEP_INTO_INT8.replace("LEAST", str(least)))
+    case = ("--case", "operator=cached-attention kv_len=40 dtype=fp32 kv_dtype=int8")
+    run = attndiff("run", *case, "--impl", "step.py:attention", "--python", sys.executable, *CPU)
+    assert run.verdicts == ["pass"]

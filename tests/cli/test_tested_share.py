@@ -59,6 +59,7 @@ def test_under_a_tenth_is_not_green(attndiff, narrow, lengths):
         ({"device": "cpu"}, 125),
         (None, 125),
         ({"kvlen": 1}, 2),
+        ({"kv_len": 9999}, 125),
         ("decode", 2),
     ],
 )

@@ -16,10 +16,6 @@ struct Invariant {
   bool may_be_rejected = false;
 };
 
-inline bool can_hold_nan(Format format) {
-  return format != Format::int8 && !is_ggml_block(format);
-}
-
 /// Those that apply to the case, in groups whose changes can be made in one run.
 std::vector<std::vector<Invariant>> invariants_of(const Case& c, const Problem& problem,
                                                   bool has_filler);

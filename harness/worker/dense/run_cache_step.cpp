@@ -36,7 +36,11 @@ class StepRunner {
   void judge_step(size_t index, const RunRequest& request, RunReply& reply) {
     const Problem& step = steps_[index];
     const RowHashes first = run_and_rerun(index, request, reply);
-    if (request.reruns == 0 || !reply.rerun_equal) return;
+    // Each invariant runs the earlier steps again, so of several steps of a kind only the last
+    // does.
+    const bool is_last_of_kind =
+        index + 1 == steps_.size() || !is_a(steps_[index + 1], step.step->kind);
+    if (request.reruns == 0 || !reply.rerun_equal || !is_last_of_kind) return;
     replay_before(index, Filler::other);
     reply.checks.push_back(
         unchanged_by("padding", "refilling the padding and unused slots with other finite values",
