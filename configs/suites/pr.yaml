@@ -416,6 +416,8 @@ matrices:
     inputs: normal
   - {name: long-shared-windows, batch: 3, q_len: [1, 4], kv_len: 1200, lengths: equal, shared_prefix: 1100, kv_heads: 2, window: [none, 400], layout: paged, inputs: normal}
   - {name: masked-tails, batch: 3, q_len: [1, 20], kv_len: [512, 1280], heads: 1, causal: false, mask: boolean, mask_shape: [bk, bqk], inputs: normal}
+  - {name: odd-blocks, q_len: [1, 20], kv_len: 70, heads: 2, head_dim: 96, kv_dtype: [q8_0, q4_0], inputs: [normal, wide]}
+  - {name: windows-in-mixed-batches, batch: 5, q_len: 20, kv_len: 200, lengths: mixed, heads: 1, dtype: *halves, window: 9, layout: [packed, paged], inputs: normal}
   - {name: nan-in-caches, q_len: [1, 9], kv_len: 70, heads: 2, kv_dtype: [fp8-e4m3, fp8-e5m2, fp8-e4m3-fnuz], nan: [k, v], inputs: normal}
   - {name: nan-in-splits, q_len: [1, 9], kv_len: 300, heads: 2, nan: [q, k, v], splits: 3, inputs: normal}
   - {name: large-biases-in-tiles, q_len: [1, 20], kv_len: 65, heads: 48, dtype: fp32, causal: false, mask: additive, mask_shape: hk, scale: 30, inputs: steep}
@@ -724,6 +726,9 @@ matrices:
   - {name: steps-across-pages, operator: cached-attention, kv_len: [14, 63], q_len: [3, 20], chunks: 2, heads: 1, layout: paged, page_size: [16, 64], inputs: normal}
   - {name: steps-of-new-sequences, operator: cached-attention, batch: 4, kv_len: 30, q_len: 5, chunks: 1, decodes: 1, heads: 1, layout: [right-padded, paged], inputs: normal}
   - {name: steps-of-small-codes, operator: cached-attention, kv_len: 30, heads: 2, dtype: bf16, kv_dtype: [fp8-e4m3, fp8-e4m3-fnuz], inputs: wide}
+  - {name: steps-rope-on-chunks, operator: cached-attention, batch: 3, kv_len: 30, q_len: 17, chunks: 1, heads: 1, layout: [right-padded, paged], rope: half, inputs: normal}
+  - {name: steps-rope-on-bytes, operator: cached-attention, kv_len: 20, decodes: 1, heads: 2, kv_dtype: [int8, fp8-e4m3], kv_scale: head, rope: half, rope_dim: 32, inputs: normal}
+  - {name: refusals-in-a-shared-pool, operator: cached-attention, batch: 3, kv_len: 13, prompt_window: 32, heads: 1, layout: paged, refuse: past-capacity, inputs: normal}
   - {name: steps-rope-sizes, operator: cached-attention, kv_len: 21, decodes: 1, heads: 1, head_dim: 80, rope: [half, interleaved], rope_dim: [2, 20, 40, same], inputs: normal}
   - {name: steps-on-high-pages, operator: cached-attention, kv_len: 20, decodes: 1, kv_heads: 2, layout: paged, first_page: [66k, 1025k, 2049k], inputs: normal}
   - {name: steps-of-large-batches, operator: cached-attention, batch: [34, 70, 260], kv_len: 9, decodes: 1, heads: 1, layout: [right-padded, paged], rope: half, inputs: normal}

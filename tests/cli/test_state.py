@@ -86,6 +86,7 @@ def test_nan_from_a_caches_unused_slots_fails_where_reruns_need_not_agree(attndi
     assert (run.code, run.results[0]["checks"]["nan_padding"]) == (1, "wrong")
 
 
+@pytest.mark.unsanitized
 def test_a_step_that_weighs_unused_slots_by_zero_is_wrong(attndiff, tmp_path):
     (tmp_path / "step.py").write_text(STEP_OVER_ALL_SLOTS)
     case = ("--case", "operator=cached-attention kv_len=20 dtype=fp32")
@@ -94,6 +95,7 @@ def test_a_step_that_weighs_unused_slots_by_zero_is_wrong(attndiff, tmp_path):
     assert {name for name in checks if checks[name] != "pass"} == {"nan_padding"}
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("least", [-127, -128])
 def test_an_append_to_int8_may_saturate_at_either_code(attndiff, tmp_path, least):
     (tmp_path / "step.py").write_text(STEP_INTO_INT8.replace("LEAST", str(least)))
