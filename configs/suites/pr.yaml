@@ -488,6 +488,7 @@ matrices:
     splits: [auto, 2]
     lse: [false, true]
     inputs: normal
+  - {name: large-batches-of-prefills, batch: 520, q_len: same, kv_len: 65, heads: 1, head_dim: 32, layout: [right-padded, packed], inputs: telescope}
   - {name: large-long-batches, batch: 40, kv_len: 1100, heads: 2, kv_heads: 1, dtype: bf16, layout: [right-padded, paged]}
   - {name: group-sizes, q_len: [1, 5], kv_len: 75, heads: [3, 5, 7, 9, 12, 16, 17, 24, 33, 65, 128], kv_heads: 1, layout: [dense, paged], inputs: normal}
   - {name: groups-of-several, batch: 2, q_len: [1, 9], kv_len: 45, heads: [6, 15, 21, 48, 96], kv_heads: 3, dtype: bf16, layout: [dense, packed, paged], inputs: normal}
@@ -521,6 +522,7 @@ matrices:
     splits: [4, 8, 16, 33, 65, 129, 257]
     lse: [false, true]
   - {name: splits-far-apart, q_len: [1, 9], kv_len: 9000, heads: 4, kv_heads: 1, dtype: *halves, scale: 3, splits: [auto, 5, 70], inputs: steep}
+  - {name: many-wide-splits, kv_len: 9000, heads: 1, head_dim: [192, 256], splits: 130, inputs: normal}
   - {name: most-splits, kv_len: 66000, heads: 2, kv_heads: 1, dtype: bf16, splits: [130, 1024]}
   # A grid has at most 65,535 blocks in its second and third dimensions.
   - {name: grid-of-sequences, batch: 65540, kv_len: 2, heads: 1, head_dim: 32, layout: [dense, packed], inputs: normal}
@@ -607,6 +609,7 @@ matrices:
   - {name: long-flat-sums, q_len: [1, 9], kv_len: 100k, heads: 1, scale: 0.004, splits: [auto, 2], lse: true, inputs: offset}
   - {name: longer-tails, q_len: [1, 17], kv_len: 70000, heads: 1, dtype: *halves, scale: 0.19, inputs: long-tail}
   - {name: far-alibi, q_len: [1, 9], kv_len: [33000, 70000], heads: 2, kv_heads: 1, dtype: bf16, alibi: drawn, inputs: normal}
+  - {name: far-alibi-in-fp16, kv_len: 70000, heads: 1, alibi: drawn, inputs: normal}
   - {name: long-tails, q_len: [1, 17], kv_len: 16900, heads: 2, kv_heads: 1, dtype: *halves, kv_dtype: [same, fp8-e4m3], layout: [dense, paged], inputs: long-tail}
   # In so long a row, only these show that fp32 was rounded to fp16.
   - {name: long-fp32-decodes, kv_len: 128k, heads: 2, kv_heads: 1, dtype: fp32, inputs: [steep, wide]}
@@ -729,6 +732,7 @@ matrices:
   - {name: steps-rope-on-chunks, operator: cached-attention, batch: 3, kv_len: 30, q_len: 17, chunks: 1, heads: 1, layout: [right-padded, paged], rope: half, inputs: normal}
   - {name: steps-rope-on-bytes, operator: cached-attention, kv_len: 20, decodes: 1, heads: 2, kv_dtype: [int8, fp8-e4m3], kv_scale: head, rope: half, rope_dim: 32, inputs: normal}
   - {name: refusals-in-a-shared-pool, operator: cached-attention, batch: 3, kv_len: 13, prompt_window: 32, heads: 1, layout: paged, refuse: past-capacity, inputs: normal}
+  - {name: steps-of-many-heads, operator: cached-attention, kv_len: 5, decodes: 1, heads: 40, head_dim: 128, layout: [dense, paged], inputs: normal}
   - {name: steps-rope-sizes, operator: cached-attention, kv_len: 21, decodes: 1, heads: 1, head_dim: 80, rope: [half, interleaved], rope_dim: [2, 20, 40, same], inputs: normal}
   - {name: steps-on-high-pages, operator: cached-attention, kv_len: 20, decodes: 1, kv_heads: 2, layout: paged, first_page: [66k, 1025k, 2049k], inputs: normal}
   - {name: steps-of-large-batches, operator: cached-attention, batch: [34, 70, 260], kv_len: 9, decodes: 1, heads: 1, layout: [right-padded, paged], rope: half, inputs: normal}

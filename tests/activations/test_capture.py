@@ -60,7 +60,8 @@ def captured(attndiff, tmp_path):
             one = suite.with_name("one.yaml")
             one.write_text(yaml.dump({"matrices": [{**matrix, "activations": name, **changes}]}))
             (tmp_path / "model.yaml").write_text(f"path: replay.py:f\noptions: {{layer: {layer}}}")
-            return set(attndiff("run", one, "--impl", "model.yaml", *CPU).verdicts)
+            # A stored output answers only the call that it came from.
+            return set(attndiff("run", one, "--impl", "model.yaml", "--repeat=0", *CPU).verdicts)
 
         return suite, verdicts
 
