@@ -733,6 +733,7 @@ matrices:
   - {name: steps-rope-on-bytes, operator: cached-attention, kv_len: 20, decodes: 1, heads: 2, kv_dtype: [int8, fp8-e4m3], kv_scale: head, rope: half, rope_dim: 32, inputs: normal}
   - {name: refusals-in-a-shared-pool, operator: cached-attention, batch: 3, kv_len: 13, prompt_window: 32, heads: 1, layout: paged, refuse: past-capacity, inputs: normal}
   - {name: steps-of-many-heads, operator: cached-attention, kv_len: 5, decodes: 1, heads: 40, head_dim: 128, layout: [dense, paged], inputs: normal}
+  - {name: steps-rope-in-large-groups, operator: cached-attention, kv_len: 20, q_len: 5, chunks: 1, heads: 8, kv_heads: 1, rope: half, inputs: normal}
   - {name: steps-rope-sizes, operator: cached-attention, kv_len: 21, decodes: 1, heads: 1, head_dim: 80, rope: [half, interleaved], rope_dim: [2, 20, 40, same], inputs: normal}
   - {name: steps-on-high-pages, operator: cached-attention, kv_len: 20, decodes: 1, kv_heads: 2, layout: paged, first_page: [66k, 1025k, 2049k], inputs: normal}
   - {name: steps-of-large-batches, operator: cached-attention, batch: [34, 70, 260], kv_len: 9, decodes: 1, heads: 1, layout: [right-padded, paged], rope: half, inputs: normal}

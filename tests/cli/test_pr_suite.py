@@ -129,7 +129,7 @@ def test_it_keeps_the_cases_that_stored_baselines_hold(listed):
 
     assert digest(listed("basics")) == "bb101f9f6be71d66"
     # Where cases were only added, this takes the new digest.
-    assert digest(listed("pr")) == "517c6dabeaec80bc"
+    assert digest(listed("pr")) == "3cb8ee5f31e9e045"
 
 
 @pytest.mark.parametrize("part", [(), ("--quick",)])
