@@ -1,4 +1,4 @@
-# What find_package(attndiff) reads. docs/implementations.md lists the targets.
+# What find_package(attndiff) reads. docs/guides/kernel.md lists the targets.
 # It is installed in PREFIX/lib/cmake/attndiff, and the prefix may have been moved since.
 
 if(TARGET attndiff::plugin)

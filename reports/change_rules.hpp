@@ -1,4 +1,4 @@
-// What counts as a change to one result. docs/gate.md states the same rules for users.
+// What counts as a change to one result. docs/guides/gate.md states the same rules for users.
 #pragma once
 
 #include <optional>

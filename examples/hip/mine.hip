@@ -3,7 +3,7 @@
 //   hipcc -O3 -shared -fPIC -I ATTNDIFF/include mine.hip -o libmine.so
 //   attndiff run smoke --impl ./libmine.so
 //
-// docs/kernels.md has the lines that build this same file with nvcc, and with g++ for the host.
+// docs/guides/kernel.md shows how to build this same file with nvcc, and with g++ for the host.
 #include <attndiff/plugin.h>
 #include <hip/hip_runtime.h>
 

@@ -89,7 +89,7 @@
  * It also takes scale, causal, window, chunk, softcap, alibi_slopes, sinks, v_head_dim, lse,
  * kv_format, k_scale, v_scale, splits and misalign. Row i stands at p = past + i.
  *
- * The operators "indexer", "top_k" and "sparse_attention" are defined in docs/sparse.md.
+ * docs/reference/operators.md defines the operators "indexer", "top_k" and "sparse_attention".
  */
 #ifndef ATTNDIFF_PLUGIN_H
 #define ATTNDIFF_PLUGIN_H

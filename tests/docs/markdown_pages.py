@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
-PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
+README = CHECKOUT / "README.md"
+PAGES = sorted([*CHECKOUT.glob("*.md"), *(CHECKOUT / "docs").rglob("*.md")])
 
 FENCE = re.compile(r"^ *(`{3,})(\w*)[^\n]*\n(.*?)^ *\1 *$", re.MULTILINE | re.DOTALL)
 EXPECTED_EXIT = re.compile(r"# exit (\d+)\s*$", re.MULTILINE)
@@ -58,6 +59,20 @@ def commands(markdown):
                 yield Command(number + 1 - text.count("\n"), text)
                 text = ""
         assert not text, f"line {block.line}: bash cannot parse {text}"
+
+
+def unprinted(markdown, output):
+    """The first line of the `text` blocks that the output lacks, in their order; or None."""
+    printed = (" ".join(line.split()) for line in output.splitlines())
+    for block in blocks(markdown):
+        if block.language != "text":
+            continue
+        for number, line in enumerate(block.text.splitlines(), block.line):
+            shown = " ".join(line.split())
+            pattern = ".*".join(map(re.escape, shown.split("...")))
+            if shown not in ("", "...") and not any(re.fullmatch(pattern, it) for it in printed):
+                return f"line {number}: {shown}"
+    return None
 
 
 def links(markdown):

@@ -1,4 +1,4 @@
-"""Runs the `sh` blocks of each page. docs/building.md gives the rules."""
+"""Runs the `sh` blocks of each page. docs/guides/building.md gives the rules."""
 
 import importlib.util
 import os
@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from markdown_pages import CHECKOUT, PAGES, commands
+from markdown_pages import CHECKOUT, PAGES, commands, unprinted
 
 LINKED = ("configs", "examples", "include", "numeric", "runtime", "scripts")
 
@@ -31,7 +31,7 @@ def without_set_up(text):
 
 
 def run_page(markdown, build, folder):
-    """Runs it in one shell. Returns what was printed if a command went wrong, and else None."""
+    """Runs it in one shell. Returns what went wrong with a command or its output, or None."""
     script = "set -o pipefail\n"
     for command in commands(markdown):
         label = shlex.quote(f"line {command.line}: {command.text}")
@@ -61,14 +61,17 @@ def run_page(markdown, build, folder):
         timeout=900,
         check=False,
     )
-    return None if (folder / "finished").exists() else done.stdout[-6000:]
+    if not (folder / "finished").exists():
+        return done.stdout[-6000:]
+    missing = unprinted(markdown, done.stdout)
+    return missing and f"{done.stdout}\nNo command printed {missing}"
 
 
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if "```sh" in page.read_text()], ids=lambda page: page.name
 )
 @pytest.mark.long
-def test_a_pages_commands_exit_as_it_says(page, build, tmp_path):
+def test_a_pages_commands_exit_and_print_as_it_says(page, build, tmp_path):
     markdown = page.read_text()
     assert list(commands(markdown))
     if "torch" in "".join(command.text for command in commands(markdown)):
@@ -103,4 +106,19 @@ def test_ci_runs_each_set_up_command_itself(command):
 )
 def test_the_runner_tells_a_good_page_from_a_bad_one(block, passes, build, tmp_path):
     markdown = f"```console\nfalse\n```\n\n```sh\n{block}\n```\n"
+    assert (run_page(markdown, build, tmp_path) is None) == passes
+
+
+@pytest.mark.parametrize(
+    ("shown", "passes"),
+    [
+        ("first bad   522\n...\nOK in ... s", True),
+        ("first bad 521", False),
+        ("first bad", False),
+        ("OK in ... s\nfirst bad 522", False),
+    ],
+)
+def test_the_runner_tells_real_output_from_made_up(shown, passes, build, tmp_path):
+    command = "echo '  first bad 522'; echo other; echo 'OK in 0.4 s'"
+    markdown = f"```sh\n{command}\n```\n\n```text\n{shown}\n```\n"
     assert (run_page(markdown, build, tmp_path) is None) == passes

@@ -1,13 +1,14 @@
-"""The manual's links, and the suites that it shows."""
+"""The manual's links, its generated pages, and the suites that it shows."""
 
 import json
 import re
+import runpy
 from urllib.parse import unquote
 
 import jsonschema
 import pytest
 import yaml
-from markdown_pages import CHECKOUT, PAGES, anchors, blocks, links
+from markdown_pages import CHECKOUT, PAGES, README, anchors, blocks, links
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -36,14 +37,22 @@ def test_a_missing_file_and_a_missing_heading_are_broken_links(tmp_path):
 
 
 def test_the_readme_leads_to_every_page():
-    linked = {CHECKOUT / link for link in links(PAGES[0].read_text())}
-    assert [page.name for page in PAGES[1:] if page not in linked] == []
+    linked = {CHECKOUT / link for link in links(README.read_text())}
+    assert [page.name for page in PAGES if page not in {README, *linked}] == []
 
 
 @each_page
 def test_no_shell_block_escapes_being_run_by_another_name(page):
     languages = {block.language for block in blocks(page.read_text())}
     assert not languages & {"bash", "shell", "zsh"}, "use sh, or console for what cannot run in CI"
+
+
+def test_the_generated_pages_are_current(build):
+    pages = runpy.run_path(str(CHECKOUT / "scripts" / "make_reference.py"))["pages"]
+    generated = pages(build / "attndiff")
+    assert generated
+    for path, text in generated.items():
+        assert path.read_text(encoding="utf-8") == text, "run scripts/make_reference.py"
 
 
 def test_yaml_blocks_parse_and_suites_load(attndiff, suite):

@@ -1,4 +1,4 @@
-// The sparse operators as docs/sparse.md words them, in plain loops. They share no code with the
+// The sparse operators as the manual words them, in plain loops. They share no code with the
 // oracles, the input generators or the `sparse` kernel. `does` names one way to go wrong.
 #pragma once
 
