@@ -4,6 +4,7 @@ project(attndiff VERSION 0.1.0 LANGUAGES C CXX)
 option(ATTNDIFF_TESTS "Build the tests" ON)
 
 include(cmake/Options.cmake)
+include(cmake/Sources.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Device.cmake)
 include(cmake/Blas.cmake)

@@ -1,5 +1,5 @@
 // Times the Eigen oracle on one case, generation and budgets' sums included, and prints JSON.
-#include "oracles/eigen_oracle.hpp"
+#include "oracles/softmax/eigen_oracle.hpp"
 
 #include <cstdio>
 #include <ctime>

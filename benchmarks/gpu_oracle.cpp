@@ -6,9 +6,9 @@
 
 #include "benchmarks/program.hpp"
 #include "cases/input_error.hpp"
-#include "oracles/eigen_oracle.hpp"
 #include "oracles/gpu/oracle_module.hpp"
 #include "oracles/row_sample.hpp"
+#include "oracles/softmax/eigen_oracle.hpp"
 
 namespace attndiff {
 namespace {

@@ -35,6 +35,10 @@ std::vector<std::string> axis_names() {
   return names;
 }
 
+const Axis& axis_of(const Field& field) {
+  return *std::ranges::find(axis_table(), field, &Axis::field);
+}
+
 const Axis* find_axis(std::string_view name) {
   const auto table = axis_table();
   const auto found = std::ranges::find(table, name, &Axis::name);
@@ -45,6 +49,11 @@ const Axis& axis_named(std::string_view name) {
   const Axis* axis = find_axis(name);
   if (axis == nullptr) throw InputError(unknown_name("axis", name, axis_names()));
   return *axis;
+}
+
+std::optional<int64_t> compressed_rows(const Case& c, const Axis& axis, int64_t tokens) {
+  if (c.compress_ratio <= 1 || !axis.is<&Case::kv_len>()) return std::nullopt;
+  return tokens / c.compress_ratio;
 }
 
 std::optional<int64_t> parse_count(std::string_view text) {
@@ -73,15 +82,17 @@ std::optional<double> parse_real(std::string_view text) {
 
 int64_t parse_value(const Axis& axis, std::string_view text, std::string_view folder) {
   const std::string spelling = as_spelling(text);
-  for (const Word& word : axis.words) {
+  for (const Word& word : axis.takes.words) {
     if (std::ranges::count(word.spellings, spelling, as_spelling) > 0) return word.value;
   }
-  if (axis.kind == AxisKind::file) return name_activations(text, folder);
-  const auto in_range = [&](double value) { return value >= axis.least && value <= axis.most; };
-  if (axis.kind == AxisKind::integer) {
+  if (axis.takes.kind == AxisKind::file) return name_activations(text, folder);
+  const auto in_range = [&](double value) {
+    return value >= axis.takes.least && value <= axis.takes.most;
+  };
+  if (axis.takes.kind == AxisKind::integer) {
     const std::optional<int64_t> count = parse_count(text);
     if (count && in_range(static_cast<double>(*count))) return *count;
-  } else if (axis.kind == AxisKind::real) {
+  } else if (axis.takes.kind == AxisKind::real) {
     const std::optional<double> real = parse_real(text);
     if (real && in_range(*real)) return std::bit_cast<int64_t>(*real);
   }
@@ -90,29 +101,29 @@ int64_t parse_value(const Axis& axis, std::string_view text, std::string_view fo
 }
 
 const Word* find_word(const Axis& axis, int64_t value) {
-  const auto found = std::ranges::find(axis.words, value, &Word::value);
-  return found == axis.words.end() ? nullptr : &*found;
+  const auto found = std::ranges::find(axis.takes.words, value, &Word::value);
+  return found == axis.takes.words.end() ? nullptr : &*found;
 }
 
 std::string value_text(const Axis& axis, int64_t value) {
   if (const Word* word = find_word(axis, value)) return std::string(word->spellings.front());
-  if (axis.kind == AxisKind::file) return activations_text(value);
-  return axis.kind == AxisKind::real ? shortest_text(std::bit_cast<double>(value))
-                                     : std::to_string(value);
+  if (axis.takes.kind == AxisKind::file) return activations_text(value);
+  return axis.takes.kind == AxisKind::real ? shortest_text(std::bit_cast<double>(value))
+                                           : std::to_string(value);
 }
 
 std::string accepted_values(const Axis& axis) {
   std::vector<std::string> choices;
-  if (axis.kind == AxisKind::integer) {
-    choices.push_back("a whole number from " + with_commas(static_cast<int64_t>(axis.least)) +
-                      " to " + with_commas(static_cast<int64_t>(axis.most)));
-  } else if (axis.kind == AxisKind::real) {
-    choices.push_back("a number from " + shortest_text(axis.least) + " to " +
-                      shortest_text(axis.most));
-  } else if (axis.kind == AxisKind::file) {
+  if (axis.takes.kind == AxisKind::integer) {
+    choices.push_back("a whole number from " + with_commas(static_cast<int64_t>(axis.takes.least)) +
+                      " to " + with_commas(static_cast<int64_t>(axis.takes.most)));
+  } else if (axis.takes.kind == AxisKind::real) {
+    choices.push_back("a number from " + shortest_text(axis.takes.least) + " to " +
+                      shortest_text(axis.takes.most));
+  } else if (axis.takes.kind == AxisKind::file) {
     choices.emplace_back("a safetensors file, a folder of .npy files");
   }
-  for (const Word& word : axis.words) choices.emplace_back(word.spellings.front());
+  for (const Word& word : axis.takes.words) choices.emplace_back(word.spellings.front());
   const std::string last = choices.back();
   choices.pop_back();
   return choices.empty() ? last : join(choices, ", ") + " or " + last;

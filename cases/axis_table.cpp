@@ -1,219 +1,344 @@
-#include "cases/axis_rows.hpp"
-#include "cases/sparse/sparse_case.hpp"
+// Every axis. The loader, ids, `explain`, triggers, calls and Python's keywords follow from here.
+#include "cases/axis_domains.hpp"
+#include "cases/operator_type.hpp"
 
-namespace attndiff {
+namespace attndiff::domains {
 namespace {
 
-constexpr AxisRows kProblem{Part::problem};
-constexpr AxisRows kPlacement{Part::placement};
-constexpr AxisRows kExecution{Part::execution};
+using C = const Case&;
+using enum CallName::Form;
 
-Word same() {
-  return word(kUnset, "same");
-}
-Word none(int64_t value = kUnset) {
-  return word(value, "none", "null", "off");
-}
-Word automatic() {
-  return word(kUnset, "auto", "null", "none");
-}
+constexpr OperatorSet kAttention = {Operator::attention};
+constexpr OperatorSet kCached = {Operator::cached_attention};
+constexpr OperatorSet kDense = kAttention | kCached;
+constexpr OperatorSet kIndexer = {Operator::indexer};
+constexpr OperatorSet kTopK = {Operator::top_k};
+constexpr OperatorSet kSparseAttention = {Operator::sparse_attention};
+constexpr OperatorSet kChain = {Operator::sparse_chain};
+constexpr OperatorSet kSelection = kIndexer | kTopK;
+constexpr OperatorSet kSparse = kSelection | kSparseAttention | kChain;
+constexpr OperatorSet kWithKeys = kDense | kSparse;
+constexpr OperatorSet kAll = kWithKeys;
 
-std::vector<Word> float_formats(std::vector<Word> others = {}) {
-  others.insert(others.end(), {word(Format::fp32, "fp32", "float32", "f32", "float"),
-                               word(Format::fp16, "fp16", "float16", "f16", "half"),
-                               word(Format::bf16, "bf16", "bfloat16")});
-  return others;
-}
-
-std::vector<Word> cache_formats() {
-  std::vector<Word> formats = float_formats({same()});
-  formats.insert(
-      formats.end(),
-      {word(Format::int8, "int8"),
-       word(Format::e4m3, "fp8-e4m3", "e4m3", "e4m3fn", "fp8-e4m3fn", "float8-e4m3fn"),
-       word(Format::e5m2, "fp8-e5m2", "e5m2", "float8-e5m2"),
-       word(Format::e4m3_fnuz, "fp8-e4m3-fnuz", "e4m3fnuz", "fp8-e4m3fnuz", "float8-e4m3fnuz"),
-       word(Format::e5m2_fnuz, "fp8-e5m2-fnuz", "e5m2fnuz", "fp8-e5m2fnuz", "float8-e5m2fnuz"),
-       word(Format::q8_0, "q8_0"), word(Format::q4_0, "q4_0")});
-  return formats;
+Domain operator_names() {
+  Domain names;
+  for (const OperatorType& type : operator_table()) names.words.push_back(word(type.id, type.name));
+  return names;
 }
 
+bool has_usual_lengths(C c) {
+  Case usual = c;
+  usual.lengths = Lengths::automatic;
+  return lengths_of(usual) == lengths_of(c);
+}
+
+bool has_no_pages(C c) {
+  return c.layout != Layout::paged && !(kSparseAttention | kChain).has(c.op);
+}
+
+AxisValue half_of_head(C c) {
+  return c.head_dim / 2;
+}
+
+// clang-format off
 std::vector<Axis> shape_axes() {
   return {
-      kProblem.choice(
-          "operator", &Case::op, kAll, "what is called",
-          {word(Operator::attention, "attention"),
-           word(Operator::cached_attention, "cached-attention"), word(Operator::indexer, "indexer"),
-           word(Operator::top_k, "top-k"), word(Operator::sparse_attention, "sparse-attention"),
-           word(Operator::sparse_chain, "sparse-chain")}),
-      kProblem.integer("batch", &Case::batch, kAll, 1, kMostCount, "sequences"),
-      kProblem.integer("q_len", &Case::q_len, kAll, 1, kMostLength,
-                       "queries in the longest sequence; same is a prefill", {same()}),
-      kProblem.integer("kv_len", &Case::kv_len, kAll, 1, kMostLength,
-                       "keys in the longest sequence, or in its first prompt"),
-      kProblem.choice("lengths", &Case::lengths, kAll,
-                      "how sequences differ in length; auto is ragged in every layout but dense",
-                      {word(Lengths::automatic, "auto"), word(Lengths::equal, "equal"),
-                       word(Lengths::ragged, "ragged"), word(Lengths::mixed, "mixed"),
-                       word(Lengths::with_empty, "with-empty")}),
-      kProblem.integer("shared_prefix", &Case::shared_prefix, kAttention, 1, kMostLength,
-                       "leading keys that sequences share; paged, they share the pages", {none()}),
-      kProblem.integer("prefix_sharers", &Case::prefix_sharers, kAttention, 2, kMostCount,
-                       "how many sequences, from the first, have that prefix",
-                       {word(kUnset, "all")}),
-      kProblem.integer("heads", &Case::heads, kAll, 1, kMostCount, "query heads"),
-      kProblem.integer("kv_heads", &Case::kv_heads, kDense, 1, kMostCount, "key and value heads",
-                       {same()}),
-      kProblem.integer("tp", &Case::tp, kAll, 1, 1024,
-                       "tensor-parallel ranks; the case is one rank's heads"),
-      kProblem.integer("head_dim", &Case::head_dim, kDense, 2, 1024, "channels in a head"),
-      kProblem.integer("v_head_dim", &Case::v_head_dim, kDense, 2, 1024,
-                       "channels in a head of V and the output", {same()}),
-      kProblem.choice("dtype", &Case::dtype, kAll, "format of Q and the output", float_formats()),
-      kProblem.choice("kv_dtype", &Case::kv_dtype, kDense,
-                      "format of K and V: dtype, or a quantised one", cache_formats()),
-      kProblem.choice("kv_scale", &Case::kv_scale, kDense,
-                      "what one scale of an int8 or fp8 cache covers",
-                      {word(ScaleKind::tensor, "tensor", "per-tensor"),
-                       word(ScaleKind::head, "head", "per-head"),
-                       word(ScaleKind::block, "block", "per-block")}),
+      {.name = "operator", .field = field_of<&Case::op>, .help = "what is called",
+       .takes = operator_names(), .operators = kAll, .shrink = Shrink::never},
+      {.name = "batch", .field = field_of<&Case::batch>, .help = "sequences",
+       .takes = counts(1, kMostCount), .operators = kAll, .is_timed = true},
+      {.name = "q_len", .field = field_of<&Case::q_len>,
+       .help = "queries in the longest sequence; same is a prefill",
+       .takes = counts(1, kMostLength, {same()}), .operators = kAll,
+       .is_moot = [](C c) { return kCached.has(c.op) && c.chunks == 0; }, .is_timed = true},
+      {.name = "kv_len", .field = field_of<&Case::kv_len>,
+       .help = "keys in the longest sequence, or in its first prompt",
+       .takes = counts(1, kMostLength), .operators = kWithKeys, .is_timed = true},
+      {.name = "lengths", .field = field_of<&Case::lengths>,
+       .help = "how sequences differ in length; auto is ragged in every layout but dense",
+       .takes = one_of({word(Lengths::automatic, "auto"), word(Lengths::equal, "equal"),
+                        word(Lengths::ragged, "ragged"), word(Lengths::mixed, "mixed"),
+                        word(Lengths::with_empty, "with-empty")}),
+       .operators = kWithKeys, .is_moot = has_usual_lengths},
+      {.name = "shared_prefix", .field = field_of<&Case::shared_prefix>,
+       .help = "leading keys that sequences share; paged, they share the pages",
+       .takes = counts(1, kMostLength, {none()}), .operators = kAttention,
+       .is_moot = [](C c) { return c.batch == 1; }},
+      {.name = "prefix_sharers", .field = field_of<&Case::prefix_sharers>,
+       .help = "how many sequences, from the first, have that prefix",
+       .takes = counts(2, kMostCount, {word(kUnset, "all")}), .operators = kAttention,
+       .is_moot = [](C c) { return c.shared_prefix == kUnset || c.prefix_sharers >= c.batch; }},
+      {.name = "heads", .field = field_of<&Case::heads>, .help = "query heads",
+       .takes = counts(1, kMostCount), .operators = kAll, .ignored_by = kSelection,
+       .is_timed = true},
+      {.name = "kv_heads", .field = field_of<&Case::kv_heads>, .help = "key and value heads",
+       .takes = counts(1, kMostCount, {same()}), .operators = kDense,
+       .is_moot = [](C c) { return c.kv_heads == c.heads; }, .is_timed = true,
+       .telling_value = [](C) -> AxisValue { return 1; }},
+      {.name = "tp", .field = field_of<&Case::tp>,
+       .help = "tensor-parallel ranks; the case is one rank's heads",
+       .takes = counts(1, 1024), .operators = kAll, .ignored_by = kSelection, .is_timed = true,
+       .shrink = Shrink::to_default},
+      {.name = "head_dim", .field = field_of<&Case::head_dim>, .help = "channels in a head",
+       .takes = counts(2, 1024), .operators = kDense, .is_timed = true,
+       .shrink = Shrink::to_default},
+      {.name = "v_head_dim", .field = field_of<&Case::v_head_dim>,
+       .help = "channels in a head of V and the output",
+       .takes = counts(2, 1024, {same()}), .operators = kDense,
+       .is_moot = [](C c) { return c.v_head_dim == c.head_dim; }, .in_call = {{"v_head_dim"}},
+       .is_timed = true, .shrink = Shrink::to_default, .telling_value = half_of_head},
+      {.name = "dtype", .field = field_of<&Case::dtype>, .help = "format of Q and the output",
+       .takes = float_formats(), .operators = kAll, .ignored_by = kSelection, .is_timed = true,
+       .shrink = Shrink::never},
+      {.name = "kv_dtype", .field = field_of<&Case::kv_dtype>,
+       .help = "format of K and V: dtype, or a quantised one",
+       .takes = cache_formats(), .operators = kDense,
+       .is_moot = [](C c) { return c.kv_dtype == c.dtype; }, .in_call = {{"kv_format"}},
+       .is_timed = true},
+      {.name = "kv_scale", .field = field_of<&Case::kv_scale>,
+       .help = "what one scale of an int8 or fp8 cache covers",
+       .takes = one_of({word(ScaleKind::tensor, "tensor", "per-tensor"),
+                        word(ScaleKind::head, "head", "per-head"),
+                        word(ScaleKind::block, "block", "per-block")}),
+       .operators = kDense, .is_moot = [](C c) { return !is_scaled_byte(kv_format(c)); },
+       .in_call = {{"k_scale", tensor}, {"v_scale", tensor}}},
   };
 }
 
 std::vector<Axis> score_axes() {
-  constexpr int64_t kB = TensorMask::kBySequence;
-  constexpr int64_t kH = TensorMask::kByHead;
-  constexpr int64_t kQ = TensorMask::kByQuery;
   using Kind = TensorMask::Kind;
+  const auto has_no_mask = [](C c) { return c.mask == Kind::none; };
   return {
-      kProblem.flag("causal", &Case::causal, kDense, "hide later keys"),
-      kProblem.choice(
-          "align", &Case::top_left, kAttention,
-          "whether the last query lines up with the last key, or the first with the first",
-          {word(0, "bottom-right"), word(1, "top-left")}),
-      kProblem.integer("window", &Case::window, kAll, 1, kMostLength,
-                       "keys visible looking back, the query's own included", {none()}),
-      kProblem.integer("window_right", &Case::window_right, kAttention, 0, kMostLength,
-                       "keys visible after the query's own, without causal", {none(Mask::kOpen)}),
-      kProblem.integer("chunk", &Case::chunk, kDense, 1, kMostLength,
-                       "chunked local attention: a query sees only its own chunk", {none()}),
-      kProblem.choice(
-          "mask", &Case::mask, kAttention, "a mask tensor, on top of the other masks",
-          {none(), word(Kind::boolean, "boolean", "bool"), word(Kind::additive, "additive")}),
-      kProblem.choice("mask_dtype", &Case::mask_dtype, kAttention, "format of an additive mask",
-                      float_formats({same()})),
-      kProblem.choice(
-          "mask_shape", &Case::mask_shape, kAttention,
-          "the mask's dimensions that are not broadcast",
-          {word(0, "k"), word(kB, "bk"), word(kH, "hk"), word(kQ, "qk"), word(kB | kH, "bhk"),
-           word(kB | kQ, "bqk"), word(kH | kQ, "hqk"), word(kB | kH | kQ, "bhqk")}),
-      kProblem.flag("masked_rows", &Case::masked_rows, kAttention,
-                    "the mask hides every key from one row in three"),
-      kProblem.real("softcap", &Case::softcap, kDense, 0.1, 1000,
-                    "c, where a score s becomes c tanh(s / c)", none()),
-      kProblem.flag(
-          "alibi", &Case::alibi, kDense,
-          "subtract a slope times the distance to the key; true takes the usual formula's",
-          {word(Alibi::drawn, "drawn")}),
-      kProblem.flag("sinks", &Case::sinks, kAll,
-                    "add one logit with no value to each head's softmax"),
-      kProblem.real("scale", &Case::scale, kAll, 0.001, 100,
-                    "softmax scale; auto is 1/sqrt(head_dim)", automatic()),
+      {.name = "causal", .field = field_of<&Case::causal>, .help = "hide later keys",
+       .takes = on_or_off(), .operators = kDense,
+       .in_call = {{"causal", flag, [](C c) { return c.causal; }}}, .is_timed = true},
+      {.name = "align", .field = field_of<&Case::top_left>,
+       .help = "whether the last query lines up with the last key, or the first with the first",
+       .takes = one_of({word(false, "bottom-right"), word(true, "top-left")}),
+       .operators = kAttention, .in_call = {{"top_left", flag}}, .is_option = true},
+      {.name = "window", .field = field_of<&Case::window>,
+       .help = "keys visible looking back, the query's own included",
+       .takes = counts(1, kMostLength, {none()}), .operators = kWithKeys, .ignored_by = kSelection,
+       .in_call = {{.name = "window", .except = kSparse}}, .is_option = true, .is_timed = true},
+      {.name = "window_right", .field = field_of<&Case::window_right>,
+       .help = "keys visible after the query's own, without causal",
+       .takes = counts(0, kMostLength, {none(Mask::kOpen)}), .operators = kAttention,
+       .is_moot = [](C c) { return c.causal; }, .in_call = {{"window_right"}}, .is_option = true},
+      {.name = "chunk", .field = field_of<&Case::chunk>,
+       .help = "chunked local attention: a query sees only its own chunk",
+       .takes = counts(1, kMostLength, {none()}), .operators = kDense, .in_call = {{"chunk"}},
+       .is_option = true, .is_timed = true},
+      {.name = "mask", .field = field_of<&Case::mask>,
+       .help = "a mask tensor, on top of the other masks",
+       .takes = one_of({none(), word(Kind::boolean, "boolean", "bool"),
+                        word(Kind::additive, "additive")}),
+       .operators = kAttention, .in_call = {{"mask", tensor}}, .is_option = true, .is_timed = true},
+      {.name = "mask_dtype", .field = field_of<&Case::mask_dtype>,
+       .help = "format of an additive mask",
+       .takes = float_formats({same()}), .operators = kAttention,
+       .is_moot = [](C c) { return c.mask != Kind::additive || c.mask_dtype == c.dtype; }},
+      {.name = "mask_shape", .field = field_of<&Case::mask_shape>,
+       .help = "the mask's dimensions that are not broadcast",
+       .takes = one_of({word(MaskShape::k, "k"), word(MaskShape::bk, "bk"),
+                        word(MaskShape::hk, "hk"), word(MaskShape::qk, "qk"),
+                        word(MaskShape::bhk, "bhk"), word(MaskShape::bqk, "bqk"),
+                        word(MaskShape::hqk, "hqk"), word(MaskShape::bhqk, "bhqk")}),
+       .operators = kAttention, .is_moot = has_no_mask},
+      {.name = "masked_rows", .field = field_of<&Case::masked_rows>,
+       .help = "the mask hides every key from one row in three",
+       .takes = on_or_off(), .operators = kAttention, .is_moot = has_no_mask},
+      {.name = "softcap", .field = field_of<&Case::softcap>,
+       .help = "c, where a score s becomes c tanh(s / c)",
+       .takes = reals(0.1, 1000, none()), .operators = kDense, .in_call = {{"softcap"}},
+       .is_option = true, .is_timed = true, .telling_value = [](C) { return axis_value(30.0); }},
+      {.name = "alibi", .field = field_of<&Case::alibi>,
+       .help = "subtract a slope times the distance to the key; true takes the usual formula's",
+       .takes = on_or_off({word(Alibi::drawn, "drawn")}), .operators = kDense,
+       .in_call = {{"alibi_slopes", tensor}}, .is_option = true, .is_timed = true},
+      {.name = "sinks", .field = field_of<&Case::sinks>,
+       .help = "add one logit with no value to each head's softmax",
+       .takes = on_or_off(), .operators = kWithKeys, .ignored_by = kSelection,
+       .in_call = {{"sinks", tensor}}, .is_option = true, .is_timed = true},
+      {.name = "scale", .field = field_of<&Case::scale>,
+       .help = "softmax scale; auto is 1/sqrt(head_dim)",
+       .takes = reals(0.001, 100, automatic()), .operators = kWithKeys, .ignored_by = kSelection,
+       .is_option = true, .telling_value = [](C) { return axis_value(0.3); }},
   };
 }
 
 std::vector<Axis> step_axes() {
   return {
-      kProblem.integer("chunks", &Case::chunks, kCached, 0, 16,
-                       "steps of q_len tokens after the prompt"),
-      kProblem.integer("decodes", &Case::decodes, kCached, 0, 16, "steps of one token after those"),
-      kProblem.choice(
-          "rope", &Case::rope, kCached, "how RoPE inside the operator pairs channels",
-          {none(), word(Rope::half, "half", "neox"), word(Rope::interleaved, "interleaved")}),
-      kProblem.integer("rope_dim", &Case::rope_dim, kCached, 2, 1024,
-                       "leading channels that RoPE rotates", {same()}),
-      kProblem.choice("refuse", &Case::refuse, kCached, "add an invalid step that must be refused",
-                      {none(), word(Refusal::padded_after_past, "padded-after-past"),
-                       word(Refusal::total_is_tokens, "total-is-tokens"),
-                       word(Refusal::total_is_capacity, "total-is-capacity"),
-                       word(Refusal::past_capacity, "past-capacity")}),
+      {.name = "chunks", .field = field_of<&Case::chunks>,
+       .help = "steps of q_len tokens after the prompt",
+       .takes = counts(0, 16), .operators = kCached},
+      {.name = "decodes", .field = field_of<&Case::decodes>,
+       .help = "steps of one token after those", .takes = counts(0, 16), .operators = kCached},
+      {.name = "rope", .field = field_of<&Case::rope>,
+       .help = "how RoPE inside the operator pairs channels",
+       .takes = one_of({none(), word(Rope::half, "half", "neox"),
+                        word(Rope::interleaved, "interleaved")}),
+       .operators = kCached,
+       .in_call = {{"rope_cos", tensor}, {"rope_sin", tensor},
+                   {"rope_interleaved", flag, [](C c) { return c.rope == Rope::interleaved; }}}},
+      {.name = "rope_dim", .field = field_of<&Case::rope_dim>,
+       .help = "leading channels that RoPE rotates",
+       .takes = counts(2, 1024, {same()}), .operators = kCached,
+       .is_moot = [](C c) { return c.rope == Rope::none || c.rope_dim == c.head_dim; },
+       .shrink = Shrink::to_default, .telling_value = half_of_head},
+      {.name = "refuse", .field = field_of<&Case::refuse>,
+       .help = "add an invalid step that must be refused",
+       .takes = one_of({none(), word(Refusal::padded_after_past, "padded-after-past"),
+                        word(Refusal::total_is_tokens, "total-is-tokens"),
+                        word(Refusal::total_is_capacity, "total-is-capacity"),
+                        word(Refusal::past_capacity, "past-capacity")}),
+       .operators = kCached},
+  };
+}
+
+std::vector<Axis> selection_axes() {
+  const auto has_no_rows = [](C c) { return c.compress_ratio == kUnset; };
+  return {
+      {.name = "record", .field = field_of<&Case::record>,
+       .help = "fp8_ds_mla record: 656 bytes as in DeepSeek V3.2, or 584 as in V4",
+       .takes = one_of({word(Record::v3_2, "v3.2"), word(Record::v4, "v4")}),
+       .operators = kSparse, .ignored_by = kSelection},
+      {.name = "compress_ratio", .field = field_of<&Case::compress_ratio>,
+       .help = "tokens to a row of the cache; none leaves only the window",
+       .takes = counts(1, 1024, {word(kUnset, "none", "null")}), .operators = kSparse},
+      {.name = "top_k", .field = field_of<&Case::top_k>, .help = "rows that a query selects",
+       .takes = counts(1, kMostCount, {word(kUnset, "all")}), .operators = kSparse,
+       .is_moot = [](C c) {
+         return c.compress_ratio == kUnset || (kIndexer.has(c.op) && c.top_k != kUnset); }},
+      {.name = "index_heads", .field = field_of<&Case::index_heads>,
+       .help = "heads of the indexer; tp does not divide them",
+       .takes = counts(1, 256), .operators = kSparse, .ignored_by = kTopK | kSparseAttention,
+       .shrink = Shrink::to_default},
+      {.name = "index_dim", .field = field_of<&Case::index_dim>,
+       .help = "channels in a head of the indexer",
+       .takes = counts(4, 512), .operators = kSparse, .ignored_by = kTopK | kSparseAttention,
+       .shrink = Shrink::to_default},
+      {.name = "index_fp8", .field = field_of<&Case::index_fp8>,
+       .help = "e4m3 encoding of the indexer's queries and keys",
+       .takes = e4m3_encodings(), .operators = kSparse, .ignored_by = kTopK | kSparseAttention,
+       .in_call = {{"index_fnuz", flag}}},
+      {.name = "cache_fp8", .field = field_of<&Case::cache_fp8>,
+       .help = "e4m3 encoding of the cache that rows are selected from",
+       .takes = e4m3_encodings(), .operators = kSparse, .ignored_by = kSelection,
+       .is_moot = has_no_rows, .in_call = {{"cache_fnuz", flag}}},
+      {.name = "window_fp8", .field = field_of<&Case::window_fp8>,
+       .help = "e4m3 encoding of the window's cache",
+       .takes = e4m3_encodings(), .operators = kSparse, .ignored_by = kSelection,
+       .is_moot = [](C c) { return c.window == kUnset; }, .in_call = {{"window_fnuz", flag}}},
+      {.name = "holes", .field = field_of<&Case::holes>,
+       .help = "lists of indices have -1 before and among their rows",
+       .takes = on_or_off(), .operators = kSparse, .ignored_by = kSelection | kChain,
+       .is_moot = has_no_rows},
   };
 }
 
 std::vector<Axis> input_axes() {
   return {
-      kProblem.choice(
-          "inputs", &Case::inputs, kAll, "generator of Q, K and V",
-          {word(Generator::normal, "normal"), word(Generator::peaked, "peaked"),
-           word(Generator::offset, "offset"), word(Generator::outlier, "outlier"),
-           word(Generator::ramp, "ramp"), word(Generator::needle, "needle"),
-           word(Generator::telescope, "telescope"), word(Generator::telescope_low, "telescope-low"),
-           word(Generator::wide, "wide"), word(Generator::steep, "steep"),
-           word(Generator::long_tail, "long-tail")}),
-      kProblem.file("activations", &Case::activations, kDense,
-                    "stored Q, K and V, in place of a generator's", none()),
-      kProblem.choice("nan", &Case::nan, kAttention,
-                      "put one NaN in this input; it must reach the rows that read it",
-                      {none(), word(NanIn::q, "q"), word(NanIn::k, "k"), word(NanIn::v, "v")}),
-      kProblem.integer("seed", &Case::seed, kAll, 0, 0xFFFFFFFF,
-                       "seed of the inputs and ragged lengths"),
+      {.name = "inputs", .field = field_of<&Case::inputs>, .help = "generator of Q, K and V",
+       .takes = one_of({word(Generator::normal, "normal"), word(Generator::peaked, "peaked"),
+                        word(Generator::offset, "offset"), word(Generator::outlier, "outlier"),
+                        word(Generator::ramp, "ramp"), word(Generator::needle, "needle"),
+                        word(Generator::telescope, "telescope"),
+                        word(Generator::telescope_low, "telescope-low"),
+                        word(Generator::wide, "wide"), word(Generator::steep, "steep"),
+                        word(Generator::long_tail, "long-tail")}),
+       .operators = kAll, .is_moot = [](C c) { return c.activations != kUnset; },
+       .shrink = Shrink::never},
+      {.name = "activations", .field = field_of<&Case::activations>,
+       .help = "stored Q, K and V, in place of a generator's",
+       .takes = {.kind = AxisKind::file, .words = {none()}}, .operators = kDense},
+      {.name = "nan", .field = field_of<&Case::nan>,
+       .help = "put one NaN in this input; it must reach the rows that read it",
+       .takes = one_of({none(), word(NanIn::q, "q"), word(NanIn::k, "k"), word(NanIn::v, "v")}),
+       .operators = kAttention},
+      {.name = "seed", .field = field_of<&Case::seed>,
+       .help = "seed of the inputs and ragged lengths",
+       .takes = counts(0, 0xFFFFFFFF), .operators = kAll, .shrink = Shrink::never},
   };
 }
 
 std::vector<Axis> placement_axes() {
-  const std::vector<Word> orders = {automatic(), word(Order::bhsd, "bhsd", "hnd"),
-                                    word(Order::bshd, "bshd", "nhd")};
+  const auto is_fused = [](C c) { return c.fused_qkv; };
   return {
-      kPlacement.choice("layout", &Case::layout, kAll, "how sequences lie in memory",
-                        {word(Layout::dense, "dense"), word(Layout::right_padded, "right-padded"),
-                         word(Layout::left_padded, "left-padded"),
-                         word(Layout::packed, "packed", "varlen"), word(Layout::paged, "paged")}),
-      kPlacement.integer("padding", &Case::padding, kDense, 0, kMostCount,
-                         "slots beyond the longest sequence in a padded layout or a cache"),
-      kPlacement.integer("prompt_window", &Case::prompt_window, kCached, 1, kMostLength,
-                         "rows that the first prompt is padded to", {none()}),
-      kPlacement.integer("page_size", &Case::page_size, kAll, 1, 256,
-                         "keys in a page of the paged layout"),
-      kPlacement.integer("first_page", &Case::first_page, kAll, 0, 1 << 29,
-                         "unused pages at the start of the pool"),
-      kPlacement.choice("q_order", &Case::q_order, kDense,
-                        "order of Q's dimensions; auto is bshd if packed, else bhsd", orders),
-      kPlacement.choice("k_order", &Case::k_order, kDense,
-                        "order of K's dimensions; auto is bshd if packed or paged, else bhsd",
-                        orders),
-      kPlacement.choice("v_order", &Case::v_order, kDense,
-                        "order of V's dimensions; auto is as for K", orders),
-      kPlacement.choice("out_order", &Case::out_order, kDense,
-                        "order of the output's dimensions; auto is as for Q", orders),
-      kPlacement.flag("fused_qkv", &Case::fused_qkv, kAttention,
-                      "Q, K and V are views of one buffer"),
-      kPlacement.flag("kv_broadcast", &Case::kv_broadcast, kAttention,
-                      "show one KV head as many, with stride 0"),
-      kPlacement.integer("misalign", &Case::misalign, kDense, 0, 63,
-                         "elements by which tensors start past a boundary"),
-      kPlacement.integer("row_gap", &Case::row_gap, kDense, 0, kMostCount,
-                         "unused elements after each row of Q, K, V and the output"),
+      {.name = "layout", .field = field_of<&Case::layout>, .help = "how sequences lie in memory",
+       .takes = one_of({word(Layout::dense, "dense"), word(Layout::right_padded, "right-padded"),
+                        word(Layout::left_padded, "left-padded"),
+                        word(Layout::packed, "packed", "varlen"), word(Layout::paged, "paged")}),
+       .operators = kWithKeys, .is_timed = true},
+      {.name = "padding", .field = field_of<&Case::padding>,
+       .help = "slots beyond the longest sequence in a padded layout or a cache",
+       .takes = counts(0, kMostCount), .operators = kDense,
+       .is_moot = [](C c) { return !is_padded(c) && !kCached.has(c.op); }},
+      {.name = "prompt_window", .field = field_of<&Case::prompt_window>,
+       .help = "rows that the first prompt is padded to",
+       .takes = counts(1, kMostLength, {none()}), .operators = kCached,
+       .telling_value = [](C c) { return c.kv_len + 7; }},
+      {.name = "page_size", .field = field_of<&Case::page_size>,
+       .help = "keys in a page of the paged layout",
+       .takes = counts(1, 256), .operators = kWithKeys, .ignored_by = kTopK,
+       .is_moot = has_no_pages, .is_timed = true, .shrink = Shrink::to_default},
+      {.name = "first_page", .field = field_of<&Case::first_page>,
+       .help = "unused pages at the start of the pool",
+       .takes = counts(0, 1 << 29), .operators = kWithKeys, .ignored_by = kTopK,
+       .is_moot = has_no_pages},
+      {.name = "q_order", .field = field_of<&Case::q_order>,
+       .help = "order of Q's dimensions; auto is bshd if packed, else bhsd",
+       .takes = orders(), .operators = kDense, .is_moot = is_fused},
+      {.name = "k_order", .field = field_of<&Case::k_order>,
+       .help = "order of K's dimensions; auto is bshd if packed or paged, else bhsd",
+       .takes = orders(), .operators = kDense, .is_moot = is_fused},
+      {.name = "v_order", .field = field_of<&Case::v_order>,
+       .help = "order of V's dimensions; auto is as for K",
+       .takes = orders(), .operators = kDense, .is_moot = is_fused},
+      {.name = "out_order", .field = field_of<&Case::out_order>,
+       .help = "order of the output's dimensions; auto is as for Q",
+       .takes = orders(), .operators = kDense},
+      {.name = "fused_qkv", .field = field_of<&Case::fused_qkv>,
+       .help = "Q, K and V are views of one buffer", .takes = on_or_off(), .operators = kAttention},
+      {.name = "kv_broadcast", .field = field_of<&Case::kv_broadcast>,
+       .help = "show one KV head as many, with stride 0",
+       .takes = on_or_off(), .operators = kAttention},
+      {.name = "misalign", .field = field_of<&Case::misalign>,
+       .help = "elements by which tensors start past a boundary",
+       .takes = counts(0, 63), .operators = kDense, .in_call = {{"misalign"}}, .is_timed = true},
+      {.name = "row_gap", .field = field_of<&Case::row_gap>,
+       .help = "unused elements after each row of Q, K, V and the output",
+       .takes = counts(0, kMostCount), .operators = kDense},
   };
 }
 
 std::vector<Axis> execution_axes() {
   return {
-      kExecution.integer("splits", &Case::splits, kAll, 1, 1024, "parts to split the keys into",
-                         {automatic()}),
-      kExecution.flag("lse", &Case::lse, kAll, "ask for the log-sum-exp too, and check it"),
-      kExecution.choice(
-          "mode", &Case::mode, kAttention,
-          "default stream, another stream, or a graph replayed with new inputs and lengths",
-          {word(Mode::eager, "eager"), word(Mode::stream, "stream"), word(Mode::graph, "graph")}),
+      {.name = "splits", .field = field_of<&Case::splits>, .help = "parts to split the keys into",
+       .takes = counts(1, 1024, {automatic()}), .operators = kWithKeys, .ignored_by = kTopK,
+       .in_call = {{"splits"}}, .telling_value = [](C) -> AxisValue { return 3; }},
+      {.name = "lse", .field = field_of<&Case::lse>,
+       .help = "ask for the log-sum-exp too, and check it",
+       .takes = on_or_off(), .operators = kAll, .ignored_by = kSelection,
+       .in_call = {{"lse", tensor}}},
+      {.name = "mode", .field = field_of<&Case::mode>,
+       .help = "default stream, another stream, or a graph replayed with new inputs and lengths",
+       .takes = one_of({word(Mode::eager, "eager"), word(Mode::stream, "stream"),
+                        word(Mode::graph, "graph")}),
+       .operators = kAttention,
+       .in_call = {{"own_stream", flag},
+                   {"graph", flag, [](C c) { return c.mode == Mode::graph; }}}},
   };
 }
+// clang-format on
 
 }  // namespace
+}  // namespace attndiff::domains
 
-std::span<const Axis> axis_table() {
+std::span<const attndiff::Axis> attndiff::axis_table() {
+  using namespace domains;
   static const std::vector<Axis> table = [] {
     std::vector<Axis> all;
-    for (const auto group : {shape_axes, score_axes, step_axes, sparse_axis_rows, input_axes,
+    for (const auto group : {shape_axes, score_axes, step_axes, selection_axes, input_axes,
                              placement_axes, execution_axes}) {
       for (Axis& axis : group()) all.push_back(std::move(axis));
     }
@@ -221,5 +346,3 @@ std::span<const Axis> axis_table() {
   }();
   return table;
 }
-
-}  // namespace attndiff

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "cases/inputs/input_spec.hpp"
-#include "cases/sparse/sparse_axes.hpp"
 #include "numeric/formats.hpp"
 
 namespace attndiff {
@@ -21,18 +20,23 @@ enum class Alibi { none, formula, drawn };
 enum class Rope { none, half, interleaved };
 enum class Refusal { none, padded_after_past, total_is_tokens, total_is_capacity, past_capacity };
 enum class Mode { eager, stream, graph };
+/// The two kinds of fp8_ds_mla record.
+enum class Record { v3_2, v4 };
+enum class Fp8Encoding { ocp, fnuz };
 
-/// What `same`, `none` and `auto` are stored as.
+/// The count that `same`, `none`, `all` and `auto` stand for.
 inline constexpr int64_t kUnset = 0;
 
-/// One value for each axis of the axis table. Ids leave out the defaults, so these never change.
-/// An axis whose values are an enum's has the first as its default, unless another is given.
-struct Case : SparseAxes {
-  int64_t op = 0;
+// A case has one field for each row of the axis table. Ids leave out the defaults, so those never
+// change.
+
+/// All that decides the true output.
+struct ProblemAxes {
+  Operator op = Operator::attention;
   int64_t batch = 1;
   int64_t q_len = 1;
   int64_t kv_len = 128;
-  int64_t lengths = 0;
+  Lengths lengths = Lengths::automatic;
   int64_t shared_prefix = kUnset;
   int64_t prefix_sharers = kUnset;
   int64_t heads = 4;
@@ -40,68 +44,82 @@ struct Case : SparseAxes {
   int64_t tp = 1;
   int64_t head_dim = 64;
   int64_t v_head_dim = kUnset;
-  int64_t dtype = static_cast<int64_t>(Format::fp16);
-  int64_t kv_dtype = kUnset;
-  int64_t kv_scale = 0;
+  Format dtype = Format::fp16;
+  std::optional<Format> kv_dtype;
+  ScaleKind kv_scale = ScaleKind::tensor;
 
-  int64_t causal = 1;
-  int64_t top_left = 0;
+  bool causal = true;
+  bool top_left = false;
   int64_t window = kUnset;
   int64_t window_right = Mask::kOpen;
   int64_t chunk = kUnset;
-  int64_t mask = 0;
-  int64_t mask_dtype = kUnset;
-  int64_t mask_shape = TensorMask::kByQuery;
-  int64_t masked_rows = 0;
-  int64_t softcap = kUnset;  // the bits of a double
-  int64_t alibi = 0;
-  int64_t sinks = 0;
-  int64_t scale = kUnset;  // likewise
+  TensorMask::Kind mask = TensorMask::Kind::none;
+  std::optional<Format> mask_dtype;
+  MaskShape mask_shape = MaskShape::qk;
+  bool masked_rows = false;
+  std::optional<double> softcap;
+  Alibi alibi = Alibi::none;
+  bool sinks = false;
+  std::optional<double> scale;
 
   int64_t chunks = 0;
   int64_t decodes = 0;
-  int64_t rope = 0;
+  Rope rope = Rope::none;
   int64_t rope_dim = kUnset;
-  int64_t refuse = 0;
+  Refusal refuse = Refusal::none;
 
-  int64_t inputs = 0;
+  Record record = Record::v3_2;
+  int64_t compress_ratio = 1;
+  int64_t top_k = 512;
+  int64_t index_heads = 64;
+  int64_t index_dim = 128;
+  Fp8Encoding index_fp8 = Fp8Encoding::ocp;
+  Fp8Encoding cache_fp8 = Fp8Encoding::ocp;
+  Fp8Encoding window_fp8 = Fp8Encoding::ocp;
+  bool holes = false;
+
+  Generator inputs = Generator::normal;
   int64_t activations = kUnset;  // the hash of their contents
-  int64_t nan = 0;
+  NanIn nan = NanIn::none;
   int64_t seed = 0;
 
-  int64_t layout = 0;
+  bool operator==(const ProblemAxes&) const = default;
+};
+
+/// Where the values lie in memory.
+struct PlacementAxes {
+  Layout layout = Layout::dense;
   int64_t padding = 5;
   int64_t prompt_window = kUnset;
   int64_t page_size = 16;
   int64_t first_page = 0;
-  int64_t q_order = 0;
-  int64_t k_order = 0;
-  int64_t v_order = 0;
-  int64_t out_order = 0;
-  int64_t fused_qkv = 0;
-  int64_t kv_broadcast = 0;
+  Order q_order = Order::automatic;
+  Order k_order = Order::automatic;
+  Order v_order = Order::automatic;
+  Order out_order = Order::automatic;
+  bool fused_qkv = false;
+  bool kv_broadcast = false;
   int64_t misalign = 0;
   int64_t row_gap = 0;
 
-  int64_t splits = kUnset;
-  int64_t lse = 0;
-  int64_t mode = 0;
+  bool operator==(const PlacementAxes&) const = default;
+};
 
+/// How the call is made.
+struct ExecutionAxes {
+  int64_t splits = kUnset;
+  bool lse = false;
+  Mode mode = Mode::eager;
+
+  bool operator==(const ExecutionAxes&) const = default;
+};
+
+struct Case : ProblemAxes, PlacementAxes, ExecutionAxes {
   bool operator==(const Case&) const = default;
 };
 
-/// Whether an axis holds one of an enum's values: `holds(c.layout, Layout::paged)`.
-template <typename Enum>
-constexpr bool holds(int64_t field, Enum value) {
-  return field == static_cast<int64_t>(value);
-}
-
-inline bool is_sparse(const Case& c) {
-  return static_cast<Operator>(c.op) >= Operator::indexer;
-}
-
 inline bool is_padded(const Case& c) {
-  return holds(c.layout, Layout::right_padded) || holds(c.layout, Layout::left_padded);
+  return c.layout == Layout::right_padded || c.layout == Layout::left_padded;
 }
 
 inline int64_t query_length(const Case& c) {
@@ -127,14 +145,19 @@ inline int64_t value_head_dim(const Case& c) {
 }
 
 inline Format kv_format(const Case& c) {
-  return static_cast<Format>(c.kv_dtype == kUnset ? c.dtype : c.kv_dtype);
+  return c.kv_dtype.value_or(c.dtype);
+}
+
+/// Those of the longest sequence, once every step on a cache is done.
+inline int64_t final_key_count(const Case& c) {
+  return c.kv_len + c.chunks * query_length(c) + c.decodes;
 }
 
 /// The `lengths` axis with `auto` resolved.
 Lengths lengths_of(const Case& c);
 
-/// The case with every axis that has no effect put back to its default.
-Case normalised(Case c);
+/// The case with every axis that is moot put back to its default.
+Case normalised(const Case& c);
 
 /// The non-default axes, as "kv_len=4096 dtype=bf16". It parses back to the same case.
 std::string case_text(const Case& c);

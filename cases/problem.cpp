@@ -2,14 +2,14 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 
 #include "cases/activations/known_files.hpp"
+#include "cases/layouts/tensor_fill.hpp"
+#include "cases/operator_type.hpp"
 #include "cases/read_token.hpp"
 #include "cases/sequence_lengths.hpp"
 #include "cases/side_inputs.hpp"
-#include "cases/tensor_fill.hpp"
 
 namespace attndiff {
 namespace {
@@ -74,26 +74,25 @@ int64_t common_key(const Problem& problem) {
 }
 
 TensorMask tensor_mask_of(const Case& c, const Problem& problem) {
-  TensorMask mask{static_cast<TensorMask::Kind>(c.mask), c.mask_shape, c.masked_rows != 0};
+  TensorMask mask{c.mask, c.mask_shape, c.masked_rows};
   if (mask.kind != TensorMask::Kind::additive) return mask;
-  mask.format = static_cast<Format>(c.mask_dtype == kUnset ? c.dtype : c.mask_dtype);
+  mask.format = c.mask_dtype.value_or(c.dtype);
   mask.common_key = common_key(problem);
   return mask;
 }
 
 RopeSpec rope_of(const Case& c) {
-  if (holds(c.rope, Rope::none)) return {};
+  if (c.rope == Rope::none) return {};
   return {static_cast<int32_t>(c.rope_dim == kUnset ? c.head_dim : c.rope_dim),
-          holds(c.rope, Rope::interleaved)};
+          c.rope == Rope::interleaved};
 }
 
 /// The inputs that follow from the seeds and the lengths.
 void add_side_inputs(const Case& c, Problem& problem) {
   problem.inputs.tensor_mask = tensor_mask_of(c, problem);
-  if (c.sinks != 0) problem.sinks = sinks_of(problem);
-  if (c.alibi != 0) {
-    problem.alibi_slopes =
-        alibi_slopes(static_cast<Alibi>(c.alibi), problem.inputs.side_seed, problem.heads);
+  if (c.sinks) problem.sinks = sinks_of(problem);
+  if (c.alibi != Alibi::none) {
+    problem.alibi_slopes = alibi_slopes(c.alibi, problem.inputs.side_seed, problem.heads);
   }
 }
 
@@ -105,69 +104,6 @@ Token nan_token(const Problem& problem, NanIn input) {
   const KeyRange keys = visible_keys(problem.mask, lengths, lengths.q - 1);
   const int64_t key = std::min(keys.first + keys.count() / 2, lengths.kv - 1);
   return {input == NanIn::k ? Role::k : Role::v, sequence, problem.kv_heads - 1, key, lengths};
-}
-
-Problem one_call(const Case& c) {
-  Problem problem;
-  problem.sequences = sequence_lengths(c);
-  problem.heads = heads_on_rank(c);
-  problem.kv_heads = kv_heads_on_rank(c);
-  problem.head_dim = c.head_dim;
-  problem.v_head_dim = value_head_dim(c);
-  problem.dtype = static_cast<Format>(c.dtype);
-  problem.mask = {c.causal != 0, c.window, c.window_right, c.chunk, c.top_left != 0};
-  problem.scale = c.scale == kUnset ? 1 / std::sqrt(static_cast<double>(c.head_dim))
-                                    : std::bit_cast<double>(c.scale);
-  problem.softcap = std::bit_cast<double>(c.softcap);
-  const auto generator = static_cast<Generator>(c.inputs);
-  problem.inputs = {.generator = generator,
-                    .seed = static_cast<uint64_t>(c.seed),
-                    .side_seed = static_cast<uint64_t>(c.seed),
-                    .head_dim = static_cast<int32_t>(problem.head_dim),
-                    .v_head_dim = static_cast<int32_t>(problem.v_head_dim),
-                    .group = static_cast<int32_t>(problem.group()),
-                    .dtype = problem.dtype,
-                    .kv_format = kv_format(c),
-                    .scale_kind = static_cast<ScaleKind>(c.kv_scale),
-                    .mask = problem.mask,
-                    .shared_prefix = c.shared_prefix,
-                    .first_unshared = c.prefix_sharers,
-                    .unshared = c.prefix_sharers == kUnset ? 0 : c.batch - c.prefix_sharers,
-                    .is_appended = holds(c.op, Operator::cached_attention),
-                    .rope = rope_of(c)};
-  problem.inputs.gain = generator_gain(problem.inputs, problem.scale);
-  if (c.activations != kUnset) {
-    problem.activations = load_activations(c.activations);
-    problem.inputs.files = problem.activations->tensors();
-  }
-  add_side_inputs(c, problem);
-  if (c.nan != 0) problem.nan = nan_token(problem, static_cast<NanIn>(c.nan));
-  return problem;
-}
-
-std::vector<Problem> steps_on_cache(const Case& c) {
-  Case prompts = c;
-  prompts.q_len = kUnset;
-  Problem problem = one_call(prompts);
-  const std::vector<SequenceLengths> prompt = problem.sequences;
-  std::ranges::fill(problem.sequences, SequenceLengths{0, 0});
-  std::vector<Problem> steps;
-  const auto add = [&](Step::Kind kind, int64_t tokens) {
-    for (size_t i = 0; i < prompt.size(); ++i) {
-      problem.sequences[i].q = kind == Step::Kind::prompt ? prompt[i].q : tokens;
-      problem.sequences[i].kv += problem.sequences[i].q;
-    }
-    problem.step = {kind, std::ssize(steps)};
-    steps.push_back(problem);
-    problem.inputs.step += kind == Step::Kind::refusal ? 0 : 1;
-  };
-  const bool refused_after_prompt = holds(c.refuse, Refusal::padded_after_past);
-  if (c.refuse != 0 && !refused_after_prompt) add(Step::Kind::refusal, 0);
-  add(Step::Kind::prompt, 0);
-  if (refused_after_prompt) add(Step::Kind::refusal, 0);
-  for (int64_t i = 0; i < c.chunks; ++i) add(Step::Kind::chunk, query_length(c));
-  for (int64_t i = 0; i < c.decodes; ++i) add(Step::Kind::decode, 1);
-  return steps;
 }
 
 template <typename T>
@@ -204,11 +140,46 @@ SequenceLengths Problem::longest() const {
           std::ranges::max(sequences, {}, &SequenceLengths::kv).kv};
 }
 
+Problem softmax_problem(const Case& c) {
+  Problem problem;
+  problem.sequences = sequence_lengths(c);
+  problem.heads = heads_on_rank(c);
+  problem.kv_heads = kv_heads_on_rank(c);
+  problem.head_dim = c.head_dim;
+  problem.v_head_dim = value_head_dim(c);
+  problem.dtype = c.dtype;
+  problem.mask = {c.causal, c.window, c.window_right, c.chunk, c.top_left};
+  problem.scale = c.scale.value_or(1 / std::sqrt(static_cast<double>(c.head_dim)));
+  problem.softcap = c.softcap.value_or(0);
+  problem.inputs = {.generator = c.inputs,
+                    .seed = static_cast<uint64_t>(c.seed),
+                    .side_seed = static_cast<uint64_t>(c.seed),
+                    .head_dim = static_cast<int32_t>(problem.head_dim),
+                    .v_head_dim = static_cast<int32_t>(problem.v_head_dim),
+                    .group = static_cast<int32_t>(problem.group()),
+                    .dtype = problem.dtype,
+                    .kv_format = kv_format(c),
+                    .scale_kind = c.kv_scale,
+                    .mask = problem.mask,
+                    .shared_prefix = c.shared_prefix,
+                    .first_unshared = c.prefix_sharers,
+                    .unshared = c.prefix_sharers == kUnset ? 0 : c.batch - c.prefix_sharers,
+                    .is_appended = operator_of(c).appends,
+                    .rope = rope_of(c)};
+  problem.inputs.gain = generator_gain(problem.inputs, problem.scale);
+  if (c.activations != kUnset) {
+    problem.activations = load_activations(c.activations);
+    problem.inputs.files = problem.activations->tensors();
+  }
+  add_side_inputs(c, problem);
+  if (c.nan != NanIn::none) problem.nan = nan_token(problem, c.nan);
+  return problem;
+}
+
 std::vector<Problem> problems_of(const Case& c) {
-  const Case canonical = normalised(c);
-  std::vector<Problem> problems = holds(c.op, Operator::cached_attention)
-                                      ? steps_on_cache(canonical)
-                                      : std::vector{one_call(canonical)};
+  const auto make = operator_of(c).problems;
+  if (make == nullptr) return {};
+  std::vector<Problem> problems = make(normalised(c));
   const auto has_lone_reader = [](const Problem& problem) {
     return problem.group() == 1 &&
            std::ranges::count(problem.sequences, 1, &SequenceLengths::q) > 0;
@@ -232,7 +203,7 @@ Problem other_contents(const Case& given, Problem problem) {
   spec.seed = hash_of(spec.seed, Stream::other_contents);
   spec.copies_files = true;
   spec.first_unshared = 1;
-  const bool is_replayed = holds(c.mode, Mode::graph);
+  const bool is_replayed = c.mode == Mode::graph;
   // One more, so that a telescope's scales, which take turns by it, differ too.
   if (!is_replayed) ++spec.side_seed;
   add_side_inputs(c, problem);

@@ -89,11 +89,16 @@ using OwnedList = std::vector<T>;
 struct Problem : BasicProblem<OwnedList> {
   std::optional<Step> step;
 
+  bool is_a(Step::Kind kind) const { return step && step->kind == kind; }
   int64_t row_count() const;
   SequenceLengths longest() const;
 };
 
-/// The problems that make up a case: one, or one for each step on a cache. All of them come twice
+/// One call with the lengths, heads and options of a normalised case.
+Problem softmax_problem(const Case& c);
+
+/// The problems that make up a case: one, or one for each step on a cache, or none if its operator
+/// is no softmax over a range of keys. All of them come twice
 /// where one telescope query alone reads a KV head, since a query sees only the class that it
 /// seeks.
 std::vector<Problem> problems_of(const Case& c);

@@ -1,6 +1,7 @@
 #include "cases/sequence_lengths.hpp"
 
 #include <algorithm>
+#include "cases/operator_type.hpp"
 
 namespace attndiff {
 namespace {
@@ -45,11 +46,10 @@ std::vector<SequenceLengths> other_lengths(const Case& c, std::vector<SequenceLe
     std::rotate(sequences.begin() + 1, sequences.begin() + c.prefix_sharers, sequences.end());
   }
   // A step may also bring a sequence's first tokens, beside others that have a past.
-  if (holds(c.op, Operator::cached_attention) && lengths_of(c) == Lengths::ragged && c.batch > 3)
+  if (operator_of(c).appends && lengths_of(c) == Lengths::ragged && c.batch > 3)
     sequences.front().kv = std::min(sequences.front().kv, sequences.front().q);
   // Elsewhere a shape or a scalar states the longest length, or their sum.
-  if (!holds(c.op, Operator::attention) || !(is_padded(c) || holds(c.layout, Layout::paged)))
-    return sequences;
+  if (operator_of(c).reads_cache || !(is_padded(c) || c.layout == Layout::paged)) return sequences;
   for (auto& [q, kv] : sequences) {
     const bool is_prefill = q == kv;
     // A sequence that ended within the shared prefix would need a page of its own.

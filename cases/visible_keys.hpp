@@ -22,6 +22,8 @@ struct Mask {
   int64_t window_right = kOpen;
   int64_t chunk = 0;  // 0 for none
   bool top_left = false;
+
+  bool operator==(const Mask&) const = default;
 };
 
 /// Keys first <= j < end.
@@ -30,6 +32,7 @@ struct KeyRange {
   int64_t end;
 
   ATTNDIFF_HOST_DEVICE constexpr int64_t count() const { return end > first ? end - first : 0; }
+  bool operator==(const KeyRange&) const = default;
 };
 
 /// The key that query `row` lines up with. It may lie outside the sequence.

@@ -1,47 +1,49 @@
-add_subdirectory(worker)
+set(fmt_and_json fmt::fmt-header-only nlohmann_json::nlohmann_json)
 
-add_library(attndiff_harness STATIC
-  checks/cost_cliffs.cpp checks/option_effects.cpp driver/speed_watch.cpp
-  checks/evidence.cpp checks/output_checks.cpp checks/promise_checks.cpp checks/reference.cpp
-  driver/child_process.cpp driver/environment.cpp driver/gpu_probe.cpp driver/implementation.cpp
-  driver/implementation_config.cpp driver/installation.cpp driver/interruption.cpp driver/judge.cpp
-  driver/lineup.cpp driver/repro_command.cpp driver/suite_file.cpp driver/sweep.cpp
-  driver/config_secrets.cpp driver/launcher.cpp driver/seeded_config.cpp driver/worker_process.cpp
-  search/bisection.cpp search/case_probes.cpp search/failure_search.cpp search/grids.cpp
-  search/mixed_region.cpp search/periodic_pattern.cpp search/prober.cpp search/region_map.cpp
-  search/retry_log.cpp search/threshold_search.cpp)
-target_sources(attndiff_harness PRIVATE
-  checks/agreement.cpp driver/gpu_oracle.cpp driver/gpu_reference.cpp driver/oracle_trial.cpp)
-target_sources(attndiff_harness PRIVATE
-  driver/case_condition.cpp driver/crowding.cpp driver/declared_rounding.cpp driver/lanes.cpp
-  driver/out_of_memory.cpp)
-configure_file(driver/on-gpu.sh "${ATTNDIFF_LIB_DIR}/on-gpu.sh" COPYONLY)
+# What runs a call in a worker, and what knows its truth in the driver.
+attndiff_add_library(operators worker worker/* operators operators/*)
+target_link_libraries(attndiff_operators
+  PUBLIC attndiff_oracles PRIVATE ${fmt_and_json} attndiff_parallel ${CMAKE_DL_LIBS})
+attndiff_add_gpu_library(device SOURCES worker/device/gpu_module.hip)
+
+add_library(attndiff_worker SHARED serve/serve.cpp)
+target_link_libraries(attndiff_worker PRIVATE attndiff_operators Threads::Threads)
+attndiff_make_loadable(attndiff_worker . attndiff_worker)
+
+add_executable(attndiff_worker_host serve/main.cpp)
+target_link_libraries(attndiff_worker_host PRIVATE attndiff_worker attndiff_numeric)
+set_target_properties(attndiff_worker_host PROPERTIES
+  OUTPUT_NAME attndiff-worker RUNTIME_OUTPUT_DIRECTORY "${ATTNDIFF_LIB_DIR}"
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
+
+attndiff_add_library(harness process config judge judge/* sweep search)
+configure_file(process/on-gpu.sh "${ATTNDIFF_LIB_DIR}/on-gpu.sh" COPYONLY)
 target_link_libraries(attndiff_harness
-  PUBLIC attndiff_protocol attndiff_reports attndiff_suites
+  PUBLIC attndiff_operators attndiff_reports
   PRIVATE attndiff_parallel fmt::fmt-header-only Threads::Threads)
 
-add_subdirectory(checks/sparse)
-add_subdirectory(explain)
-add_subdirectory(selftest)
+attndiff_add_library(explain explain explain/* explain/hypotheses/*)
+target_link_libraries(attndiff_explain
+  PUBLIC attndiff_harness PRIVATE attndiff_formats ${fmt_and_json})
 
-add_subdirectory(needle)
+attndiff_add_library(selftest selftest)
+target_link_libraries(attndiff_selftest
+  PUBLIC attndiff_harness PRIVATE attndiff_parallel fmt::fmt-header-only Threads::Threads)
 
-add_executable(attndiff
-  cli/bisect_command.cpp cli/doctor_command.cpp cli/list_command.cpp cli/main.cpp cli/plan.cpp
-  cli/compare_command.cpp cli/gate.cpp cli/output.cpp cli/planned_record.cpp cli/report_command.cpp
-  cli/explain_command.cpp cli/explain_subject.cpp
-  cli/run_command.cpp cli/schema_command.cpp cli/session.cpp)
-target_sources(attndiff PRIVATE
-  cli/device_flag.cpp cli/merge_command.cpp cli/shard_flag.cpp cli/sweep_ending.cpp)
-target_sources(attndiff PRIVATE cli/needle_command.cpp cli/needle_flags.cpp cli/needle_plan.cpp)
-target_link_libraries(attndiff PRIVATE attndiff_needle)
-target_link_libraries(attndiff
-  PRIVATE attndiff_explain attndiff_formats attndiff_harness CLI11::CLI11 fmt::fmt-header-only)
-target_sources(attndiff PRIVATE cli/selftest_command.cpp)
-target_link_libraries(attndiff PRIVATE attndiff_selftest attndiff_parallel)
+attndiff_add_library(needle needle)
+target_link_libraries(attndiff_needle
+  PUBLIC attndiff_harness PRIVATE ${fmt_and_json} ${CMAKE_DL_LIBS})
+# It waits on a server, so all that counts is how soon it builds.
+target_compile_options(attndiff_needle PRIVATE $<IF:$<BOOL:${ATTNDIFF_SANITIZE}>,-O0,-Og>)
+
+attndiff_sources(sources cli cli/*)
+add_executable(attndiff ${sources})
+target_link_libraries(attndiff PRIVATE attndiff_explain attndiff_formats attndiff_needle
+  attndiff_parallel attndiff_selftest CLI11::CLI11 fmt::fmt-header-only)
 set_target_properties(attndiff PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 add_dependencies(attndiff attndiff_worker_host)
 
-# Neither holds a hot loop, and -O3 would double their build time.
-target_compile_options(attndiff_harness PRIVATE ${ATTNDIFF_LIGHT_OPTIMISATION})
-target_compile_options(attndiff PRIVATE ${ATTNDIFF_LIGHT_OPTIMISATION})
+# None holds a hot loop, and -O3 would double their build time.
+foreach(target attndiff attndiff_explain attndiff_harness attndiff_selftest)
+  target_compile_options(${target} PRIVATE ${ATTNDIFF_LIGHT_OPTIMISATION})
+endforeach()

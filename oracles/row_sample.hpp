@@ -6,6 +6,10 @@
 
 namespace attndiff {
 
+/// How many rows go to an oracle; nothing for as many as is quick.
+using RowChoice = std::optional<int64_t>;
+
+inline constexpr int64_t kAllRows = std::numeric_limits<int64_t>::max();
 inline constexpr int64_t kLeastSampledRows = 256;
 
 std::vector<RowId> all_rows(const Problem& problem);

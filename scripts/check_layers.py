@@ -20,8 +20,12 @@ LAYERS = (
     "oracles",
     "reports",
     "harness/worker",
-    "harness/checks",
-    "harness/driver",
+    "harness/process",
+    "harness/config",
+    "harness/operators",
+    "harness/serve",
+    "harness/judge",
+    "harness/sweep",
     "harness/search",
     "harness/explain",
     "harness/selftest",
@@ -31,6 +35,24 @@ LAYERS = (
 # A kernel that could see the case could see the answer.
 FORBIDDEN = {("kernels", "cases")}
 MAY_TEST_VENDOR = ("runtime/", "numeric/host_device.hpp", "include/attndiff/")
+
+# Code under these serves every operator alike, but for the tables and each operator's own folders.
+SERVES_ALL_OPERATORS = ("cases/", "oracles/", "reports/", "harness/")
+OPERATOR_TABLES = (
+    "cases/case.hpp",
+    "cases/axis_table.cpp",
+    "cases/operator_table.cpp",
+    "harness/operators/table.cpp",
+    "harness/explain/hypotheses/table.cpp",
+)
+# Those of harness/operators/ that belong to no one operator.
+SHARED_BY_OPERATORS = {"softmax"}
+ASKS_OPERATOR = re.compile(
+    r"\bOperator::|\benum\s+Operator\b"
+    r"|(?:\.|->)op\s*(?:[=!<>]=|[<>])|[=!<>]=\s*[\w.()>-]*(?:\.|->)op\b"
+    r"|switch\s*\(.*(?:\.|->)op\b"
+    r"|operator_of\([^)]*\)\.(?:id|name|call_name)\s*[=!]="
+)
 
 SOURCE_SUFFIXES = {".c", ".h", ".cpp", ".hpp", ".hip"}
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
@@ -58,6 +80,18 @@ def may_include(layer: str, other: str | None) -> bool:
     return LAYERS.index(other) <= LAYERS.index(layer)
 
 
+def operator_folder(root: Path, path: str) -> str | None:
+    """The name of the operator's folder that holds the file, in any layer."""
+    return next(
+        (
+            name
+            for name in Path(path).parts[1:-1]
+            if name not in SHARED_BY_OPERATORS and (root / "harness/operators" / name).is_dir()
+        ),
+        None,
+    )
+
+
 def logical_lines(source: Path) -> Iterator[tuple[int, str]]:
     """Numbered lines, joined where a backslash continues them, and without // comments."""
     first, text = 1, ""
@@ -74,11 +108,20 @@ def source_breaches(root: Path, source: Path) -> Iterator[str]:
     if layer is None:
         yield f"{path}: is in none of the layers"
         return
+    is_shared = (
+        path.startswith(SERVES_ALL_OPERATORS)
+        and path not in OPERATOR_TABLES
+        and operator_folder(root, path) is None
+    )
     for number, line in logical_lines(source):
         if include := INCLUDE.match(line):
             target = included_file(root, source, include[1])
             if target and not may_include(layer, layer_of(target)):
                 yield f"{path}:{number}: {layer}/ may not include {target}"
+            elif target and is_shared and operator_folder(root, target):
+                yield f"{path}:{number}: shared code may not include one operator's {target}"
+        elif is_shared and ASKS_OPERATOR.search(line):
+            yield f"{path}:{number}: shared code may not ask which operator it has; ask its row"
         macro = VENDOR_MACRO.search(line) if CONDITION.match(line) else None
         if macro and not path.startswith(MAY_TEST_VENDOR):
             yield f"{path}:{number}: a test of {macro[0]} belongs in runtime/"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cases/activations/known_files.hpp"
+#include "cases/operator_type.hpp"
 #include "cases/text.hpp"
 
 namespace attndiff {
@@ -17,32 +18,33 @@ int64_t keys_after_prompt(const Case& c) {
 
 }  // namespace
 
-void fill_from_activations(Case& c, std::span<const CaseField> given) {
+void fill_from_activations(Case& c, std::span<const Field> given) {
   const ActivationFacts facts = activation_facts(c.activations);
   const auto& [q, k, v] = facts.tensors;
-  const auto is_given = [&](CaseField field) { return std::ranges::count(given, field) > 0; };
-  const auto fill = [&](CaseField field, int64_t value) {
-    if (!is_given(field)) c.*field = value;
+  const auto is_given = [&](Field field) { return std::ranges::count(given, field) > 0; };
+  const auto fill = [&](Field field, auto value) {
+    if (!is_given(field)) field.set(c, axis_value(value));
   };
   c.inputs = Case{}.inputs;
-  fill(&Case::batch, q.sequences);
-  if (holds(c.op, Operator::cached_attention)) {
+  fill(field_of<&Case::batch>, q.sequences);
+  if (operator_of(c).appends) {
     // A chunk of the length `same` is as long as the prompt.
     const int64_t prompt = c.q_len == kUnset ? (k.length - c.decodes) / (c.chunks + 1)
                                              : k.length - keys_after_prompt(c);
-    fill(&Case::kv_len, std::max<int64_t>(prompt, 1));
+    fill(field_of<&Case::kv_len>, std::max<int64_t>(prompt, 1));
   } else {
-    fill(&Case::kv_len, k.length);
-    fill(&Case::q_len, q.length == k.length ? kUnset : q.length);
+    fill(field_of<&Case::kv_len>, k.length);
+    fill(field_of<&Case::q_len>, q.length == k.length ? kUnset : q.length);
   }
   const int64_t group = q.heads / k.heads;
-  fill(&Case::heads,
-       c.kv_heads == kUnset ? (is_given(&Case::kv_heads) ? k.heads : q.heads) : c.kv_heads * group);
-  fill(&Case::kv_heads, (c.heads + group - 1) / group);
-  fill(&Case::head_dim, facts.head_dim);
-  fill(&Case::v_head_dim, facts.v_head_dim);
-  fill(&Case::dtype, static_cast<int64_t>(q.format));
-  fill(&Case::sinks, facts.sinks.empty() ? 0 : 1);
+  fill(field_of<&Case::heads>, c.kv_heads == kUnset
+                                   ? (is_given(field_of<&Case::kv_heads>) ? k.heads : q.heads)
+                                   : c.kv_heads * group);
+  fill(field_of<&Case::kv_heads>, (c.heads + group - 1) / group);
+  fill(field_of<&Case::head_dim>, facts.head_dim);
+  fill(field_of<&Case::v_head_dim>, facts.v_head_dim);
+  fill(field_of<&Case::dtype>, q.format);
+  fill(field_of<&Case::sinks>, !facts.sinks.empty());
 }
 
 std::optional<CaseFault> find_activation_fault(const Case& c) {
@@ -63,14 +65,14 @@ std::optional<CaseFault> find_activation_fault(const Case& c) {
     return misfit_of({"kv_heads", "heads"}, "kv_heads", kv_heads_on_rank(c), k.heads);
   if (const int64_t group = heads_on_rank(c) / kv_heads_on_rank(c); group > q.heads / k.heads)
     return misfit_of({"heads", "kv_heads"}, "heads / kv_heads", group, q.heads / k.heads);
-  const bool cached = holds(c.op, Operator::cached_attention);
+  const bool cached = operator_of(c).appends;
   const int64_t keys = c.kv_len + keys_after_prompt(c);
   if (keys > k.length)
     return misfit_of({"kv_len"}, cached ? "kv_len with its steps" : "kv_len", keys, k.length);
   if (const int64_t queries = cached ? keys : query_length(c); queries > q.length)
     return misfit_of({"q_len", "kv_len"}, "the number of queries", queries, q.length);
   const float largest = std::max({q.largest, k.largest, v.largest});
-  if (holds(c.dtype, Format::fp16) && largest >= kFp16Overflow)
+  if (c.dtype == Format::fp16 && largest >= kFp16Overflow)
     return CaseFault{{"dtype", "activations"}, "the activations hold values too large for fp16"};
   return std::nullopt;
 }

@@ -54,14 +54,19 @@ ATTNDIFF_HOST_DEVICE constexpr bool is_telescope(Generator generator) {
   return generator == Generator::telescope || generator == Generator::telescope_low;
 }
 
+/// The dimensions that a mask tensor varies along, besides the keys. Each is a bit.
+enum class MaskShape { k = 0, bk = 1, hk = 2, qk = 4, bhk = 3, bqk = 5, hqk = 6, bhqk = 7 };
+
+/// `dimension` is bk, hk or qk.
+ATTNDIFF_HOST_DEVICE constexpr bool spans(MaskShape shape, MaskShape dimension) {
+  return (static_cast<int>(shape) & static_cast<int>(dimension)) != 0;
+}
+
 struct TensorMask {
   enum class Kind { none, boolean, additive };
-  static constexpr int64_t kBySequence = 1;
-  static constexpr int64_t kByHead = 2;
-  static constexpr int64_t kByQuery = 4;
 
   Kind kind = Kind::none;
-  int64_t dimensions = 0;  // those that it varies along, besides the keys
+  MaskShape shape = MaskShape::k;
   bool hides_rows = false;
   Format format = Format::boolean;
   /// A key that every row sees, if it sees any; negative where there is none.

@@ -16,10 +16,10 @@ class MaskRow {
                                          int64_t query)
       : format_(spec.tensor_mask.format),
         kept_key_(format_ == Format::boolean ? -1 : spec.tensor_mask.common_key) {
-    const int64_t dimensions = spec.tensor_mask.dimensions;
-    if ((dimensions & TensorMask::kBySequence) == 0) sequence = 0;
-    if ((dimensions & TensorMask::kByHead) == 0) head = 0;
-    if ((dimensions & TensorMask::kByQuery) == 0) query = 0;
+    const MaskShape shape = spec.tensor_mask.shape;
+    if (!spans(shape, MaskShape::bk)) sequence = 0;
+    if (!spans(shape, MaskShape::hk)) head = 0;
+    if (!spans(shape, MaskShape::qk)) query = 0;
     sequence_ = sequence;
     key_ = hash_of(spec.seed, Stream::mask, sequence, head, query);
     all_hidden_ = spec.tensor_mask.hides_rows && (sequence + head + query) % 3 == 0;

@@ -15,7 +15,7 @@ PagePool::PagePool(const std::vector<KeyRange>& stored, const Case& placement, u
   }
   pages_.resize(used);
   std::iota(pages_.begin(), pages_.end(), static_cast<int32_t>(first_page_));
-  if (!holds(placement.layout, Layout::paged)) return;
+  if (placement.layout != Layout::paged) return;
   const uint64_t key = hash_of(shuffle, SparseStream::pages);
   for (size_t i = pages_.size(); i > 1; --i) std::swap(pages_[i - 1], pages_[hash_at(key, i) % i]);
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "cases/axis_rows.hpp"
 #include "cases/sparse/sparse_problem.hpp"
 #include "cases/text.hpp"
 
@@ -19,8 +18,7 @@ Fault stage_fault(const Case& c) {
     return CaseFault{{"layout", "operator"},
                      "the sparse operators take the layouts dense, packed and paged"};
   }
-  if (!holds(c.op, Operator::sparse_attention) &&
-      (c.compress_ratio == kUnset || c.top_k == kUnset)) {
+  if (c.op != Operator::sparse_attention && (c.compress_ratio == kUnset || c.top_k == kUnset)) {
     return CaseFault{
         {c.top_k == kUnset ? "top_k" : "compress_ratio", "operator"},
         "a layer with compress_ratio: none or top_k: all has only the operator sparse-attention"};
@@ -35,15 +33,9 @@ Fault stage_fault(const Case& c) {
 Fault inputs_fault(const Case& c) {
   using enum Generator;
   std::vector<Generator> known = {normal, telescope};
-  if (holds(c.op, Operator::top_k)) known.insert(known.end(), {offset, ramp});
+  if (c.op == Operator::top_k) known.insert(known.end(), {offset, ramp});
   if (stages_of(c).attention) known.insert(known.end(), {peaked, telescope_low});
-  if (std::ranges::count(known, static_cast<Generator>(c.inputs)) > 0) return std::nullopt;
-  std::vector<std::string> names;
-  for (const Generator generator : known)
-    names.push_back(value_text(axis_named("inputs"), static_cast<int64_t>(generator)));
-  return CaseFault{{"inputs", "operator"},
-                   "the operator " + value_text(axis_named("operator"), c.op) +
-                       " takes the inputs " + join(names, ", ")};
+  return find_inputs_fault(c, known);
 }
 
 Fault size_fault(const Case& c) {
@@ -60,63 +52,11 @@ Fault size_fault(const Case& c) {
 
 }  // namespace
 
-std::vector<Axis> sparse_axis_rows() {
-  constexpr AxisRows kRows{Part::problem};
-  const std::vector<Word> encodings = {
-      word(Fp8Encoding::ocp, "ocp", "e4m3", "fp8-e4m3"),
-      word(Fp8Encoding::fnuz, "fnuz", "e4m3fnuz", "fp8-e4m3-fnuz")};
-  return {
-      kRows.choice("record", &Case::record, kSparse,
-                   "fp8_ds_mla record: 656 bytes as in DeepSeek V3.2, or 584 as in V4",
-                   {word(Record::v3_2, "v3.2"), word(Record::v4, "v4")}),
-      kRows.integer("compress_ratio", &Case::compress_ratio, kSparse, 1, 1024,
-                    "tokens to a row of the cache; none leaves only the window",
-                    {word(kUnset, "none", "null")}),
-      kRows.integer("top_k", &Case::top_k, kSparse, 1, kMostCount, "rows that a query selects",
-                    {word(kUnset, "all")}),
-      kRows.integer("index_heads", &Case::index_heads, kSparse, 1, 256,
-                    "heads of the indexer; tp does not divide them"),
-      kRows.integer("index_dim", &Case::index_dim, kSparse, 4, 512,
-                    "channels in a head of the indexer"),
-      kRows.choice("index_fp8", &Case::index_fp8, kSparse,
-                   "e4m3 encoding of the indexer's queries and keys", encodings),
-      kRows.choice("cache_fp8", &Case::cache_fp8, kSparse,
-                   "e4m3 encoding of the cache that rows are selected from", encodings),
-      kRows.choice("window_fp8", &Case::window_fp8, kSparse, "e4m3 encoding of the window's cache",
-                   encodings),
-      kRows.flag("holes", &Case::holes, kSparse,
-                 "lists of indices have -1 before and among their rows"),
-  };
-}
-
-void normalise_sparse(Case& c) {
-  const Case defaults;
-  const auto idle_if = [&](bool condition, auto... fields) {
-    if (condition) ((c.*fields = defaults.*fields), ...);
-  };
-  const Stages stages = stages_of(c);
-  idle_if(!stages.indexer, &Case::index_heads, &Case::index_dim, &Case::index_fp8);
-  idle_if(holds(c.op, Operator::indexer) && c.top_k != kUnset, &Case::top_k);
-  idle_if(holds(c.op, Operator::top_k), &Case::splits, &Case::page_size, &Case::first_page);
-  idle_if(!stages.attention, &Case::heads, &Case::tp, &Case::dtype, &Case::window, &Case::sinks,
-          &Case::scale, &Case::lse, &Case::record, &Case::cache_fp8);
-  idle_if(!stages.attention && !holds(c.layout, Layout::paged), &Case::page_size,
-          &Case::first_page);
-  idle_if(c.window == kUnset, &Case::window_fp8);
-  idle_if(c.compress_ratio == kUnset, &Case::top_k, &Case::cache_fp8, &Case::holes);
-  idle_if(!holds(c.op, Operator::sparse_attention), &Case::holes);
-}
-
 std::optional<CaseFault> find_sparse_fault(const Case& c) {
   for (const auto check : {stage_fault, inputs_fault, size_fault}) {
     if (Fault fault = check(c)) return fault;
   }
   return std::nullopt;
-}
-
-std::optional<int64_t> compressed_rows(const Case& c, const Axis& axis, int64_t tokens) {
-  if (!is_sparse(c) || c.compress_ratio <= 1 || axis.field != &Case::kv_len) return std::nullopt;
-  return tokens / c.compress_ratio;
 }
 
 double sparse_cost(const Case& c) {
@@ -135,6 +75,22 @@ double sparse_cost(const Case& c) {
   const double work = static_cast<double>(query_length(c)) * static_cast<double>(per_query) +
                       4 * static_cast<double>(cache_bytes);
   return static_cast<double>(c.batch) * work / 4;
+}
+
+Work sparse_work(const Case& c) {
+  return {sparse_cost(c), static_cast<double>(c.kv_len), 1};
+}
+
+NaiveElements sparse_elements(const Case& c) {
+  constexpr double kRecordChannels = 656;
+  const NaiveElements dense = softmax_elements(c, query_length(c));
+  const auto heads = static_cast<double>(heads_on_rank(c));
+  const double rows = dense.tensors / heads / static_cast<double>(2 * c.head_dim);
+  // The indexer's scores, and a copy of the records that each query may select.
+  const double width = static_cast<double>(c.index_heads) + kRecordChannels;
+  return {
+      dense.scores * (1 + width / heads),
+      dense.tensors + rows * (heads * kRecordChannels + width * static_cast<double>(c.index_dim))};
 }
 
 }  // namespace attndiff

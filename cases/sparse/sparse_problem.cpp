@@ -1,7 +1,6 @@
 #include "cases/sparse/sparse_problem.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "cases/inputs/telescope.hpp"
 #include "cases/sequence_lengths.hpp"
@@ -10,8 +9,8 @@
 namespace attndiff {
 namespace {
 
-Format fp8_format(int64_t encoding) {
-  return holds(encoding, Fp8Encoding::fnuz) ? Format::e4m3_fnuz : Format::e4m3;
+Format fp8_format(Fp8Encoding encoding) {
+  return encoding == Fp8Encoding::fnuz ? Format::e4m3_fnuz : Format::e4m3;
 }
 
 InputSpec mla_spec(const SparseProblem& problem, bool seek_other_class) {
@@ -39,9 +38,7 @@ std::vector<float> sparse_sinks(const SparseProblem& problem, int64_t kv_len) {
 }  // namespace
 
 Stages stages_of(const Case& c) {
-  const auto runs = [&](Operator stage) {
-    return holds(c.op, stage) || holds(c.op, Operator::sparse_chain);
-  };
+  const auto runs = [&](Operator stage) { return c.op == stage || c.op == Operator::sparse_chain; };
   return {runs(Operator::indexer), runs(Operator::top_k), runs(Operator::sparse_attention)};
 }
 
@@ -56,10 +53,7 @@ KeyRange SparseProblem::window_of(const SparseQuery& query) const {
 }
 
 int64_t sparse_problem_count(const Case& c) {
-  return stages_of(c).attention && is_telescope(static_cast<Generator>(c.inputs)) &&
-                 heads_on_rank(c) == 1
-             ? 2
-             : 1;
+  return stages_of(c).attention && is_telescope(c.inputs) && heads_on_rank(c) == 1 ? 2 : 1;
 }
 
 SparseProblem sparse_problem(const Case& given, int64_t index, bool other_contents) {
@@ -67,7 +61,7 @@ SparseProblem sparse_problem(const Case& given, int64_t index, bool other_conten
   SparseProblem problem;
   problem.stages = stages_of(c);
   problem.sequences = sequence_lengths(c);
-  problem.generator = static_cast<Generator>(c.inputs);
+  problem.generator = c.inputs;
   problem.seed = static_cast<uint64_t>(c.seed);
   if (other_contents) {
     problem.sequences = other_lengths(c, std::move(problem.sequences));
@@ -77,7 +71,7 @@ SparseProblem sparse_problem(const Case& given, int64_t index, bool other_conten
   problem.most_rows = problem.rows_within(c.kv_len);
   if (problem.ratio > 0)
     problem.list_width = c.top_k != kUnset ? c.top_k : std::max<int64_t>(problem.most_rows, 1);
-  problem.holes = c.holes != 0;
+  problem.holes = c.holes;
   for (int64_t sequence = 0; sequence < c.batch; ++sequence) {
     const SequenceLengths lengths = problem.sequences[sequence];
     for (int64_t i = 0; i < lengths.q; ++i) {
@@ -90,16 +84,15 @@ SparseProblem sparse_problem(const Case& given, int64_t index, bool other_conten
   problem.index_dim = c.index_dim;
   problem.index_format = fp8_format(c.index_fp8);
 
-  problem.record = static_cast<Record>(c.record);
+  problem.record = c.record;
   problem.heads = heads_on_rank(c);
   problem.window = c.window;
-  problem.dtype = static_cast<Format>(c.dtype);
+  problem.dtype = c.dtype;
   problem.cache_format = fp8_format(c.cache_fp8);
   problem.window_format = fp8_format(c.window_fp8);
-  problem.scale = c.scale == kUnset ? 1 / std::sqrt(static_cast<double>(problem.key_channels()))
-                                    : std::bit_cast<double>(c.scale);
+  problem.scale = c.scale.value_or(1 / std::sqrt(static_cast<double>(problem.key_channels())));
   problem.mla = mla_spec(problem, index == 1);
-  if (c.sinks != 0) problem.sinks = sparse_sinks(problem, c.kv_len);
+  if (c.sinks) problem.sinks = sparse_sinks(problem, c.kv_len);
   return problem;
 }
 

@@ -7,10 +7,6 @@
 
 namespace attndiff {
 
-/// The two kinds of fp8_ds_mla record.
-enum class Record { v3_2, v4 };
-enum class Fp8Encoding { ocp, fnuz };
-
 /// Hash streams under the case's seed. The numbers are part of every input's bits.
 enum class SparseStream {
   index_query = 100,

@@ -8,9 +8,9 @@
 namespace attndiff {
 
 std::array<int64_t, 2> spellings_of(const Case& c, const Axis& axis) {
-  const int64_t value = c.*axis.field;
-  if (axis.field == &Case::kv_heads) return {value, kv_head_count(c)};
-  return {value, axis.field == &Case::q_len ? query_length(c) : value};
+  const int64_t value = axis.value_in(c);
+  if (axis.is<&Case::kv_heads>()) return {value, kv_head_count(c)};
+  return {value, axis.is<&Case::q_len>() ? query_length(c) : value};
 }
 
 bool matches_all(std::span<const ValueSet> axes, const Case& c) {
@@ -31,8 +31,8 @@ ValueSet read_filter_values(const Axis& axis, const YamlNode& node) {
   for (const YamlNode* item : values_of(node)) {
     const bool means_none = item->kind == YamlNode::Kind::null && axis.name == "window";
     std::string text = means_none ? "none" : item->scalar();
-    if (text.ends_with("..") && axis.kind == AxisKind::integer)
-      text += std::to_string(static_cast<int64_t>(axis.most));
+    if (text.ends_with("..") && axis.takes.kind == AxisKind::integer)
+      text += std::to_string(static_cast<int64_t>(axis.takes.most));
     located_at(item->where, [&] { values.add(text); });
   }
   warn_of_digit_groups(axis, node);

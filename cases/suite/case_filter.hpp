@@ -5,7 +5,7 @@
 #include <span>
 
 #include "cases/suite/value_set.hpp"
-#include "cases/yaml_tree.hpp"
+#include "cases/suite/yaml_tree.hpp"
 
 namespace attndiff {
 

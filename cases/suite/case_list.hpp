@@ -7,7 +7,8 @@
 
 namespace attndiff {
 
-/// Cases in a row, at some 20 bytes each where a Case has 500: only what is not a default is kept.
+/// Cases in a row, at some 20 bytes each where a Case has hundreds: only what is not a default is
+/// kept.
 class CaseList {
  public:
   struct Iterator {
@@ -30,7 +31,7 @@ class CaseList {
   std::vector<Case> unpacked() const;
 
  private:
-  /// For each such field: its number, how many bytes its value has, and those, the lowest first.
+  /// For each such axis: its row, how many bytes its value has, and those, the lowest first.
   std::vector<uint8_t> bytes_;
   std::vector<uint32_t> ends_;
 };

@@ -34,7 +34,7 @@ bool is_first_warning_at(const std::string& where) {
 }  // namespace
 
 void warn_of_digit_groups(const Axis& axis, const YamlNode& list) {
-  if (axis.kind != AxisKind::integer) return;
+  if (axis.takes.kind != AxisKind::integer) return;
   const std::vector<const YamlNode*> items = list.items();
   for (size_t i = 1; i < items.size(); ++i) {
     const std::string& before = items[i - 1]->text;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cases/axis.hpp"
-#include "cases/yaml_tree.hpp"
+#include "cases/suite/yaml_tree.hpp"
 
 namespace attndiff {
 

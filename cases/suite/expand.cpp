@@ -6,6 +6,7 @@
 
 #include "cases/activations/activation_axes.hpp"
 #include "cases/input_error.hpp"
+#include "cases/operator_type.hpp"
 #include "cases/suite/case_cost.hpp"
 #include "cases/suite/coverage.hpp"
 #include "cases/text.hpp"
@@ -28,13 +29,12 @@ std::vector<ValueSet> axes_of(const Matrix& matrix) {
   return axes;
 }
 
-/// `normal` and `telescope` each see what the other misses, so a matrix that names no inputs gets
-/// both, for every combination that it runs.
-std::vector<Case> with_inputs(const Matrix& matrix, Case c) {
-  std::vector<Case> cases = {c};
-  c.inputs = static_cast<int64_t>(Generator::telescope);
-  if (find_values(matrix.selection.axes, "inputs") == nullptr && c.activations == kUnset)
-    cases.push_back(c);
+/// A matrix that names no inputs gets two, for every combination that it runs.
+std::vector<Case> with_inputs(const Matrix& matrix, const Case& c) {
+  if (find_values(matrix.selection.axes, "inputs") != nullptr || c.activations != kUnset)
+    return {c};
+  std::vector<Case> cases = {c, c};
+  cases.back().inputs = operator_of(c).second_inputs;
   return cases;
 }
 
@@ -81,10 +81,11 @@ class Product {
   Case case_at(const Combination& at) const {
     Case c;
     if (const Model* shape = model(at)) {
-      for (const ValueSet& set : shape->axes) c.*set.axis().field = set.at(0);
+      for (const ValueSet& set : shape->axes) set.axis().set_in(c, set.at(0));
     }
-    for (size_t i = 0; i < axes_.size(); ++i) c.*axes_[i].axis().field = axes_[i].at(at[i + 1]);
-    if (c.activations != kUnset && !is_sparse(c)) fill_from_activations(c, given_fields(at));
+    for (size_t i = 0; i < axes_.size(); ++i) axes_[i].axis().set_in(c, axes_[i].at(at[i + 1]));
+    if (c.activations != kUnset && reads(c, axis_of(field_of<&Case::activations>)))
+      fill_from_activations(c, given_fields(at));
     return c;
   }
 
@@ -97,8 +98,8 @@ class Product {
   }
 
  private:
-  std::vector<CaseField> given_fields(const Combination& at) const {
-    std::vector<CaseField> fields;
+  std::vector<Field> given_fields(const Combination& at) const {
+    std::vector<Field> fields;
     if (const Model* shape = model(at)) {
       for (const ValueSet& set : shape->axes) fields.push_back(set.axis().field);
     }

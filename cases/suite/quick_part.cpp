@@ -22,12 +22,15 @@ constexpr int64_t kCasesForEachPlainOne = 4;
 constexpr size_t kMostValuesOnEachBase = 5;
 
 /// Their values are too many to keep, and none is a path of its own.
-constexpr std::array kSizeFields = {&Case::q_len, &Case::kv_len, &Case::seed};
+constexpr std::array kSizeFields = {field_of<&Case::q_len>, field_of<&Case::kv_len>,
+                                    field_of<&Case::seed>};
 /// These only shape the calls, so they do not keep an option from being alone.
-constexpr std::array kPlainFields = {&Case::op,     &Case::batch,    &Case::q_len,  &Case::kv_len,
-                                     &Case::heads,  &Case::kv_heads, &Case::dtype,  &Case::head_dim,
-                                     &Case::causal, &Case::seed,     &Case::layout, &Case::chunks,
-                                     &Case::decodes};
+constexpr std::array kPlainFields = {
+    field_of<&Case::op>,     field_of<&Case::batch>,    field_of<&Case::q_len>,
+    field_of<&Case::kv_len>, field_of<&Case::heads>,    field_of<&Case::kv_heads>,
+    field_of<&Case::dtype>,  field_of<&Case::head_dim>, field_of<&Case::causal>,
+    field_of<&Case::seed>,   field_of<&Case::layout>,   field_of<&Case::chunks>,
+    field_of<&Case::decodes>};
 
 struct Candidate {
   size_t index;
@@ -37,26 +40,25 @@ struct Candidate {
 };
 
 int count_options(const Case& c) {
-  const Case defaults;
   return static_cast<int>(std::ranges::count_if(axis_table(), [&](const Axis& axis) {
-    return c.*axis.field != defaults.*axis.field &&
-           std::ranges::count(kPlainFields, axis.field) == 0;
+    return axis.is_set_in(c) && std::ranges::count(kPlainFields, axis.field) == 0;
   }));
 }
 
 /// Each value that a case has. With `on_its_base`, a value is another on each layout and in a
 /// decode, a prefill and a chunk, and an axis with many values is only set or not.
 std::vector<uint64_t> traits_of(const Case& c, bool on_its_base) {
-  const Case defaults;
-  const uint64_t base =
-      on_its_base ? hash_of(c.op, c.layout, std::min<int64_t>(c.q_len, 2)) : hash_at(c.op, 0);
+  const uint64_t base = on_its_base
+                            ? hash_of(axis_value(c.op), c.layout, std::min<int64_t>(c.q_len, 2))
+                            : hash_at(axis_value(c.op), 0);
   std::vector<uint64_t> traits;
   for (const Axis& axis : axis_table()) {
     if (std::ranges::count(kSizeFields, axis.field) > 0) continue;
-    int64_t value = c.*axis.field;
-    const bool has_many = axis.kind == AxisKind::integer || axis.kind == AxisKind::real ||
-                          axis.words.size() > kMostValuesOnEachBase;
-    if (on_its_base && has_many) value = value == defaults.*axis.field ? 0 : 1;
+    int64_t value = axis.value_in(c);
+    const bool has_many = axis.takes.kind == AxisKind::integer ||
+                          axis.takes.kind == AxisKind::real ||
+                          axis.takes.words.size() > kMostValuesOnEachBase;
+    if (on_its_base && has_many) value = value == axis.usual() ? 0 : 1;
     traits.push_back(hash_of(base, &axis - axis_table().data(), value));
   }
   return traits;
@@ -115,8 +117,8 @@ class QuickChoice {
     for (const Candidate& candidate : candidates_) {
       if (missing == 0) return;
       const Case c = cases_[candidate.index];
-      if (candidate.options > 0 || candidate.cost > kMostForShortCase || c.op != Case{}.op ||
-          c.layout != Case{}.layout)
+      if (candidate.options > 0 || candidate.cost > kMostForShortCase ||
+          axis_named("operator").is_set_in(c) || c.layout != Layout::dense)
         continue;
       chosen_.insert(case_id(c));
       --missing;

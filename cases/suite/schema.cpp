@@ -149,7 +149,7 @@ std::optional<Json> typed(std::string_view spelling) {
 /// The names that an editor offers, and the spellings that are not strings.
 Json constants(const Axis& axis) {
   Json values = Json::array();
-  for (const Word& word : axis.words) {
+  for (const Word& word : axis.takes.words) {
     if (!typed(word.spellings.front())) values.push_back(word.spellings.front());
     for (const std::string_view spelling : word.spellings) {
       const std::optional<Json> value = typed(spelling);
@@ -162,15 +162,15 @@ Json constants(const Axis& axis) {
 
 std::string text_pattern(const Axis& axis) {
   std::vector<std::string> spellings;
-  for (const Word& word : axis.words) {
+  for (const Word& word : axis.takes.words) {
     for (const std::string_view spelling : word.spellings)
       spellings.push_back(in_any_case(spelling));
   }
   std::vector<std::string> patterns;
   if (!spellings.empty())
     patterns.push_back("(" + in_any_case("torch.") + ")?(" + join(spellings, "|") + ")");
-  if (axis.kind == AxisKind::real) patterns.emplace_back(kReal);
-  if (axis.kind == AxisKind::integer) {
+  if (axis.takes.kind == AxisKind::real) patterns.emplace_back(kReal);
+  if (axis.takes.kind == AxisKind::integer) {
     const std::string count = kCount;
     patterns.push_back(count + R"((\s*\.\.\s*)" + count + R"((\s*[+*]\s*)" + count + ")?)?");
   }
@@ -184,16 +184,17 @@ Json reference_to(const Axis& axis) {
 /// One value, or a list of them to any depth.
 Json values_of(const Axis& axis) {
   Json forms = Json::array();
-  if (!axis.words.empty()) forms.push_back({{"enum", constants(axis)}});
-  if (axis.kind == AxisKind::integer) {
+  if (!axis.takes.words.empty()) forms.push_back({{"enum", constants(axis)}});
+  if (axis.takes.kind == AxisKind::integer) {
     forms.push_back({{"type", "integer"},
-                     {"minimum", static_cast<int64_t>(axis.least)},
-                     {"maximum", static_cast<int64_t>(axis.most)}});
-  } else if (axis.kind == AxisKind::real) {
-    forms.push_back({{"type", "number"}, {"minimum", axis.least}, {"maximum", axis.most}});
+                     {"minimum", static_cast<int64_t>(axis.takes.least)},
+                     {"maximum", static_cast<int64_t>(axis.takes.most)}});
+  } else if (axis.takes.kind == AxisKind::real) {
+    forms.push_back(
+        {{"type", "number"}, {"minimum", axis.takes.least}, {"maximum", axis.takes.most}});
   }
-  forms.push_back(
-      {{"type", "string"}, {"pattern", axis.kind == AxisKind::file ? "." : text_pattern(axis)}});
+  forms.push_back({{"type", "string"},
+                   {"pattern", axis.takes.kind == AxisKind::file ? "." : text_pattern(axis)}});
   forms.push_back({{"type", "array"}, {"items", reference_to(axis)}});
   return {{"description", std::string(axis.help) + ". Takes " + accepted_values(axis)},
           {"anyOf", forms}};

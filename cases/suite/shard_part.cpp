@@ -11,7 +11,7 @@ namespace {
 /// One problem at every batch size, since the promise `batches` relates those.
 uint64_t family_id(Case c) {
   c.batch = 1;
-  c.lengths = static_cast<int64_t>(Lengths::equal);
+  c.lengths = Lengths::equal;
   return problem_id(c);
 }
 

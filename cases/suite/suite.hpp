@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "cases/suite/exclusions.hpp"
-#include "cases/yaml_tree.hpp"
+#include "cases/suite/yaml_tree.hpp"
 
 namespace attndiff {
 

@@ -17,7 +17,7 @@ std::string_view folder_of(std::string_view where) {
 
 void ValueSet::add(std::string_view text) {
   const size_t dots = text.find("..");
-  if (dots == std::string_view::npos || axis_->kind != AxisKind::integer) {
+  if (dots == std::string_view::npos || axis_->takes.kind != AxisKind::integer) {
     const int64_t value = parse_value(*axis_, text, folder_of(where_));
     add_range({value, value, 1});
     return;

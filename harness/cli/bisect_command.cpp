@@ -5,8 +5,8 @@
 #include "harness/cli/commands.hpp"
 #include "harness/cli/session.hpp"
 #include "harness/search/bisection.hpp"
-#include "reports/progress_bar.hpp"
-#include "reports/search_text.hpp"
+#include "reports/summary/progress_bar.hpp"
+#include "reports/summary/search_text.hpp"
 
 namespace attndiff {
 

@@ -3,8 +3,8 @@
 #include "harness/cli/commands.hpp"
 #include "harness/cli/gate.hpp"
 #include "harness/cli/output.hpp"
-#include "reports/comparison_text.hpp"
-#include "reports/releases.hpp"
+#include "reports/gate/comparison_text.hpp"
+#include "reports/gate/releases.hpp"
 #include "reports/terminal_text.hpp"
 
 namespace attndiff {

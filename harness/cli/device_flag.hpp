@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "harness/driver/lanes.hpp"
+#include "harness/sweep/lanes.hpp"
 
 namespace attndiff {
 

@@ -3,12 +3,12 @@
 #include "cases/text.hpp"
 #include "harness/cli/commands.hpp"
 #include "harness/cli/explain_subject.hpp"
-#include "harness/driver/lineup.hpp"
 #include "harness/explain/output/bug_report.hpp"
 #include "harness/explain/output/explanation_folder.hpp"
 #include "harness/explain/output/explanation_json.hpp"
 #include "harness/explain/output/sections.hpp"
-#include "reports/run_store.hpp"
+#include "harness/judge/lineup/lineup.hpp"
+#include "reports/store/run_store.hpp"
 #include "reports/terminal_text.hpp"
 
 namespace attndiff {

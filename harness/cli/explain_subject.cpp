@@ -44,7 +44,7 @@ std::optional<ExplainSubject> stored_subject(const Arguments& arguments) {
   const std::vector<const Result*> failures = explain::stored_failures(run, arguments.id, name);
   if (failures.empty()) return std::nullopt;
   const Result& failure = *failures.front();
-  if (explain::symptom_of(failure).check == "same_as") {
+  if (explain::symptom_of(failure).check == kSameAsPromise) {
     throw std::runtime_error(
         "this result fails only beside another implementation, and `explain` runs one; to see it "
         "again:\n" +

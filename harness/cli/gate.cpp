@@ -2,10 +2,10 @@
 
 #include "cases/input_error.hpp"
 #include "harness/cli/commands.hpp"
-#include "harness/driver/environment.hpp"
-#include "reports/change_rules.hpp"
-#include "reports/compare_runs.hpp"
-#include "reports/result_index.hpp"
+#include "harness/sweep/environment.hpp"
+#include "reports/gate/change_rules.hpp"
+#include "reports/gate/compare_runs.hpp"
+#include "reports/store/result_index.hpp"
 #include "reports/terminal_text.hpp"
 
 namespace attndiff {

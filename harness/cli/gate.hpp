@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "harness/cli/arguments.hpp"
-#include "reports/comparison.hpp"
-#include "reports/waivers.hpp"
+#include "reports/gate/comparison.hpp"
+#include "reports/gate/waivers.hpp"
 
 namespace attndiff {
 

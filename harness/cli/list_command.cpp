@@ -4,10 +4,10 @@
 #include "cases/text.hpp"
 #include "harness/cli/commands.hpp"
 #include "harness/cli/plan.hpp"
-#include "harness/driver/installation.hpp"
-#include "harness/driver/interruption.hpp"
-#include "harness/driver/seeded_config.hpp"
-#include "harness/driver/suite_file.hpp"
+#include "harness/config/seeded_config.hpp"
+#include "harness/config/suite_file.hpp"
+#include "harness/process/installation.hpp"
+#include "harness/process/interruption.hpp"
 #include "reports/terminal_text.hpp"
 
 namespace attndiff {
@@ -47,7 +47,7 @@ void list_axes() {
   std::cout << "Axes\n";
   for (const Axis& axis : axis_table()) {
     const std::string fallback =
-        axis.field == &Case::inputs ? "normal and telescope" : value_text(axis, Case{}.*axis.field);
+        axis.is<&Case::inputs>() ? "normal and telescope" : value_text(axis, axis.usual());
     std::cout << "  " << padded(axis.name, 15) << axis.help << "\n  " << padded("", 15)
               << accepted_values(axis) << "; default " << fallback << '\n';
   }

@@ -10,7 +10,7 @@
 #include "harness/cli/flags.hpp"
 #include "harness/cli/needle_flags.hpp"
 #include "harness/cli/selftest_command.hpp"
-#include "harness/driver/interruption.hpp"
+#include "harness/process/interruption.hpp"
 #include "reports/terminal_text.hpp"
 
 namespace attndiff {

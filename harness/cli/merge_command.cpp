@@ -6,8 +6,8 @@
 #include "cases/text.hpp"
 #include "harness/cli/commands.hpp"
 #include "harness/cli/sweep_ending.hpp"
-#include "harness/driver/interruption.hpp"
-#include "reports/shard_set.hpp"
+#include "harness/process/interruption.hpp"
+#include "reports/store/shard_set.hpp"
 #include "reports/terminal_text.hpp"
 
 namespace attndiff {

@@ -6,11 +6,11 @@
 #include "cases/text.hpp"
 #include "harness/cli/needle_plan.hpp"
 #include "harness/cli/session.hpp"
-#include "harness/driver/environment.hpp"
 #include "harness/needle/libcurl.hpp"
 #include "harness/needle/needle_search.hpp"
+#include "harness/sweep/environment.hpp"
 #include "numeric/hash.hpp"
-#include "reports/needle_text.hpp"
+#include "reports/summary/needle_text.hpp"
 #include "reports/terminal_text.hpp"
 
 namespace attndiff {

@@ -11,7 +11,7 @@
 #include "cases/input_error.hpp"
 #include "cases/text.hpp"
 #include "reports/formats/formats.hpp"
-#include "reports/whole_file.hpp"
+#include "reports/store/whole_file.hpp"
 
 namespace attndiff {
 namespace {

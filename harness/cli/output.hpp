@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "reports/comparison.hpp"
+#include "reports/gate/comparison.hpp"
 
 namespace attndiff {
 

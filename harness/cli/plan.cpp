@@ -11,9 +11,9 @@
 #include "cases/text.hpp"
 #include "harness/cli/device_flag.hpp"
 #include "harness/cli/shard_flag.hpp"
-#include "harness/driver/installation.hpp"
-#include "harness/driver/interruption.hpp"
-#include "harness/driver/suite_file.hpp"
+#include "harness/config/suite_file.hpp"
+#include "harness/process/installation.hpp"
+#include "harness/process/interruption.hpp"
 
 namespace attndiff {
 namespace {
@@ -28,8 +28,8 @@ RowChoice parse_rows(const std::string& text) {
 
 /// With PATH@HASH the text is one that attndiff printed, where an axis left out has its default and
 /// not the activations' value.
-std::vector<CaseField> fields_given_in(const std::string& text) {
-  std::vector<CaseField> fields = {&Case::inputs};
+std::vector<Field> fields_given_in(const std::string& text) {
+  std::vector<Field> fields = {field_of<&Case::inputs>};
   for (const std::string& assignment : split(text, " \t\n")) {
     const auto [name, value] = split_assignment(assignment);
     fields.push_back(axis_named(name).field);
@@ -76,10 +76,10 @@ Suite suite_of_cases(const Arguments& arguments) {
     const std::string text =
         located_at("--case", [&] { return take_model(with_model, suite, matrix); });
     const Case c = located_at("--case", [&] { return parse_case(text); });
-    const std::vector<CaseField> given = fields_given_in(text);
+    const std::vector<Field> given = fields_given_in(text);
     for (const Axis& axis : axis_table()) {
       if (std::ranges::count(given, axis.field) == 0) continue;
-      matrix.selection.axes.emplace_back(axis, "--case").add(value_text(axis, c.*axis.field));
+      matrix.selection.axes.emplace_back(axis, "--case").add(value_text(axis, axis.value_in(c)));
     }
   }
   for (const std::string& assignment : arguments.overrides) override_axis(suite, assignment);

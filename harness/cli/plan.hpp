@@ -7,10 +7,10 @@
 
 #include "cases/suite/case_list.hpp"
 #include "harness/cli/arguments.hpp"
-#include "harness/driver/implementation_config.hpp"
-#include "harness/driver/lanes.hpp"
-#include "harness/driver/settings.hpp"
-#include "reports/shard_record.hpp"
+#include "harness/config/implementation_config.hpp"
+#include "harness/process/settings.hpp"
+#include "harness/sweep/lanes.hpp"
+#include "reports/store/shard_record.hpp"
 
 namespace attndiff {
 

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "cases/text.hpp"
-#include "harness/driver/environment.hpp"
 #include "harness/search/bisection.hpp"
+#include "harness/sweep/environment.hpp"
 #include "numeric/hash.hpp"
 
 namespace attndiff {

@@ -3,8 +3,8 @@
 #include <string>
 
 #include "harness/cli/plan.hpp"
-#include "harness/driver/lineup.hpp"
-#include "reports/run_record.hpp"
+#include "harness/judge/lineup/lineup.hpp"
+#include "reports/store/run_record.hpp"
 
 namespace attndiff {
 

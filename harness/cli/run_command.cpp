@@ -4,8 +4,8 @@
 #include "harness/cli/commands.hpp"
 #include "harness/cli/session.hpp"
 #include "harness/cli/sweep_ending.hpp"
-#include "harness/driver/interruption.hpp"
-#include "harness/driver/sweep.hpp"
+#include "harness/process/interruption.hpp"
+#include "harness/sweep/sweep.hpp"
 #include "reports/terminal_text.hpp"
 
 namespace attndiff {

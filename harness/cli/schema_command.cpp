@@ -3,7 +3,7 @@
 
 #include "cases/suite/schema.hpp"
 #include "harness/cli/commands.hpp"
-#include "harness/driver/suite_file.hpp"
+#include "harness/config/suite_file.hpp"
 
 namespace attndiff {
 

@@ -9,10 +9,10 @@
 #include "harness/cli/commands.hpp"
 #include "harness/cli/planned_record.hpp"
 #include "harness/cli/sweep_ending.hpp"
-#include "reports/compare_runs.hpp"
-#include "reports/comparison_text.hpp"
-#include "reports/releases.hpp"
-#include "reports/run_differences.hpp"
+#include "reports/gate/compare_runs.hpp"
+#include "reports/gate/comparison_text.hpp"
+#include "reports/gate/releases.hpp"
+#include "reports/store/run_differences.hpp"
 #include "reports/terminal_text.hpp"
 
 namespace attndiff {

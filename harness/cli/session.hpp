@@ -8,12 +8,12 @@
 
 #include "harness/cli/gate.hpp"
 #include "harness/cli/plan.hpp"
-#include "harness/driver/lanes.hpp"
-#include "reports/earlier_results.hpp"
-#include "reports/obstacles.hpp"
-#include "reports/result_index.hpp"
-#include "reports/run_record.hpp"
-#include "reports/run_store.hpp"
+#include "harness/sweep/lanes.hpp"
+#include "reports/gate/obstacles.hpp"
+#include "reports/store/earlier_results.hpp"
+#include "reports/store/result_index.hpp"
+#include "reports/store/run_record.hpp"
+#include "reports/store/run_store.hpp"
 
 namespace attndiff {
 

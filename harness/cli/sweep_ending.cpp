@@ -3,7 +3,7 @@
 #include <iostream>
 
 #include "cases/text.hpp"
-#include "reports/separating_axes.hpp"
+#include "reports/summary/separating_axes.hpp"
 #include "reports/terminal_text.hpp"
 
 namespace attndiff {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "harness/cli/session.hpp"
-#include "reports/summary.hpp"
+#include "reports/summary/summary.hpp"
 
 namespace attndiff {
 

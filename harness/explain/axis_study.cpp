@@ -10,45 +10,40 @@ namespace {
 
 /// A value that takes effect, for an axis that is switched off.
 int64_t telling_value(const Axis& axis, const Case& c) {
-  if (axis.field == &Case::kv_heads) return 1;
-  if (axis.field == &Case::v_head_dim || axis.field == &Case::rope_dim) return c.head_dim / 2;
-  if (axis.field == &Case::splits) return 3;
-  if (axis.field == &Case::prompt_window) return c.kv_len + 7;
-  return (c.kv_len + 1) / 2;
+  return axis.telling_value != nullptr ? axis.telling_value(c) : (c.kv_len + 1) / 2;
 }
 
 std::vector<int64_t> other_values(const Axis& axis, const Case& c) {
-  const int64_t value = c.*axis.field;
-  if (axis.kind == AxisKind::flag) return {value == 0 ? 1 : 0};
+  const int64_t value = axis.value_in(c);
+  if (axis.takes.kind == AxisKind::flag) return {value == 0 ? 1 : 0};
   std::vector<int64_t> values;
   const bool is_named = find_word(axis, value) != nullptr;
   // A prefill of a long case would cost far more than all the other probes together.
-  const bool too_long = axis.field == &Case::q_len && c.kv_len > 512;
-  for (const Word& word : axis.words) {
+  const bool too_long = axis.is<&Case::q_len>() && c.kv_len > 512;
+  for (const Word& word : axis.takes.words) {
     if (!too_long) values.push_back(word.value);
   }
-  if (axis.kind == AxisKind::real) {
-    const double other = !is_named                    ? 2 * std::bit_cast<double>(value)
-                         : axis.field == &Case::scale ? 0.3
-                                                      : 30;
-    if (other <= axis.most) values.push_back(std::bit_cast<int64_t>(other));
+  if (axis.takes.kind == AxisKind::real) {
+    const double other =
+        is_named ? std::bit_cast<double>(telling_value(axis, c)) : 2 * std::bit_cast<double>(value);
+    if (other <= axis.takes.most) values.push_back(std::bit_cast<int64_t>(other));
   }
-  if (axis.kind != AxisKind::integer) return values;
+  if (axis.takes.kind != AxisKind::integer) return values;
   std::vector<int64_t> numbers = {value - 1, value + 1, 2 * value + 3};
-  if (!is_size_axis(axis.field)) numbers = {value / 2, 2 * value};
-  if (axis.field == &Case::seed) numbers = {value + 1, value + 2};
-  if (axis.field == &Case::heads && c.kv_heads != kUnset)
+  if (!is_size_axis(axis)) numbers = {value / 2, 2 * value};
+  if (axis.is<&Case::seed>()) numbers = {value + 1, value + 2};
+  if (axis.is<&Case::heads>() && c.kv_heads != kUnset)
     numbers = {value - c.kv_heads, value + c.kv_heads, 4 * value};
   if (is_named) numbers = {telling_value(axis, c)};
   for (const int64_t number : numbers) {
     const auto real = static_cast<double>(number);
-    if (real >= axis.least && real <= axis.most) values.push_back(number);
+    if (real >= axis.takes.least && real <= axis.takes.most) values.push_back(number);
   }
   return values;
 }
 
 Case with_value(Case c, const Axis& axis, int64_t value) {
-  c.*axis.field = value;
+  axis.set_in(c, value);
   return normalised(c);
 }
 
@@ -58,10 +53,10 @@ std::vector<AxisFinding> study_axes(const Case& failing, Prober& prober) {
   // Those that the case sets are the likeliest to matter, so they come first if time is short.
   std::vector<const Axis*> axes;
   for (const Axis& axis : axis_table()) {
-    if (axis.field != &Case::op) axes.push_back(&axis);
+    if (!axis.is<&Case::op>()) axes.push_back(&axis);
   }
   std::ranges::stable_partition(
-      axes, [&](const Axis* axis) { return failing.*axis->field != Case{}.*axis->field; });
+      axes, [&](const Axis* axis) { return axis->value_in(failing) != axis->usual(); });
 
   std::vector<AxisFinding> findings;
   for (const Axis* axis : axes) {
@@ -87,11 +82,11 @@ std::optional<Case> nearest_passing(const Case& failing, const std::vector<AxisF
   double least = 0;
   for (const AxisFinding& finding : findings) {
     const Axis& axis = *finding.axis;
-    const int64_t from = failing.*axis.field;
+    const int64_t from = axis.value_in(failing);
     for (const int64_t value : finding.passing) {
       // One less of the largest size, then an option dropped, then any other change.
-      double distance = value == Case{}.*axis.field ? 2 : 3;
-      if (is_size_axis(axis.field) && value == from - 1 && find_word(axis, value) == nullptr)
+      double distance = value == axis.usual() ? 2 : 3;
+      if (is_size_axis(axis) && value == from - 1 && find_word(axis, value) == nullptr)
         distance = 1 / static_cast<double>(from);
       if (nearest && distance >= least) continue;
       nearest = with_value(failing, axis, value);

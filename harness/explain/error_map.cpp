@@ -5,7 +5,6 @@
 #include <set>
 
 #include "cases/text.hpp"
-#include "harness/explain/sparse_call.hpp"
 
 namespace attndiff::explain {
 namespace {
@@ -63,15 +62,15 @@ std::string Spread::text() const {
 }
 
 ErrorMap map_errors(const Sample& sample) {
-  ErrorMap map{.axes = sample.axes,
-               .step = sample.problem.step ? sample.problem.step->label() : "",
-               .rows_total = sample.sparse ? sample.sparse->problem.tokens() * sample.problem.heads
-                                           : sample.problem.row_count(),
-               .rows_checked = std::ssize(sample.rows),
-               .sequences = spread_along(sample, &RowId::sequence),
-               .heads = spread_along(sample, &RowId::head),
-               .queries = spread_along(sample, &RowId::query),
-               .channels = spread_over_channels(sample)};
+  ErrorMap map{
+      .axes = sample.axes,
+      .step = sample.problem.step ? sample.problem.step->label() : "",
+      .rows_total = sample.gathered ? sample.gathered->rows_in_case() : sample.problem.row_count(),
+      .rows_checked = std::ssize(sample.rows),
+      .sequences = spread_along(sample, &RowId::sequence),
+      .heads = spread_along(sample, &RowId::head),
+      .queries = spread_along(sample, &RowId::query),
+      .channels = spread_over_channels(sample)};
   for (size_t i = 0; i < sample.rows.size(); ++i) {
     if (!sample.is_wrong(i)) continue;
     ++map.rows_wrong;

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 
-#include "harness/driver/repro_command.hpp"
 #include "harness/explain/shrink.hpp"
 #include "harness/explain/specimens.hpp"
+#include "harness/judge/checks/table.hpp"
+#include "harness/judge/repro_command.hpp"
+#include "harness/worker/invariant.hpp"
 
 namespace attndiff::explain {
 namespace {
@@ -30,7 +32,7 @@ Case sharpened(const Result& failing, Prober& prober) {
   const double ratio = budget_ratio_of(failing);
   if (ratio <= 1 || ratio >= kSharpRatio) return failing.axes;
   Case c = failing.axes;
-  c.inputs = static_cast<int64_t>(Generator::telescope);
+  c.inputs = Generator::telescope;
   const Prober::Probe probe = prober.probe(c);
   const bool is_plainer =
       probe.outcome == Prober::Outcome::fails && budget_ratio_of(probe.result) > 4 * ratio;
@@ -54,10 +56,13 @@ void find_smallest(Prober& prober, const Symptom& symptom, Explanation& explanat
 
 /// Its own rows may be within budget, while those of the next step, or on other inputs, are not.
 bool hints_at_wrong_rows(const Result& result) {
-  constexpr std::array kChecks = {"cache", "padding", "page_order", "other_sequences",
-                                  "future_keys"};
-  return std::ranges::any_of(kChecks,
-                             [&](const char* check) { return check_failed(result, check); });
+  return std::ranges::any_of(result.checks, [](const CheckOutcome& outcome) {
+    const CheckInfo* check = find_check(outcome.name);
+    const Invariant* invariant = find_invariant(outcome.name);
+    return outcome.verdict == Verdict::wrong && check != nullptr &&
+           (check->is_of_updated_tensor ||
+            (invariant != nullptr && invariant->by_default == Invariant::Promised::always));
+  });
 }
 
 void read_outputs(Prober& prober, Seconds time_limit, Explanation& explanation) {

@@ -3,16 +3,16 @@
 #include <algorithm>
 
 #include "cases/axis.hpp"
-#include "harness/checks/promise_checks.hpp"
-#include "harness/driver/interruption.hpp"
+#include "harness/judge/promise_checks.hpp"
+#include "harness/process/interruption.hpp"
 
 namespace attndiff::explain {
 namespace {
 
 /// In a small case a mask may hide every key, or a NaN reach every row, and so hide any fault.
 bool is_blind(const Result& result) {
-  return (result.axes.mask != 0 || result.axes.nan != 0) && result.measured &&
-         result.measured->errors.squared_truth == 0;
+  return (result.axes.mask != TensorMask::Kind::none || result.axes.nan != NanIn::none) &&
+         result.measured && result.measured->errors.squared_truth == 0;
 }
 
 }  // namespace
@@ -34,7 +34,7 @@ Symptom symptom_of(const Result& result) {
 
 Case Twins::twin_of(Case c) const {
   for (const Axis& axis : axis_table()) {
-    if (failing.*axis.field != other.*axis.field) c.*axis.field = other.*axis.field;
+    if (axis.value_in(failing) != axis.value_in(other)) axis.set_in(c, axis.value_in(other));
   }
   return normalised(c);
 }

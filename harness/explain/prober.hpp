@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "harness/driver/judge.hpp"
+#include "harness/judge/judge.hpp"
 
 namespace attndiff::explain {
 

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
-#include "cases/sparse/sparse_problem.hpp"
-#include "harness/checks/output_checks.hpp"
-#include "harness/checks/reference.hpp"
-#include "harness/checks/sparse/examine_sparse.hpp"
-#include "harness/driver/lineup.hpp"
+#include "cases/operator_type.hpp"
 #include "harness/explain/worst_row.hpp"
+#include "harness/judge/checks/guards.hpp"
+#include "harness/judge/checks/max_rel_l2.hpp"
+#include "harness/judge/checks/table.hpp"
+#include "harness/judge/lineup/lineup.hpp"
+#include "harness/judge/output_checks.hpp"
+#include "harness/operators/softmax/softmax_reference.hpp"
+#include "harness/operators/table.hpp"
 #include "oracles/row_sample.hpp"
 
 namespace attndiff::explain {
@@ -37,21 +40,20 @@ struct Take {
            !records.back().is_after;
   }
 
-  bool other_call_fails(const Case& c, const Problem& other, const std::vector<RowId>& rows,
-                        Rounding rounding) const {
-    if (!gave_output() || reply->other.empty()) return false;
-    const RunReply& made = reply->other.front();
-    Evidence seen;
-    seen.add(other.row_count(), made,
-             Reference(other, rows).judge(made, method_of(rounding, c, made.splits), c.lse != 0));
+  /// The verdict on the call with other contents, and on the judged one too if it has a reference.
+  Verdict verdict(const Case& c, const Implementation& implementation, Reference& other,
+                  Reference* own) const {
+    Evidence evidence;
+    judge_other_call(c, implementation.rounding_for(c), other, *reply, evidence);
+    if (own != nullptr) judge_call(c, implementation.rounding_for(c), *own, *reply, evidence);
     Result judged;
-    check_output(seen, {}, judged);
-    return judged.verdict == Verdict::wrong;
+    check_output(evidence, {implementation.config().promises.for_case(c), {}}, judged);
+    return judged.verdict;
   }
 
   bool shows(const Result& failure) const {
     return !gave_output() || !reply->guard_damage.empty() ||
-           (!reply->rerun_equal && symptom_of(failure).check == "reruns") ||
+           (!reply->rerun_equal && symptom_of(failure).check == kRerunsPromise) ||
            std::ranges::any_of(reply->checks, [&](const WorkerCheck& check) {
              return !check.fault.empty() && check_failed(failure, check.name);
            });
@@ -69,45 +71,44 @@ Take take_call(Implementation& implementation, const RunRequest& request) {
   return take;
 }
 
-/// A sparse case may make its call twice. Each is judged alone, up to the first that fails.
-Take take_sparse_call(const Case& c, Implementation& implementation, RunRequest& wanted) {
-  const ImplementationConfig& config = implementation.config();
-  for (Take take;; ++wanted.problem_index) {
-    const auto run_wanted = [&](const RunRequest& request) {
-      if (request.problem_index != wanted.problem_index) return RunReply{};
-      wanted.rows = request.rows;
-      wanted.other_rows = request.other_rows;
-      take = take_call(implementation, wanted);
-      return take.gave_output() ? *take.reply : RunReply{};
-    };
-    Result judged;
-    check_output(examine_sparse(c, implementation.rounding_for(c), std::nullopt, run_wanted),
-                 {config.promises.for_case(c), {}, false}, judged);
-    if (!take.gave_output() || judged.verdict != Verdict::pass ||
-        wanted.problem_index + 1 == sparse_problem_count(c))
+/// Where there are no rows to expect, each call is judged alone, up to the first that fails.
+Take take_judged_call(const Case& c, Implementation& implementation, RunRequest& request) {
+  const References references = references_of(c, {});
+  for (;; ++request.problem_index) {
+    Reference& own = *references[request.problem_index];
+    const std::unique_ptr<Reference> other = own.of_other_contents(c);
+    request.rows = own.rows();
+    request.other_rows = other->rows();
+    Take take = take_call(implementation, request);
+    if (!take.gave_output() || request.problem_index + 1 == std::ssize(references) ||
+        take.verdict(c, implementation, *other, &own) != Verdict::pass)
       return take;
   }
+}
+
+bool is_of_updated_tensor(std::string_view check) {
+  const CheckInfo* info = find_check(check);
+  return info != nullptr && info->is_of_updated_tensor;
 }
 
 /// Runs the case's calls in turn, up to the first that shows the failure.
 Take take_failing_call(const Explanation& explanation, Implementation& implementation,
                        RunRequest& request, Recording& recording) {
-  if (is_sparse(recording.axes)) return take_sparse_call(recording.axes, implementation, request);
-  const std::optional<RowOfCall> worst = find_worst_row(explanation, implementation);
   const std::vector<Problem> problems = problems_of(recording.axes);
+  if (problems.empty()) return take_judged_call(recording.axes, implementation, request);
+  const std::optional<RowOfCall> worst = find_worst_row(explanation, implementation);
   for (;; ++request.problem_index) {
     const Problem& problem = recording.problem.emplace(problems[request.problem_index]);
     const bool is_worst = worst && worst->problem_index == request.problem_index;
     request.rows = sample_rows(problem, std::min(affordable_rows(problem), kMostRowsRecorded));
     if (is_worst && std::ranges::count(request.rows, worst->row) == 0)
       request.rows.push_back(worst->row);
-    const Problem other = other_contents(recording.axes, problem);
-    request.other_rows = spot_rows(other);
+    const auto other = SoftmaxReference(problem, RowWish{}).of_other_contents(recording.axes);
+    request.other_rows = other->rows();
     Take take = take_call(implementation, request);
     if (is_worst || take.shows(explanation.smallest) ||
         (symptom_of(explanation.smallest).check == kOtherCall &&
-         take.other_call_fails(recording.axes, other, request.other_rows,
-                               implementation.rounding_for(recording.axes))) ||
+         take.verdict(recording.axes, implementation, *other, nullptr) == Verdict::wrong) ||
         request.problem_index + 1 == std::ssize(problems))
       return take;
   }
@@ -117,12 +118,12 @@ Take take_failing_call(const Explanation& explanation, Implementation& implement
 void record_other_call(const Take& take, const RunRequest& request, Recording& recording) {
   std::optional<CallRecord> other = take.last(kOtherCall, false);
   // A chain's records are of its last stage, which need not be the one at fault.
-  if (!other || holds(recording.axes.op, Operator::sparse_chain)) return;
+  if (!other || !operator_of(recording.axes).stages.empty()) return;
   recording.earlier = std::exchange(recording.call, std::move(*other));
   const RunReply* made =
       take.gave_output() && !take.reply->other.empty() ? &take.reply->other.front() : nullptr;
   const auto spoils_cache = [](const WorkerCheck& check) {
-    return check.name == "cache" && !check.fault.empty();
+    return is_of_updated_tensor(check.name) && !check.fault.empty();
   };
   if (made != nullptr && (!recording.problem || std::ranges::any_of(made->checks, spoils_cache)))
     recording.bad_output = take.last(kOtherCall, true);
@@ -158,11 +159,11 @@ void note_caveats(const Explanation& explanation, Recording& recording) {
   note_if(
       symptom_of(explanation.smallest).check == kOtherCall && !recording.earlier,
       "The failure needs a second call with other contents, and the script makes only the first.");
-  note_if(find_promise(symptom_of(explanation.smallest).check) != nullptr && !recording.twin &&
-              !(recording.problem && check_failed(explanation.smallest, "reruns")),
+  note_if(is_promise(symptom_of(explanation.smallest).check) && !recording.twin &&
+              !(recording.problem && check_failed(explanation.smallest, kRerunsPromise)),
           "The failure is a difference between two calls, and the script makes only one.");
   note_if(
-      symptom_of(explanation.smallest).check == "max_rel_l2",
+      symptom_of(explanation.smallest).check == kMaxRelL2Check.name,
       "The failure is against a limit on the relative L2, and the script checks only the budget.");
   note_if(recording.bad_output.has_value(),
           "The script looks for the very bits that were found wrong; other bits may be wrong too.");
@@ -176,7 +177,7 @@ Recording record_failure(const Explanation& explanation, Implementation& impleme
   const std::string check = symptom_of(failure).check;
   Recording recording;
   recording.axes = recording.twin_axes = failure.axes;
-  recording.axes.mode = recording.twin_axes.mode = static_cast<int64_t>(Mode::eager);
+  recording.axes.mode = recording.twin_axes.mode = Mode::eager;
   RunRequest request{case_text(recording.axes), 0, {}};
   request.record = {kJudgedCall, kOtherCall, check};
   const Take take = take_failing_call(explanation, implementation, request, recording);
@@ -203,14 +204,15 @@ Recording record_failure(const Explanation& explanation, Implementation& impleme
     note_caveats(explanation, recording);
     return recording;
   }
-  recording.twin = take.last(check, false);
+  if (recording.problem) recording.twin = take.last(check, false);
   if (explanation.twins && recording.problem &&
-      explanation.twins->twin_of(recording.axes).mode == 0)
+      explanation.twins->twin_of(recording.axes).mode == Mode::eager)
     record_twin_case(*explanation.twins, implementation, request, recording);
   if (recording.twin) recording.twin->label = check;
   const bool is_in_values =
-      find_promise(check) == nullptr && check != "guards" && check != "inputs";
-  if (failure.verdict == Verdict::wrong && is_in_values && (!recording.problem || check == "cache"))
+      !is_promise(check) && check != kGuardsCheck.name && check != kInputsCheck.name;
+  if (failure.verdict == Verdict::wrong && is_in_values &&
+      (!recording.problem || is_of_updated_tensor(check)))
     recording.bad_output = take.last(kJudgedCall, true);
   note_caveats(explanation, recording);
   return recording;

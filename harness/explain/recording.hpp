@@ -12,7 +12,7 @@ struct Recording {
   std::vector<std::string> caveats;
 
   Case axes;
-  std::optional<Problem> problem;  // nothing for a sparse case
+  std::optional<Problem> problem;  // nothing unless it is a softmax over ranges of keys
   std::vector<RowId> rows;         // those to check
   Method method;
   std::string code_path;

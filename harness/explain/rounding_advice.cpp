@@ -94,7 +94,7 @@ double ratio_with(std::span<const Sample* const> samples, const std::vector<std:
       worst = std::max(worst, sample->output_ratios[i] *
                                   allowance(sample->problem, stats, sample->method) /
                                   (budget.rounding + budget.drift));
-      if (sample->axes.lse != 0)
+      if (sample->axes.lse)
         worst = std::max(worst, lse_ratio(sample->lse(i), stats.log_sum_exp, budget.lse));
       if (worst > 1) return worst;
     }

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harness/driver/interruption.hpp"
-#include "harness/explain/sparse_call.hpp"
+#include "cases/operator_type.hpp"
+#include "harness/operators/table.hpp"
+#include "harness/process/interruption.hpp"
 #include "oracles/nan_rule.hpp"
 #include "oracles/row_sample.hpp"
 
@@ -46,7 +47,7 @@ void judge_rows(Sample& sample) {
                        : output_ratio(sample.output(i), sample.truth.output(i),
                                       allowance(problem, stats, sample.method));
     sample.output_ratios.push_back(ratio);
-    if (sample.axes.lse != 0) {
+    if (sample.axes.lse) {
       ratio = std::max(ratio, lse_ratio(sample.lse(i), stats.log_sum_exp,
                                         row_budget(problem, stats, sample.method).lse));
     }
@@ -84,8 +85,30 @@ std::optional<Sample> take_sample(Implementation& implementation, const Case& c,
   return sample;
 }
 
-std::optional<Specimen> wrong_sparse_output(Implementation& implementation, const Case& c) {
-  Specimen specimen{take_sparse_samples(implementation, c)};
+std::vector<Sample> take_gathered_samples(Implementation& implementation, const Case& c) try {
+  std::vector<Sample> samples;
+  const References references = references_of(c, {});
+  for (int64_t index = 0; index < std::ssize(references); ++index) {
+    const RunReply reply = implementation.run({case_text(c), index, references[index]->rows()});
+    if (reply.status != RunStatus::done) continue;
+    std::optional<GatheredRows> rows = references[index]->gathered_rows(reply);
+    if (!rows) continue;
+    samples.push_back({.axes = c,
+                       .problem = std::move(rows->problem),
+                       .problem_index = index,
+                       .method = method_of(implementation.rounding_for(c), c, reply.splits),
+                       .has_unwritten_rows = reply.scan.unwritten.count > 0,
+                       .rows = std::move(rows->rows),
+                       .values = std::move(rows->values),
+                       .gathered = std::move(rows->keys)});
+  }
+  return samples;
+} catch (const WorkerLost&) {
+  return {};
+}
+
+std::optional<Specimen> wrong_gathered_rows(Implementation& implementation, const Case& c) {
+  Specimen specimen{take_gathered_samples(implementation, c)};
   for (Sample& sample : specimen.samples) judge_rows(sample);
   if (specimen.samples.empty() || specimen.worst().worst_ratio() <= 1) return std::nullopt;
   return specimen;
@@ -112,21 +135,20 @@ std::optional<Specimen> first_wrong_step(Implementation& implementation, const C
 }  // namespace
 
 InputSource Sample::inputs() const {
-  return sparse ? mla_source(sparse->problem, sparse->queries) : generated_inputs(problem);
+  return gathered ? gathered->source() : generated_inputs(problem);
 }
 
 Truth Sample::oracle(const Problem& altered, std::span<const RowId> wanted,
                      const InputSource& source) const {
   Truth rows_found = eigen_oracle(altered, wanted, source);
   for (RowStats& stats : rows_found.stats) {
-    if (sparse) account_for_shared_value(sparse->problem, stats);
+    if (gathered) gathered->account_for(stats);
   }
   return rows_found;
 }
 
 RowId Sample::row_in_case(size_t row) const {
-  if (!sparse) return rows[row];
-  return sparse->problem.queries[sparse->queries[rows[row].sequence].token].row(rows[row].head);
+  return gathered ? gathered->row_in_case(rows[row]) : rows[row];
 }
 
 size_t Sample::worst_row() const {
@@ -170,8 +192,8 @@ std::optional<Specimen> take_specimen(Implementation& implementation, const Case
                                       int64_t attempts, std::span<const RowId> also) {
   if (find_fault(c)) return std::nullopt;
   for (int64_t attempt = 0; attempt < attempts; ++attempt) {
-    std::optional<Specimen> specimen = is_sparse(c)
-                                           ? wrong_sparse_output(implementation, normalised(c))
+    std::optional<Specimen> specimen = operator_of(c).problems == nullptr
+                                           ? wrong_gathered_rows(implementation, normalised(c))
                                            : first_wrong_step(implementation, normalised(c), also);
     if (specimen) return specimen;
   }

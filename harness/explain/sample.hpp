@@ -5,15 +5,13 @@
 #include <span>
 #include <vector>
 
-#include "harness/driver/implementation.hpp"
-#include "oracles/eigen_oracle.hpp"
+#include "harness/judge/lineup/implementation.hpp"
+#include "harness/operators/reference.hpp"
 
 namespace attndiff::explain {
 
 /// An error this many times the budget is too large for a near miss to pass as its cause.
 inline constexpr double kTellingRatio = 4;
-
-struct SparseCall;
 
 /// Rows of one call's output, beside the truth.
 struct Sample {
@@ -29,16 +27,16 @@ struct Sample {
   /// Each row's error over its budget, and that or its log-sum-exp's, whichever is larger.
   std::vector<double> output_ratios{};
   std::vector<double> ratios{};
-  std::shared_ptr<const SparseCall> sparse{};  // null for a dense case
+  std::shared_ptr<const GatheredKeys> gathered{};  // null where rows see a range of keys
 
   /// It refers to the sample.
   InputSource inputs() const;
-  /// The oracle, with what the budget needs to know of sparse attention.
+  /// The oracle, with what the budget needs to know of gathered keys.
   Truth oracle(const Problem& altered, std::span<const RowId> wanted,
                const InputSource& source) const;
   /// As the case numbers it.
   RowId row_in_case(size_t row) const;
-  size_t width() const { return problem.v_head_dim + (axes.lse != 0 ? 1 : 0); }
+  size_t width() const { return problem.v_head_dim + (axes.lse ? 1 : 0); }
   std::span<const float> output(size_t row) const {
     return std::span(values).subspan(row * width(), problem.v_head_dim);
   }

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "cases/case.hpp"
+#include "cases/axis.hpp"
 
 namespace attndiff::explain {
 
@@ -15,6 +15,6 @@ using FailsLikewise = std::function<bool(const Case&)>;
 Case shrink(Case failing, const FailsLikewise& fails);
 
 /// Whether less of this axis makes a smaller case.
-bool is_size_axis(int64_t Case::*field);
+bool is_size_axis(const Axis& axis);
 
 }  // namespace attndiff::explain

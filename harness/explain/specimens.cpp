@@ -3,19 +3,21 @@
 #include <algorithm>
 #include <array>
 
+#include "cases/operator_type.hpp"
+
 namespace attndiff::explain {
 namespace {
 
 using Change = void (*)(Case&);
 
 void set_inputs(Case& c, Generator generator) {
-  c.inputs = static_cast<int64_t>(generator);
+  c.inputs = generator;
   c.seed = (c.seed + 1) % 0xFFFFFFFF;
 }
 
 /// Many queries, and so few heads. Returns whether the case can be reshaped.
 bool reshape(Case& c, int64_t q_len, int64_t kv_len) {
-  if (!holds(c.op, Operator::attention)) return false;
+  if (operator_of(c).problems == nullptr || operator_of(c).appends) return false;
   c.batch = c.heads = c.kv_heads = c.tp = 1;
   c.q_len = q_len;
   c.kv_len = std::max(c.kv_len, kv_len);
@@ -34,21 +36,19 @@ constexpr std::array<Change, 7> kEnlargements = {
       c.kv_heads = 2;
     },
     [](Case& c) { c.batch += c.batch == 1 && c.kv_len < 4096 ? 1 : 0; },
-    [](Case& c) {
-      c.decodes += holds(c.op, Operator::cached_attention) && c.decodes == 0 ? 1 : 0;
-    }};
+    [](Case& c) { c.decodes += operator_of(c).appends && c.decodes == 0 ? 1 : 0; }};
 
 /// Each is made alone. Faults that agree in one shape or under one mask part ways under another.
 constexpr std::array<Change, 12> kVariations = {
     [](Case& c) {
       set_inputs(c, Generator::normal);
-      c.dtype = static_cast<int64_t>(Format::fp32);
+      c.dtype = Format::fp32;
     },
     [](Case& c) { set_inputs(c, Generator::normal); },
     [](Case& c) { set_inputs(c, Generator::telescope); },
     [](Case& c) { c.seed = (c.seed + 2) % 0xFFFFFFFF; },
     [](Case& c) { c.kv_len += 41 + std::min<int64_t>(c.kv_len, 256); },
-    [](Case& c) { c.causal = 1 - c.causal; }, [](Case& c) { c.sinks = 1; },
+    [](Case& c) { c.causal = !c.causal; }, [](Case& c) { c.sinks = true; },
     [](Case& c) { c.window = c.window != kUnset ? c.window + 13 : c.kv_len / 2 + 1; },
     [](Case& c) { c.splits += c.splits != kUnset ? 3 : 0; },
     [](Case& c) { c.head_dim = c.head_dim == 128 ? 64 : 128; },

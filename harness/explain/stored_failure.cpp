@@ -5,7 +5,7 @@
 
 #include "cases/input_error.hpp"
 #include "cases/text.hpp"
-#include "harness/checks/promise_checks.hpp"
+#include "harness/judge/promise_checks.hpp"
 
 namespace attndiff::explain {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "harness/explain/explanation.hpp"
-#include "reports/stored_run.hpp"
+#include "reports/store/stored_run.hpp"
 
 namespace attndiff::explain {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cases/text.hpp"
-#include "harness/driver/interruption.hpp"
+#include "harness/process/interruption.hpp"
 
 namespace attndiff::explain {
 namespace {

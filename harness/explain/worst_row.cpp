@@ -1,6 +1,6 @@
 #include "harness/explain/worst_row.hpp"
 
-#include "harness/checks/reference.hpp"
+#include "harness/operators/softmax/softmax_reference.hpp"
 
 namespace attndiff::explain {
 namespace {
@@ -9,11 +9,11 @@ namespace {
 std::optional<RowOfCall> find_drifting_call(const Case& c, const std::vector<Problem>& problems,
                                             Implementation& implementation) {
   for (int64_t index = 0; index < std::ssize(problems); ++index) {
-    Reference reference(problems[index], implementation.settings().rows);
+    SoftmaxReference reference(problems[index], RowWish{implementation.settings().rows});
     const RunReply reply = implementation.run({case_text(c), index, reference.rows()});
     if (reply.status != RunStatus::done) break;
     const Method method = method_of(implementation.rounding_for(c), c, reply.splits);
-    const ErrorTally errors = reference.judge(reply, method, c.lse != 0);
+    const ErrorTally errors = reference.judge(c, reply, method).errors;
     if (errors.budget_ratio > 1) return RowOfCall{index, errors.worst_row};
   }
   return std::nullopt;

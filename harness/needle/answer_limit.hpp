@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "reports/needle_record.hpp"
+#include "reports/store/needle_record.hpp"
 
 namespace attndiff {
 

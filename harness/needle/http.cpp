@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <stdexcept>
 
-#include "harness/driver/interruption.hpp"
 #include "harness/needle/libcurl.hpp"
+#include "harness/process/interruption.hpp"
 
 namespace attndiff {
 namespace {

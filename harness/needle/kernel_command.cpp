@@ -5,8 +5,9 @@
 
 #include "cases/axis.hpp"
 #include "cases/input_error.hpp"
+#include "cases/operator_type.hpp"
+#include "cases/suite/yaml_tree.hpp"
 #include "cases/text.hpp"
-#include "cases/yaml_tree.hpp"
 #include "reports/terminal_text.hpp"
 
 namespace attndiff {
@@ -52,7 +53,7 @@ class ModelConfig {
   void copy(Keys keys, const char* axis_name, Case& c) const {
     const Axis& axis = axis_named(axis_name);
     if (const YamlNode* node = find(keys))
-      c.*axis.field = located_at(node->where, [&] { return parse_value(axis, node->scalar()); });
+      axis.set_in(c, located_at(node->where, [&] { return parse_value(axis, node->scalar()); }));
   }
 
   static int64_t count_of(const YamlNode& node) {
@@ -67,7 +68,8 @@ class ModelConfig {
 
 /// DeepSeek V3.2, and V4, whose layers with the least compression are those with an indexer.
 void read_sparse_shape(const ModelConfig& config, Case& c) {
-  c.op = static_cast<int64_t>(Operator::sparse_chain);
+  const Axis& op = axis_named("operator");
+  op.set_in(c, parse_value(op, "sparse-chain"));
   config.copy({"index_topk"}, "top_k", c);
   config.copy({"index_n_heads"}, "index_heads", c);
   config.copy({"index_head_dim"}, "index_dim", c);
@@ -77,8 +79,8 @@ void read_sparse_shape(const ModelConfig& config, Case& c) {
     const int64_t ratio = ModelConfig::count_of(*item);
     if (ratio > 1 && (c.compress_ratio == 1 || ratio < c.compress_ratio)) c.compress_ratio = ratio;
   }
-  c.record = parse_value(axis_named("record"), "v4");
-  c.sinks = 1;
+  c.record = Record::v4;
+  c.sinks = true;
   config.copy({"sliding_window", "window_size"}, "window", c);
 }
 
@@ -95,7 +97,7 @@ void read_dense_shape(const ModelConfig& config, KernelShape& shape) {
   if (c.head_dim == 0) c.head_dim = config.required_count({"hidden_size", "n_embd"}) / c.heads;
   config.copy({"v_head_dim"}, "v_head_dim", c);
   config.copy({"attn_logit_softcapping"}, "softcap", c);
-  c.sinks = config.text("model_type") == "gpt_oss" ? 1 : 0;
+  c.sinks = config.text("model_type") == "gpt_oss";
   if (config.text("use_sliding_window") != "false") shape.window = config.count({"sliding_window"});
 }
 
@@ -104,8 +106,8 @@ void read_dense_shape(const ModelConfig& config, KernelShape& shape) {
 KernelShape read_kernel_shape(const std::string& path, int64_t ranks) {
   KernelShape shape;
   Case& c = shape.axes;
-  c.layout = static_cast<int64_t>(Layout::paged);
-  c.dtype = static_cast<int64_t>(Format::bf16);
+  c.layout = Layout::paged;
+  c.dtype = Format::bf16;
   if (path.empty()) return shape;
   std::error_code error;
   const std::string file =
@@ -120,8 +122,8 @@ KernelShape read_kernel_shape(const std::string& path, int64_t ranks) {
     read_dense_shape(config, shape);
     // A config may name the format of quantised weights here, which is not that of Q.
     const std::string dtype = config.text("torch_dtype") + config.text("dtype");
-    if (dtype.starts_with("float16")) c.dtype = static_cast<int64_t>(Format::fp16);
-    if (dtype.starts_with("float32")) c.dtype = static_cast<int64_t>(Format::fp32);
+    if (dtype.starts_with("float16")) c.dtype = Format::fp16;
+    if (dtype.starts_with("float32")) c.dtype = Format::fp32;
   }
   // Read back, since that checks each axis against its limits.
   const Case checked = located_at(file, [&] { return parse_case(case_text(c)); });
@@ -138,10 +140,12 @@ std::string kernel_command(const std::string& program, const KernelShape& shape,
                         " --set q_len=1,same --set inputs=normal,telescope";
   if (shape.window != kUnset) command += " --set window=none," + std::to_string(shape.window);
   for (const std::string& name : implementations) command += " --impl " + shell_word(name);
-  // The controls that run by default have no sparse operators.
-  if (implementations.empty() && is_sparse(shape.axes)) command += " --impl sparse";
+  // The controls that run by default are those of the default operator.
+  if (const std::string_view control = operator_of(shape.axes).control;
+      implementations.empty() && control != operator_of({}).control)
+    command.append(" --impl ").append(control);
   // The answer's tokens are keys too, and a fault may begin well before it spoils an answer.
-  const auto longest = static_cast<int64_t>(axis_named("kv_len").most);
+  const auto longest = static_cast<int64_t>(axis_named("kv_len").takes.most);
   return command + " --axis kv_len --range " +
          std::to_string(std::max<int64_t>(bracket.last_good / 2, 1)) + ".." +
          std::to_string(std::min(2 * bracket.first_bad, longest));

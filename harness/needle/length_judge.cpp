@@ -5,7 +5,7 @@
 #include "cases/axis.hpp"
 #include "cases/text.hpp"
 #include "harness/needle/odds.hpp"
-#include "reports/needle_speed.hpp"
+#include "reports/gate/needle_speed.hpp"
 
 namespace attndiff {
 namespace {
@@ -125,7 +125,7 @@ void check_speed(const Result* shorter, Result& result) {
 Result blank_result(const NeedleOptions& options, int64_t aim) {
   Result result;
   result.axes.kv_len = aim;
-  result.axes.inputs = static_cast<int64_t>(Generator::needle);
+  result.axes.inputs = Generator::needle;
   result.implementation = kServerName;
   result.needle = NeedleProbe{aim, options.seed, options.depths, {}};
   result.repro = options.command + " --range " + std::to_string(aim) + ".." + std::to_string(aim);

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "harness/needle/trial_runner.hpp"
-#include "reports/result.hpp"
+#include "reports/store/result.hpp"
 
 namespace attndiff {
 

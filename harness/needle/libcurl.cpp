@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "harness/driver/installation.hpp"
+#include "harness/process/installation.hpp"
 
 namespace attndiff {
 namespace {

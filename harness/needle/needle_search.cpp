@@ -5,8 +5,8 @@
 #include "cases/text.hpp"
 #include "harness/needle/shape.hpp"
 #include "harness/search/threshold_search.hpp"
-#include "reports/needle_text.hpp"
-#include "reports/result_index.hpp"
+#include "reports/store/result_index.hpp"
+#include "reports/summary/needle_text.hpp"
 
 namespace attndiff {
 namespace {
@@ -73,7 +73,7 @@ void search_range(TriedLengths& lengths, const NeedleOptions& options, int64_t f
 SearchRecord record_of_lengths(const std::vector<Result>& results, const NeedleOptions& options) {
   SearchRecord search;
   search.axes.kv_len = -1;
-  search.inputs = {static_cast<int64_t>(Generator::needle)};
+  search.inputs = {Generator::needle};
   search.implementation = kServerName;
   search.axis = &axis_named("kv_len");
   search.first = options.first;

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "harness/needle/tried_lengths.hpp"
-#include "reports/search_record.hpp"
+#include "reports/store/search_record.hpp"
 
 namespace attndiff {
 

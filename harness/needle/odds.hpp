@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "reports/needle_record.hpp"
+#include "reports/store/needle_record.hpp"
 
 namespace attndiff {
 

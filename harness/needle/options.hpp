@@ -7,8 +7,8 @@
 #include "harness/needle/endpoint.hpp"
 #include "harness/needle/prompt.hpp"
 #include "harness/needle/secrets.hpp"
-#include "reports/needle_record.hpp"
-#include "reports/verdict.hpp"
+#include "reports/store/needle_record.hpp"
+#include "reports/store/verdict.hpp"
 
 namespace attndiff {
 

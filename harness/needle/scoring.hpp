@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "reports/needle_record.hpp"
+#include "reports/store/needle_record.hpp"
 
 namespace attndiff {
 

@@ -8,7 +8,7 @@
 
 #include "cases/input_error.hpp"
 #include "cases/text.hpp"
-#include "harness/driver/interruption.hpp"
+#include "harness/process/interruption.hpp"
 #include "reports/terminal_text.hpp"
 
 namespace attndiff {

@@ -6,7 +6,7 @@
 
 #include "cases/text.hpp"
 #include "harness/needle/odds.hpp"
-#include "reports/needle_text.hpp"
+#include "reports/summary/needle_text.hpp"
 
 namespace attndiff {
 namespace {

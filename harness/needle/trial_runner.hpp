@@ -6,7 +6,7 @@
 #include "harness/needle/answer_limit.hpp"
 #include "harness/needle/ruler.hpp"
 #include "harness/needle/server.hpp"
-#include "reports/result.hpp"
+#include "reports/store/result.hpp"
 
 namespace attndiff {
 

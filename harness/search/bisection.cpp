@@ -18,7 +18,7 @@ constexpr double kProductsForAnElement = 64;
 
 double work_of(const SearchTarget& target, const Axis& axis, int64_t value) {
   Case c = target.axes;
-  c.*axis.field = value;
+  axis.set_in(c, value);
   const auto keys = static_cast<double>(c.kv_len);
   const auto rows = static_cast<double>(query_length(c) * heads_on_rank(c));
   const double vectors = 2 * (keys * static_cast<double>(kv_heads_on_rank(c)) + rows) +
@@ -36,14 +36,13 @@ int64_t greatest_cheap_value(const SearchTarget& target, const SearchRange& rang
 std::vector<int64_t> units_along(const Axis& axis, const Case& c) {
   std::vector<int64_t> units;
   const auto is = [&](auto... fields) { return ((axis.field == fields) || ...); };
-  if (is(&Case::kv_len, &Case::q_len, &Case::shared_prefix, &Case::window, &Case::chunk,
-         &Case::prompt_window)) {
-    const bool has_pages = holds(c.layout, Layout::paged) || is_sparse(c);
-    units = {has_pages ? c.page_size : 0, c.window, c.chunk};
-    if (is_sparse(c)) {
+  if (is(field_of<&Case::kv_len>, field_of<&Case::q_len>, field_of<&Case::shared_prefix>,
+         field_of<&Case::window>, field_of<&Case::chunk>, field_of<&Case::prompt_window>)) {
+    const bool selects_rows = reads(c, axis_of(field_of<&Case::compress_ratio>));
+    units = {c.layout == Layout::paged || selects_rows ? c.page_size : 0, c.window, c.chunk};
+    if (selects_rows)
       units.insert(units.end(), {c.page_size * c.compress_ratio, c.top_k * c.compress_ratio});
-    }
-  } else if (is(&Case::heads, &Case::kv_heads)) {
+  } else if (is(field_of<&Case::heads>, field_of<&Case::kv_heads>)) {
     units = {c.kv_heads, c.tp};
   }
   std::erase_if(units, [](int64_t unit) { return unit < 2; });
@@ -99,7 +98,7 @@ int64_t parse_max_modulus(const std::string& text) {
 
 SearchRange parse_search_range(const std::string& axis_name, const std::string& range) {
   const Axis& axis = located_at("--axis", [&]() -> const Axis& { return axis_named(axis_name); });
-  if (axis.kind != AxisKind::integer)
+  if (axis.takes.kind != AxisKind::integer)
     throw InputError("--axis", axis_name + " is not an integer axis");
   return located_at("--range", [&] {
     const size_t dots = range.find("..");
@@ -121,10 +120,10 @@ std::vector<SearchTarget> search_targets(const std::vector<Case>& cases, const A
     Case open = c;
     open.inputs = Case{}.inputs;
     // No real value, so that it cannot make another axis look idle, as batch 1 does to lengths.
-    open.*axis.field = -1;
+    axis.set_in(open, -1);
     const auto [entry, is_new] = index_of.try_emplace(case_id(open), targets.size());
     if (is_new) targets.push_back({open, {}});
-    std::vector<int64_t>& inputs = targets[entry->second].inputs;
+    std::vector<Generator>& inputs = targets[entry->second].inputs;
     if (std::ranges::count(inputs, c.inputs) == 0) inputs.push_back(c.inputs);
   }
   return targets;

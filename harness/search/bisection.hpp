@@ -3,11 +3,11 @@
 #include <functional>
 #include <vector>
 
-#include "harness/driver/implementation.hpp"
+#include "harness/judge/lineup/implementation.hpp"
 #include "harness/search/failure_search.hpp"
 #include "harness/search/retry_log.hpp"
-#include "reports/result_index.hpp"
-#include "reports/search_record.hpp"
+#include "reports/store/result_index.hpp"
+#include "reports/store/search_record.hpp"
 
 namespace attndiff {
 
@@ -15,7 +15,7 @@ namespace attndiff {
 /// generator is blind to some faults and would alone give a ragged threshold.
 struct SearchTarget {
   Case axes;
-  std::vector<int64_t> inputs;
+  std::vector<Generator> inputs;
 };
 
 struct SearchRange {

@@ -1,6 +1,6 @@
 #include "harness/search/case_probes.hpp"
 
-#include "harness/driver/interruption.hpp"
+#include "harness/process/interruption.hpp"
 #include "numeric/hash.hpp"
 
 namespace attndiff {
@@ -33,7 +33,7 @@ CaseProbes::CaseProbes(const SearchTarget& target, const SearchRange& range,
 
 Case CaseProbes::case_at(int64_t value) const {
   Case c = target_.axes;
-  c.*axis_.field = value;
+  axis_.set_in(c, value);
   return c;
 }
 
@@ -51,7 +51,7 @@ bool CaseProbes::is_possible(int64_t value) {
 Result CaseProbes::run(int64_t value, bool is_first_try) {
   Case c = case_at(value);
   std::optional<Result> worst;
-  for (const int64_t inputs : target_.inputs) {
+  for (const Generator inputs : target_.inputs) {
     throw_if_interrupted();
     c.inputs = inputs;
     const Result* stored =
@@ -74,7 +74,7 @@ void CaseProbes::audit_oracle(int64_t value) const {
   const auto tried = values_.find(value);
   if (tried == values_.end() || tried->second.attempts == 0) return;
   Case c = case_at(value);
-  for (const int64_t inputs : target_.inputs) {
+  for (const Generator inputs : target_.inputs) {
     c.inputs = inputs;
     audit_closely(c, implementation_);
   }

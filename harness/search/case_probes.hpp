@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "harness/driver/judge.hpp"
+#include "harness/judge/judge.hpp"
 #include "harness/search/bisection.hpp"
 
 namespace attndiff {

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "reports/search_findings.hpp"
+#include "reports/store/search_findings.hpp"
 
 namespace attndiff {
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "reports/search_findings.hpp"
+#include "reports/store/search_findings.hpp"
 
 namespace attndiff {
 

@@ -5,7 +5,7 @@
 #include <map>
 #include <optional>
 
-#include "reports/verdict.hpp"
+#include "reports/store/verdict.hpp"
 
 namespace attndiff {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "harness/search/prober.hpp"
-#include "reports/search_record.hpp"
+#include "reports/store/search_record.hpp"
 
 namespace attndiff {
 

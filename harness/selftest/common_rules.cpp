@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "harness/selftest/naive_attention.hpp"
-#include "oracles/eigen_oracle.hpp"
 #include "oracles/nan_rule.hpp"
 #include "oracles/row_sample.hpp"
+#include "oracles/softmax/eigen_oracle.hpp"
 
 namespace attndiff::selftest {
 
@@ -53,7 +53,7 @@ std::optional<RuleAlarms> try_common_rules(const Case& c, Implementation& implem
     const Truth exact = eigen_oracle(problem, rows);
     const std::vector<float> eager = naive_attention(problem, rows);
     const auto channels = static_cast<size_t>(problem.v_head_dim);
-    const size_t width = channels + (c.lse != 0 ? 1 : 0);
+    const size_t width = channels + (c.lse ? 1 : 0);
     for (size_t row = 0; row < rows.size(); ++row) {
       const NanRule rule = nan_rule(problem, rows[row]);
       for (size_t i = 0; i < channels && rule != NanRule::allowed; ++i) {

@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-#include "harness/driver/implementation.hpp"
+#include "harness/judge/lineup/implementation.hpp"
 
 namespace attndiff::selftest {
 

@@ -1,7 +1,9 @@
 #include "harness/selftest/fault_trials.hpp"
 
-#include "harness/driver/interruption.hpp"
+#include "harness/process/interruption.hpp"
 #include "kernels/faults/catalogue.hpp"
+
+#include "cases/operator_type.hpp"
 
 namespace attndiff::selftest {
 namespace {
@@ -105,7 +107,8 @@ FaultTrial FaultTrials::try_at(const Probe& probe, int64_t length, const Setting
     trial.result = judge.judge(c, seeded);
     ledger_.add_seeded(trial.result);
     const Verdict verdict = trial.result.verdict;
-    if (inputs == "normal" && !is_sparse(c) && verdict != Verdict::unsupported) {
+    if (inputs == "normal" && operator_of(c).problems != nullptr &&
+        verdict != Verdict::unsupported) {
       trial.caught_on_normal = verdict == probe.symptom;
       // Any test notices a call that does not come back with an output.
       const std::optional<RuleAlarms> alarms =

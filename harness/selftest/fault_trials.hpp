@@ -4,8 +4,8 @@
 #include <span>
 
 #include "cases/suite/case_list.hpp"
-#include "harness/driver/gpu_oracle.hpp"
-#include "harness/driver/judge.hpp"
+#include "harness/judge/judge.hpp"
+#include "harness/judge/lineup/gpu_oracle.hpp"
 #include "harness/selftest/ledger.hpp"
 #include "harness/selftest/probes.hpp"
 

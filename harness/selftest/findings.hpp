@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "harness/selftest/common_rules.hpp"
-#include "reports/result.hpp"
+#include "reports/store/result.hpp"
 
 namespace attndiff::selftest {
 

@@ -1,9 +1,9 @@
 #include "harness/selftest/honest_trials.hpp"
 
-#include "harness/checks/promise_checks.hpp"
-#include "harness/driver/interruption.hpp"
-#include "harness/driver/judge.hpp"
-#include "harness/driver/lineup.hpp"
+#include "harness/judge/judge.hpp"
+#include "harness/judge/lineup/lineup.hpp"
+#include "harness/judge/promise_checks.hpp"
+#include "harness/process/interruption.hpp"
 
 namespace attndiff::selftest {
 
@@ -12,7 +12,8 @@ std::vector<std::vector<Case>> share_out(const std::vector<Case>& cases, int64_t
   std::map<uint64_t, size_t> turn_of_shape;
   for (const Case& c : cases) {
     Case shape = c;
-    shape.inputs = shape.seed = 0;
+    shape.inputs = Generator::normal;
+    shape.seed = 0;
     const size_t turn =
         turn_of_shape.emplace(problem_id(shape), turn_of_shape.size()).first->second;
     // Each round starts one further on, or a matrix's last axes would decide the share.

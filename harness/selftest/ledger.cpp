@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "harness/driver/environment.hpp"
+#include "harness/sweep/environment.hpp"
 #include "reports/terminal_text.hpp"
 
 namespace attndiff::selftest {

@@ -4,9 +4,9 @@
 #include <set>
 
 #include "harness/selftest/findings.hpp"
-#include "reports/progress_bar.hpp"
-#include "reports/run_record.hpp"
-#include "reports/run_store.hpp"
+#include "reports/store/run_record.hpp"
+#include "reports/store/run_store.hpp"
+#include "reports/summary/progress_bar.hpp"
 
 namespace attndiff::selftest {
 

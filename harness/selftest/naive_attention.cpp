@@ -5,7 +5,7 @@
 #include <map>
 #include <numeric>
 
-#include "oracles/eigen_oracle.hpp"
+#include "oracles/softmax/eigen_oracle.hpp"
 
 namespace attndiff::selftest {
 namespace {

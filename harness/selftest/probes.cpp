@@ -2,7 +2,7 @@
 
 #include "cases/axis.hpp"
 #include "cases/text.hpp"
-#include "harness/driver/implementation_config.hpp"
+#include "harness/config/implementation_config.hpp"
 
 namespace attndiff::selftest {
 namespace {
@@ -66,7 +66,7 @@ Case Probe::case_at(int64_t length, const std::string& generator,
   for (const std::string& assignment : split(at_length(text, length), " ")) {
     const auto [name, value] = split_assignment(assignment);
     const Axis& axis = axis_named(name);
-    c.*axis.field = parse_value(axis, value);
+    axis.set_in(c, parse_value(axis, value));
   }
   return normalised(c);
 }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cases/case.hpp"
-#include "reports/verdict.hpp"
+#include "reports/store/verdict.hpp"
 
 namespace attndiff::selftest {
 

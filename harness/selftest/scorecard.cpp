@@ -48,8 +48,9 @@ std::string trial_cell(const FaultTrial& trial) {
   if (!is_caught(trial))
     return trial.outcome == FaultTrial::Outcome::missed ? "MISSED" : "UNTESTED";
   const Axis& inputs = axis_named("inputs");
-  const int64_t generator = trial.result.axes.inputs;
-  return catcher(trial.result) + (generator == 0 ? "" : " (" + value_text(inputs, generator) + ")");
+  const AxisValue generator = inputs.value_in(trial.result.axes);
+  return catcher(trial.result) +
+         (generator == inputs.usual() ? "" : " (" + value_text(inputs, generator) + ")");
 }
 
 int64_t count_blind(const Findings& findings, FaultTrial::Outcome outcome) {

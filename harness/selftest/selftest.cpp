@@ -4,7 +4,7 @@
 #include <atomic>
 #include <future>
 
-#include "harness/driver/interruption.hpp"
+#include "harness/process/interruption.hpp"
 #include "harness/selftest/fault_trials.hpp"
 #include "harness/selftest/honest_trials.hpp"
 

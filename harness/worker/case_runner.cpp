@@ -3,47 +3,11 @@
 #include <algorithm>
 
 #include "cases/input_error.hpp"
-#include "harness/worker/dense/run_dense.hpp"
-#include "harness/worker/host_memory.hpp"
+#include "harness/worker/check_info.hpp"
 #include "harness/worker/run_failure.hpp"
-#include "harness/worker/sparse/run_sparse.hpp"
 
 namespace attndiff {
 namespace {
-
-/// Reading the memory limits takes longer than a small case does.
-constexpr double kAlwaysFitsBytes = 0x1p24;
-
-/// What the worker itself needs on the host: the layout's tables, two hashes of each row, and
-/// copies of a cache.
-void require_host_memory(const Case& c) {
-  const auto real = [](int64_t count) { return static_cast<double>(count); };
-  const bool cached = holds(c.op, Operator::cached_attention);
-  const int64_t queries = cached ? std::max({c.kv_len, c.q_len, c.prompt_window}) : query_length(c);
-  const int64_t runs = c.batch * (c.kv_len / (holds(c.layout, Layout::paged) ? c.page_size : 256) +
-                                  queries / 256 + 6);
-  const int64_t row_bytes =
-      (std::max(c.head_dim, c.v_head_dim) + c.row_gap) * bytes_of(static_cast<Format>(c.dtype));
-  const double needed =
-      3 * real(runs) * sizeof(TokenRun) + real(c.batch * heads_on_rank(c) * queries) * 16 +
-      (cached ? 6 * real(c.batch * kv_heads_on_rank(c) * (queries + c.chunks * query_length(c))) *
-                    real(row_bytes)
-              : 0);
-  if (needed < kAlwaysFitsBytes) return;
-  const uint64_t available = available_host_bytes();
-  if (needed > static_cast<double>(available)) {
-    throw RunFailure(RunStatus::too_large, too_large_message(needed, available, "host"));
-  }
-}
-
-void run_or_throw(Bench& bench, const RunRequest& request, RunReply& reply) {
-  const Case c = normalised(parse_case(request.case_text));
-  bench.rounding = rounding_named(request.rounding);
-  if (is_sparse(c)) return run_sparse(bench, c, request, reply);
-  require_host_memory(c);
-  if (holds(c.op, Operator::cached_attention)) return run_cache_step(bench, c, request, reply);
-  run_attention(bench, c, request, reply);
-}
 
 /// Damage that was seen stands. That none was seen says nothing of a kernel that worked on copies.
 void withdraw_blind_checks(const Bench& bench, RunReply& reply) {
@@ -53,18 +17,20 @@ void withdraw_blind_checks(const Bench& bench, RunReply& reply) {
   reply.guards_seen = !is_out_of_sight && (bench.copies & ATTNDIFF_COPIES_OUTPUTS) == 0;
   if (!is_out_of_sight && (bench.copies & ATTNDIFF_COPIES_INPUTS) == 0) return;
   std::erase_if(reply.checks, [](const WorkerCheck& check) {
-    return check.name == "inputs" && check.fault.empty();
+    return check.name == kInputsCheck.name && check.fault.empty();
   });
 }
 
 }  // namespace
 
-RunReply run_case(Bench& bench, const RunRequest& request) {
+RunReply run_case(Bench& bench, const RunRequest& request, void (*run_calls)(const Job&)) {
   RunReply reply;
   bench.recorder.begin_case(request);
   bench.copies = 0;
   try {
-    run_or_throw(bench, request, reply);
+    const Case c = normalised(parse_case(request.case_text));
+    bench.rounding = rounding_named(request.rounding);
+    run_calls({bench, c, request, reply});
   } catch (const RunFailure& failure) {
     if (failure.status() == RunStatus::unsupported && reply.has_output) {
       reply.declined = failure.what();

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "harness/worker/bench.hpp"
+#include "harness/worker/rig.hpp"
 
 namespace attndiff {
 
-/// Runs what the request asks, of any operator. A failure becomes the reply's status.
-RunReply run_case(Bench& bench, const RunRequest& request);
+/// Has `run_calls` exercise the request's rigs, and turns whatever ends that early into a status.
+RunReply run_case(Bench& bench, const RunRequest& request, void (*run_calls)(const Job&));
 
 }  // namespace attndiff

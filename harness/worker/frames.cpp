@@ -20,7 +20,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoadReply, problem, name, version, gpu, uploa
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Phase, in_implementation)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OutputScan, hash, lse_hash, first_sequence_hash, unwritten,
                                    not_finite, nan_lost, screened)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WorkerCheck, name, fault)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WorkerCheck, name, fault, basis)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timing, wall_seconds, cpu_seconds, device_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedScalar, name, is_real, integer, real)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedTensor, name, format, access, shape, strides, buffer,
@@ -29,7 +29,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedBuffer, bytes, idle_bytes, is_held, c
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OracleLoad, on_gpu)
 // Their long arrays follow the CBOR as raw bytes, each after its size.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRequest, case_text, problem_index, reruns, record, tiled_rows,
-                                   rounding)
+                                   rounding, reruns_must_agree)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CallRecord, label, is_after, too_large, op, scalars, tensors,
                                    buffers, fixed_rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunReply, status, message, path, splits, scan, rerun_equal,

@@ -9,6 +9,7 @@
 #include <fstream>
 #include <limits>
 #include <optional>
+#include "harness/worker/run_failure.hpp"
 
 namespace attndiff {
 namespace {
@@ -116,6 +117,15 @@ void cap_allocations_at_available_memory() {
 std::string too_large_message(double needed, uint64_t available, const std::string& kind) {
   return fmt::format("too large for the memory at hand: it needs {} of {} memory, and {} is free",
                      bytes_text(needed), kind, bytes_text(static_cast<double>(available)));
+}
+
+void require_host_bytes(double needed) {
+  // Reading the limits takes longer than a small case does.
+  constexpr double kAlwaysFitsBytes = 0x1p24;
+  if (needed < kAlwaysFitsBytes) return;
+  const uint64_t available = available_host_bytes();
+  if (needed > static_cast<double>(available))
+    throw RunFailure(RunStatus::too_large, too_large_message(needed, available, "host"));
 }
 
 }  // namespace attndiff

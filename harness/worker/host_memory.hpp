@@ -15,4 +15,7 @@ void cap_allocations_at_available_memory();
 /// "too large for the memory at hand: it needs 64.0 GiB of host memory, and 21.3 GiB is free".
 std::string too_large_message(double needed, uint64_t available, const std::string& kind);
 
+/// Throws RunFailure if that many bytes are not available.
+void require_host_bytes(double needed);
+
 }  // namespace attndiff

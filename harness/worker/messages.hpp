@@ -56,6 +56,7 @@ struct RunRequest {
   int64_t tiled_rows = 0;               // unless 0, sample_tiles() of these come back in pieces
   std::vector<std::string> rounding{};  // what is declared for this case
   std::vector<RowId> other_rows{};      // those to send back of the call with other contents
+  bool reruns_must_agree = true;
 };
 
 /// Only time inside the implementation counts towards its time limit.
@@ -67,13 +68,16 @@ enum class RunStatus { done, unsupported, too_large, refused, error, device_faul
 
 /// A check that a worker makes by itself, since it needs the buffers.
 struct WorkerCheck {
+  enum class Basis {
+    fact,
+    bits,  // compared with the first run's, which says something only if reruns must agree
+    scan,  // of a later run's output, which stands in for that where they need not
+  };
+
   std::string name;
   std::string fault;  // empty if it passed
+  Basis basis = Basis::fact;
 };
-
-/// What a scan finds wrong with an output under NaN in unused slots. It stands for `nan_padding`
-/// where reruns need not agree, and so bits cannot be compared.
-inline constexpr const char* kOutputBesideNan = "output_beside_nan";
 
 struct Timing {
   double wall_seconds = 0;

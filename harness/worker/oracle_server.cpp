@@ -99,8 +99,8 @@ void OracleServer::serve(const OracleRequest& request, OracleReply& reply) {
     append(std::span(output));
   }
   if (!request.judges) return;
-  check_oracle(module_->judge(request.problem_index, method, c.lse != 0, &reply.errors));
-  reply.worst_output = output_row(solved, reply.errors.worst_row, c.lse != 0);
+  check_oracle(module_->judge(request.problem_index, method, c.lse, &reply.errors));
+  reply.worst_output = output_row(solved, reply.errors.worst_row, c.lse);
   if (reply.errors.lse_ratio > 1)
     reply.worst_lse_output = output_row(solved, reply.errors.worst_lse_row, true);
 }

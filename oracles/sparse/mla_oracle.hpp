@@ -2,7 +2,7 @@
 
 #include "cases/sparse/mla_inputs.hpp"
 #include "cases/sparse/sparse_problem.hpp"
-#include "oracles/eigen_oracle.hpp"
+#include "oracles/softmax/eigen_oracle.hpp"
 
 namespace attndiff {
 

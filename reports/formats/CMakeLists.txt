@@ -10,9 +10,7 @@ add_custom_command(OUTPUT page.cpp VERBATIM
   COMMAND "${CMAKE_COMMAND}" "-DPAGE=${page}/page.html" "-DSTYLES=${styles}" "-DSCRIPTS=${scripts}"
     -DOUTPUT=page.cpp -P "${CMAKE_CURRENT_SOURCE_DIR}/embed_page.cmake")
 
-add_library(attndiff_formats STATIC
-  assessment.cpp clean_text.cpp csv_report.cpp highlights.cpp html_report.cpp junit_report.cpp
-  markdown_report.cpp needle_map.cpp page_columns.cpp page_json.cpp portable_command.cpp tables.cpp
-  "${CMAKE_CURRENT_BINARY_DIR}/page.cpp")
+attndiff_add_library(formats .)
+target_sources(attndiff_formats PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/page.cpp")
 target_link_libraries(attndiff_formats PUBLIC attndiff_reports)
 target_compile_options(attndiff_formats PRIVATE ${ATTNDIFF_LIGHT_OPTIMISATION})

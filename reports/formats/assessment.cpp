@@ -4,8 +4,8 @@
 
 #include "cases/text.hpp"
 #include "reports/formats/clean_text.hpp"
-#include "reports/never_tested.hpp"
-#include "reports/obstacles.hpp"
+#include "reports/gate/obstacles.hpp"
+#include "reports/summary/never_tested.hpp"
 
 namespace attndiff {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "reports/comparison.hpp"
+#include "reports/gate/comparison.hpp"
 
 namespace attndiff {
 

@@ -9,7 +9,7 @@ namespace {
 constexpr int kCsvDigits = 9;
 
 /// The columns, each with its name beside its value, so that the header cannot fall out of step.
-using Record = std::vector<std::pair<std::string_view, std::string>>;
+using CsvRecord = std::vector<std::pair<std::string_view, std::string>>;
 
 std::string field(std::string_view value) {
   std::string text = clean_lines(value);
@@ -22,7 +22,7 @@ std::string field(std::string_view value) {
   return quoted + "\"";
 }
 
-Record measurement_fields(const Measurement& measured) {
+CsvRecord measurement_fields(const Measurement& measured) {
   const ErrorTally& errors = measured.errors;
   const auto number = [](double value) { return number_text(value, kCsvDigits); };
   const auto truth_text = [](bool value) { return value ? "true" : "false"; };
@@ -45,9 +45,9 @@ Record measurement_fields(const Measurement& measured) {
           {"device_seconds", measured.device_seconds > 0 ? number(measured.device_seconds) : ""}};
 }
 
-Record needle_fields(const NeedleProbe& probe) {
-  Record record = {{"trials", std::to_string(probe.trials.size())},
-                   {"trials_passed", std::to_string(count_trials(probe, Whose::server).passed)}};
+CsvRecord needle_fields(const NeedleProbe& probe) {
+  CsvRecord record = {{"trials", std::to_string(probe.trials.size())},
+                      {"trials_passed", std::to_string(count_trials(probe, Whose::server).passed)}};
   for (size_t recall = 0; recall < kRecallNames.size(); ++recall) {
     int64_t count = 0;
     for (size_t depth = 0; depth < probe.depths.size(); ++depth)
@@ -63,18 +63,18 @@ Record needle_fields(const NeedleProbe& probe) {
   return record;
 }
 
-Record record_of(const Result& result, const Standing& standing, bool is_of_server) {
+CsvRecord record_of(const Result& result, const Standing& standing, bool is_of_server) {
   const bool vanished = standing.finding != nullptr && standing.finding->after == nullptr;
-  Record record = {{"id", hex64(case_id(result.axes))},
-                   {"impl", result.implementation},
-                   {"verdict", vanished ? "" : std::string(name_of(result.verdict))},
-                   {"change", Assessment::label(standing.finding)},
-                   {"fails", standing.fails ? "true" : "false"},
-                   {"device", vanished ? "" : result.device}};
+  CsvRecord record = {{"id", hex64(case_id(result.axes))},
+                      {"impl", result.implementation},
+                      {"verdict", vanished ? "" : std::string(name_of(result.verdict))},
+                      {"change", Assessment::label(standing.finding)},
+                      {"fails", standing.fails ? "true" : "false"},
+                      {"device", vanished ? "" : result.device}};
   Case spelled_out = result.axes;
   spelled_out.kv_heads = kv_head_count(spelled_out);
   for (const Axis& axis : axis_table())
-    record.emplace_back(axis.name, value_text(axis, spelled_out.*axis.field));
+    record.emplace_back(axis.name, value_text(axis, axis.value_in(spelled_out)));
   for (auto& [name, value] : measurement_fields(result.measured.value_or(Measurement{})))
     record.emplace_back(name, result.measured && !vanished ? std::move(value) : "");
   record.emplace_back("checks", vanished ? "" : checks_text(result));
@@ -97,11 +97,11 @@ std::string csv_report(const StoredRun& run, const Comparison* comparison) {
     text.pop_back();
     text += "\r\n";
   };
-  add_line({}, {}, &Record::value_type::first);
+  add_line({}, {}, &CsvRecord::value_type::first);
   for (size_t row = 0; row < run.results.size(); ++row)
-    add_line(run.results[row], assessment.standings[row], &Record::value_type::second);
+    add_line(run.results[row], assessment.standings[row], &CsvRecord::value_type::second);
   for (const Finding* finding : assessment.vanished)
-    add_line(*finding->before, {finding->fails(), finding}, &Record::value_type::second);
+    add_line(*finding->before, {finding->fails(), finding}, &CsvRecord::value_type::second);
   return text;
 }
 

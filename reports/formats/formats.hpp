@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "reports/comparison.hpp"
-#include "reports/stored_run.hpp"
+#include "reports/gate/comparison.hpp"
+#include "reports/store/stored_run.hpp"
 
 namespace attndiff {
 

@@ -9,8 +9,8 @@
 #include "cases/text.hpp"
 #include "reports/formats/clean_text.hpp"
 #include "reports/formats/needle_map.hpp"
-#include "reports/result_index.hpp"
-#include "reports/search_text.hpp"
+#include "reports/store/result_index.hpp"
+#include "reports/summary/search_text.hpp"
 
 namespace attndiff {
 namespace {
@@ -21,7 +21,7 @@ constexpr size_t kLengthsInTitle = 3;
 
 std::string title_of(const Result& result, const Axis& axis, const char* preposition) {
   return std::string(name_of(result.verdict)) + preposition + std::string(axis.name) + " = " +
-         with_commas(result.axes.*axis.field);
+         with_commas(axis.value_in(result.axes));
 }
 
 std::vector<std::string> search_details(const SearchRecord& search) {
@@ -60,7 +60,7 @@ void add_search(const Assessment& assessment, const ResultIndex& index, const Se
     return;
   }
   const bool recovers = std::ranges::any_of(search.probes, [&](const Probe& probe) {
-    return probe.value > result.axes.*search.axis->field && probe.tells() && !probe.failed();
+    return probe.value > search.axis->value_in(result.axes) && probe.tells() && !probe.failed();
   });
   highlights.push_back({row, title_of(result, *search.axis, recovers ? " first at " : " from "),
                         search_details(search)});
@@ -94,9 +94,8 @@ std::vector<const Axis*> axes_often_changed(const std::vector<Result>& results) 
   const Case defaults;
   std::vector<const Axis*> axes;
   for (const Axis& axis : axis_table()) {
-    const int64_t changed = std::ranges::count_if(results, [&](const Result& result) {
-      return result.axes.*axis.field != defaults.*axis.field;
-    });
+    const int64_t changed = std::ranges::count_if(
+        results, [&](const Result& result) { return axis.value_in(result.axes) != axis.usual(); });
     if (3 * changed >= std::ssize(results)) axes.push_back(&axis);
   }
   return axes;
@@ -106,10 +105,10 @@ std::string shared_axes(const std::vector<Result>& results, const Rows& rows,
                         const std::vector<const Axis*>& often_changed) {
   std::vector<std::string> shared;
   for (const Axis& axis : axis_table()) {
-    const int64_t value = results[rows.front()].axes.*axis.field;
-    const auto has_value = [&](size_t row) { return results[row].axes.*axis.field == value; };
-    const bool tells = value != Case{}.*axis.field || std::ranges::count(often_changed, &axis) > 0;
-    if (tells && axis.field != &Case::kv_len && std::ranges::all_of(rows, has_value))
+    const int64_t value = axis.value_in(results[rows.front()].axes);
+    const auto has_value = [&](size_t row) { return axis.value_in(results[row].axes) == value; };
+    const bool tells = value != axis.usual() || std::ranges::count(often_changed, &axis) > 0;
+    if (tells && !axis.is<&Case::kv_len>() && std::ranges::all_of(rows, has_value))
       shared.push_back(std::string(axis.name) + "=" + value_text(axis, value));
   }
   return join(shared, " ");
@@ -134,18 +133,18 @@ int64_t longest_pass_below(const std::vector<Result>& results, const Result& fai
 int64_t first_pass_above(const std::vector<Result>& results, const Rows& rows,
                          const std::set<int64_t>& lengths) {
   const Result& shortest = results[rows.front()];
-  std::vector<int64_t Case::*> shared;
+  std::vector<Field> shared;
   for (const Axis& axis : axis_table()) {
     const auto agrees = [&](size_t row) {
-      return results[row].axes.*axis.field == shortest.axes.*axis.field;
+      return axis.value_in(results[row].axes) == axis.value_in(shortest.axes);
     };
     if (std::ranges::all_of(rows, agrees)) shared.push_back(axis.field);
   }
   int64_t first = 0;
   for (const Result& result : results) {
     const int64_t length = result.axes.kv_len;
-    const auto agrees = [&](int64_t Case::*field) {
-      return result.axes.*field == shortest.axes.*field;
+    const auto agrees = [&](const Field& field) {
+      return field.get(result.axes) == field.get(shortest.axes);
     };
     if (result.verdict == Verdict::pass && length > shortest.axes.kv_len &&
         (first == 0 || length < first) && !lengths.contains(length) &&

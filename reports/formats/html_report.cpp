@@ -5,7 +5,7 @@
 #include "reports/formats/page.hpp"
 #include "reports/formats/page_columns.hpp"
 #include "reports/formats/tables.hpp"
-#include "reports/result_index.hpp"
+#include "reports/store/result_index.hpp"
 
 namespace attndiff {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "reports/formats/clean_text.hpp"
 #include "reports/formats/page_json.hpp"
-#include "reports/needle_text.hpp"
+#include "reports/summary/needle_text.hpp"
 
 namespace attndiff {
 namespace {

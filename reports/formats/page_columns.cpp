@@ -36,10 +36,10 @@ JsonMembers column(const std::vector<Result>& results, const TextOf& text_of) {
 
 std::string axis_json(const std::vector<Result>& results, const Axis& axis) {
   JsonMembers members = column(
-      results, [&](const Result& result) { return value_text(axis, result.axes.*axis.field); });
+      results, [&](const Result& result) { return value_text(axis, axis.value_in(result.axes)); });
   members.emplace_back("name", json_text(axis.name));
-  members.emplace_back("default", json_text(value_text(axis, Case{}.*axis.field)));
-  members.emplace_back("integer", json_flag(axis.kind == AxisKind::integer));
+  members.emplace_back("default", json_text(value_text(axis, axis.usual())));
+  members.emplace_back("integer", json_flag(axis.takes.kind == AxisKind::integer));
   return json_object(members);
 }
 

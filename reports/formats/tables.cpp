@@ -7,9 +7,9 @@
 
 #include "cases/text.hpp"
 #include "reports/formats/clean_text.hpp"
-#include "reports/search_coverage.hpp"
-#include "reports/search_text.hpp"
-#include "reports/separating_axes.hpp"
+#include "reports/summary/search_coverage.hpp"
+#include "reports/summary/search_text.hpp"
+#include "reports/summary/separating_axes.hpp"
 
 namespace attndiff {
 namespace {

@@ -11,10 +11,12 @@ namespace {
 TEST_CASE("a list gives back each case as it was, with any value on any axis") {
   std::vector<Case> cases(2);
   for (const int64_t value : {int64_t{0}, int64_t{-1}, int64_t{255}, int64_t{256}, int64_t{1} << 40,
-                              std::numeric_limits<int64_t>::min()}) {
+                              std::numeric_limits<int64_t>::min() + 1}) {
     Case every_axis;
-    for (const Axis& axis : axis_table())
-      cases.emplace_back().*axis.field = every_axis.*axis.field = value;
+    for (const Axis& axis : axis_table()) {
+      axis.set_in(cases.emplace_back(), value);
+      axis.set_in(every_axis, value);
+    }
     cases.push_back(every_axis);
   }
   CaseList list;

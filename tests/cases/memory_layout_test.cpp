@@ -1,4 +1,4 @@
-#include "cases/memory_layout.hpp"
+#include "cases/layouts/memory_layout.hpp"
 
 #include <algorithm>
 #include <map>
@@ -33,14 +33,14 @@ const std::vector<int32_t>& index_named(const TokenMap& map, std::string_view na
 int64_t documented_offset(const Placed& placed, int64_t sequence, int64_t key) {
   const auto& shape = placed.memory.k.shape;
   const auto& strides = placed.memory.k.strides;
-  if (holds(placed.c.layout, Layout::packed))
+  if (placed.c.layout == Layout::packed)
     return (index_named(placed.keys, "cu_seqlens_kv")[sequence] + key) * strides[2];
-  if (holds(placed.c.layout, Layout::paged)) {
+  if (placed.c.layout == Layout::paged) {
     const std::vector<int32_t>& table = index_named(placed.keys, "page_table");
     const int64_t width = std::ssize(table) / placed.c.batch;
     return table[sequence * width + key / shape[2]] * strides[0] + key % shape[2] * strides[2];
   }
-  const bool left = holds(placed.c.layout, Layout::left_padded);
+  const bool left = placed.c.layout == Layout::left_padded;
   const int64_t start = left ? index_named(placed.keys, "kv_starts")[sequence] : 0;
   return sequence * strides[0] + (start + key) * strides[2];
 }

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <set>
 
+#include "cases/layouts/tensor_fill.hpp"
 #include "cases/problem.hpp"
-#include "cases/tensor_fill.hpp"
 #include "tests/support/catch.hpp"
 
 namespace attndiff {

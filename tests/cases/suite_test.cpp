@@ -46,7 +46,8 @@ TEST_CASE("pairwise coverage holds every allowed pair of values, in far fewer ca
   const auto pairs_in = [](const std::vector<Case>& cases) {
     std::set<std::array<int64_t, 4>> pairs;
     for (const Case& c : cases) {
-      const std::array values = {c.kv_len, c.head_dim, c.dtype, c.heads, c.inputs};
+      const std::array values = {c.kv_len, c.head_dim, axis_value(c.dtype), c.heads,
+                                 axis_value(c.inputs)};
       for (int64_t i = 0; i < 5; ++i) {
         for (int64_t j = 0; j < i; ++j) pairs.insert({i, values[i], j, values[j]});
       }

@@ -21,7 +21,7 @@ TEST_CASE("shrinking finds a threshold and drops every option that plays no part
     const auto from = static_cast<int64_t>(129 + random() % 1'000'000);
     CHECK(shrunk_text("batch=7 q_len=same kv_len=1M heads=64 kv_heads=8 head_dim=128 dtype=bf16 "
                       "window=500 softcap=30 sinks=true layout=paged page_size=64 splits=9",
-                      [&](const Case& c) { return c.kv_len >= from && c.sinks != 0; }) ==
+                      [&](const Case& c) { return c.kv_len >= from && c.sinks; }) ==
           "kv_len=" + std::to_string(from) + " heads=1 dtype=bf16 sinks=true");
   }
 }

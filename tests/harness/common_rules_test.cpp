@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "harness/selftest/naive_attention.hpp"
-#include "oracles/eigen_oracle.hpp"
 #include "oracles/row_sample.hpp"
+#include "oracles/softmax/eigen_oracle.hpp"
 #include "tests/support/catch.hpp"
 
 namespace attndiff::selftest {

@@ -1,4 +1,4 @@
-#include "harness/checks/cost_cliffs.hpp"
+#include "harness/judge/speed/cost_cliffs.hpp"
 
 #include "tests/support/catch.hpp"
 

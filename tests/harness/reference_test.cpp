@@ -1,4 +1,4 @@
-#include "harness/checks/reference.hpp"
+#include "harness/operators/softmax/softmax_reference.hpp"
 
 #include <numeric>
 
@@ -8,15 +8,15 @@ namespace attndiff {
 namespace {
 
 TEST_CASE("a worker that calls wrong telescope rows good is not believed") {
-  Reference reference(problems_of(parse_case("inputs=telescope q_len=same"))[0], std::nullopt);
+  SoftmaxReference reference(problems_of(parse_case("inputs=telescope q_len=same"))[0], RowWish{});
   RunReply reply;
   reply.values.resize((reference.rows().size() + 1) * reference.problem().head_dim);
   reply.scan.screened.rows = reference.problem().row_count();
-  CHECK_THROWS_AS(reference.judge(reply, {}), std::runtime_error);
+  CHECK_THROWS_AS(reference.judge({}, reply, {}), std::runtime_error);
 }
 
 TEST_CASE("the truth gains its octaves when a later implementation's budget reads them") {
-  Reference reference(problems_of(parse_case("inputs=normal kv_len=50"))[0], std::nullopt);
+  SoftmaxReference reference(problems_of(parse_case("inputs=normal kv_len=50"))[0], RowWish{});
   reference.truth({});
   Rounding coarse;
   coarse.declare("weights-fp8");

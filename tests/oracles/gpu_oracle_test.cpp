@@ -3,9 +3,9 @@
 
 #include <cstdlib>
 
-#include "oracles/eigen_oracle.hpp"
 #include "oracles/gpu/oracle_module.hpp"
 #include "oracles/row_sample.hpp"
+#include "oracles/softmax/eigen_oracle.hpp"
 #include "tests/support/catch.hpp"
 
 namespace attndiff {

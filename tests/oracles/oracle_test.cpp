@@ -1,9 +1,9 @@
 #include <cmath>
 
 #include "oracles/budget.hpp"
-#include "oracles/eigen_oracle.hpp"
 #include "oracles/row_sample.hpp"
-#include "oracles/telescope_oracle.hpp"
+#include "oracles/softmax/eigen_oracle.hpp"
+#include "oracles/softmax/telescope_oracle.hpp"
 #include "tests/support/catch.hpp"
 
 namespace attndiff {

@@ -1,4 +1,4 @@
-#include "oracles/row_bundles.hpp"
+#include "oracles/softmax/row_bundles.hpp"
 
 #include "oracles/row_sample.hpp"
 #include "tests/support/catch.hpp"

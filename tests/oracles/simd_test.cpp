@@ -3,9 +3,9 @@
 #include <cstring>
 
 #include "cases/input_error.hpp"
-#include "oracles/eigen_oracle.hpp"
 #include "oracles/row_sample.hpp"
 #include "oracles/simd/simd_level.hpp"
+#include "oracles/softmax/eigen_oracle.hpp"
 #include "tests/support/catch.hpp"
 
 namespace attndiff {

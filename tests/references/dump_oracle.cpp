@@ -1,7 +1,7 @@
 // dump_oracle CASE: for each sequence of each of the case's problems, writes the bytes that an
 // implementation would be given, and what the oracles say of them.
-#include "cases/tensor_fill.hpp"
-#include "oracles/telescope_oracle.hpp"
+#include "cases/layouts/tensor_fill.hpp"
+#include "oracles/softmax/telescope_oracle.hpp"
 #include "tests/references/write_truth.hpp"
 
 namespace attndiff {
@@ -32,13 +32,12 @@ void write_tokens(const std::string& name, const Problem& problem, Role role, in
 /// The whole batch's, as fp32 or as bytes, with 1 for each dimension that is broadcast.
 void write_mask(const Problem& problem) {
   const TensorMask& mask = problem.inputs.tensor_mask;
-  const auto extent = [&](int64_t dimension, int64_t size) {
-    return (mask.dimensions & dimension) != 0 ? size : 1;
+  const auto extent = [&](MaskShape dimension, int64_t size) {
+    return spans(mask.shape, dimension) ? size : 1;
   };
   const std::vector<int64_t> shape = {
-      extent(TensorMask::kBySequence, std::ssize(problem.sequences)),
-      extent(TensorMask::kByHead, problem.heads), extent(TensorMask::kByQuery, problem.longest().q),
-      problem.longest().kv};
+      extent(MaskShape::bk, std::ssize(problem.sequences)), extent(MaskShape::hk, problem.heads),
+      extent(MaskShape::qk, problem.longest().q), problem.longest().kv};
   const auto write_as = [&]<typename T>(T, Format format) {
     std::vector<T> values(shape[0] * shape[1] * shape[2] * shape[3]);
     const MaskJob job{problem.inputs, format,   values.data(), shape[0],

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "oracles/eigen_oracle.hpp"
+#include "oracles/softmax/eigen_oracle.hpp"
 #include "tests/references/named_arrays.hpp"
 
 namespace attndiff {

@@ -1,4 +1,4 @@
-#include "reports/round_numbers.hpp"
+#include "reports/summary/round_numbers.hpp"
 
 #include "tests/support/catch.hpp"
 
@@ -11,8 +11,8 @@ Texts facts_after(const std::string& axis_name, int64_t last_good, const std::st
   const Axis& axis = axis_named(axis_name);
   Case below = parse_case(axes);
   Case above = below;
-  below.*axis.field = last_good;
-  above.*axis.field = last_good + 1;
+  axis.set_in(below, last_good);
+  axis.set_in(above, last_good + 1);
   return round_facts(axis, below, above);
 }
 

@@ -1,4 +1,4 @@
-#include "reports/separating_axes.hpp"
+#include "reports/summary/separating_axes.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -42,7 +42,7 @@ std::string rules_where(const std::function<bool(const Case&)>& fails) {
 }
 
 TEST_CASE("the axes that decide are named, and no others") {
-  CHECK(rules_where([](const Case& c) { return c.kv_len > 500 && holds(c.dtype, Format::bf16); }) ==
+  CHECK(rules_where([](const Case& c) { return c.kv_len > 500 && c.dtype == Format::bf16; }) ==
         "kv_len >= 1,000 and dtype = bf16: 18/0");
   CHECK(rules_where([](const Case& c) { return c.window != kUnset; }) ==
         "window is not none: 96/0");
@@ -53,9 +53,8 @@ TEST_CASE("the axes that decide are named, and no others") {
 }
 
 TEST_CASE("two faults give two groups, whatever the order of the results") {
-  std::vector<Result> results = sweep_where([](const Case& c) {
-    return holds(c.dtype, Format::fp32) || (c.kv_len == 4096 && c.window == 8);
-  });
+  std::vector<Result> results = sweep_where(
+      [](const Case& c) { return c.dtype == Format::fp32 || (c.kv_len == 4096 && c.window == 8); });
   const std::string expected = "dtype = fp32: 48/0; kv_len = 4,096 and window = 8: 4/0";
   CHECK(rules_of(results) == expected);
   std::ranges::reverse(results);
@@ -72,7 +71,7 @@ TEST_CASE("no rule excepts one number, or is longer than the list of its failure
       rules_where([](const Case& c) { return c.kv_len >= 64 && c.kv_len != 1000; });
   CHECK(rules.find("kv_len is not 1,000") == std::string::npos);
   CHECK(rules_where([](const Case& c) {
-          return c.kv_len == 65 && c.window == 8 && c.heads == 4 && holds(c.dtype, Format::bf16);
+          return c.kv_len == 65 && c.window == 8 && c.heads == 4 && c.dtype == Format::bf16;
         }) == "no simple rule: 1/143");
 }
 

@@ -45,7 +45,7 @@ def test_an_include_from_above_is_accepted(tmp_path, source, include, target):
         ("cases/a.cpp", "<oracles/b.hpp>", "oracles/b.hpp"),
         ("kernels/builtin/a.hip", '"cases/b.hpp"', "cases/b.hpp"),
         ("kernels/builtin/a.hip", '"../../cases/b.hpp"', "cases/b.hpp"),
-        ("harness/checks/a.cpp", '"harness/driver/b.hpp"', "harness/driver/b.hpp"),
+        ("harness/worker/a.cpp", '"harness/judge/b.hpp"', "harness/judge/b.hpp"),
         ("harness/cli/a.cpp", '"tests/b.hpp"', "tests/b.hpp"),
     ],
 )
@@ -65,6 +65,26 @@ def test_only_the_runtime_may_ask_about_the_vendor(tmp_path, condition):
     result = check(tmp_path, {"kernels/a.hip": condition})
     assert result.returncode == 1
     assert "kernels/a.hip:1: " in result.stdout
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "if (c.op == Operator::top_k) return;",
+        "using enum Operator;",
+        "return a.axes.op != b.axes.op;",
+        "switch (result->op) {",
+        'if (operator_of(c).name == "top-k") return;',
+        '#include "cases/sparse/b.hpp"',
+    ],
+)
+def test_only_its_folders_and_the_tables_may_ask_for_an_operator(tmp_path, line):
+    own = ("harness/operators/sparse/a.cpp", "oracles/sparse/a.cpp", "cases/operator_table.cpp")
+    assert check(tmp_path, {"cases/sparse/b.hpp": "", **dict.fromkeys(own, line)}).returncode == 0
+    shared = ("harness/judge/a.cpp", "harness/operators/softmax/a.cpp", "reports/a.cpp")
+    result = check(tmp_path, dict.fromkeys(shared, line))
+    assert result.returncode == 1
+    assert all(f"{path}:1: shared code may not" in result.stdout for path in shared)
 
 
 def test_a_harness_folder_with_no_place_in_the_order_is_refused(tmp_path):

@@ -120,19 +120,19 @@ void use_key_lengths(Model& m, const std::function<int64_t(int64_t)>& length_for
 }
 
 Guesses lengths_ignored(const Sample& s, size_t /*row*/) {
-  if (!has_plain_tensors(s) || holds(s.axes.layout, Layout::dense)) return {};
+  if (!has_plain_tensors(s) || s.axes.layout == Layout::dense) return {};
   return {
       altered("every sequence is taken to have as many keys as the longest",
               [](Model& m) { use_key_lengths(m, [&](int64_t) { return m.sample.axes.kv_len; }); }),
       altered("the padding after the keys is taken for keys", [](Model& m) {
         const Case& c = m.sample.axes;
-        if (holds(c.layout, Layout::right_padded))
+        if (c.layout == Layout::right_padded)
           use_key_lengths(m, [&](int64_t) { return c.kv_len + c.padding; });
       })};
 }
 
 Guesses sequence_index_wrapped(const Sample& s, size_t /*row*/) {
-  if (!has_plain_tensors(s) || holds(s.axes.layout, Layout::dense)) return {};
+  if (!has_plain_tensors(s) || s.axes.layout == Layout::dense) return {};
   Guesses guesses;
   for (int64_t count = 1; count < s.axes.batch; count *= 2) {
     guesses.push_back(altered(

@@ -1,8 +1,8 @@
 // Steps on a cache: the append, and RoPE inside the operator.
 #include <algorithm>
 
-#include "cases/alteration.hpp"
 #include "cases/inputs/rope.hpp"
+#include "cases/layouts/alteration.hpp"
 #include "cases/read_token.hpp"
 #include "cases/side_inputs.hpp"
 #include "harness/explain/hypotheses/model.hpp"
@@ -82,7 +82,7 @@ void rotate_instead(Model& m,
 }
 
 Guesses rope_positions_shifted(const Sample& s, size_t /*row*/) {
-  return guess_if(s.axes.rope != 0 && s.axes.prompt_window != kUnset,
+  return guess_if(s.axes.rope != Rope::none && s.axes.prompt_window != kUnset,
                   "RoPE's positions are too low by the prompt's padding, so the first are negative",
                   [](Model& m) {
                     const Case& c = m.sample.axes;
@@ -97,7 +97,7 @@ Guesses rope_positions_shifted(const Sample& s, size_t /*row*/) {
 }
 
 Guesses rope_misapplied(const Sample& s, size_t /*row*/) {
-  if (s.axes.rope == 0) return {};
+  if (s.axes.rope == Rope::none) return {};
   return {
       altered("RoPE is not applied",
               [](Model& m) { rotate_instead(m, [](std::span<double>, RopeSpec, int64_t) {}); }),

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "cases/inputs/tensor_mask.hpp"
-#include "cases/tensor_layout.hpp"
+#include "cases/layouts/tensor_layout.hpp"
 #include "harness/explain/hypotheses/model.hpp"
 
 namespace attndiff::explain {
@@ -107,13 +107,12 @@ class StoredMask {
  public:
   explicit StoredMask(const Problem& problem)
       : spec_(problem.inputs),
-        heads_(extent(TensorMask::kByHead, problem.heads)),
-        queries_(extent(TensorMask::kByQuery, problem.longest().q)),
+        heads_(extent(MaskShape::hk, problem.heads)),
+        queries_(extent(MaskShape::qk, problem.longest().q)),
         pitch_(mask_row_pitch(problem.longest().kv)) {}
 
   int64_t row_number(const RowId& row) const {
-    const int64_t sequence =
-        (spec_.tensor_mask.dimensions & TensorMask::kBySequence) != 0 ? row.sequence : 0;
+    const int64_t sequence = spans(spec_.tensor_mask.shape, MaskShape::bk) ? row.sequence : 0;
     return (sequence * heads_ + row.head % heads_) * queries_ + row.query % queries_;
   }
   int64_t pitch() const { return pitch_; }
@@ -125,8 +124,8 @@ class StoredMask {
   }
 
  private:
-  int64_t extent(int64_t dimension, int64_t size) const {
-    return (spec_.tensor_mask.dimensions & dimension) != 0 ? size : 1;
+  int64_t extent(MaskShape dimension, int64_t size) const {
+    return spans(spec_.tensor_mask.shape, dimension) ? size : 1;
   }
 
   InputSpec spec_;
@@ -159,7 +158,7 @@ float misread_bias(const StoredMask& mask, int64_t index, Format stored, Format 
 }
 
 bool mask_can_be_misread(const Case& c) {
-  return c.mask_dtype != kUnset && !holds(c.dtype, Format::fp32);
+  return c.mask_dtype && c.dtype != Format::fp32;
 }
 
 Guesses mask_dtype_confused(const Sample& s, size_t /*row*/) {
@@ -170,8 +169,7 @@ Guesses mask_dtype_confused(const Sample& s, size_t /*row*/) {
                     m.rescore([mask = StoredMask(m.problem), &c = m.sample.axes](
                                   const RowId& row, int64_t key, double score) {
                       return score + misread_bias(mask, mask.row_number(row) * mask.pitch() + key,
-                                                  static_cast<Format>(c.mask_dtype),
-                                                  static_cast<Format>(c.dtype));
+                                                  *c.mask_dtype, c.dtype);
                     });
                   });
 }

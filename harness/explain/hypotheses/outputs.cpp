@@ -47,8 +47,7 @@ Guesses output_unwritten(const Sample& s, size_t /*row*/) {
              }),
       edited("the log-sum-exp is never stored: it still holds the poison that it starts with",
              [](const Sample& sample, size_t row, std::span<double>, RowStats& stats) {
-               const bool is_unwritten =
-                   sample.axes.lse != 0 && bits_of(sample.lse(row)) == kFp32Poison;
+               const bool is_unwritten = sample.axes.lse && bits_of(sample.lse(row)) == kFp32Poison;
                if (is_unwritten) stats.log_sum_exp = kNotANumber;
                return is_unwritten;
              })};

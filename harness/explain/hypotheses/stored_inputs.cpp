@@ -6,6 +6,8 @@
 #include "cases/read_token.hpp"
 #include "harness/worker/arena.hpp"
 
+#include "cases/operator_type.hpp"
+
 namespace attndiff::explain {
 namespace {
 
@@ -36,7 +38,7 @@ const TensorLayout& StoredInputs::layout(Role role) const {
 }
 
 StoredInputs::Place StoredInputs::place_of(Role role, int64_t sequence, int64_t position) const {
-  const auto layout = static_cast<Layout>(sample_.axes.layout);
+  const auto layout = sample_.axes.layout;
   if (layout == Layout::paged && role != Role::q)
     return {page(sequence, position / page_size()), position % page_size()};
   if (layout != Layout::packed && layout != Layout::left_padded) return {sequence, position};
@@ -93,11 +95,12 @@ ElementPlace locate_element(const TensorLayout& layout, int64_t offset) {
 
 bool has_plain_tensors(const Sample& sample) {
   const Case& c = sample.axes;
-  return holds(c.op, Operator::attention) && c.fused_qkv == 0 && !is_ggml_block(kv_format(c));
+  return operator_of(c).problems != nullptr && !operator_of(c).appends && !c.fused_qkv &&
+         !is_ggml_block(kv_format(c));
 }
 
 bool has_page_table(const Sample& sample) {
-  return has_plain_tensors(sample) && holds(sample.axes.layout, Layout::paged);
+  return has_plain_tensors(sample) && sample.axes.layout == Layout::paged;
 }
 
 void read_moved(Model& model, MoveRow moved) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cases/memory_layout.hpp"
+#include "cases/layouts/memory_layout.hpp"
 #include "harness/explain/hypotheses/model.hpp"
 
 namespace attndiff::explain {

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "harness/driver/environment.hpp"
 #include "harness/explain/output/reproducer.hpp"
 #include "harness/explain/output/sections.hpp"
+#include "harness/sweep/environment.hpp"
 
 namespace attndiff::explain {
 namespace {

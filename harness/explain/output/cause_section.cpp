@@ -5,35 +5,27 @@
 
 #include "cases/text.hpp"
 #include "harness/explain/output/sections.hpp"
+#include "harness/judge/checks/table.hpp"
 
 namespace attndiff::explain {
 namespace {
 
 constexpr size_t kMostLeadsShown = 3;
 
-/// By check or verdict: where such a failure usually comes from. These are no findings.
-constexpr std::array<std::pair<std::string_view, const char*>, 16> kPlacesToLook = {{
-    {"written", "the grid's size, early returns, and the bounds on the store"},
-    {"finite",
-     "reads of unused pages, of gaps or past an input's end, which all hold NaN; an overflow; and "
-     "a row that sees no key"},
-    {"guards", "the bounds on the store in the last tile"},
-    {"inputs", "an input that is used as scratch space"},
-    {"cache", "the append: its offset, its bounds and the positions that RoPE is given"},
-    {"refusal", "the checks on lengths, which must come before the append"},
-    {"state",
-     "what is kept from an earlier call of the same shapes: lengths, a page table, a mask, scales "
-     "or a plan"},
-    {"reruns", "barriers, atomics, and scratch space that is read before it is written"},
-    {"padding", "loads past a sequence's length"},
-    {"nan_padding", "loads past a sequence's length, which a weight of zero does not cancel"},
-    {"page_order", "arithmetic that depends on a page's number"},
-    {"other_sequences", "state that sequences share, such as a maximum or a scale"},
-    {"future_keys", "a maximum or a sum that is taken before the mask"},
-    {"error", "the message above, and kernel.log"},
-    {"crash", "kernel.log, and the reproducer under a debugger or a sanitizer"},
-    {"hang", "barriers that not every thread reaches, and loops whose bound can be zero"},
-}};
+/// Where such a failure usually comes from, which is no finding. May be null.
+const char* place_to_look(const Symptom& symptom) {
+  if (const CheckInfo* check = find_check(symptom.check)) return check->usual_cause;
+  switch (symptom.verdict) {
+    case Verdict::error:
+      return "the message above, and kernel.log";
+    case Verdict::crash:
+      return "kernel.log, and the reproducer under a debugger or a sanitizer";
+    case Verdict::hang:
+      return "barriers that not every thread reaches, and loops whose bound can be zero";
+    default:
+      return nullptr;
+  }
+}
 
 std::string account_text(const Account& account, const Explanation& explanation) {
   std::string text = account.name + ": " + account.text;
@@ -51,8 +43,8 @@ const char* why_not_found(const Explanation& explanation) {
   if (explanation.diagnosis.specimens > 0) return "No hypothesis reproduces all the wrong output.";
   if (explanation.wrong_output)
     return "The error is too near the budget to tell one hypothesis from another.";
-  if (holds(c.op, Operator::indexer) || holds(c.op, Operator::top_k))
-    return "There are no hypotheses for the indexer or top-k.";
+  if (!reads(c, axis_of(field_of<&Case::scale>)))
+    return "Every hypothesis is about a softmax over keys, which this operator does not take.";
   return "There are no wrong rows to test a hypothesis on.";
 }
 
@@ -106,12 +98,9 @@ Section cause_section(const Explanation& explanation) {
   }
   add_hypotheses(explanation, section);
   add_rounding(explanation.rounding, section);
-  const Symptom symptom = symptom_of(explanation.smallest);
-  const std::string_view kind = symptom.check.empty() ? name_of(symptom.verdict) : symptom.check;
-  for (const auto& [name, place] : kPlacesToLook) {
-    if (name == kind && explanation.diagnosis.confirmed.empty())
-      section.rows.push_back({"look at", place});
-  }
+  const char* place = place_to_look(symptom_of(explanation.smallest));
+  if (place != nullptr && explanation.diagnosis.confirmed.empty())
+    section.rows.push_back({"look at", place});
   return section;
 }
 

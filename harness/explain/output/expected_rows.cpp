@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
-#include "cases/memory_layout.hpp"
+#include "cases/layouts/memory_layout.hpp"
 #include "oracles/nan_rule.hpp"
+
+#include "cases/operator_type.hpp"
 
 namespace attndiff::explain {
 namespace {
@@ -18,7 +20,7 @@ void store_triples(const std::string& name, const std::vector<RowId>& rows,
 /// the case's own but other contents in the same tensors.
 std::vector<RowId> slots_of(std::vector<RowId> rows, const Case& c,
                             const Problem* other = nullptr) {
-  if (!holds(c.op, Operator::attention)) return rows;
+  if (operator_of(c).appends) return rows;
   std::map<std::pair<int64_t, int64_t>, TokenRun> runs;
   const Problem own = problems_of(c).front();
   const TokenMap queries = other != nullptr ? map_queries(*other, c, &own) : map_queries(own, c);
@@ -69,7 +71,7 @@ void store_expected_rows(const Recording& recording, const Explanation& explanat
                 file);
   file.add("expected.out", "F64", {count, truth.channels}, truth.outputs);
   file.add("budget.out", "F64", {count}, budgets);
-  if (recording.axes.lse != 0 && !problem.nan) {
+  if (recording.axes.lse && !problem.nan) {
     file.add("expected.lse", "F64", {count}, lse);
     file.add("budget.lse", "F64", {count}, lse_budgets);
   }

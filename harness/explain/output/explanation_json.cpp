@@ -2,7 +2,7 @@
 
 #include "cases/text.hpp"
 #include "harness/explain/output/reproducer.hpp"
-#include "reports/json.hpp"
+#include "reports/store/json.hpp"
 
 namespace attndiff::explain {
 namespace {

@@ -1,9 +1,9 @@
 #include "harness/explain/output/reproducer.hpp"
 
-#include "harness/driver/config_secrets.hpp"
+#include "harness/config/config_secrets.hpp"
 #include "harness/explain/output/expected_rows.hpp"
 #include "harness/explain/output/reproducer_scripts.hpp"
-#include "reports/json.hpp"
+#include "reports/store/json.hpp"
 
 namespace attndiff::explain {
 namespace {
@@ -97,7 +97,7 @@ std::vector<NamedFile> reproducer_files(const Recording& recording, const Explan
       {"message", without_secrets(explanation.smallest.message, implementation.config())},
       {"timeout_seconds", settings.first_call_limit().count()},
       {"runs", recurrence.is_flaky ? (kCallsForCase + settings.repeat) * recurrence.attempts() : 2},
-      {"reruns_must_agree", implementation.config().promises.reruns},
+      {"reruns_must_agree", implementation.config().promises.makes(kRerunsPromise)},
       {"must_refuse", problem && problem->step && problem->step->kind == Step::Kind::refusal},
       {"call", store_call(recording.call, recording.code_path, "", file)}};
   if (recording.earlier) {

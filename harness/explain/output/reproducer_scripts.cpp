@@ -4,7 +4,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "harness/driver/installation.hpp"
+#include "harness/process/installation.hpp"
 
 namespace attndiff::explain {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "reports/json.hpp"
+#include "reports/store/json.hpp"
 
 namespace attndiff::explain {
 

@@ -82,7 +82,7 @@ Section axes_section(const Explanation& explanation) {
     }
     section.rows.push_back(
         {section.rows.empty() ? "matters" : "",
-         name + "=" + value_text(axis, explanation.smallest.axes.*axis.field) +
+         name + "=" + value_text(axis, axis.value_in(explanation.smallest.axes)) +
              values_text(": passes with ", axis, finding.passing) +
              values_text("; fails with ", axis, finding.failing) +
              values_text("; fails in another way with ", axis, finding.failing_otherwise)});

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "cases/tensor_fill.hpp"
+#include "cases/layouts/tensor_fill.hpp"
 #include "harness/worker/device/scan_job.hpp"
 #include "harness/worker/output_scan.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cases/tensor_layout.hpp"
-#include "cases/token_run.hpp"
+#include "cases/layouts/tensor_layout.hpp"
+#include "cases/layouts/token_run.hpp"
 #include "oracles/budget.hpp"
 #include "oracles/problem_view.hpp"
 

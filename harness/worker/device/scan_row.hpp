@@ -5,7 +5,7 @@
 #include "harness/worker/device/scan_job.hpp"
 #include "harness/worker/output_scan.hpp"
 #include "oracles/judge_row.hpp"
-#include "oracles/telescope_row.hpp"
+#include "oracles/softmax/telescope_row.hpp"
 
 namespace attndiff {
 

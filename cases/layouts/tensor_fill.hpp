@@ -1,0 +1,161 @@
+// How a row of Q, K, V or the mask gets into memory, on the host or on a device.
+#pragma once
+
+#include "cases/inputs/generate.hpp"
+#include "cases/inputs/quantised_cache.hpp"
+#include "cases/inputs/rope.hpp"
+#include "cases/inputs/tensor_mask.hpp"
+#include "cases/layouts/alteration.hpp"
+#include "cases/layouts/token_run.hpp"
+
+namespace attndiff {
+
+/// The rows of a tensor, with strides in bytes.
+struct RowAddresses {
+  uint8_t* data = nullptr;
+  int64_t outer_stride = 0;
+  int64_t head_stride = 0;
+  int64_t slot_stride = 0;
+
+  ATTNDIFF_HOST_DEVICE uint8_t* row(int64_t outer, int64_t head, int64_t slot) const {
+    return data + outer * outer_stride + head * head_stride + slot * slot_stride;
+  }
+};
+
+/// Fill Q, K or V. Every pointer is the device's, and so must those in `spec` be.
+struct FillJob {
+  InputSpec spec;
+  Role role = Role::q;
+  bool quantise = false;
+  /// The rows are for an operator to rotate and append, so they are given as it must get them.
+  bool for_step = false;
+  RopeTables rope_tables{};
+  Alteration alteration{};
+  /// The row whose last channel is NaN; none while its position is negative.
+  Token nan{Role::q, 0, 0, -1, {}};
+  int64_t heads = 0;
+  RowAddresses rows{};
+  RowAddresses block_scales{};  // null unless each block has a scale
+  const TokenRun* runs = nullptr;
+  int64_t run_count = 0;
+};
+
+ATTNDIFF_HOST_DEVICE constexpr Token token_of(const FillJob& job, const TokenRun& run, int64_t head,
+                                              int64_t index) {
+  const int64_t position = run.position + index;
+  return {job.role, job.alteration.source(run.sequence, position), head, position, run.lengths};
+}
+
+/// One channel of a step's Q, K or V, before it is rounded to the dtype.
+template <typename ValueAt>
+ATTNDIFF_HOST_DEVICE float step_value(const InputSpec& spec, RopeTables tables, const Token& token,
+                                      int32_t channel, ValueAt value_at) {
+  const bool is_query = token.role == Role::q;
+  const float scale = !is_query && is_scaled_byte(spec.kv_format) ? cache_scale(spec, token, 0) : 0;
+  const auto wanted = [&](int32_t c) {
+    const float value = rounded_to(spec.dtype, value_at(c));
+    return scale > 0 ? clear_of_ties(spec, scale, value) : value;
+  };
+  if (token.role == Role::v) return wanted(channel);
+  const int64_t position =
+      is_query ? own_key(spec.mask, token.lengths, token.position) : token.position;
+  return unrotated(spec.rope, tables, position, channel, wanted);
+}
+
+/// Writes this lane's share of one row, whose values are first rounded to T. `scales` may be null.
+template <typename T>
+ATTNDIFF_HOST_DEVICE void store_row(const FillJob& job, const Token& token, uint8_t* row,
+                                    float* scales, int32_t lane, int32_t lanes) {
+  const int32_t channels = channels_of(job.spec, job.role);
+  generate_row(job.spec, token, [&](auto value_at) {
+    T* elements = reinterpret_cast<T*>(row);
+    if (job.quantise) {
+      const int64_t block_bytes =
+          bytes_of(job.spec.kv_format) * elements_in_row(job.spec.kv_format, kBlockChannels);
+      for (int32_t block = lane; block * kBlockChannels < channels; block += lanes) {
+        const int32_t first = block * kBlockChannels;
+        float values[kBlockChannels];
+        for (int32_t i = 0; i < kBlockChannels; ++i)
+          values[i] = to_float(from_float<T>(value_at(first + i)));
+        const int32_t count = channels - first < kBlockChannels ? channels - first : kBlockChannels;
+        const float scale =
+            encode_channels(job.spec, token, block, values, count, row + block * block_bytes);
+        if (scales != nullptr) scales[block] = scale;
+      }
+    } else {
+      for (int32_t c = lane; c < channels; c += lanes) elements[c] = from_float<T>(value_at(c));
+    }
+  });
+}
+
+/// Not inlined, which would keep the usual rows' loops from being vectorised.
+template <typename T>
+[[gnu::noinline]] ATTNDIFF_HOST_DEVICE void store_step_row(const FillJob& job, const Token& token,
+                                                           T* elements, int32_t lane,
+                                                           int32_t lanes) {
+  generate_row(job.spec, token, [&](auto value_at) {
+    for (int32_t c = lane; c < channels_of(job.spec, job.role); c += lanes)
+      elements[c] = from_float<T>(step_value(job.spec, job.rope_tables, token, c, value_at));
+  });
+}
+
+template <typename T>
+ATTNDIFF_HOST_DEVICE void fill_row(const FillJob& job, const TokenRun& run, int64_t head,
+                                   int64_t index, int32_t lane, int32_t lanes) {
+  const int64_t slot = run.slot + index;
+  const Token token = token_of(job, run, head, index);
+  uint8_t* row = job.rows.row(run.outer, head, slot);
+  const int32_t channels = channels_of(job.spec, job.role);
+  const auto put_nan = [&](int32_t c) {
+    if (job.quantise) {
+      row[c] = encode_byte(job.spec.kv_format, float_of(0x7FC00000U));
+    } else {
+      reinterpret_cast<T*>(row)[c] = from_float<T>(float_of(0x7FC00000U));
+    }
+  };
+  if (token.sequence >= kFillerSequence && job.alteration.filler == Alteration::Filler::nan) {
+    for (int32_t c = lane; c < channels; c += lanes) put_nan(c);
+    return;
+  }
+  if (job.for_step) return store_step_row(job, token, reinterpret_cast<T*>(row), lane, lanes);
+  auto* scales = job.block_scales.data == nullptr
+                     ? nullptr
+                     : reinterpret_cast<float*>(job.block_scales.row(run.outer, head, slot));
+  store_row<T>(job, token, row, scales, lane, lanes);
+  const bool holds_nan = token.position == job.nan.position && token.role == job.nan.role &&
+                         token.sequence == job.nan.sequence && head == job.nan.head;
+  // The lane that wrote the last channel.
+  if (!holds_nan || (channels - 1) / (job.quantise ? kBlockChannels : 1) % lanes != lane) return;
+  put_nan(channels - 1);
+}
+
+/// Fill a mask tensor whose rows follow each other, `row_stride` elements apart.
+struct MaskJob {
+  InputSpec spec;
+  Format format;
+  void* data;
+  int64_t sequences;
+  int64_t heads;
+  int64_t queries;
+  int64_t row_stride;
+
+  ATTNDIFF_HOST_DEVICE constexpr int64_t rows() const { return sequences * heads * queries; }
+};
+
+ATTNDIFF_HOST_DEVICE inline void fill_mask_row(const MaskJob& job, int64_t row, int64_t lane,
+                                               int64_t lanes) {
+  const MaskRow mask(job.spec, row / job.queries / job.heads, row / job.queries % job.heads,
+                     row % job.queries);
+  for (int64_t key = lane; key < job.row_stride; key += lanes) {
+    const int64_t at = row * job.row_stride + key;
+    if (job.format == Format::boolean)
+      static_cast<uint8_t*>(job.data)[at] = mask.hides(key) ? 0 : 1;
+    if (job.format == Format::fp32) static_cast<float*>(job.data)[at] = mask.bias(key);
+    if (job.format == Format::fp16)
+      static_cast<Fp16*>(job.data)[at] = from_float<Fp16>(mask.bias(key));
+    if (job.format == Format::bf16)
+      static_cast<Bf16*>(job.data)[at] = from_float<Bf16>(mask.bias(key));
+  }
+}
+
+}  // namespace attndiff

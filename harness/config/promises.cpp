@@ -1,0 +1,45 @@
+#include "harness/config/promises.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "cases/operator_type.hpp"
+#include "harness/worker/invariant.hpp"
+
+namespace attndiff {
+namespace {
+
+constexpr std::array kComparisons = {kSplitsPromise, kLayoutsPromise, kModesPromise,
+                                     kBatchesPromise};
+
+}  // namespace
+
+std::vector<std::string> promise_names() {
+  std::vector<std::string> names = {kRerunsPromise};
+  for (const Invariant& invariant : invariant_table()) names.emplace_back(invariant.name);
+  names.insert(names.end(), kComparisons.begin(), kComparisons.end());
+  return names;
+}
+
+bool is_promise(std::string_view name) {
+  return std::ranges::count(promise_names(), name) > 0;
+}
+
+bool Promises::makes(std::string_view name) const {
+  if (const auto given = stated.find(name); given != stated.end()) return given->second;
+  const Invariant* invariant = find_invariant(name);
+  if (invariant == nullptr) return name == kRerunsPromise;
+  return invariant->by_default == Invariant::Promised::always ||
+         (of_cache && invariant->by_default == Invariant::Promised::in_caches);
+}
+
+Promises Promises::for_case(const Case& c) const {
+  return {stated, same_as, c.layout == Layout::paged || operator_of(c).reads_cache};
+}
+
+void Promises::withdraw_comparisons() {
+  for (const char* name : kComparisons) stated.erase(name);
+  same_as.clear();
+}
+
+}  // namespace attndiff

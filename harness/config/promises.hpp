@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "cases/case.hpp"
+
+namespace attndiff {
+
+inline constexpr const char* kRerunsPromise = "reruns";
+
+// Of the bits of two results.
+inline constexpr const char* kSplitsPromise = "splits";
+inline constexpr const char* kLayoutsPromise = "layouts";
+inline constexpr const char* kModesPromise = "modes";
+inline constexpr const char* kBatchesPromise = "batches";
+inline constexpr const char* kSameAsPromise = "same_as";
+
+/// Those that are true or false in a config: `reruns`, each invariant, and those of two results.
+/// Each is also the name of its check.
+std::vector<std::string> promise_names();
+
+bool is_promise(std::string_view name);
+
+/// Where an implementation's output must keep every bit. The rest is reported and never fails.
+struct Promises {
+  std::map<std::string, bool, std::less<>> stated;
+  std::vector<std::string> same_as;  // other implementations, by name
+  bool of_cache = false;
+
+  /// As stated, or else by default.
+  bool makes(std::string_view name) const;
+
+  /// Some defaults hold only for a case that reads a cache.
+  Promises for_case(const Case& c) const;
+
+  /// Makes none about the bits of two results.
+  void withdraw_comparisons();
+};
+
+}  // namespace attndiff

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "harness/process/settings.hpp"
+#include "harness/process/worker_process.hpp"
+
+namespace attndiff {
+
+/// The driver's end of the GPU oracle. Its worker starts when a case first needs it. Once it has
+/// failed, or Eigen has contradicted it, it takes no more cases.
+class GpuOracle {
+ public:
+  GpuOracle(const Settings& settings, const GpuFacts& gpu, LogSink log);
+  GpuOracle(const GpuOracle&) = delete;
+  GpuOracle& operator=(const GpuOracle&) = delete;
+  ~GpuOracle();
+
+  /// False if the problem is one for Eigen or the closed form.
+  bool suits(const Problem& problem, bool output_is_from_gpu) const;
+  /// Starts it and has Eigen check it, unless that is done. Returns whether it can be used.
+  bool is_ready();
+  /// What to give sample_tiles(), once it is ready.
+  int64_t rows_for(const Problem& problem) const;
+  /// Frees the truth that it holds, since the implementations need the device's memory too.
+  void forget() { ask(OracleForget{}); }
+  bool has_matrix_instructions() const { return has_matrix_instructions_; }
+  /// Why it was given up; empty if it has not been.
+  const std::string& fault() const { return fault_; }
+
+  /// Nothing if it failed, or lacks the memory.
+  std::optional<OracleReply> ask(const Message& request);
+  /// Says so on standard error and in the run's log.
+  void give_up(const std::string& fault);
+
+  /// Lets the worker start to exit.
+  void dismiss();
+
+ private:
+  const Settings& settings_;
+  bool has_gpu_;
+  LogSink log_;
+  std::unique_ptr<WorkerProcess> worker_;
+  bool has_matrix_instructions_ = false;
+  std::string fault_;
+};
+
+}  // namespace attndiff

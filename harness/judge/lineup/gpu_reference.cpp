@@ -1,0 +1,111 @@
+#include "harness/judge/lineup/gpu_reference.hpp"
+
+#include <cstring>
+#include <future>
+#include <utility>
+
+#include "harness/operators/softmax/agreement.hpp"
+#include "oracles/row_sample.hpp"
+#include "oracles/row_tiles.hpp"
+
+namespace attndiff {
+
+GpuReference::GpuReference(GpuOracle& oracle, const Case& c, int64_t index, const Problem& problem,
+                           int64_t tiled_rows, std::vector<RowId> audited)
+    : oracle_(&oracle),
+      request_{case_text(c), index, tiled_rows, audited},
+      audit_(problem, std::move(audited)),
+      rows_(rows_in(sample_tiles(problem, tiled_rows))) {}
+
+RunRequest GpuReference::request_for(const Case& c) {
+  bytes_taken_ = 0;
+  return {.case_text = case_text(c),
+          .problem_index = request_.problem_index,
+          .rows = audit_.rows(),
+          .tiled_rows = request_.tiled_rows};
+}
+
+void GpuReference::take(OutputPiece piece) {
+  const int64_t bytes = std::ssize(piece.bytes);
+  if (oracle_->ask(std::move(piece))) bytes_taken_ += bytes;
+}
+
+std::optional<OracleReply> GpuReference::ask_and_audit(OracleRequest request,
+                                                       const Method& method) {
+  request.rounding = method.rounding.names();
+  request.splits = method.splits;
+  std::future<void> on_host =
+      std::async(std::launch::async, [&] { audit_.truth(method.rounding); });
+  std::optional<OracleReply> reply = oracle_->ask(request);
+  on_host.get();
+  if (!reply) return std::nullopt;
+
+  const Truth& authority = audit_.truth(method.rounding);
+  std::vector<double> output(authority.channels);
+  const size_t row_bytes = sizeof(RowStats) + std::span(output).size_bytes();
+  if (reply->truth.size() != request.rows.size() * row_bytes)
+    throw std::runtime_error("the GPU oracle sent back the wrong number of rows");
+  for (size_t i = 0; i < request.rows.size(); ++i) {
+    RowStats stats;
+    std::memcpy(&stats, &reply->truth[i * row_bytes], sizeof stats);
+    std::memcpy(output.data(), &reply->truth[i * row_bytes + sizeof stats],
+                row_bytes - sizeof stats);
+    if (!rows_agree(audit_.problem(), method, {authority.output(i), authority.stats[i]},
+                    {output, stats})) {
+      oracle_->give_up("disagrees with Eigen on the truth of [" + request.case_text + "] at " +
+                       row_text(request.rows[i]));
+      return std::nullopt;
+    }
+  }
+  return reply;
+}
+
+bool GpuReference::audit(const Rounding& rounding) {
+  return ask_and_audit(request_, {rounding}).has_value();
+}
+
+std::optional<ErrorTally> GpuReference::judge(const Case& c, const RunReply& reply,
+                                              const Method& method) {
+  const Problem& problem = audit_.problem();
+  const PackedRows packing(problem, rows_, c.lse);
+  // Otherwise part of an earlier output would be judged.
+  if (bytes_taken_ != rows_ * (packing.row_bytes + (packing.with_lse ? 4 : 0))) return std::nullopt;
+  OracleRequest request = request_;
+  request.case_text = case_text(c);
+  request.judges = true;
+  const std::optional<OracleReply> verdict = ask_and_audit(request, method);
+  if (!verdict) return std::nullopt;
+
+  const ErrorTally& all = verdict->errors;
+  ErrorTally some = judge_audited(c, reply, method);
+  const auto confirms = [&](double ErrorTally::*ratio, const RowId& row,
+                            std::span<const float> output) {
+    if (all.*ratio <= 1) return true;
+    const Truth authority = eigen_oracle(problem, {&row, 1});
+    some.judge(problem, row, output, authority.output(0), authority.stats[0], method);
+    return !exceeds(all.*ratio, some.*ratio);
+  };
+  if (all.rows == rows_ && (all.over_budget.count > 0) == (all.budget_ratio > 1) &&
+      confirms(&ErrorTally::budget_ratio, all.worst_row, verdict->worst_output) &&
+      confirms(&ErrorTally::lse_ratio, all.worst_lse_row, verdict->worst_lse_output) &&
+      is_no_worse(some, all))
+    return all;
+  oracle_->give_up("disagrees with Eigen on the errors in [" + request.case_text + "]");
+  return std::nullopt;
+}
+
+void audit_closely(const Case& c, const Implementation& implementation) {
+  GpuOracle* oracle = implementation.oracle();
+  if (oracle == nullptr) return;
+  int64_t index = 0;
+  for (const Problem& problem : problems_of(c)) {
+    if (oracle->suits(problem, implementation.on_gpu()) && oracle->is_ready()) {
+      GpuReference(*oracle, c, index, problem, oracle->rows_for(problem),
+                   sample_rows(problem, kLeastSampledRows))
+          .audit(implementation.rounding_for(c));
+    }
+    ++index;
+  }
+}
+
+}  // namespace attndiff

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "harness/worker/messages.hpp"
+#include "oracles/row_sample.hpp"
+#include "oracles/softmax/eigen_oracle.hpp"
+
+namespace attndiff {
+
+/// What a reference made of a reply.
+struct Findings {
+  int64_t rows = 0;  // that the call's output has
+  ErrorTally errors{};
+  std::vector<WorkerCheck> checks{};  // of the operator's own
+  std::string stage{};                // that the errors are of, if the call has several
+};
+
+/// The keys of rows that gather them from several places. As plain attention, each such query is a
+/// sequence of its own.
+class GatheredKeys {
+ public:
+  virtual ~GatheredKeys() = default;
+
+  /// It refers to this.
+  virtual InputSource source() const = 0;
+  /// Adds what the budget needs to know of such a row.
+  virtual void account_for(RowStats& row) const = 0;
+  virtual RowId row_in_case(const RowId& row) const = 0;
+  virtual int64_t rows_in_case() const = 0;
+};
+
+/// A reply's rows as those of plain attention, so that `explain` can test hypotheses on them.
+struct GatheredRows {
+  Problem problem;
+  std::vector<RowId> rows;
+  std::vector<float> values;
+  std::shared_ptr<const GatheredKeys> keys;
+};
+
+class SoftmaxReference;
+
+/// The truth of the outputs of one call. It serves every placement and execution of its problem.
+class Reference {
+ public:
+  virtual ~Reference() = default;
+
+  /// "step 2 (decode)", to put before a message; empty if the case is one call.
+  virtual std::string label() const { return {}; }
+
+  /// Those that a worker must send back.
+  virtual const std::vector<RowId>& rows() const = 0;
+
+  /// Throws std::runtime_error if the oracles contradict each other: then no verdict can be
+  /// trusted.
+  virtual Findings judge(const Case& c, const RunReply& reply, const Method& method) = 0;
+
+  /// That of the same call with other contents, on a few rows.
+  virtual std::unique_ptr<Reference> of_other_contents(const Case& c) const = 0;
+
+  /// Whether an exact implementation of `without`, which is the case less one option, would be
+  /// judged wrong. Only an operator that takes options is asked.
+  virtual bool reveals(const Case& /*without*/, const Method& /*method*/) const { return false; }
+
+  /// Null unless each row is a softmax over one range of keys, which the GPU oracle can compute.
+  virtual SoftmaxReference* as_softmax() { return nullptr; }
+
+  /// Nothing unless the reply has rows that are a softmax over gathered keys.
+  virtual std::optional<GatheredRows> gathered_rows(const RunReply& /*reply*/) const {
+    return std::nullopt;
+  }
+};
+
+/// One for each call of a case.
+using References = std::vector<std::unique_ptr<Reference>>;
+
+struct RowWish {
+  RowChoice count;
+  /// An implementation on the CPU takes so long that more rows are affordable.
+  bool for_host_kernel = false;
+};
+
+}  // namespace attndiff

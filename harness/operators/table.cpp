@@ -1,0 +1,58 @@
+#include "harness/operators/table.hpp"
+
+#include <algorithm>
+
+#include "harness/operators/attention/attention_rig.hpp"
+#include "harness/operators/cached_attention/run_steps.hpp"
+#include "harness/operators/softmax/softmax_reference.hpp"
+#include "harness/operators/sparse/run_sparse.hpp"
+#include "harness/operators/sparse/sparse_reference.hpp"
+
+namespace attndiff {
+namespace {
+
+/// The harness's half of a row of cases/operator_table.cpp.
+struct OperatorParts {
+  Operator id;
+  void (*run)(const Job&);
+  References (*references)(const Case&, RowWish);
+  std::vector<CheckInfo> own_checks{};
+};
+
+const std::vector<OperatorParts>& parts_table() {
+  // clang-format off
+  static const std::vector<OperatorParts> table = {
+      {Operator::attention, run_attention, softmax_references},
+      {Operator::cached_attention, run_step_on_cache, softmax_references, {kCacheCheck, kRefusalCheck}},
+      {Operator::indexer, run_indexer_alone, sparse_references, {kIndexerCheck}},
+      {Operator::top_k, run_top_k_alone, sparse_references, {kTopKCheck}},
+      {Operator::sparse_attention, run_sparse_attention_alone, sparse_references},
+      {Operator::sparse_chain, run_sparse_chain, sparse_references},
+  };
+  // clang-format on
+  return table;
+}
+
+const OperatorParts& parts_of(const Case& c) {
+  return *std::ranges::find(parts_table(), c.op, &OperatorParts::id);
+}
+
+}  // namespace
+
+void run_calls(const Job& job) {
+  parts_of(job.axes).run(job);
+}
+
+References references_of(const Case& c, RowWish rows) {
+  return parts_of(c).references(c, rows);
+}
+
+const CheckInfo* find_operator_check(std::string_view name) {
+  for (const OperatorParts& parts : parts_table()) {
+    const auto found = std::ranges::find(parts.own_checks, name, &CheckInfo::name);
+    if (found != parts.own_checks.end()) return &*found;
+  }
+  return nullptr;
+}
+
+}  // namespace attndiff

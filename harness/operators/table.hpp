@@ -1,0 +1,19 @@
+#pragma once
+
+#include "harness/operators/reference.hpp"
+#include "harness/worker/check_info.hpp"
+
+namespace attndiff {
+
+struct Job;
+
+/// In a worker: builds the rigs of the job's call, and exercises each. Throws RunFailure.
+void run_calls(const Job& job);
+
+/// In the driver.
+References references_of(const Case& c, RowWish rows);
+
+/// Null unless an operator has a check of its own with that name.
+const CheckInfo* find_operator_check(std::string_view name);
+
+}  // namespace attndiff

@@ -1,0 +1,37 @@
+#include "harness/process/interruption.hpp"
+
+#include <atomic>
+#include <csignal>
+
+namespace attndiff {
+namespace {
+
+std::atomic<int> received = 0;
+
+void note_signal(int number) {
+  received = number;
+}
+
+}  // namespace
+
+void install_signal_handlers() {
+  for (const int number : kStopSignals) {
+    struct sigaction action {};
+    sigaction(number, nullptr, &action);
+    if (action.sa_handler == SIG_IGN) continue;  // as under nohup
+    action = {};
+    action.sa_handler = note_signal;
+    action.sa_flags = static_cast<int>(SA_RESETHAND);
+    sigaction(number, &action, nullptr);
+  }
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  // A parent that ignores it would hand that down, and workers' exit statuses would be lost.
+  std::signal(SIGCHLD, SIG_DFL);
+}
+
+void throw_if_interrupted() {
+  if (received != 0) throw Interrupted(received);
+}
+
+}  // namespace attndiff

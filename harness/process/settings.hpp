@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "harness/process/child_process.hpp"
+#include "oracles/row_sample.hpp"
+#include "reports/store/verdict.hpp"
+
+namespace attndiff {
+
+enum class DeviceChoice { automatic, cpu, gpu };
+enum class OracleChoice { automatic, eigen, gpu };
+
+/// As --oracle spells it.
+constexpr const char* name_of(OracleChoice oracle) {
+  if (oracle == OracleChoice::automatic) return "auto";
+  return oracle == OracleChoice::gpu ? "gpu" : "eigen";
+}
+
+inline constexpr Seconds kDefaultTimeout{30};
+inline constexpr const char* kDefaultPython = "python3";
+
+inline constexpr int64_t kMostGpus = 256;
+
+/// Where one line-up's workers run, and how many lanes work there at once, itself included.
+struct LaneSettings {
+  std::optional<int64_t> gpu;  // among those that a worker would see; by default it takes the first
+  int64_t on_gpu = 1;
+  int64_t on_host = 1;
+};
+
+/// How cases are run and judged, whichever they are.
+struct Settings {
+  std::string program = "attndiff";  // as a command line should name it
+  DeviceChoice device = DeviceChoice::automatic;
+  LaneSettings lane;
+  std::string python = kDefaultPython;
+  Seconds timeout = kDefaultTimeout;
+  std::optional<Seconds> first_call_timeout;
+  std::optional<Seconds> load_timeout;
+  RowChoice rows;
+  OracleChoice oracle = OracleChoice::automatic;
+  int64_t repeat = 1;  // reruns of each call
+  std::optional<double> max_rel_l2;
+  std::optional<double> max_slowdown;  // against the first implementation
+  FailurePolicy policy;
+
+  /// A first call may compile kernels.
+  Seconds first_call_limit() const { return first_call_timeout.value_or(4 * timeout); }
+  /// Importing a large library from a network file system takes longer than most calls.
+  Seconds load_limit() const {
+    return load_timeout.value_or(std::max(first_call_limit(), Seconds{120}));
+  }
+};
+
+/// Why a command cannot test as --device asks.
+inline std::string no_gpu_text(const Settings& settings, const std::string& problem) {
+  const std::optional<int64_t>& gpu = settings.lane.gpu;
+  return (gpu ? "--device asks for gpu:" + std::to_string(*gpu) + ", but it is not usable: "
+              : "--device is gpu, but there is no usable GPU: ") +
+         problem;
+}
+
+}  // namespace attndiff

@@ -1,0 +1,5 @@
+#include "harness/serve/serve.hpp"
+
+int main() {
+  return attndiff_worker_serve(nullptr);
+}

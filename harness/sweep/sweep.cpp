@@ -1,0 +1,179 @@
+#include "harness/sweep/sweep.hpp"
+
+#include <atomic>
+#include <future>
+
+#include "harness/judge/judge.hpp"
+#include "harness/judge/promise_checks.hpp"
+#include "harness/judge/repro_command.hpp"
+#include "harness/process/interruption.hpp"
+#include "harness/sweep/crowding.hpp"
+#include "harness/sweep/in_order.hpp"
+#include "harness/worker/host_memory.hpp"
+#include "reports/summary/progress_bar.hpp"
+
+namespace attndiff {
+namespace {
+
+/// How far lanes may run ahead of a result that takes long.
+constexpr size_t kMostResultsWaiting = 4096;
+constexpr std::chrono::milliseconds kRedrawInterval{100};
+
+/// Lanes judge outputs. Whatever relates one result to another is then done in the order of the
+/// cases, so it does not depend on which lane was quicker.
+class Sweep {
+ public:
+  Sweep(const CaseList& cases, const Lanes& lanes, const EarlierResults& earlier, RunStore& store,
+        Summary& summary, BitEquality& bits, const std::function<bool(const Result&)>& ends_sweep)
+      : cases_(cases),
+        lanes_(lanes),
+        earlier_(earlier),
+        store_(store),
+        summary_(summary),
+        bits_(bits),
+        ends_sweep_(ends_sweep),
+        members_(std::ssize(lanes[0].members())),
+        speed_(lanes[0].settings(), lanes.size() > 1 ? &machine_ : nullptr) {
+    for (const Implementation& member : lanes[0].members())
+      promises_[member.config().name] = member.config().promises;
+  }
+
+  void run() {
+    ProgressBar progress(std::ssize(cases_) * members_);
+    std::vector<std::future<void>> running;
+    for (size_t lane = 0; lane < lanes_.size(); ++lane)
+      running.push_back(std::async(std::launch::async, [this, lane] { run_lane(lanes_[lane]); }));
+    for (const std::future<void>& lane : running) {
+      do {
+        show(progress);
+      } while (lane.wait_for(kRedrawInterval) == std::future_status::timeout);
+    }
+    for (std::future<void>& lane : running) lane.get();
+  }
+
+ private:
+  struct Finished {
+    Result result;
+    const Lineup* lineup;
+    int64_t member;
+    std::optional<ResultDraft> draft;  // none if it is stored already
+  };
+
+  /// The oldest result that is missing is the one that hangs, if any does.
+  void show(ProgressBar& progress) const {
+    const int64_t done = finished_.next();
+    if (done == std::ssize(cases_) * members_) return;
+    progress.update(done, failures_,
+                    lanes_[0].members()[done % members_].config().name + " " +
+                        case_text(cases_[done / members_]));
+  }
+
+  /// The first case of the next problem, and the one after its last.
+  std::pair<int64_t, int64_t> take_problem() {
+    const std::lock_guard lock(taking_);
+    const int64_t first = untaken_;
+    if (first == std::ssize(cases_)) return {first, first};
+    const uint64_t problem = problem_id(cases_[first]);
+    ++untaken_;
+    while (untaken_ < std::ssize(cases_) && problem_id(cases_[untaken_]) == problem) ++untaken_;
+    return {first, untaken_};
+  }
+
+  void run_lane(Lineup& lineup) try {
+    Judge judge(lineup.settings());
+    for (auto [index, end] = take_problem(); index < end;) {
+      const Case c = cases_[index];
+      for (int64_t member = 0; member < members_; ++member) {
+        const int64_t number = index * members_ + member;
+        if (!finished_.await_room(number)) return;
+        throw_if_interrupted();
+        Finished finished{{}, &lineup, member, {}};
+        if (auto stored = earlier_.find(lineup.members()[member].config().name, c)) {
+          finished.result = std::move(*stored);
+        } else {
+          finished.result = run_case(c, judge, lineup, member);
+          finished.draft.emplace(finished.result);
+        }
+        finished_.put(number, std::move(finished),
+                      [&](Finished& next) { relate_and_store(next, lineup); });
+      }
+      if (++index == end) std::tie(index, end) = take_problem();
+    }
+  } catch (...) {
+    finished_.stop();
+    throw;
+  }
+
+  Result run_case(const Case& c, Judge& judge, Lineup& lineup, int64_t member) {
+    Implementation& implementation = lineup.members()[member];
+    const auto judged = [&] {
+      Result result = judge.judge_output(c, implementation);
+      judge.check_options(result, implementation);
+      result.in_scope = implementation.is_meant_for(c);
+      return result;
+    };
+    if (host_bytes(c, implementation) * static_cast<double>(lanes_.size()) < free_bytes_) {
+      const auto sharing = machine_.share();
+      Result result = judged();
+      if (!was_crowded_out(result, lineup.settings().lane)) return result;
+    }
+    const auto alone = machine_.take();
+    return judged();
+  }
+
+  /// `idle` is the calling lane's, on which suspects are timed again.
+  void relate_and_store(Finished& finished, Lineup& idle) {
+    if (has_ended()) return;
+    Result& result = finished.result;
+    if (!finished.draft) {
+      speed_.remember(result, finished.member == 0);
+      bits_.add(result);
+    } else {
+      speed_.check(result, idle.members()[finished.member], &idle.members().front());
+      if (const auto other = check_promises(bits_.add(result), promises_, result)) {
+        const Lineup& lineup = *finished.lineup;
+        const Implementation* member = &lineup.members()[finished.member];
+        result.repro = other->implementation == result.implementation
+                           ? repro_command(lineup.settings(), {other->axes, result.axes}, {member})
+                           : repro_command(lineup.settings(), {result.axes},
+                                           {&lineup.named(other->implementation), member});
+      }
+      store_.append_line(finished.draft->line(result));
+    }
+    summary_.add(result);
+    failures_ = summary_.failures();
+    ending_ = ending_ || (ends_sweep_ && ends_sweep_(result));
+    if (has_ended()) finished_.stop();
+  }
+
+  /// Results that were stored before are all counted, even past the one that ends the sweep.
+  bool has_ended() const { return ending_ && summary_.results() >= earlier_.size(); }
+
+  const CaseList& cases_;
+  const Lanes& lanes_;
+  const EarlierResults& earlier_;
+  RunStore& store_;
+  Summary& summary_;
+  BitEquality& bits_;
+  const std::function<bool(const Result&)>& ends_sweep_;
+  bool ending_ = false;
+  int64_t members_;
+  double free_bytes_ = static_cast<double>(available_host_bytes());
+  std::map<std::string, Promises> promises_;
+  SharedMachine machine_;
+  SpeedWatch speed_;
+  InOrder<Finished> finished_{kMostResultsWaiting};
+  std::atomic<int64_t> failures_ = 0;
+  std::mutex taking_;
+  int64_t untaken_ = 0;
+};
+
+}  // namespace
+
+void sweep(const CaseList& cases, const Lanes& lanes, const EarlierResults& earlier,
+           RunStore& store, Summary& summary, BitEquality& bits,
+           const std::function<bool(const Result&)>& ends_sweep) {
+  Sweep(cases, lanes, earlier, store, summary, bits, ends_sweep).run();
+}
+
+}  // namespace attndiff

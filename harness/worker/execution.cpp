@@ -1,0 +1,57 @@
+#include "harness/worker/execution.hpp"
+
+#include "harness/worker/run_failure.hpp"
+
+namespace attndiff {
+
+void require_mode(const Bench& bench, Mode mode) {
+  if (mode == Mode::eager || bench.device.module->streams() != nullptr) return;
+  if (bench.plugin.description().gpu != nullptr) return;
+  throw RunFailure(RunStatus::unsupported,
+                   "streams and graphs need an implementation that runs on a GPU");
+}
+
+Timing Execution::first_run() {
+  if (mode_ == Mode::eager) return call_.run();
+  // The warm-up does any compiling, and leaves other inputs behind.
+  void* stream = is_staged() ? nullptr : streams().stream();
+  rig_.fill({.queries = Alteration::everywhere(),
+             .keys = Alteration::everywhere(),
+             .is_other = mode_ == Mode::graph},
+            nullptr);
+  call_.run(stream);
+  if (is_staged() || mode_ == Mode::graph) {
+    if (!is_staged()) capture();
+    rig_.fill({}, nullptr);
+    return run();
+  }
+  // The inputs arrive late, on the stream. Work that was put on another reads the old ones.
+  return bench_.timed(
+      [&] {
+        check_device(streams().delay());
+        rig_.fill({}, stream);
+        call_.enqueue(stream);
+      },
+      stream);
+}
+
+Timing Execution::run() {
+  if (mode_ == Mode::eager || is_staged()) return call_.run();
+  if (mode_ == Mode::stream) return call_.run(streams().stream());
+  return bench_.timed([&] { check_device(streams().replay()); }, streams().stream());
+}
+
+void Execution::capture() {
+  bench_.announce({true});
+  check_device(streams().begin_capture());
+  try {
+    call_.enqueue(streams().stream());
+  } catch (const RunFailure&) {
+    static_cast<void>(streams().end_capture());
+    throw;
+  }
+  if (const char* error = streams().end_capture()) throw RunFailure(RunStatus::error, error);
+  bench_.announce({false});
+}
+
+}  // namespace attndiff

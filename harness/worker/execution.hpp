@@ -1,0 +1,33 @@
+#pragma once
+
+#include "harness/worker/rig.hpp"
+
+namespace attndiff {
+
+/// Throws RunFailure if the device cannot run a call in this mode.
+void require_mode(const Bench& bench, Mode mode);
+
+/// Runs a prepared call eagerly, on a second stream, or as a graph.
+class Execution {
+ public:
+  Execution(Bench& bench, Rig& rig, PreparedCall& call, Mode mode)
+      : bench_(bench), rig_(rig), call_(call), mode_(mode) {}
+
+  /// Runs the case's own inputs, which the rig holds, in the way that shows this mode's faults.
+  Timing first_run();
+  /// Runs whatever the rig holds now.
+  Timing run();
+
+ private:
+  void capture();
+  /// An implementation that uploads host buffers keeps the stream and the graph itself.
+  bool is_staged() const { return bench_.device.module->streams() == nullptr; }
+  StreamControl& streams() const { return *bench_.device.module->streams(); }
+
+  Bench& bench_;
+  Rig& rig_;
+  PreparedCall& call_;
+  Mode mode_;
+};
+
+}  // namespace attndiff

@@ -1,5 +1,0 @@
-#include "harness/worker/serve.hpp"
-
-int main() {
-  return attndiff_worker_serve(nullptr);
-}

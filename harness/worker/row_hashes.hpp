@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "oracles/error_tally.hpp"
+
+namespace attndiff {
+
+using RowFilter = std::function<bool(const RowId&)>;
+
+/// A hash of each real row of one output, with its log-sum-exp.
+class RowHashes {
+ public:
+  RowHashes(std::span<const SequenceLengths> sequences, int64_t heads) : heads_(heads) {
+    for (const SequenceLengths& lengths : sequences)
+      queries_before_.push_back(queries_before_.back() + lengths.q);
+    hashes_.resize(queries_before_.back() * heads);
+  }
+
+  /// By sequence, then query, then head.
+  uint64_t* data() { return hashes_.data(); }
+
+  /// Those of these rows, or of the ones that the filter keeps, that `other` holds with other bits.
+  RowSpan changed_in(const RowHashes& other, const RowFilter& filter = {}) const {
+    RowSpan changed;
+    if (hashes_ == other.hashes_) return changed;
+    for (RowId row; row.sequence + 1 < std::ssize(queries_before_); ++row.sequence) {
+      const int64_t queries = queries_before_[row.sequence + 1] - queries_before_[row.sequence];
+      for (row.query = 0; row.query < queries; ++row.query) {
+        for (row.head = 0; row.head < heads_; ++row.head) {
+          if (hashes_[index(row)] != other.hashes_[other.index(row)] && (!filter || filter(row)))
+            changed.add(row);
+        }
+      }
+    }
+    return changed;
+  }
+
+ private:
+  size_t index(const RowId& row) const {
+    return (queries_before_[row.sequence] + row.query) * heads_ + row.head;
+  }
+
+  int64_t heads_;
+  std::vector<int64_t> queries_before_ = {0};
+  std::vector<uint64_t> hashes_;
+};
+
+}  // namespace attndiff

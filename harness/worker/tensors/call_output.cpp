@@ -1,0 +1,168 @@
+#include "harness/worker/tensors/call_output.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "harness/worker/run_failure.hpp"
+#include "harness/worker/tensors/row_gaps.hpp"
+#include "oracles/row_tiles.hpp"
+
+namespace attndiff {
+namespace {
+
+/// With a tile more, it still fits in a widened pipe. So the three processes work at once.
+constexpr int64_t kPieceBytes = 1 << 19;
+
+std::pair<int64_t, int64_t> logical_start(const NumberedRun& numbered) {
+  return {numbered.run.sequence, numbered.run.position};
+}
+
+/// Reading an output takes a little of the device's memory, and a lack of that is not the kernel's
+/// fault.
+void check_reading(const Device& device, DeviceModule::Error error) {
+  if (error != nullptr && device.module->ran_out_of_memory())
+    throw RunFailure(
+        RunStatus::too_large,
+        "too large for the memory at hand: none is left on the GPU to read the output");
+  check_device(error);
+}
+
+}  // namespace
+
+CallOutput::CallOutput(Call& call, Bench& bench, const Problem& problem, const TensorLayout& layout,
+                       const TokenMap& queries, bool with_lse)
+    : bench_(bench),
+      layout_(layout),
+      out_buffer_(bench.arena.add(
+          {"out", static_cast<uint64_t>(layout.buffer_elements * bytes_of(layout.format)), true})) {
+  call.add_view("out", layout.format, ATTNDIFF_OUT, layout.shape, layout.strides,
+                {&bench.arena, out_buffer_, layout.start * bytes_of(layout.format)});
+  if (with_lse)
+    lse_buffer_ =
+        call.add_output("lse", Format::fp32, {layout.shape[0], layout.shape[1], layout.shape[2]});
+  expect(problem, queries);
+}
+
+void CallOutput::expect(const Problem& problem, const TokenMap& queries) {
+  problem_ = &problem;
+  runs_.clear();
+  for (const TokenRun& run : queries.runs) {
+    if (run.sequence < kFillerSequence && run.count > 0) runs_.push_back({run, 0});
+  }
+  std::ranges::sort(runs_, {}, logical_start);
+  for (size_t i = 1; i < runs_.size(); ++i)
+    runs_[i].tokens_before = runs_[i - 1].tokens_before + runs_[i - 1].run.count;
+}
+
+RowHashes CallOutput::report(const RunRequest& request, const Method& method,
+                             RunReply& reply) const {
+  ScanJob screening = job();
+  screening.screens = problem_->has_closed_form();
+  screening.method = method;
+  RowHashes rows(problem_->sequences, problem_->heads);
+  reply.scan = scan(screening, rows);
+  const auto in_piece = static_cast<size_t>(kPieceBytes / problem_->v_head_dim);
+  for (std::span rest(request.rows); !rest.empty();) {
+    const size_t count = std::min(rest.size(), in_piece);
+    append_rows(rest.first(count), reply.values);
+    rest = rest.subspan(count);
+  }
+  if (screening.screens) append_rows({&reply.scan.screened.worst_row, 1}, reply.values);
+  if (request.tiled_rows > 0) send_tiles(request.tiled_rows);
+  if (!gaps_intact()) reply.guard_damage = "it wrote between or before the rows of out";
+  return rows;
+}
+
+RowHashes CallOutput::hashes() const {
+  RowHashes rows(problem_->sequences, problem_->heads);
+  scan(job(), rows);
+  return rows;
+}
+
+ScanJob CallOutput::job() const {
+  const Arena& arena = bench_.arena;
+  return {*problem_,
+          runs_,
+          layout_,
+          problem_->row_count(),
+          arena.pointer(out_buffer_),
+          lse_buffer_ ? reinterpret_cast<const float*>(arena.pointer(*lse_buffer_)) : nullptr};
+}
+
+OutputScan CallOutput::scan(const ScanJob& job, RowHashes& hashes) const {
+  OutputScan found;
+  check_reading(bench_.device, bench_.device.module->scan_output(job, &found, hashes.data()));
+  return found;
+}
+
+CallOutput::Offsets CallOutput::offsets_of(std::span<const RowId> rows) const {
+  const ScanJob places = job();
+  Offsets offsets;
+  for (const RowId& row : rows) {
+    const TokenRun& run =
+        (std::ranges::upper_bound(runs_, std::pair(row.sequence, row.query), {}, logical_start) - 1)
+            ->run;
+    const int64_t slot = run.slot + row.query - run.position;
+    offsets.out.push_back(layout_.offset(run.outer, row.head, slot) * bytes_of(layout_.format));
+    offsets.lse.push_back(places.lse_index(run.outer, row.head, slot) * bytes_of(Format::fp32));
+  }
+  return offsets;
+}
+
+std::vector<uint8_t> CallOutput::gather(size_t buffer, std::span<const int64_t> offsets,
+                                        int64_t bytes) const {
+  std::vector<uint8_t> rows(offsets.size() * bytes);
+  check_reading(bench_.device, bench_.device.module->gather(bench_.arena.pointer(buffer), offsets,
+                                                            bytes, rows.data()));
+  return rows;
+}
+
+void CallOutput::append_rows(std::span<const RowId> rows, std::vector<float>& values) const {
+  const int64_t channels = problem_->v_head_dim;
+  const Offsets offsets = offsets_of(rows);
+  const auto out = gather(out_buffer_, offsets.out, channels * bytes_of(layout_.format));
+  const auto lse =
+      lse_buffer_ ? gather(*lse_buffer_, offsets.lse, sizeof(float)) : std::vector<uint8_t>();
+  for (int64_t i = 0; i < std::ssize(rows); ++i) {
+    for (int64_t c = 0; c < channels; ++c)
+      values.push_back(stored_value(layout_.format, out.data(), i * channels + c));
+    if (lse_buffer_) values.push_back(stored_value(Format::fp32, lse.data(), i));
+  }
+}
+
+void CallOutput::send_tiles(int64_t tiled_rows) const {
+  const std::vector<RowTile> tiles = sample_tiles(*problem_, tiled_rows);
+  const PackedRows packing(*problem_, rows_in(tiles), lse_buffer_.has_value());
+  std::vector<RowId> rows;
+  for (const RowTile& tile : tiles) {
+    for (int64_t i = 0; i < tile.count; ++i) rows.push_back(tile.row(problem_->group(), i));
+    if (std::ssize(rows) * packing.row_bytes < kPieceBytes && &tile != &tiles.back()) continue;
+    const int64_t first = tile.rows_before + tile.count - std::ssize(rows);
+    const Offsets offsets = offsets_of(rows);
+    bench_.send(OutputPiece{packing.bytes(), first * packing.row_bytes,
+                            gather(out_buffer_, offsets.out, packing.row_bytes)});
+    if (lse_buffer_) {
+      bench_.send(OutputPiece{packing.bytes(),
+                              packing.lse_offset() + first * bytes_of(Format::fp32),
+                              gather(*lse_buffer_, offsets.lse, sizeof(float))});
+    }
+    rows.clear();
+  }
+}
+
+bool CallOutput::gaps_intact() const {
+  const RowGaps gaps(layout_);
+  if (layout_.start == 0 && gaps.rows == 0) return true;
+  const auto words = [&](int64_t elements) {
+    return static_cast<uint64_t>(elements * bytes_of(layout_.format) / 2);
+  };
+  const auto* first = reinterpret_cast<const uint16_t*>(bench_.arena.pointer(out_buffer_));
+  const std::array places = {WordRows{first, words(layout_.start)},
+                             WordRows{first + words(gaps.first), words(gaps.width),
+                                      static_cast<uint64_t>(gaps.rows), words(gaps.pitch)}};
+  bool is_intact = false;
+  check_device(bench_.device.module->all_words_are(places, kPoison, &is_intact));
+  return is_intact;
+}
+
+}  // namespace attndiff

@@ -1,0 +1,188 @@
+#include "reports/gate/compare_runs.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "cases/input_error.hpp"
+#include "cases/text.hpp"
+#include "reports/gate/change_rules.hpp"
+#include "reports/gate/needle_baseline.hpp"
+#include "reports/gate/obstacles.hpp"
+#include "reports/store/result_index.hpp"
+#include "reports/store/run_differences.hpp"
+
+namespace attndiff {
+namespace {
+
+/// One of the two runs, in which the other's results and searches can be looked up.
+class Side {
+ public:
+  Side(const StoredRun& stored, Pairing pairing)
+      : run(stored), index(stored.results), pairing_(pairing) {
+    for (const SearchRecord& search : run.searches)
+      searches_[{search.implementation, search.axis, case_id(search.axes)}] = &search;
+  }
+
+  const Result* counterpart(const Result& other) const {
+    return index.find(own_name(other.implementation), other.axes);
+  }
+
+  const SearchRecord* counterpart(const SearchRecord& other) const {
+    const auto found =
+        searches_.find({own_name(other.implementation), other.axis, case_id(other.axes)});
+    return found == searches_.end() ? nullptr : found->second;
+  }
+
+  const StoredRun& run;
+  const ResultIndex index;
+
+ private:
+  std::string own_name(const std::string& other) const {
+    return pairing_ == Pairing::sole ? run.record.implementations.at(0).name : other;
+  }
+
+  Pairing pairing_;
+  std::map<std::tuple<std::string, const Axis*, uint64_t>, const SearchRecord*> searches_;
+};
+
+void add(std::optional<Finding> finding, Comparison& comparison) {
+  if (finding) comparison.findings.push_back(std::move(*finding));
+}
+
+void compare_sweeps(const Side& old, const Side& now, Comparison& comparison) {
+  const ChangeRules rules = change_rules(&old.run, now.run);
+  for (const Result& after : now.run.results)
+    add(verdict_change(old.counterpart(after), &after, rules), comparison);
+  if (now.run.record.stopped_early) return;
+  // A shard cannot tell a case that left the suite from one that another shard runs.
+  const auto is_elsewhere = [&](const Case& c) {
+    const RunRecord& record = now.run.record;
+    return record.shard && std::ranges::none_of(record.implementations, [&](const auto& member) {
+             return now.index.find(member.name, c) != nullptr;
+           });
+  };
+  for (const Result& before : old.run.results) {
+    if (!is_elsewhere(before.axes) && now.counterpart(before) == nullptr)
+      add(verdict_change(&before, nullptr, rules), comparison);
+  }
+}
+
+/// A failure from the region that explains one at this value: the next one up.
+const Result* failure_around(const Side& side, const SearchRecord& search, int64_t value) {
+  const Region* region = region_at(search.regions, value);
+  if (region == nullptr || !region->explains(value)) return nullptr;
+  for (const Probe& probe : probes_in(search.probes, {value, region->values.last})) {
+    if (probe.failed()) return side.index.deciding(search, probe.value);
+  }
+  return nullptr;
+}
+
+bool is_flaky_at(const SearchRecord& search, int64_t value) {
+  const Region* region = region_at(search.regions, value);
+  return region != nullptr && region->kind == RegionKind::flaky;
+}
+
+/// In a flaky region a pass is luck, and so is which check fails. So any old failure of the region
+/// that is as bad makes this one known.
+const Result* flaky_precedent(const Side& old, const SearchRecord& earlier, const Probe& probe,
+                              const Result& after, const ChangeRules& rules) {
+  const Region& region = *region_at(earlier.regions, probe.value);
+  for (const Probe& other : probes_in(earlier.probes, region.values)) {
+    const Result* before = other.failed() ? old.index.deciding(earlier, other.value) : nullptr;
+    const std::optional<Finding> finding = verdict_change(before, &after, rules);
+    if (finding && finding->change == Change::known_failure) return before;
+  }
+  return failure_around(old, earlier, probe.value);
+}
+
+const Result* earlier_outcome(const Side& old, const SearchRecord& earlier, const Probe& probe,
+                              const Result& after, const ChangeRules& rules) {
+  if (probe.failed() && is_flaky_at(earlier, probe.value))
+    return flaky_precedent(old, earlier, probe, after, rules);
+  const Result* before = old.index.deciding(earlier, probe.value);
+  return before == nullptr && probe.tells() ? failure_around(old, earlier, probe.value) : before;
+}
+
+/// Two searches probe different values wherever their verdicts differ. So a probe is judged against
+/// the old failing regions, and one that is not repeated is lost only if it is no longer searched.
+void compare_bisections(const Side& old, const Side& now, Comparison& comparison) {
+  const ChangeRules rules = change_rules(&old.run, now.run);
+  for (const SearchRecord& search : now.run.searches) {
+    const SearchRecord* earlier = old.counterpart(search);
+    for (const Probe& probe : search.probes) {
+      const Result* after = now.index.deciding(search, probe.value);
+      if (after == nullptr) continue;
+      if (probe.tells() && !probe.failed() && is_flaky_at(search, probe.value)) continue;
+      const Result* before = nullptr;
+      if (earlier != nullptr) {
+        before = earlier->needle ? needle_counterpart(old.index, *earlier, *after, rules.policy)
+                                 : earlier_outcome(old, *earlier, probe, *after, rules);
+      }
+      add(verdict_change(before, after, rules), comparison);
+    }
+  }
+  for (const SearchRecord& earlier : old.run.searches) {
+    const SearchRecord* search = now.counterpart(earlier);
+    for (const Probe& probe : earlier.probes) {
+      // A server's control lies outside the range that was asked for.
+      if (search != nullptr && (probe.value < earlier.first || probe.value > earlier.last))
+        continue;
+      const bool in_range =
+          search != nullptr && search->first <= probe.value && probe.value <= search->last;
+      for (const Result* before : old.index.probed(earlier, probe.value)) {
+        if (!in_range || std::ranges::count(search->inputs, before->axes.inputs) == 0)
+          add(verdict_change(before, nullptr, rules), comparison);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Comparison compare_runs(const StoredRun* baseline, const StoredRun& run, Pairing pairing) {
+  if (baseline != nullptr && baseline->is_bisection() != run.is_bisection()) {
+    throw InputError(
+        baseline->folder.string(),
+        "a sweep cannot be compared with a bisection; use `run` for both, or `bisect`");
+  }
+  if (baseline != nullptr && baseline->is_of_server() != run.is_of_server())
+    throw InputError(baseline->folder.string(), "a server cannot be compared with a kernel");
+  const StoredRun nothing;
+  const Side old(baseline != nullptr ? *baseline : nothing, pairing);
+  const Side now(run, pairing);
+  Comparison comparison;
+  comparison.baseline = baseline;
+  comparison.obstacles = obstacles_of(run, baseline != nullptr);
+  (run.is_bisection() ? compare_bisections : compare_sweeps)(old, now, comparison);
+  const ChangeRules rules = change_rules(baseline, run);
+  for (const Result& after : run.results) {
+    const Result* before = old.counterpart(after);
+    if (before == nullptr) continue;
+    ++comparison.compared;
+    for (Finding& finding : measured_changes(*before, after, rules))
+      comparison.findings.push_back(std::move(finding));
+  }
+  std::ranges::stable_sort(comparison.findings, {}, &Finding::change);
+  if (baseline == nullptr) return comparison;
+
+  comparison.notes = run_differences(baseline->record, run.record);
+  if (!rules.same_inputs) {
+    comparison.notes.insert(comparison.notes.begin(),
+                            "the inputs went from revision " +
+                                std::to_string(baseline->record.inputs_revision) + " to " +
+                                std::to_string(run.record.inputs_revision) +
+                                ", so verdicts are compared, but not hashes or errors");
+  }
+  if (const std::optional<ShardRecord>& shard = baseline->record.shard)
+    comparison.obstacles.push_back("the baseline is " + shard->lone_text());
+  if (run.record.shard)
+    comparison.notes.emplace_back("cases that left the suite show only once the shards are merged");
+  if (!baseline->ran_every_case())
+    comparison.notes.emplace_back("the baseline is unfinished, so it guards only what it ran");
+  if (comparison.compared == 0 && !(run.record.shard && run.results.empty()))
+    comparison.notes.emplace_back("no result is in both; implementations are paired by name");
+  return comparison;
+}
+
+}  // namespace attndiff

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "reports/store/stored_run.hpp"
+
+namespace attndiff {
+
+/// All that the obstacles depend on, so that a run's results need not be held at once.
+struct TestedCounts {
+  struct OfImplementation {
+    int64_t tested = 0;
+    int64_t in_scope = 0;
+    int64_t tested_in_scope = 0;
+  };
+
+  int64_t results = 0;
+  int64_t failures = 0;
+  std::map<std::string, OfImplementation> implementations;
+
+  void add(const Result& result, const FailurePolicy& policy);
+};
+
+/// Why a run cannot be green, whatever its verdicts. A baseline guards what is tested by itself, so
+/// with one no share is required but `min_tested`.
+std::vector<std::string> obstacles_of(const StoredRun& run, bool has_baseline);
+std::vector<std::string> obstacles_of(const StoredRun& run, const TestedCounts& counts,
+                                      bool has_baseline);
+
+}  // namespace attndiff
