@@ -5,6 +5,7 @@
 #include "cases/input_error.hpp"
 #include "harness/worker/check_info.hpp"
 #include "harness/worker/run_failure.hpp"
+#include "cases/operator_type.hpp"
 
 namespace attndiff {
 namespace {
@@ -30,6 +31,7 @@ RunReply run_case(Bench& bench, const RunRequest& request, void (*run_calls)(con
   try {
     const Case c = normalised(parse_case(request.case_text));
     bench.rounding = rounding_named(request.rounding);
+    if (const char* op = operator_of(c).call_name) bench.plugin.require_operator(op);
     run_calls({bench, c, request, reply});
   } catch (const RunFailure& failure) {
     if (failure.status() == RunStatus::unsupported && reply.has_output) {

@@ -105,10 +105,12 @@ Plugin::Plugin(const attndiff_plugin* table, Options options)
   names_ = set_of(description_.names);
 }
 
+void Plugin::require_operator(const char* op) const {
+  if (!lists(op))
+    throw RunFailure(RunStatus::unsupported, "it does not list the operator " + in_quotes(op));
+}
+
 void Plugin::require_support(const attndiff_call& call) const {
-  if (!operators_.contains(call.op)) {
-    throw RunFailure(RunStatus::unsupported, "it does not list the operator " + in_quotes(call.op));
-  }
   std::vector<std::string> unknown;
   const auto look_up = [&](const char* name) {
     if (!names_.contains(name)) unknown.emplace_back(name);

@@ -29,6 +29,8 @@ class Plugin {
 
   const attndiff_description& description() const { return description_; }
 
+  bool lists(std::string_view op) const { return operators_.contains(op); }
+  void require_operator(const char* op) const;
   void require_support(const attndiff_call& call) const;
 
   /// One prepared call. It is released when this goes.

@@ -21,7 +21,14 @@ TEST_CASE("a list gives back each case as it was, with any value on any axis") {
   }
   CaseList list;
   for (const Case& c : cases) list.push_back(c);
-  CHECK(list.unpacked() == cases);
+  const std::vector<Case> unpacked = list.unpacked();
+  REQUIRE(unpacked.size() == cases.size());
+  // By value, since some of those bits are NaN as a real.
+  for (size_t i = 0; i < cases.size(); ++i) {
+    CHECK(std::ranges::all_of(axis_table(), [&](const Axis& axis) {
+      return axis.value_in(unpacked[i]) == axis.value_in(cases[i]);
+    }));
+  }
 }
 
 }  // namespace

@@ -64,19 +64,11 @@ std::vector<int32_t> lists_by(const SparseProblem& problem,
   return lists;
 }
 
-bool lists_operator(const Plugin& plugin, std::string_view op) {
-  for (const char* const* name = plugin.description().operators;
-       name != nullptr && *name != nullptr; ++name) {
-    if (*name == op) return true;
-  }
-  return false;
-}
-
 PluginNotes run_chain(const SparseJob& job) {
   const SparseProblem& problem = job.own;
   const Plugin& plugin = job.bench.plugin;
-  const Stages has{lists_operator(plugin, "indexer"), lists_operator(plugin, "top_k"),
-                   lists_operator(plugin, "sparse_attention")};
+  const Stages has{plugin.lists("indexer"), plugin.lists("top_k"),
+                   plugin.lists("sparse_attention")};
   if (!has.indexer && !has.top_k && !has.attention) {
     throw RunFailure(RunStatus::unsupported,
                      "it lists none of the operators 'indexer', 'top_k' and 'sparse_attention'");
