@@ -18,7 +18,8 @@ constexpr OperatorSet kChain = {Operator::sparse_chain};
 constexpr OperatorSet kSelection = kIndexer | kTopK;
 constexpr OperatorSet kSparse = kSelection | kSparseAttention | kChain;
 constexpr OperatorSet kWithKeys = kDense | kSparse;
-constexpr OperatorSet kAll = kWithKeys;
+constexpr OperatorSet kMerge = {Operator::merge_states};
+constexpr OperatorSet kAll = kWithKeys | kMerge;
 
 Domain operator_names() {
   Domain names;
@@ -80,7 +81,7 @@ std::vector<Axis> shape_axes() {
        .takes = counts(1, 1024), .operators = kAll, .ignored_by = kSelection, .is_timed = true,
        .shrink = Shrink::to_default},
       {.name = "head_dim", .field = field_of<&Case::head_dim>, .help = "channels in a head",
-       .takes = counts(2, 1024), .operators = kDense, .is_timed = true,
+       .takes = counts(2, 1024), .operators = kDense | kMerge, .is_timed = true,
        .shrink = Shrink::to_default},
       {.name = "v_head_dim", .field = field_of<&Case::v_head_dim>,
        .help = "channels in a head of V and the output",
@@ -236,6 +237,17 @@ std::vector<Axis> selection_axes() {
   };
 }
 
+std::vector<Axis> merge_axes() {
+  return {
+      {.name = "parts", .field = field_of<&Case::parts>, .help = "partial states to merge in each row",
+       .takes = counts(1, 1024), .operators = kMerge, .is_timed = true},
+      {.name = "empty_parts", .field = field_of<&Case::empty_parts>,
+       .help = "parts that saw no key; with all, one row in three has no other",
+       .takes = one_of({none(), word(EmptyParts::some, "some"), word(EmptyParts::all, "all")}),
+       .operators = kMerge},
+  };
+}
+
 std::vector<Axis> input_axes() {
   return {
       {.name = "inputs", .field = field_of<&Case::inputs>, .help = "generator of Q, K and V",
@@ -338,8 +350,8 @@ std::span<const attndiff::Axis> attndiff::axis_table() {
   using namespace domains;
   static const std::vector<Axis> table = [] {
     std::vector<Axis> all;
-    for (const auto group : {shape_axes, score_axes, step_axes, selection_axes, input_axes,
-                             placement_axes, execution_axes}) {
+    for (const auto group : {shape_axes, score_axes, step_axes, selection_axes, merge_axes,
+                             input_axes, placement_axes, execution_axes}) {
       for (Axis& axis : group()) all.push_back(std::move(axis));
     }
     return all;

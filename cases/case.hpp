@@ -11,7 +11,15 @@
 
 namespace attndiff {
 
-enum class Operator { attention, cached_attention, indexer, top_k, sparse_attention, sparse_chain };
+enum class Operator {
+  attention,
+  cached_attention,
+  indexer,
+  top_k,
+  sparse_attention,
+  sparse_chain,
+  merge_states
+};
 enum class Layout { dense, right_padded, left_padded, packed, paged };
 enum class Lengths { automatic, equal, ragged, mixed, with_empty };
 enum class Order { automatic, bhsd, bshd };
@@ -19,6 +27,7 @@ enum class NanIn { none, q, k, v };
 enum class Alibi { none, formula, drawn };
 enum class Rope { none, half, interleaved };
 enum class Refusal { none, padded_after_past, total_is_tokens, total_is_capacity, past_capacity };
+enum class EmptyParts { none, some, all };
 enum class Mode { eager, stream, graph };
 /// The two kinds of fp8_ds_mla record.
 enum class Record { v3_2, v4 };
@@ -77,6 +86,9 @@ struct ProblemAxes {
   Fp8Encoding cache_fp8 = Fp8Encoding::ocp;
   Fp8Encoding window_fp8 = Fp8Encoding::ocp;
   bool holes = false;
+
+  int64_t parts = 2;
+  EmptyParts empty_parts = EmptyParts::none;
 
   Generator inputs = Generator::normal;
   int64_t activations = kUnset;  // the hash of their contents

@@ -1,6 +1,7 @@
 // Every operator, in the order of `enum class Operator`. The axis table says which axes each takes.
 #include "cases/attention/attention_case.hpp"
 #include "cases/cached_attention/cached_case.hpp"
+#include "cases/merge_states/merge_case.hpp"
 #include "cases/operator_type.hpp"
 #include "cases/sparse/sparse_case.hpp"
 
@@ -43,6 +44,11 @@ std::span<const OperatorType> operator_table() {
        .reads_cache = true,
        .find_fault = find_sparse_fault, .cost = sparse_cost, .work = sparse_work,
        .naive_elements = sparse_elements},
+      {.id = Operator::merge_states, .name = "merge-states",
+       .help = "the output and log-sum-exp of a whole softmax, from those of its parts",
+       .call_name = "merge_states", .outputs = {"out", "lse"}, .control = "merge-states",
+       .second_inputs = Generator::offset,
+       .find_fault = find_merge_fault, .cost = merge_cost, .naive_elements = merge_elements},
   };
   // clang-format on
   return table;

@@ -4,7 +4,7 @@
 version: 1
 name: pr
 description: The fixed gate for pull requests, with every axis and operator; under a minute on a GPU
-implementations: [fused, splitkv, sparse]
+implementations: [fused, splitkv, sparse, merge-states]
 include: [basics]
 order: short-first
 impossible: skip
@@ -866,3 +866,21 @@ matrices:
     first_page: 128k
     inputs: normal
     exclude: [{operator: indexer, page_size: 64}, {operator: sparse-attention, page_size: 256}]
+
+  # Most engines merge two parts, and split-KV kernels many.
+  - name: merge-parts
+    operator: merge-states
+    batch: 2
+    q_len: 19
+    heads: 3
+    parts: [1, 2, 5]
+    empty_parts: [none, some, all]
+    dtype: [fp16, bf16]
+    lse: [false, true]
+    inputs: [normal, peaked, offset]
+  - {name: merge-fp32, operator: merge-states, q_len: [1, 70], parts: [2, 33], empty_parts: [none, all], dtype: fp32, lse: true}
+  - {name: merge-head-sizes, operator: merge-states, q_len: 5, head_dim: [8, 40, 96, 128, 192, 256, 512], dtype: [fp16, bf16], lse: true, inputs: normal}
+  - {name: merge-many-parts, operator: merge-states, heads: 8, tp: 2, head_dim: 128, parts: [8, 65, 257], empty_parts: [none, some], lse: true}
+  # Each count passes a grid's limit of 65,535.
+  - {name: merge-many-queries, operator: merge-states, q_len: 66001, heads: 1, head_dim: 32, empty_parts: some, lse: true, inputs: normal}
+  - {name: merge-many-sequences, operator: merge-states, batch: 66001, heads: 1, head_dim: 32, lse: true, inputs: normal}

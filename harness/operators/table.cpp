@@ -4,6 +4,8 @@
 
 #include "harness/operators/attention/attention_rig.hpp"
 #include "harness/operators/cached_attention/run_steps.hpp"
+#include "harness/operators/merge_states/merge_reference.hpp"
+#include "harness/operators/merge_states/merge_rig.hpp"
 #include "harness/operators/softmax/softmax_reference.hpp"
 #include "harness/operators/sparse/run_sparse.hpp"
 #include "harness/operators/sparse/sparse_reference.hpp"
@@ -28,6 +30,7 @@ const std::vector<OperatorParts>& parts_table() {
       {Operator::top_k, run_top_k_alone, sparse_references, {kTopKCheck}},
       {Operator::sparse_attention, run_sparse_attention_alone, sparse_references},
       {Operator::sparse_chain, run_sparse_chain, sparse_references},
+      {Operator::merge_states, run_merge, merge_references},
   };
   // clang-format on
   return table;

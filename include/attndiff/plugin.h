@@ -14,6 +14,7 @@
  * name it did not list is `unsupported`.
  *
  * Strides are always to be read: any order of dimensions, gaps and a head stride of 0 all occur.
+ * Only the last dimension is always contiguous.
  *
  * The operator "attention"
  * ------------------------
@@ -62,7 +63,8 @@
  *   packed         cu_seqlens_q, cu_seqlens_kv [batch + 1]: prefix sums of the lengths. The first
  *                  dimension of q, k, v and out is 1, and sequences follow each other in the slots
  *   paged          q_lens, kv_lens [batch] and page_table [batch, pages a sequence]. k and v are
- *                  [pages, kv_heads, page size, head_dim]; q and out are right-padded
+ *                  [pages, kv_heads, page size, head_dim]; q and out are right-padded. An entry may
+ *                  name any page if no query sees its keys, as behind a window
  *   all but dense  max_q_len, max_kv_len: integers, which no sequence's lengths exceed
  *
  * The operator "cached_attention"
@@ -74,7 +76,8 @@
  *   k, v           the cache, in and out: [batch, kv_heads, capacity, head_dim], or pages with a
  *                  page_table. An 8-bit cache has scales for the tensor or for each head, and
  *                  stores value / scale, rounded to nearest even and saturated. It is never in
- * ggml's blocks kv_lens        int32 [batch]: each sequence's tokens once this step is done
+ *                  ggml's blocks.
+ *   kv_lens        int32 [batch]: each sequence's tokens once this step is done
  *   total_len      integer. If it equals S, this is a first prompt: there is no past, the first
  *                  kv_lens[b] <= S rows are tokens, and the rest are padding, which may or may not
  *                  be appended. Otherwise all S rows are tokens, after a past of
@@ -88,6 +91,16 @@
  *   rope_interleaved  integer 1: they are 2m and 2m + 1
  * It also takes scale, causal, window, chunk, softcap, alibi_slopes, sinks, v_head_dim, lse,
  * kv_format, k_scale, v_scale, splits and misalign. Row i stands at p = past + i.
+ *
+ * The operator "merge_states"
+ * ---------------------------
+ * Each part holds the output and the log-sum-exp of a softmax over some of a row's keys. With
+ * L = ln sum_p exp(part_lses[p]), out = sum_p exp(part_lses[p] - L) part_outs[p].
+ *   part_outs      [parts, batch, heads, q_len, head_dim], in the format of out
+ *   part_lses      fp32 [parts, batch, heads, q_len], natural logarithms. -inf marks an empty
+ *                  part, whose output counts for nothing
+ *   out            [batch, heads, q_len, head_dim]. A row with only empty parts is zero
+ *   lse            fp32 [batch, heads, q_len], if asked for: L, which is -inf for such a row
  *
  * docs/reference/operators.md defines the operators "indexer", "top_k" and "sparse_attention".
  */

@@ -23,6 +23,11 @@ SPARSE = f"{PAGED} top_k=16 index_heads=4 index_dim=8 window=5 sinks=true"
         (f"operator=top-k {SPARSE}", "sparse", WITH_FILLER | {"top_k"}),
         (f"operator=sparse-attention {SPARSE}", "sparse", WITH_KEYS | {"options"}),
         (f"operator=sparse-chain {SPARSE}", "sparse", WITH_KEYS | {"options", "indexer", "top_k"}),
+        (
+            "operator=merge-states batch=2 q_len=5 parts=3 empty_parts=all lse=true",
+            "merge-states",
+            WITH_FILLER | {"lse"},
+        ),
     ],
 )
 def test_its_control_passes_each(attndiff, case, control, checks):

@@ -9,7 +9,7 @@ import statistics
 import pytest
 
 CPU = ("--device", "cpu")
-OPERATORS = {"cached-attention", "indexer", "top-k", "sparse-attention", "sparse-chain"}
+OPERATORS = {"cached-attention", "indexer", "top-k", "sparse-attention", "sparse-chain", "merge-states"}
 SHAPE = {"operator", "batch", "q_len", "kv_len", "heads", "kv_heads", "head_dim", "dtype"}
 PLAIN = SHAPE | {"causal", "layout", "page_size"}
 OPTIONS = ["window", "chunk", "mask", "softcap", "alibi", "sinks", "scale", "lse", "kv_dtype"]
