@@ -105,6 +105,7 @@ struct PlacementAxes {
   int64_t prompt_window = kUnset;
   int64_t page_size = 16;
   int64_t first_page = 0;
+  bool freed_pages = false;
   Order q_order = Order::automatic;
   Order k_order = Order::automatic;
   Order v_order = Order::automatic;

@@ -67,10 +67,12 @@ std::vector<int32_t> shuffled_pages(int64_t first, int64_t count, uint64_t seed)
   return pages;
 }
 
-/// Pages are shuffled. Table entries past a sequence's end all name one spare page of filler. A
-/// page that lies whole in the shared prefix is stored once.
-TokenMap paged(const Problem& problem, const Problem& room, int64_t page_size, int64_t first_page,
+/// Pages are shuffled. Table entries past a sequence's end, and those that were freed, all name one
+/// spare page of filler. A page that lies whole in the shared prefix is stored once.
+TokenMap paged(const Problem& problem, const Problem& room, const Case& placement,
                uint64_t shuffle) {
+  const int64_t page_size = placement.page_size;
+  const int64_t first_page = placement.first_page;
   const auto pages_for = [&](int64_t keys) { return (keys + page_size - 1) / page_size; };
   const auto shared_pages = [&](const Problem& of, int64_t sequence) {
     return std::min(of.sequences[sequence].kv, prefix_of(of.inputs, sequence)) / page_size;
@@ -95,7 +97,9 @@ TokenMap paged(const Problem& problem, const Problem& room, int64_t page_size, i
   IndexTensor table{"page_table", {batch, width}, std::vector<int32_t>(batch * width, spare)};
   for (int64_t sequence = 0; sequence < batch; ++sequence) {
     const SequenceLengths lengths = problem.sequences[sequence];
-    for (int64_t i = 0; i < pages_for(lengths.kv); ++i) {
+    const int64_t freed =
+        placement.freed_pages ? problem.keys_of({sequence, 0, 0}).first / page_size : 0;
+    for (int64_t i = freed; i < pages_for(lengths.kv); ++i) {
       int32_t own = -1;
       int32_t& page = i < shared_pages(problem, sequence) ? shared[i] : own;
       if (page < 0) {
@@ -143,8 +147,7 @@ TokenMap map_keys(const Problem& problem, const Case& placement, const Problem* 
   if (room == nullptr) room = &problem;
   const auto layout = placement.layout;
   if (layout == Layout::packed) return packed(problem, kKeys);
-  if (layout == Layout::paged)
-    return paged(problem, *room, placement.page_size, placement.first_page, shuffle);
+  if (layout == Layout::paged) return paged(problem, *room, placement, shuffle);
   return batched(problem, *room, kKeys, layout, placement.padding);
 }
 

@@ -884,3 +884,20 @@ matrices:
   # Each count passes a grid's limit of 65,535.
   - {name: merge-many-queries, operator: merge-states, q_len: 66001, heads: 1, head_dim: 32, empty_parts: some, lse: true, inputs: normal}
   - {name: merge-many-sequences, operator: merge-states, batch: 66001, heads: 1, head_dim: 32, lse: true, inputs: normal}
+
+  # An engine frees the pages behind a window, and no tile of keys ends where they do.
+  - name: freed-pages
+    layout: paged
+    freed_pages: true
+    batch: 3
+    q_len: [1, 4, 21]
+    kv_len: 333
+    heads: 4
+    kv_heads: 2
+    head_dim: [64, 128]
+    dtype: [fp16, bf16]
+    window: 100
+    page_size: [1, 16]
+    inputs: normal
+  - {name: freed-chunks, layout: paged, freed_pages: true, batch: 2, q_len: [1, 9], kv_len: 333, chunk: 80, inputs: normal}
+  - {name: freed-fp8, layout: paged, freed_pages: true, batch: 2, q_len: [1, 21], kv_len: 4300, heads: 2, window: 1024, kv_dtype: [same, fp8-e4m3], inputs: normal}

@@ -46,7 +46,7 @@ struct Gathered {
 /// Runs the tile's rows over `keys`. The whole block must call.
 template <typename T, typename Shape>
 __device__ __forceinline__ void gather(const AttentionArgs& args, const QueryTile& tile,
-                                       KeyRange keys, int lane, bool wave_has_rows,
+                                       KeyRange keys, int oldest, int lane, bool wave_has_rows,
                                        Gathered<Shape>& gathered) {
   HIP_DYNAMIC_SHARED(Float4, shared_memory)
   auto& shared = *reinterpret_cast<typename Shape::Shared*>(shared_memory);
@@ -55,7 +55,7 @@ __device__ __forceinline__ void gather(const AttentionArgs& args, const QueryTil
   const KvReader k_reader{args, args.k, tile.sequence, tile.kv_head, tile.keys};
   const KvReader v_reader{args, args.v, tile.sequence, tile.kv_head, tile.keys};
   const TileScorer<Shape> score(args, tile, seat);
-  KvStage<T, Shape> stage(lane);
+  KvStage<T, Shape> stage(lane, oldest);
 
   stage.fetch(k_reader, keys);
   if (team_has_rows) load_queries<T>(args, tile, seat, shared);
@@ -109,8 +109,9 @@ __global__ void __launch_bounds__(kBlockLanes)
   Gathered<Shape> gathered;
   const bool has_keys = keys.size() > 0;
   if (has_keys) {
+    const int oldest = keys.begin;
     keys.begin -= (keys.begin - split.begin) % Shape::kKeys;
-    gather<T>(args, tile, keys, lane, wave_has_rows, gathered);
+    gather<T>(args, tile, keys, oldest, lane, wave_has_rows, gathered);
   }
   if (!wave_has_rows) return;
 

@@ -10,11 +10,13 @@ namespace attndiff {
 template <typename T, typename Shape>
 class KvStage {
  public:
-  __device__ explicit KvStage(int lane) : key_(lane / kLanesPerKey), turn_(lane % kLanesPerKey) {}
+  __device__ KvStage(int lane, int oldest)
+      : key_(lane / kLanesPerKey), turn_(lane % kLanesPerKey), oldest_(oldest) {}
 
-  /// Takes the first tile of `keys`. Slots past their end are never read, and count as zero.
+  /// Takes the first tile of `keys`. Slots past their end or before the oldest key that a row sees
+  /// are never read, and count as zero.
   __device__ __forceinline__ void fetch(const KvReader& reader, KeyRange keys) {
-    const bool exists = keys.begin + key_ < keys.end;
+    const bool exists = keys.begin + key_ < keys.end && keys.begin + key_ >= oldest_;
     const Pack<T>* row = exists ? packs_of<T>(reader, reader.find(keys.begin + key_)) : nullptr;
     deferred_ = exists && row == nullptr;
     ATTNDIFF_UNROLL
@@ -53,7 +55,7 @@ class KvStage {
 
   __device__ int pack_index(int i) const { return i * kLanesPerKey + turn_; }
 
-  int key_, turn_;
+  int key_, turn_, oldest_;
   /// A quantised, strided or unaligned row is read in `publish`, by one small loop for them all.
   /// The lanes of a key always agree on this.
   bool deferred_ = false;
