@@ -66,6 +66,7 @@ struct ProblemAxes {
   std::optional<Format> mask_dtype;
   MaskShape mask_shape = MaskShape::qk;
   bool masked_rows = false;
+  bool lowered_rows = false;
   std::optional<double> softcap;
   Alibi alibi = Alibi::none;
   bool sinks = false;

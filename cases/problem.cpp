@@ -74,7 +74,7 @@ int64_t common_key(const Problem& problem) {
 }
 
 TensorMask tensor_mask_of(const Case& c, const Problem& problem) {
-  TensorMask mask{c.mask, c.mask_shape, c.masked_rows};
+  TensorMask mask{c.mask, c.mask_shape, c.masked_rows, c.lowered_rows};
   if (mask.kind != TensorMask::Kind::additive) return mask;
   mask.format = c.mask_dtype.value_or(c.dtype);
   mask.common_key = common_key(problem);

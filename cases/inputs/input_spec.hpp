@@ -68,6 +68,7 @@ struct TensorMask {
   Kind kind = Kind::none;
   MaskShape shape = MaskShape::k;
   bool hides_rows = false;
+  bool lowers_rows = false;
   Format format = Format::boolean;
   /// A key that every row sees, if it sees any; negative where there is none.
   int64_t common_key = -1;

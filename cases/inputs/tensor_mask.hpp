@@ -23,6 +23,9 @@ class MaskRow {
     sequence_ = sequence;
     key_ = hash_of(spec.seed, Stream::mask, sequence, head, query);
     all_hidden_ = spec.tensor_mask.hides_rows && (sequence + head + query) % 3 == 0;
+    // They take turns with hidden rows, if there are those too.
+    is_lowered_ = spec.tensor_mask.lowers_rows &&
+                  (sequence + head + query) % 3 == (spec.tensor_mask.hides_rows ? 1 : 0);
   }
 
   ATTNDIFF_HOST_DEVICE constexpr bool hides(int64_t key) const {
@@ -36,7 +39,8 @@ class MaskRow {
   ATTNDIFF_HOST_DEVICE float bias(int64_t key) const {
     if (hides(key)) return hiding_value(key);
     if (format_ == Format::boolean) return 0;
-    return rounded_to(format_, static_cast<float>(static_cast<int32_t>(bits(key))) * 0x1p-30F);
+    const float own = static_cast<float>(static_cast<int32_t>(bits(key))) * 0x1p-30F;
+    return rounded_to(format_, is_lowered_ ? own + kFp16Lowest : own);
   }
 
   /// For oracles. No weight in fp64 can tell a lower finite bias from this bound.
@@ -47,6 +51,7 @@ class MaskRow {
   }
 
  private:
+  static constexpr float kFp16Lowest = -65504;
   static constexpr uint32_t kMinusInfinity = 0xFF800000U;
 
   ATTNDIFF_HOST_DEVICE constexpr uint32_t bits(int64_t key) const {
@@ -59,15 +64,16 @@ class MaskRow {
   /// A hidden run has one value throughout.
   ATTNDIFF_HOST_DEVICE float hiding_value(int64_t key) const {
     const uint32_t kind = (run_bits(key) % 4 == 0 ? run_bits(key) : bits(key)) / 4 % 3;
-    if (all_hidden_ || kept_key_ < 0 || kind == 0) return float_of(kMinusInfinity);
+    if (all_hidden_ || is_lowered_ || kept_key_ < 0 || kind == 0) return float_of(kMinusInfinity);
     if (kind == 1) return rounded_to(format_, -1e4F);
-    if (format_ == Format::fp16) return -65504;
+    if (format_ == Format::fp16) return kFp16Lowest;
     return float_of(format_ == Format::bf16 ? 0xFF7F0000U : 0xFF7FFFFFU);
   }
 
   Format format_;
   int64_t kept_key_;
   bool all_hidden_ = false;
+  bool is_lowered_ = false;
   int64_t sequence_ = 0;
   uint64_t key_ = 0;
 };

@@ -901,3 +901,17 @@ matrices:
     inputs: normal
   - {name: freed-chunks, layout: paged, freed_pages: true, batch: 2, q_len: [1, 9], kv_len: 333, chunk: 80, inputs: normal}
   - {name: freed-fp8, layout: paged, freed_pages: true, batch: 2, q_len: [1, 21], kv_len: 4300, heads: 2, window: 1024, kv_dtype: [same, fp8-e4m3], inputs: normal}
+
+  # A finite mask value is a bias however low it is, as in the padded rows of transformers' masks.
+  - name: lowered-rows
+    mask: additive
+    lowered_rows: true
+    mask_shape: [bk, qk]
+    batch: 2
+    q_len: [1, 70]
+    kv_len: 150
+    heads: 2
+    head_dim: [64, 128]
+    dtype: [fp16, bf16]
+    causal: [true, false]
+    inputs: normal
