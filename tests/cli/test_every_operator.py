@@ -13,11 +13,11 @@ SPARSE = f"{PAGED} top_k=16 index_heads=4 index_dim=8 window=5 sinks=true"
 @pytest.mark.parametrize(
     ("case", "control", "checks"),
     [
-        (f"{PAGED} window=5", "splitkv", WITH_KEYS | {"options"}),
+        (f"{PAGED} window=5", "splitkv", WITH_KEYS | {"options", "past_keys"}),
         (
             f"operator=cached-attention {PAGED} chunks=1 rope=half kv_dtype=fp8-e4m3 window=5",
             "splitkv",
-            WITH_KEYS | {"options", "cache"},
+            WITH_KEYS | {"options", "past_keys", "cache"},
         ),
         (f"operator=indexer {SPARSE}", "sparse", WITH_KEYS | {"indexer"}),
         (f"operator=top-k {SPARSE}", "sparse", WITH_FILLER | {"top_k"}),

@@ -7,12 +7,13 @@
 #include "harness/worker/invariants/other_sequences.hpp"
 #include "harness/worker/invariants/padding.hpp"
 #include "harness/worker/invariants/page_order.hpp"
+#include "harness/worker/invariants/past_keys.hpp"
 
 namespace attndiff {
 
 std::span<const Invariant> invariant_table() {
   static constexpr std::array kTable = {
-      kPadding, kPageOrder, kOtherSequences, kFutureKeys, kNanPadding, kFullWindow,
+      kPadding, kPageOrder, kOtherSequences, kFutureKeys, kPastKeys, kNanPadding, kFullWindow,
   };
   return kTable;
 }
