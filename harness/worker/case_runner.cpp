@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "cases/input_error.hpp"
+#include "cases/operator_type.hpp"
 #include "harness/worker/check_info.hpp"
 #include "harness/worker/run_failure.hpp"
-#include "cases/operator_type.hpp"
 
 namespace attndiff {
 namespace {

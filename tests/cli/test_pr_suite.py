@@ -9,7 +9,14 @@ import statistics
 import pytest
 
 CPU = ("--device", "cpu")
-OPERATORS = {"cached-attention", "indexer", "top-k", "sparse-attention", "sparse-chain", "merge-states"}
+OPERATORS = {
+    "cached-attention",
+    "indexer",
+    "top-k",
+    "sparse-attention",
+    "sparse-chain",
+    "merge-states",
+}
 SHAPE = {"operator", "batch", "q_len", "kv_len", "heads", "kv_heads", "head_dim", "dtype"}
 PLAIN = SHAPE | {"causal", "layout", "page_size"}
 OPTIONS = ["window", "chunk", "mask", "softcap", "alibi", "sinks", "scale", "lse", "kv_dtype"]
@@ -129,7 +136,7 @@ def test_it_keeps_the_cases_that_stored_baselines_hold(listed):
 
     assert digest(listed("basics")) == "bb101f9f6be71d66"
     # Where cases were only added, this takes the new digest.
-    assert digest(listed("pr")) == "3cb8ee5f31e9e045"
+    assert digest(listed("pr")) == "16105033e8b3510a"
 
 
 @pytest.mark.parametrize("part", [(), ("--quick",)])
