@@ -42,6 +42,9 @@ SUITES = "Any command that takes a suite takes one of these names."
 IMPLEMENTATIONS = """\
 `--impl` takes these names. [Testing a library](../guides/libraries.md) describes the adapters, and
 [Implementations](implementations.md#built-in-kernels) the built-in kernels."""
+OPERATORS = """\
+The axis `operator` takes these names, and [Operators](operators.md) describes them. A control is
+the shipped implementation that takes all of an operator's cases."""
 MODELS = "The key `model` of a matrix, or `model=` in `--case`, sets these axes."
 FAULTS = """\
 `--impl seeded:FAULT` [seeds one of these](implementations.md#seeded-faults) into a sound kernel.
@@ -95,6 +98,9 @@ def help_entries(text: str) -> list[tuple[str, str]]:
 
 
 def argument_row(name: str, description: str) -> list[str]:
+    name, *ties = re.split(r" (Needs|Excludes): ", name)
+    for tie, flag in zip(ties[::2], ties[1::2]):
+        description += f"; {tie.lower()} {flag}"
     required = " (required)" if name.endswith(" REQUIRED") else ""
     name = name.removesuffix(" REQUIRED")
     if not name.startswith("-"):
@@ -122,18 +128,24 @@ def commands_page(program: Path) -> list[str]:
 
 def values_text(values: str) -> str:
     """Sets the words of `a, b or c` as code, and leaves a phrase such as `a whole number`."""
-    parts = re.split(r"(, | or | and )", values)
+    parts = re.split(r"(; for |; ignored by |, | or | and )", values)
     return "".join(part if " " in part else code(part) for part in parts)
 
 
-def axes_page(program: Path) -> list[str]:
-    lines = indented_lines(printed(program, "list", "axes"))
+def three_line_rows(program: Path, subject: str, pattern: str) -> list[list[str]]:
+    """Each entry has a name and its help, and then two lines whose lists `pattern` picks out."""
+    lines = indented_lines(printed(program, "list", subject))
     rows = []
-    for first, second in zip(lines[::2], lines[1::2]):
+    for first, second, third in zip(lines[::3], lines[1::3], lines[2::3]):
         name, meaning = first.split(maxsplit=1)
-        values, default = second.split("; default ")
-        rows.append([code(name), prose(meaning), values_text(values), values_text(default)])
-    return [AXES, table(["Axis", "Meaning", "Values", "Default"], rows)]
+        lists = re.findall(pattern, f"{second}\n{third}")[0]
+        rows.append([code(name), prose(meaning), *map(values_text, lists)])
+    return rows
+
+
+def axes_page(program: Path) -> list[str]:
+    rows = three_line_rows(program, "axes", r"(.*); default (.*)\nfor (.*)")
+    return [AXES, table(["Axis", "Meaning", "Values", "Default", "Operators"], rows)]
 
 
 def catalogue_page(program: Path) -> list[str]:
@@ -146,6 +158,9 @@ def catalogue_page(program: Path) -> list[str]:
     page = [CATALOGUE]
     for subject, introduction, header in sections:
         page += [f"## {subject.title()}", introduction, table(header, listed(program, subject))]
+    operators = three_line_rows(program, "operators", r"outputs (.*); control (.*)\naxes (.*)")
+    header = ["Operator", "What it is", "Outputs", "Control", "Axes"]
+    page += ["## Operators", OPERATORS, table(header, operators)]
     return page
 
 

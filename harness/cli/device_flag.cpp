@@ -7,6 +7,12 @@
 #include "cases/text.hpp"
 
 namespace attndiff {
+namespace {
+
+struct DeviceFlag {
+  DeviceChoice choice = DeviceChoice::automatic;
+  Spread spread;
+};
 
 DeviceFlag parse_device(const std::string& text) {
   const std::string lower = lowercase(text);
@@ -16,8 +22,7 @@ DeviceFlag parse_device(const std::string& text) {
   flag.spread.all_gpus = lower == "gpu:all";
   if (lower == "gpu" || flag.spread.all_gpus) return flag;
   const auto refused = [&] {
-    return InputError("--device",
-                      "expected auto, cpu, gpu, gpu:1, gpu:0,1 or gpu:all, not " + in_quotes(text));
+    return InputError("expected auto, cpu, gpu, gpu:1, gpu:0,1 or gpu:all, not " + in_quotes(text));
   };
   if (!lower.starts_with("gpu:")) throw refused();
   std::vector<int64_t>& gpus = flag.spread.gpus;
@@ -25,7 +30,7 @@ DeviceFlag parse_device(const std::string& text) {
     const int64_t gpu = parse_count(word).value_or(kMostGpus);
     if (gpu >= kMostGpus) throw refused();
     if (std::ranges::count(gpus, gpu) > 0)
-      throw InputError("--device", "GPU " + word + " is named twice; --jobs shares a GPU");
+      throw InputError("GPU " + word + " is named twice; --jobs shares a GPU");
     gpus.push_back(gpu);
   }
   // A gap may be a script's unset variable.
@@ -33,12 +38,19 @@ DeviceFlag parse_device(const std::string& text) {
   return flag;
 }
 
-int64_t parse_jobs(const std::string& text) {
-  constexpr int64_t kMostLanes = 256;
-  const int64_t jobs = parse_count(text).value_or(0);
-  if (jobs < 1 || jobs > kMostLanes)
-    throw InputError("--jobs", "expected a count from 1 to 256, not " + in_quotes(text));
-  return jobs;
+}  // namespace
+
+void read_device(const std::string& text, Settings& settings, Spread* spread) {
+  const auto [choice, named] = parse_device(text);
+  settings.device = choice;
+  if (spread != nullptr) {
+    spread->gpus = named.gpus;
+    spread->all_gpus = named.all_gpus;
+  } else if (named.all_gpus || named.gpus.size() > 1) {
+    throw InputError("only `run` takes several GPUs; name one, as in gpu:0");
+  } else if (!named.gpus.empty()) {
+    settings.lane.gpu = named.gpus.front();
+  }
 }
 
 }  // namespace attndiff

@@ -6,13 +6,8 @@
 
 namespace attndiff {
 
-struct DeviceFlag {
-  DeviceChoice choice = DeviceChoice::automatic;
-  Spread spread;
-};
-
-/// Both throw InputError.
-DeviceFlag parse_device(const std::string& text);
-int64_t parse_jobs(const std::string& text);
+/// Reads --device. Several GPUs need a `spread`, and one goes there too if there is one. Throws
+/// InputError.
+void read_device(const std::string& text, Settings& settings, Spread* spread);
 
 }  // namespace attndiff

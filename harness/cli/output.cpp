@@ -44,7 +44,7 @@ const ReportFormat& report_format(const std::string& name) {
     if (format.name == lowercase(name)) return format;
     names.emplace_back(format.name);
   }
-  throw InputError("--format", unknown_name("format", name, names));
+  throw InputError(unknown_name("format", name, names));
 }
 
 void write_output(const std::filesystem::path& file, std::string_view text) {

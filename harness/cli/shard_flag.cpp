@@ -4,9 +4,7 @@
 
 #include "cases/axis.hpp"
 #include "cases/input_error.hpp"
-#include "cases/suite/shard_part.hpp"
 #include "cases/text.hpp"
-#include "harness/cli/planned_record.hpp"
 
 namespace attndiff {
 namespace {
@@ -35,6 +33,8 @@ ShardRecord shard_of_job_array() {
   return {(id - first) / step + 1, count};
 }
 
+}  // namespace
+
 ShardRecord parse_shard(const std::string& text) {
   if (lowercase(text) == "slurm") return shard_of_job_array();
   if (const size_t slash = text.find('/'); slash != std::string::npos) {
@@ -43,21 +43,6 @@ ShardRecord parse_shard(const std::string& text) {
     if (index >= 1 && index <= count) return {index, count};
   }
   throw InputError("expected i/n with i from 1 to n, as in 1/4, or slurm, not " + in_quotes(text));
-}
-
-}  // namespace
-
-void keep_shard(const Arguments& arguments, Plan& plan) {
-  if (!arguments.shard) return;
-  ShardRecord shard = located_at("--shard", [&] { return parse_shard(*arguments.shard); });
-  shard.all_cases = std::ssize(plan.cases);
-  shard.all_cases_hash = hash_of_cases(plan.cases);
-  uint64_t ids_sum = 0;
-  for (const Case& c : plan.cases) ids_sum += case_id(c);
-  shard.all_ids_sum = hex64(ids_sum);
-  shard.named_by_impl = !arguments.implementations.empty();
-  plan.cases = shard_part(plan.cases, shard.index, shard.count);
-  plan.shard = std::move(shard);
 }
 
 }  // namespace attndiff

@@ -1,10 +1,12 @@
 #pragma once
 
-#include "harness/cli/plan.hpp"
+#include <string>
+
+#include "reports/store/shard_record.hpp"
 
 namespace attndiff {
 
-/// Cuts the plan down to the part that --shard names. Throws InputError.
-void keep_shard(const Arguments& arguments, Plan& plan);
+/// The index and count in "I/N", or in Slurm's variables for "slurm". Throws InputError.
+ShardRecord parse_shard(const std::string& text);
 
 }  // namespace attndiff

@@ -29,6 +29,7 @@ struct NeedleOptions {
   Form form = Form::chat;
   std::vector<int64_t> depths;
   int64_t seed = 0;
+  bool seed_was_chosen = false;  // and not drawn
   int64_t most_answer_tokens = 0;
 
   double timeout = 0;

@@ -87,30 +87,22 @@ SearchRecord search_once(const SearchTarget& target, const SearchRange& range,
 
 }  // namespace
 
-int64_t parse_max_modulus(const std::string& text) {
-  const int64_t modulus = text.empty() ? kDefaultMaxModulus : parse_count(text).value_or(0);
-  if (modulus < 1 || modulus > kLargestModulus) {
-    throw InputError("--max-modulus", "expected a count from 1 to " + with_commas(kLargestModulus) +
-                                          ", not " + in_quotes(text));
-  }
-  return modulus;
+const Axis& integer_axis_named(std::string_view name) {
+  const Axis& axis = axis_named(name);
+  if (axis.takes.kind != AxisKind::integer)
+    throw InputError(std::string(name) + " is not an integer axis");
+  return axis;
 }
 
-SearchRange parse_search_range(const std::string& axis_name, const std::string& range) {
-  const Axis& axis = located_at("--axis", [&]() -> const Axis& { return axis_named(axis_name); });
-  if (axis.takes.kind != AxisKind::integer)
-    throw InputError("--axis", axis_name + " is not an integer axis");
-  return located_at("--range", [&] {
-    const size_t dots = range.find("..");
-    if (dots == std::string::npos)
-      throw InputError("expected FIRST..LAST, such as 1..1M, not " + in_quotes(range));
-    const SearchRange parsed{&axis, parse_value(axis, range.substr(0, dots)),
-                             parse_value(axis, range.substr(dots + 2))};
-    if (find_word(axis, parsed.first) != nullptr || parsed.first > parsed.last) {
-      throw InputError(in_quotes(range) + " must run from a number up to a number");
-    }
-    return parsed;
-  });
+SearchRange parse_search_range(const Axis& axis, const std::string& text) {
+  const size_t dots = text.find("..");
+  if (dots == std::string::npos)
+    throw InputError("expected FIRST..LAST, such as 1..1M, not " + in_quotes(text));
+  const SearchRange range{&axis, parse_value(axis, text.substr(0, dots)),
+                          parse_value(axis, text.substr(dots + 2))};
+  if (find_word(axis, range.first) != nullptr || range.first > range.last)
+    throw InputError(in_quotes(text) + " must run from a number up to a number");
+  return range;
 }
 
 std::vector<SearchTarget> search_targets(const std::vector<Case>& cases, const Axis& axis) {

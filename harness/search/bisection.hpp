@@ -19,19 +19,19 @@ struct SearchTarget {
 };
 
 struct SearchRange {
-  const Axis* axis;
-  int64_t first;
-  int64_t last;
+  const Axis* axis = nullptr;
+  int64_t first = 0;
+  int64_t last = 0;
 };
 
-/// Throws InputError unless `axis` names an integer axis and `range` is FIRST..LAST within it.
-SearchRange parse_search_range(const std::string& axis, const std::string& range);
+/// Throws InputError for any other name.
+const Axis& integer_axis_named(std::string_view name);
+
+/// Throws InputError unless the text is FIRST..LAST, within what the axis takes.
+SearchRange parse_search_range(const Axis& axis, const std::string& text);
 
 /// The cases that differ in more than the axis searched and their inputs.
 std::vector<SearchTarget> search_targets(const std::vector<Case>& cases, const Axis& axis);
-
-/// Throws InputError unless the text is empty or a count within the limit.
-int64_t parse_max_modulus(const std::string& text);
 
 /// What the searches of one command share.
 struct BisectionContext {

@@ -10,6 +10,18 @@ def test_list_shows_what_ships(attndiff):
     assert "fp32, fp16 or bf16; default fp16" in attndiff("list", "axes").stdout
 
 
+def test_list_says_which_operators_take_an_axis_and_the_loader_agrees(attndiff, suite):
+    operators = attndiff("list", "operators").stdout
+    entries = re.findall(r"^  (\S+) .*\n +outputs (.*); control (.*)\n +axes (.*)", operators, re.M)
+    assert ("top-k", "indices", "sparse") in [entry[:3] for entry in entries]
+    for name, _, _, axes in entries:
+        run = attndiff("list", suite(f"matrices: [{{operator: {name}, compress_ratio: 4}}]"))
+        assert ("compress_ratio" in axes.split(", ")) == ("compress_ratio=4" in run.stdout), name
+    axes = attndiff("list", "axes").stdout
+    assert re.search(r"\n  decodes .*\n.*\n +for cached-attention\n", axes)
+    assert re.search(r"\n  seed .*\n.*\n +for every operator\n", axes)
+
+
 def test_listed_cases_are_those_that_run(attndiff):
     selection = ("smoke", "--set", "kv_len=3", "--set", "dtype=bf16")
     listed = [line.split()[0] for line in attndiff("list", *selection).stdout.splitlines()]

@@ -127,6 +127,9 @@ def test_earlier_results_are_kept_unless_overwrite_is_given(attndiff):
         (["run", "smoke", "--timeout", "soon"], "--timeout: expected a time"),
         (["run", "smoke", "--fail-on", "pass"], "--fail-on: unknown verdict"),
         (["run", "smoke", "--device", "tpu"], "--device: expected"),
+        (["run", "smoke", "--repeat", "-1"], "--repeat: expected a whole number from 0"),
+        (["run", "smoke", "--max-rel-l2", "nan"], "--max-rel-l2: expected a number above 0"),
+        (["run", "smoke", "--resume", "--overwrite"], "--overwrite excludes --resume"),
         (["run", "smoke", "--frobnicate"], "--frobnicate"),
         (["run", "--case", "q_len=same kv_len=1M", "--quick"], "too large"),
         (["bisect", "smoke", "--range", "9..1"], "--range:"),
@@ -139,6 +142,11 @@ def test_bad_usage_exits_2_and_writes_nothing(attndiff, arguments, cause):
     assert run.code == 2
     assert cause in run.stderr
     assert not run.out.exists()
+
+
+def test_an_empty_out_is_refused_and_not_taken_for_a_new_folder(attndiff):
+    run = attndiff("run", "smoke", "--resume", "--out", "")
+    assert (run.code, run.stderr) == (2, "attndiff: --out: it is empty\n")
 
 
 @pytest.mark.parametrize(

@@ -71,6 +71,12 @@ def test_a_key_on_the_command_line_is_refused_unquoted(serve, needle, flags):
     assert run.code == 2 and not holds_part_of(KEY, run.stderr)
 
 
+@pytest.mark.parametrize("flag", ["--trials", "--range", "--form", "--fail-on"])
+def test_a_key_typed_in_place_of_a_value_is_not_quoted(serve, needle, flag):
+    run = needle(serve(), flag, KEY, "--api-key-env", "MINE", env={"MINE": KEY})
+    assert run.code == 2 and flag in run.stderr and not holds_part_of(KEY, run.stderr)
+
+
 def test_no_redirect_is_followed(serve, needle):
     other = serve()
     moved = Raw(307, headers={"Location": f"{other.url}/v1/chat/completions"})

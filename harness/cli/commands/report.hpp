@@ -1,0 +1,48 @@
+#pragma once
+
+#include <iostream>
+
+#include "harness/cli/output.hpp"
+#include "harness/cli/shared_flags.hpp"
+#include "harness/sweep/exit_code.hpp"
+#include "reports/terminal_text.hpp"
+
+namespace attndiff::report_command {
+
+struct Arguments {
+  std::filesystem::path folder;
+  GateFiles gate;
+  const ReportFormat* format = nullptr;  // null for all
+  std::filesystem::path out;
+};
+
+inline void add_flags(CLI::App& command, Arguments& arguments) {
+  command.add_option("folder", arguments.folder, "The results of a run or a bisection")->required();
+  add_gate_flags(command, arguments.gate);
+  const auto read_format = [&arguments](const std::string& name) {
+    arguments.format = &report_format(name);
+  };
+  CLI::Option* format = add_read(command, "--format", read_format, "FORMAT",
+                                 "html, markdown, junit or csv (all four, into the folder)");
+  add_value(command, "--out", arguments.out, "FILE", "Where to write that format (standard output)")
+      ->needs(format);
+}
+
+inline int execute(const Arguments& arguments) {
+  const Gate gate = read_gate(arguments.gate);
+  const StoredRun run = load_run(arguments.folder);
+  const Comparison judged = gate.is_set() ? gate.judge(run) : Comparison{};
+  const Comparison* comparison = gate.is_set() ? &judged : nullptr;
+  if (arguments.format != nullptr) {
+    write_output(arguments.out, arguments.format->render(run, comparison));
+    return kNothingFailed;
+  }
+  for (const ReportFormat& format : report_formats()) {
+    const std::filesystem::path file = run.folder / format.file_name;
+    write_output(file, format.render(run, comparison));
+    std::cout << printable(file.string()) << '\n';
+  }
+  return kNothingFailed;
+}
+
+}  // namespace attndiff::report_command

@@ -1,0 +1,49 @@
+#include "harness/sweep/gate.hpp"
+
+#include "cases/input_error.hpp"
+#include "harness/sweep/environment.hpp"
+#include "reports/gate/change_rules.hpp"
+#include "reports/gate/compare_runs.hpp"
+#include "reports/store/result_index.hpp"
+
+namespace attndiff {
+
+Comparison Gate::judge(const StoredRun& run) const {
+  Comparison comparison = compare_runs(baseline ? &*baseline : nullptr, run);
+  waive(run, comparison);
+  return comparison;
+}
+
+void Gate::waive(const StoredRun& run, Comparison& comparison) const {
+  const std::string now = time_now();
+  if (waivers) apply_waivers(*waivers, run, now.substr(0, now.find('T')), comparison);
+}
+
+std::function<bool(const Result&)> failure_test(const Gate& gate, const RunRecord& record) {
+  const StoredRun* baseline = gate.baseline ? &*gate.baseline : nullptr;
+  StoredRun run{{}, record, {}, {}};
+  const ChangeRules rules = change_rules(baseline, run);
+  ResultIndex index = baseline != nullptr ? ResultIndex(baseline->results) : ResultIndex();
+  return [&gate, baseline, rules, run = std::move(run),
+          index = std::move(index)](const Result& result) {
+    const auto finding =
+        verdict_change(index.find(result.implementation, result.axes), &result, rules);
+    if (!finding) return false;
+    Comparison comparison;
+    comparison.baseline = baseline;
+    comparison.findings = {*finding};
+    gate.waive(run, comparison);
+    return comparison.failed();
+  };
+}
+
+Gate read_gate(const GateFiles& files) {
+  Gate gate;
+  if (!files.waivers.empty()) gate.waivers = read_waivers(load_yaml(files.waivers));
+  if (!files.baseline.empty()) gate.baseline = load_run(files.baseline);
+  if (gate.baseline && gate.baseline->record.shard)
+    throw InputError("--baseline", "it is one shard; join the shards with `attndiff merge`");
+  return gate;
+}
+
+}  // namespace attndiff
