@@ -4,7 +4,7 @@
 
 #include "cases/text.hpp"
 #include "harness/needle/shape.hpp"
-#include "harness/search/threshold_search.hpp"
+#include "harness/search/search_outcome.hpp"
 #include "reports/store/result_index.hpp"
 #include "reports/summary/needle_text.hpp"
 

@@ -4,7 +4,7 @@
 #include <limits>
 #include <vector>
 
-#include "harness/search/threshold_search.hpp"
+#include "harness/search/search_outcome.hpp"
 
 namespace attndiff {
 

@@ -19,6 +19,13 @@ std::vector<int64_t> only_in(Interval range, std::vector<int64_t> values) {
   return values;
 }
 
+/// Halfway between each two powers of two.
+std::vector<int64_t> octave_midpoints(Interval range) {
+  std::vector<int64_t> values;
+  for (int64_t value = 3; value <= range.last; value *= 2) values.push_back(value);
+  return only_in(range, values);
+}
+
 }  // namespace
 
 std::vector<int64_t> octave_grid(Interval range) {
@@ -31,12 +38,6 @@ std::vector<int64_t> octave_grid(Interval range) {
                                                          : 0;
   for (int64_t step = 1; step < steps; ++step) values.insert(first + (last - first) * step / steps);
   return only_in(range, {values.begin(), values.end()});
-}
-
-std::vector<int64_t> octave_midpoints(Interval range) {
-  std::vector<int64_t> values;
-  for (int64_t value = 3; value <= range.last; value *= 2) values.push_back(value);
-  return only_in(range, values);
 }
 
 std::vector<int64_t> multiples_grid(Interval range, std::span<const int64_t> units) {

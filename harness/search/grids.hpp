@@ -12,9 +12,6 @@ namespace attndiff {
 /// is given whole, and one that spans few powers of two gets even steps as well.
 std::vector<int64_t> octave_grid(Interval range);
 
-/// Halfway between each two powers of two.
-std::vector<int64_t> octave_midpoints(Interval range);
-
 /// Multiples of the `units`, such as a page size, and of the usual tiles, with their neighbours.
 /// Those likeliest to show a fault come first.
 std::vector<int64_t> multiples_grid(Interval range, std::span<const int64_t> units);

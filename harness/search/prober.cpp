@@ -98,6 +98,14 @@ std::vector<Probe> Prober::telling(Interval values) const {
   return known;
 }
 
+void bisect_changes(Prober& prober, Interval range) {
+  const std::vector<Probe> known = prober.telling(range);
+  for (size_t i = 1; i < known.size(); ++i) {
+    if (known[i - 1].failed() != known[i].failed())
+      prober.bisect({known[i - 1].value, known[i].value});
+  }
+}
+
 int64_t furthest_holding(int64_t most, const std::function<bool(int64_t)>& holds) {
   int64_t good = 0;
   int64_t bad = most + 1;

@@ -50,6 +50,9 @@ class Prober {
   int64_t hangs_ = 0;
 };
 
+/// Bisects between every two adjacent probes in the range of which one passed and one failed.
+void bisect_changes(Prober& prober, Interval range);
+
 /// The greatest n in 0..most for which `holds`, given that it does for 0 and stops only once. It
 /// tries small n first.
 int64_t furthest_holding(int64_t most, const std::function<bool(int64_t)>& holds);

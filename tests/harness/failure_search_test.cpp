@@ -257,6 +257,19 @@ TEST_CASE("a ragged slide into drift is bracketed without a scan for patterns") 
   CHECK(calls <= 120);
 }
 
+TEST_CASE("drift is a region only where the policy says that it fails") {
+  const auto verdict_at = [](int64_t n) { return n >= 70'000 ? Verdict::drift : Verdict::pass; };
+  FailurePolicy policy;
+  CHECK(search_failures(kWhole, policy, verdict_at).regions.empty());
+  policy.fail_on("drift");
+  CHECK(search_failures(kWhole, policy, verdict_at).regions == solid({{70'000, kWhole.last}}));
+}
+
+TEST_CASE("a short range is probed whole") {
+  const auto lone = [](int64_t n) { return n == 541; };
+  CHECK(search_for(lone, {.max_modulus = 1}, {500, 560}).regions == solid({{541, 541}}));
+}
+
 TEST_CASE("the neighbours of page and tile multiples are probed") {
   for (const int64_t lone : {3 * 1000 + 1, 64 * 1000 - 1, 5 * 128 + 1}) {
     CHECK(search_for([&](int64_t n) { return n == lone; }, {.units = {1000}}).regions ==

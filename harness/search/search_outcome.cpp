@@ -1,30 +1,6 @@
-#include "harness/search/threshold_search.hpp"
-
-#include <algorithm>
-
-#include "harness/search/grids.hpp"
+#include "harness/search/search_outcome.hpp"
 
 namespace attndiff {
-
-SearchOutcome search_thresholds(int64_t first, int64_t last, const FailurePolicy& policy,
-                                const std::function<Verdict(int64_t)>& verdict_at) {
-  const Interval range{first, last};
-  std::vector<int64_t> grid = octave_grid(range);
-  for (const int64_t value : octave_midpoints(range)) grid.push_back(value);
-  std::ranges::sort(grid);
-  Prober prober(policy, verdict_at);
-  prober.survey(grid);
-  bisect_changes(prober, range);
-  return outcome_of(prober, {});
-}
-
-void bisect_changes(Prober& prober, Interval range) {
-  const std::vector<Probe> known = prober.telling(range);
-  for (size_t i = 1; i < known.size(); ++i) {
-    if (known[i - 1].failed() != known[i].failed())
-      prober.bisect({known[i - 1].value, known[i].value});
-  }
-}
 
 SearchOutcome outcome_of(const Prober& prober, const std::vector<Region>& mapped) {
   SearchOutcome outcome;
