@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -44,20 +45,6 @@ struct Hypothesis {
   bool is_last_resort = false;
 };
 
-using Hypotheses = std::vector<Hypothesis>;
-
-Hypotheses address_hypotheses();
-Hypotheses cache_hypotheses();
-Hypotheses format_hypotheses();
-Hypotheses key_hypotheses();
-Hypotheses mask_hypotheses();
-Hypotheses option_hypotheses();
-Hypotheses output_hypotheses();
-Hypotheses softmax_hypotheses();
-Hypotheses sparse_hypotheses();
-Hypotheses stride_hypotheses();
-Hypotheses tile_hypotheses();
-
-const Hypotheses& all_hypotheses();
+std::span<const Hypothesis> all_hypotheses();
 
 }  // namespace attndiff::explain
