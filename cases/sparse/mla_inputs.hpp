@@ -40,6 +40,8 @@ class MlaRecord {
 
   /// Writes the first `channels` of the key. The value is its first 512.
   void decode(int32_t channels, double* values) const;
+  /// The fp8 byte of a latent channel.
+  uint8_t code(int32_t channel) const { return codes_[channel]; }
   void store(uint8_t* page, int64_t page_size, int64_t slot) const;
 
   static int64_t record_bytes(Record record) { return record == Record::v4 ? 584 : 656; }

@@ -25,7 +25,7 @@ bool reshape(Case& c, int64_t q_len, int64_t kv_len) {
 }
 
 /// Each is kept if the output stays wrong. Steps of 256 keep the residue of a periodic fault.
-constexpr std::array<Change, 7> kEnlargements = {
+constexpr std::array<Change, 8> kEnlargements = {
     [](Case& c) { c.kv_len += c.kv_len < 64 ? 75 : 0; },
     [](Case& c) { c.kv_len += c.kv_len < 64 ? 256 : 0; },
     [](Case& c) { c.q_len += c.q_len != kUnset && c.q_len < 5 ? 4 : 0; },
@@ -36,6 +36,12 @@ constexpr std::array<Change, 7> kEnlargements = {
       c.kv_heads = 2;
     },
     [](Case& c) { c.batch += c.batch == 1 && c.kv_len < 4096 ? 1 : 0; },
+    // A cache that is written wrongly may show only in a later step, and there only with many keys.
+    [](Case& c) {
+      if (!operator_of(c).appends || c.decodes > 0) return;
+      c.decodes = 1;
+      c.kv_len += c.kv_len < 64 ? 75 : 0;
+    },
     [](Case& c) { c.decodes += operator_of(c).appends && c.decodes == 0 ? 1 : 0; }};
 
 /// Each is made alone. Faults that agree in one shape or under one mask part ways under another.

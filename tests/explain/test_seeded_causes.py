@@ -151,15 +151,33 @@ def test_the_table_holds_the_whole_catalogue(attndiff):
     assert set(listed) == set(CAUSES) | OTHERS
 
 
-@pytest.mark.long
-def test_four_causes_in_five_are_named_and_none_wrongly(attndiff, explain, suite):
-    missed, wrong = [], []
-    for fault, (_, right, *_) in CAUSES.items():
-        matrix, impl, words = draw(fault, random.Random(f"{SEED} {fault}"))
+@pytest.fixture
+def explained(attndiff, explain, suite):
+    """Runs one draw of a fault. Gives what `explain` found, the implementation and the words."""
+
+    def explained(fault, seed):
+        matrix, impl, words = draw(fault, random.Random(f"{seed} {fault}"))
         repeat = 30 if fault == "race" else 1
         run = attndiff("run", suite(matrix), "--impl", impl, "--device", "cpu", "--repeat", repeat)
         assert run.code == 1, f"{impl} did not show: {run.stdout}{run.stderr}"
-        found = explain(run.out, out=fault).found
+        return explain(run.out, out=fault).found, impl, words
+
+    return explained
+
+
+# True angles hide the first until a later step, and the second turns some bytes into NaN.
+@pytest.mark.parametrize("fault", ["rope-position-negative", "sparse-fnuz-read-as-ocp"])
+@pytest.mark.parametrize("seed", [SEED + 1, SEED + 2])
+def test_a_fault_that_real_angles_or_scales_disguise_is_named(explained, fault, seed):
+    found, _, _ = explained(fault, seed)
+    assert (found["cause"] or {}).get("name") == CAUSES[fault][1]
+
+
+@pytest.mark.long
+def test_four_causes_in_five_are_named_and_none_wrongly(explained):
+    missed, wrong = [], []
+    for fault, (_, right, *_) in CAUSES.items():
+        found, impl, words = explained(fault, SEED)
         cause = found["cause"]
         if cause is None:
             missed.append(f"{fault} {[tied['name'] for tied in found['confirmed']] or ''}".strip())

@@ -24,9 +24,11 @@ inline void turn_row(std::span<double> row, RopeSpec rope, const RopeTurns& turn
   }
 }
 
+using Rotate =
+    std::function<void(std::span<double> row, RopeSpec, int64_t sequence, int64_t position)>;
+
 /// Undoes the true rotation of Q and K, and makes the one that `rotate` does.
-inline void rotate_instead(
-    Model& m, std::function<void(std::span<double>, RopeSpec, int64_t position)> rotate) {
+inline void rotate_instead(Model& m, Rotate rotate) {
   const RopeSpec rope = m.sample.problem.inputs.rope;
   if (rope.channels == 0) return;
   m.source.read = [&truth = m.sample.problem, rope, turns = RopeTurns(m.problem.inputs),
@@ -37,7 +39,7 @@ inline void rotate_instead(
     if (role == Role::q) position = own_key(truth.mask, truth.sequences[sequence], position);
     const std::span row(out, rope.channels);
     turn_row(row, rope, turns, position, true);
-    rotate(row, rope, position);
+    rotate(row, rope, sequence, position);
   };
   m.drop_telescope_budget();
 }
