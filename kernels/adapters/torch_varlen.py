@@ -11,8 +11,9 @@ from flash_conventions import our_lse
 
 from attndiff.abi import Format
 from attndiff.adapter import Adapter, Plan, read_choices
-from attndiff.call import Call, is_usual_scale
+from attndiff.call import Call
 from attndiff.errors import UnsupportedError
+from attndiff.keywords import is_usual_scale
 from attndiff.query_rows import QueryRows, even_sums, longest_query
 from attndiff.settings import Settings
 from attndiff.torch_arrays import TorchArrays

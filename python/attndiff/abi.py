@@ -1,5 +1,9 @@
-"""A ctypes mirror of include/attndiff/plugin.h, which documents every field."""
+"""A ctypes mirror of include/attndiff/plugin.h, which documents every field.
 
+A reproducer holds a copy of this file, so it imports only the standard library.
+"""
+
+from collections.abc import Sequence
 from ctypes import (
     CFUNCTYPE,
     POINTER,
@@ -56,7 +60,24 @@ class Format(IntEnum):
         """As the axes spell it."""
         return self.name.lower() if self in BLOCK_BYTES else self.name.lower().replace("_", "-")
 
+    @property
+    def type_name(self) -> str:
+        """As PyTorch spells it, and NumPy with ml_dtypes. Blocks and records are bytes."""
+        return _TYPE_NAMES.get(self, "uint8")
 
+
+_TYPE_NAMES = {
+    Format.FP32: "float32",
+    Format.FP16: "float16",
+    Format.BF16: "bfloat16",
+    Format.INT32: "int32",
+    Format.BOOL: "bool",
+    Format.INT8: "int8",
+    Format.FP8_E4M3: "float8_e4m3fn",
+    Format.FP8_E5M2: "float8_e5m2",
+    Format.FP8_E4M3_FNUZ: "float8_e4m3fnuz",
+    Format.FP8_E5M2_FNUZ: "float8_e5m2fnuz",
+}
 BLOCK_CHANNELS = 32
 BLOCK_BYTES = {Format.Q8_0: 34, Format.Q4_0: 18}
 
@@ -164,6 +185,16 @@ class Plugin(Structure):
         ("enqueue", Enqueue),
         ("release", Release),
     )
+
+
+def array_layout(
+    stored: Format, shape: Sequence[int], strides: Sequence[int]
+) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """A tensor's shape and strides. No array library has a type for blocks, so they are bytes."""
+    if (block_bytes := BLOCK_BYTES.get(stored)) is None:
+        return tuple(shape), tuple(strides)
+    row_bytes = shape[-1] // BLOCK_CHANNELS * block_bytes
+    return (*shape[:-1], row_bytes), (*(stride * block_bytes for stride in strides[:-1]), 1)
 
 
 def fit(text: str, capacity: int) -> bytes:

@@ -7,20 +7,13 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Callable
 
-from attndiff.abi import Access, Copies, Format, Memory
+from attndiff.abi import Access, Copies, Memory
 from attndiff.call import Call
 from attndiff.errors import UsageError
 
 MODIFIED_INPUT = "inputs must not be modified: work on a copy"
 # The inputs that the library must be given itself. Lengths and masks are often translated for it.
 _BULK_INPUTS = ("q", "k", "v", "k_new", "v_new", "k_cache", "cache", "window_cache", "logits")
-# The same in PyTorch and in ml_dtypes.
-FP8_TYPE_NAMES = {
-    Format.FP8_E4M3: "float8_e4m3fn",
-    Format.FP8_E5M2: "float8_e5m2",
-    Format.FP8_E4M3_FNUZ: "float8_e4m3fnuz",
-    Format.FP8_E5M2_FNUZ: "float8_e5m2fnuz",
-}
 
 
 class Arrays(ABC):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import math
 from dataclasses import dataclass
 
 from attndiff import abi
@@ -58,11 +57,6 @@ def host_bytes(address: int, size: int) -> memoryview:
     return memoryview((ctypes.c_char * size).from_address(address)).cast("B")
 
 
-def is_usual_scale(scale: float, head_dim: int) -> bool:
-    """Whether it is 1/sqrt(head_dim), which may have been rounded to fp32."""
-    return math.isclose(scale, head_dim**-0.5, rel_tol=2**-24)
-
-
 def read_call(raw: abi.Call) -> Call:
     scalars = raw.scalars[: raw.scalar_count]
     return Call(
@@ -76,9 +70,5 @@ def read_call(raw: abi.Call) -> Call:
 
 def _read_buffer(raw: abi.Tensor) -> Buffer:
     stored = abi.Format(raw.format)
-    shape, strides = tuple(raw.shape[: raw.rank]), tuple(raw.strides[: raw.rank])
-    # No array library has a type for a block, so each row is shown as its bytes.
-    if block_bytes := abi.BLOCK_BYTES.get(stored):
-        shape = (*shape[:-1], shape[-1] // abi.BLOCK_CHANNELS * block_bytes)
-        strides = (*(stride * block_bytes for stride in strides[:-1]), 1)
+    shape, strides = abi.array_layout(stored, raw.shape[: raw.rank], raw.strides[: raw.rank])
     return Buffer(raw.data or 0, stored, abi.Access(raw.access), shape, strides)

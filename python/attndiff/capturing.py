@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Callable
 from unittest import mock
 
-from attndiff.call import is_usual_scale
+from attndiff.keywords import is_usual_scale
 
 Axes = dict[str, object]
 

@@ -20,7 +20,7 @@ from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, Callable
 
-from attndiff.signature import Signature, name_of
+from attndiff.signature import asks_for_numpy, name_of
 
 _STUB = '''\
 """Written by attndiff.check."""
@@ -37,7 +37,7 @@ globals()[{name!a}] = load_function({pickled!a})
 def save_function(function: Callable[..., object], file: Path, wants_numpy: bool | None) -> str:
     """Writes a file that loads the function, and returns FILE.py:NAME. Or raises TypeError."""
     if wants_numpy is None:
-        wants_numpy = Signature(function, repr(function)).wants_numpy()
+        wants_numpy = asks_for_numpy(function, repr(function))
     pickled = file.with_suffix(".pickle")
     try:
         with pickled.open("wb") as stream:

@@ -1,89 +1,185 @@
-"""How the names in a call become a plain function's keywords."""
+"""How a call becomes a plain function's arguments.
+
+A reproducer holds a copy of this file, so it imports only the standard library.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from typing import Any
+import inspect
+import json
+import math
+import sys
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from inspect import Parameter
+from typing import Any, NamedTuple
 
-from attndiff.abi import Format
-from attndiff.call import Call, is_usual_scale
-from attndiff.errors import UnsupportedError
-from attndiff.signature import Signature
 
-# `**kwargs` takes only these. A function must name any other, so that it is never blamed for a
-# feature that it merely swallowed.
-BASIC_KEYWORDS = ("causal", "window", "sinks", "scale", "splits")
-_FEATURES = (
-    *("top_left", "window_right", "chunk", "mask", "softcap", "alibi_slopes"),
-    *("v_head_dim", "return_lse", "kv_format", "k_scale", "v_scale"),
-    *("rope_cos", "rope_sin", "rope_interleaved"),
-    *("own_stream", "graph"),
+class Kind(NamedTuple):
+    """One kind of plain function."""
+
+    operators: tuple[str, ...]
+    arrays: tuple[str, ...]  # the inputs that every call has
+    # `**kwargs` takes only these. A function must name any other, so that it is never blamed for a
+    # feature that it merely swallowed.
+    basic: tuple[str, ...] = ()
+
+    @property
+    def usage(self) -> str:
+        return f"f({', '.join((*self.arrays, '*', *self.basic) if self.basic else self.arrays)})"
+
+
+# A function is of a later kind if it names one of that kind's arrays, and gets them by name.
+# Any other is of the first, and gets the arrays by position, whatever it calls them.
+KINDS: tuple[Kind, ...] = (
+    Kind(
+        operators=("attention", "cached_attention"),
+        arrays=("q", "k", "v"),
+        basic=("causal", "window", "sinks", "scale", "splits"),
+    ),
+    Kind(operators=("merge_states",), arrays=("part_outs", "part_lses")),
 )
-# These say what q, k and v hold. A function that has no default for one takes no case without it.
+
+# These say what the arrays hold. A function that has no default for one takes no case without it.
 _STRUCTURE = (
     *("q_lens", "kv_lens", "q_starts", "kv_starts", "cu_seqlens_q", "cu_seqlens_kv", "page_table"),
     *("max_q_len", "max_kv_len", "k_new", "v_new", "total_len"),
 )
-_FLAGS = ("causal", "top_left", "return_lse", "rope_interleaved", "own_stream", "graph")
-_ALWAYS_PASSED = ("window", "sinks")
-_KEYWORDS = (*BASIC_KEYWORDS, *_FEATURES, *_STRUCTURE)
-_CALL_NAME = {keyword: "lse" if keyword == "return_lse" else keyword for keyword in _KEYWORDS}
+_PASSED_AS_NONE = ("window", "sinks")  # where a case lacks them, whatever their defaults
+_RETURN_LSE = "return_lse"  # stands for the output `lse`
 
-CALL_NAMES = ("q", "k", "v", "out", "misalign", *_CALL_NAME.values())
+
+class SignatureError(Exception):
+    """The function cannot be called with any case."""
 
 
 class Keywords:
-    def __init__(self, signature: Signature, label: str, options: Collection[str]) -> None:
-        self._signature = signature
+    def __init__(
+        self, signature: inspect.Signature, label: str, call_names: str, options: Mapping[str, str]
+    ) -> None:
+        """`call_names` is the harness's option "attndiff.call_names". Raises SignatureError."""
         self._label = label
-        self.taken = [keyword for keyword in BASIC_KEYWORDS if signature.takes(keyword)]
+        self.kind = next(
+            (kind for kind in KINDS[1:] if signature.parameters.keys() & kind.arrays), KINDS[0]
+        )
+        self._by_position = self.kind.arrays if self.kind is KINDS[0] else ()
+        self._by_name = () if self._by_position else self.kind.arrays
+        parameters = signature.parameters.values()
+        self._takes_any = any(p.kind == p.VAR_KEYWORD for p in parameters)
+        self._named = {
+            p.name: p
+            for index, p in enumerate(parameters)
+            if p.kind == p.KEYWORD_ONLY
+            or (p.kind == p.POSITIONAL_OR_KEYWORD and index >= len(self._by_position))
+        }
+        # By name, its `form`, and the `words` for its values if it is a choice.
+        self._of_axes: dict[str, Any] = json.loads(call_names)
+        self._options = self._read_options(options)
+        # By keyword, the name in a call.
+        self._call_names = {
+            _RETURN_LSE if name == "lse" else name: name
+            for name in (*self.kind.basic, *self._of_axes, *_STRUCTURE)
+        }
         # A config's option keeps its name: its `chunk` may well be a tile size.
-        self.taken += [
-            k for k in (*_FEATURES, *_STRUCTURE) if signature.names(k) and k not in options
-        ]
+        self._taken = [k for k in self._call_names if self._takes(k) and k not in self._options]
+        try:
+            keywords = dict.fromkeys((*self._by_name, *self._taken, *self._options))
+            signature.bind(*self._by_position, **keywords)
+        except TypeError as error:
+            usage = self.kind.usage
+            raise SignatureError(f"{label} cannot be called as {usage}: {error}") from None
 
-    def check(self, call: Call) -> None:
-        """Raises unless the function can be told all that the case needs."""
-        present = {*call.integers, *call.reals, *call.buffers}
-        needed = present - _implied(call)
-        missing = [k for k in _KEYWORDS if _CALL_NAME[k] in needed and k not in self.taken]
+    @property
+    def names(self) -> tuple[str, ...]:
+        """With those that the function lacks, so that `objection` can say what to add."""
+        return (*self.kind.arrays, "out", *self._call_names.values())
+
+    def objection(
+        self, scalars: Mapping[str, float], shapes: Mapping[str, tuple[int, ...]]
+    ) -> str | None:
+        """Why the function cannot be told all that a call needs, if it cannot."""
+        present = {*scalars, *shapes}
+        needed = present - _implied(scalars, shapes)
+        missing = [k for k, name in self._call_names.items() if name in needed]
+        missing = [keyword for keyword in missing if keyword not in self._taken]
         if missing == ["scale"]:
-            raise UnsupportedError(
-                f"{self._label} has no keyword 'scale', so it takes only 1/sqrt(head_dim)"
-            )
+            return f"{self._label} has no keyword 'scale', so it takes only 1/sqrt(head_dim)"
         if missing:
-            raise UnsupportedError(f"{self._label} has no keyword {_listed(missing)}")
-        absent = [k for k in self.taken if k in _STRUCTURE and k not in present]
-        if required := [keyword for keyword in absent if self._signature.requires(keyword)]:
-            raise UnsupportedError(
-                f"this case has no {_listed(required)}, for which {self._label} has no default"
-            )
+            return f"{self._label} has no keyword {_listed(missing)}"
+        absent = [k for k in self._taken if k in _STRUCTURE and k not in present]
+        if required := [keyword for keyword in absent if self._requires(keyword)]:
+            return f"this case has no {_listed(required)}, for which {self._label} has no default"
+        return None
 
-    def values(self, call: Call, views: dict[str, Any]) -> dict[str, object]:
-        given: dict[str, object] = {**call.integers, **call.reals, **views}
-        if "kv_format" in given:
-            given["kv_format"] = Format(call.integers["kv_format"]).label
-        values: dict[str, object] = {}
-        for keyword in self.taken:
-            name = _CALL_NAME[keyword]
-            if keyword in _FLAGS:
-                values[keyword] = name in given
-            elif name in given or keyword in _ALWAYS_PASSED or self._signature.requires(keyword):
-                values[keyword] = given.get(name)
-        return values
+    def arguments(self, given: Mapping[str, object]) -> tuple[list[object], dict[str, object]]:
+        """Positional and by keyword, from every scalar and tensor of a call."""
+        keywords = {name: given[name] for name in self._by_name}
+        for keyword in self._taken:
+            name = self._call_names[keyword]
+            about = self._of_axes.get(name, {})
+            if keyword == _RETURN_LSE or about.get("form") == "flag":
+                keywords[keyword] = name in given
+            elif name in given:
+                value = given[name]
+                keywords[keyword] = about["words"][str(value)] if "words" in about else value
+            elif keyword in _PASSED_AS_NONE or self._requires(keyword):
+                keywords[keyword] = None
+        return [given[name] for name in self._by_position], {**keywords, **self._options}
+
+    def _takes(self, keyword: str) -> bool:
+        return keyword in self._named or (self._takes_any and keyword in self.kind.basic)
+
+    def _requires(self, keyword: str) -> bool:
+        return keyword in self._named and self._named[keyword].default is Parameter.empty
+
+    def _read_options(self, texts: Mapping[str, str]) -> dict[str, object]:
+        options = {}
+        for name, text in texts.items():
+            if name in self.kind.basic:
+                raise SignatureError(f"'{name}' is an axis of the case, so it cannot be an option")
+            if self._takes_any or name in self._named:
+                options[name] = _converted(text, self._named.get(name))
+            else:
+                print(f"{self._label} has no keyword '{name}': option ignored", file=sys.stderr)
+        return options
 
 
-def _implied(call: Call) -> set[str]:
+def own_options(options: Mapping[str, str]) -> dict[str, str]:
+    """Those that are meant for the implementation, and not for the bridge to it."""
+    return {
+        name: text
+        for name, text in options.items()
+        if name != "staging" and not name.startswith("attndiff.")
+    }
+
+
+def is_usual_scale(scale: float, head_dim: int) -> bool:
+    """Whether it is 1/sqrt(head_dim), which may have been rounded to fp32."""
+    return math.isclose(scale, head_dim**-0.5, rel_tol=2**-24)
+
+
+def _converted(text: str, parameter: Parameter | None) -> object:
+    """Options arrive as text. Numbers and booleans are converted unless it asks for a str."""
+    if parameter and (parameter.annotation in (str, "str") or type(parameter.default) is str):
+        return text
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    with suppress(ValueError):
+        return json.loads(text)
+    return text
+
+
+def _implied(scalars: Mapping[str, float], shapes: Mapping[str, tuple[int, ...]]) -> set[str]:
     """Names that tell a function nothing that its other arguments do not."""
-    implied = {"max_q_len", "max_kv_len"}
-    if "graph" in call.integers:
+    implied = {"max_q_len", "max_kv_len", "misalign"}
+    if "graph" in scalars:
         implied.add("own_stream")
-    if "k_scale" in call.buffers:
+    if "k_scale" in shapes:
         implied.add("kv_format")
-    if is_usual_scale(call.reals["scale"], call.buffers["q"].shape[-1]):
+    if "scale" in scalars and "q" in shapes and is_usual_scale(scalars["scale"], shapes["q"][-1]):
         implied.add("scale")
     return implied
 
 
-def _listed(keywords: list[str]) -> str:
+def _listed(keywords: Collection[str]) -> str:
     return " or ".join(f"'{keyword}'" for keyword in keywords)

@@ -11,19 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from attndiff.abi import Access, Format
-from attndiff.arrays import FP8_TYPE_NAMES, MODIFIED_INPUT, Arrays, check_output, wrong_type
+from attndiff.arrays import MODIFIED_INPUT, Arrays, check_output, wrong_type
 from attndiff.call import Buffer, Call
 from attndiff.errors import UnsupportedError, UsageError
-
-_DTYPES = {
-    Format.FP32: "f4",
-    Format.FP16: "f2",
-    Format.BF16: "u2",  # NumPy has no bf16, so those buffers are viewed as their bits
-    Format.INT32: "i4",
-    Format.BOOL: "?",
-    Format.INT8: "i1",
-    **dict.fromkeys((Format.Q8_0, Format.Q4_0, Format.BYTES), "u1"),
-}
 
 
 class NumpyArrays(Arrays):
@@ -85,13 +75,15 @@ def round_to_bf16(values: NDArray[Any]) -> NDArray[np.uint16]:
 
 
 def _dtype_of(stored: Format) -> np.dtype[Any]:
-    if stored in _DTYPES:
-        return np.dtype(_DTYPES[stored])
-    try:
-        import_module("ml_dtypes")  # which makes its types known to NumPy by name
-    except ModuleNotFoundError:
-        raise UnsupportedError(f"NumPy needs the ml_dtypes package for {stored.label}") from None
-    return np.dtype(FP8_TYPE_NAMES[stored])
+    if stored == Format.BF16:  # NumPy has no bf16, so those buffers are viewed as their bits
+        return np.dtype(np.uint16)
+    if stored.type_name.startswith("float8"):
+        try:
+            import_module("ml_dtypes")  # which makes its types known to NumPy by name
+        except ModuleNotFoundError:
+            needs = f"NumPy needs the ml_dtypes package for {stored.label}"
+            raise UnsupportedError(needs) from None
+    return np.dtype(stored.type_name)
 
 
 def view_of(buffer: Buffer) -> NDArray[Any]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from attndiff.errors import UsageError
+from attndiff.keywords import own_options
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Settings:
     staging: bool  # upload host buffers even where device buffers could be shared
     options: dict[str, str]  # the config's other options
     source: Path | None = None  # where the function's code is, if `file` only loads it
+    call_names: str = "{}"  # what the axes bring into a call, as JSON
 
 
 def read_settings(options: dict[str, str]) -> Settings:
@@ -33,10 +35,7 @@ def read_settings(options: dict[str, str]) -> Settings:
         device=options.get("attndiff.device", "auto"),
         gpu_memory=options.get("attndiff.gpu_memory", "none"),
         staging=staging.lower() == "true",
-        options={
-            key: value
-            for key, value in options.items()
-            if key != "staging" and not key.startswith("attndiff.")
-        },
+        options=own_options(options),
         source=Path(options["attndiff.source"]) if "attndiff.source" in options else None,
+        call_names=options.get("attndiff.call_names", "{}"),
     )

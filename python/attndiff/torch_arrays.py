@@ -11,8 +11,8 @@ from typing import Callable
 
 import torch
 
-from attndiff.abi import Access, Format, Memory
-from attndiff.arrays import FP8_TYPE_NAMES, MODIFIED_INPUT, Arrays, check_output, wrong_type
+from attndiff.abi import Access, Memory
+from attndiff.arrays import MODIFIED_INPUT, Arrays, check_output, wrong_type
 from attndiff.call import Buffer, Call
 from attndiff.errors import UnsupportedError, UsageError
 from attndiff.host_memory import free_host_bytes, require_memory
@@ -20,17 +20,6 @@ from attndiff.settings import Settings
 from attndiff.torch_compile import lift_recompile_limits
 from attndiff.torch_modes import StagedMode, on_workers_stream
 from attndiff.torch_staging import Staged
-
-_TYPE_NAMES = {
-    Format.FP32: "float32",
-    Format.FP16: "float16",
-    Format.BF16: "bfloat16",
-    Format.INT32: "int32",
-    Format.BOOL: "bool",
-    Format.INT8: "int8",
-    **FP8_TYPE_NAMES,
-    **dict.fromkeys((Format.Q8_0, Format.Q4_0, Format.BYTES), "uint8"),
-}
 
 # Several workers share a GPU, but emptying the cache after every small case would be slow.
 _CACHE_LIMIT_BYTES = 512 << 20
@@ -169,7 +158,7 @@ class TorchArrays(Arrays):
 
 
 def dtype_of(buffer: Buffer) -> torch.dtype:
-    dtype: torch.dtype | None = getattr(torch, _TYPE_NAMES[buffer.format], None)
+    dtype: torch.dtype | None = getattr(torch, buffer.format.type_name, None)
     if dtype is None:
         raise UnsupportedError(f"torch {torch.__version__} has no {buffer.format.label}")
     return dtype

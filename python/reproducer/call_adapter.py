@@ -11,7 +11,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from call_plugin import Table, TableKernel
+import plugin_abi as abi
+from call_plugin import TableKernel
 
 COPY = Path(__file__).resolve().with_name("attndiff_adapter")
 
@@ -29,4 +30,4 @@ class Kernel(TableKernel):
             "attndiff.device": "gpu" if about["on_gpu"] else "cpu",
             "attndiff.gpu_memory": "none",  # so the adapter takes host buffers, and uploads them
         }
-        super().__init__(Table.from_address(ctypes.addressof(self._plugin.table)), options)
+        super().__init__(abi.Plugin.from_address(ctypes.addressof(self._plugin.table)), options)

@@ -1,57 +1,21 @@
-"""Calls a shared library that exports attndiff_plugin_entry(). The structs mirror its plugin.h."""
+"""Calls a shared library that exports attndiff_plugin_entry()."""
 
 from __future__ import annotations
 
 import ctypes
 import os
-from ctypes import CFUNCTYPE, byref, c_char, c_char_p, c_double, c_int32, c_int64, c_void_p, sizeof
+from ctypes import byref, c_int64, c_void_p, sizeof
 from typing import Any
 
-from recorded_call import GUARD_BYTES, Buffer, Call, CannotRunError, FaultError
-
-
-def struct(*groups: tuple[str, Any]) -> Any:
-    fields = [(name, kind) for names, kind in groups for name in names.split()]
-    return type("Struct", (ctypes.Structure,), {"_fields_": fields})
-
-
-Table = struct(
-    ("abi_version size", c_int32),
-    ("describe", CFUNCTYPE(c_int32, c_void_p, c_int64, c_void_p, c_void_p)),
-    ("supports", CFUNCTYPE(c_int32, c_void_p, c_void_p, c_void_p)),
-    ("prepare enqueue", CFUNCTYPE(c_int32, c_void_p, c_void_p, c_void_p, c_void_p)),
-    ("release", CFUNCTYPE(None, c_void_p, c_void_p)),
-)
-Option = struct(("name value", c_char_p))
-Description = struct(("size name version memory operators names gpu self", c_int64))
-Reply = struct(
-    ("size workspace splits", c_int64),
-    ("path", c_char * 128),
-    ("text", c_char * 2048),
-    ("copies", c_int64),
-)
-Scalar = struct(("name", c_char_p), ("type integer", c_int64), ("real", c_double))
-RawTensor = struct(
-    ("name", c_char_p),
-    ("data", c_void_p),
-    ("format access", c_int32),
-    ("rank", c_int64),
-    ("shape strides", c_int64 * 6),
-)
-RawCall = struct(
-    ("size", c_int64),
-    ("op", c_char_p),
-    ("scalars scalar_count tensors tensor_count workspace workspace_bytes stream", c_int64),
-)
-HOST, HIP = 1, 2
-UNSUPPORTED, OUT_OF_MEMORY = 1, 4
+import plugin_abi as abi
+from recorded_call import Buffer, Call, CannotRunError, FaultError
 
 
 class Gpu:
     """HIP's and the CUDA driver's functions for memory differ only in name."""
 
     def __init__(self, memory: int, plugin: ctypes.CDLL) -> None:
-        if memory == HIP:
+        if memory == abi.Memory.HIP:
             self._library = plugin  # its own HIP runtime is found through it
             self._names = "hipMalloc hipMemcpyHtoD hipMemcpyDtoH hipFree hipDeviceSynchronize"
             return
@@ -88,52 +52,57 @@ class Gpu:
         self._call(3, address)
 
 
-def message_of(status: int, reply: Any) -> str:
-    text = str(reply.text.decode(errors="replace"))
-    if status in (UNSUPPORTED, OUT_OF_MEMORY):
+def message_of(status: int, reply: abi.Reply) -> str:
+    text = str(reply.message.decode(errors="replace"))
+    if status in (abi.Status.UNSUPPORTED, abi.Status.OUT_OF_MEMORY):
         raise CannotRunError(text)
     return text
 
 
 class TableKernel:
-    def __init__(self, table: Any, options: dict[str, str], library: Any = None) -> None:
+    def __init__(self, table: abi.Plugin, options: dict[str, str], library: Any = None) -> None:
         self._table = table
-        pairs = [(os.fsencode(name), os.fsencode(value)) for name, value in options.items()]
-        self._options = (Option * len(pairs))(*pairs)
-        description, reply = Description(sizeof(Description)), Reply(sizeof(Reply))
+        pairs = [abi.Option(*map(os.fsencode, pair)) for pair in options.items()]
+        self._options = (abi.Option * len(pairs))(*pairs)
+        description, reply = abi.Description(sizeof(abi.Description)), abi.Reply(sizeof(abi.Reply))
         if self._table.describe(self._options, len(pairs), byref(description), byref(reply)):
-            raise CannotRunError(reply.text.decode(errors="replace"))
+            raise CannotRunError(reply.message.decode(errors="replace"))
         self._self = description.self
-        self._gpu = None if description.memory == HOST else Gpu(description.memory, library)
+        on_host = description.memory == abi.Memory.HOST
+        self._gpu = None if on_host else Gpu(description.memory, library)
 
     def run(self, call: Call) -> str | None:
         """The kernel's message, if it did not take the call."""
-        scalars = (Scalar * len(call.scalars))()
+        scalars = (abi.Scalar * len(call.scalars))()
         for scalar, (name, value) in zip(scalars, call.scalars.items()):
             scalar.name, scalar.real = name.encode(), value
-            scalar.type, scalar.integer = (2, 0) if isinstance(value, float) else (1, value)
-        tensors = (RawTensor * len(call.tensors))()
+            if isinstance(value, float):
+                scalar.type = abi.ScalarType.REAL
+            else:
+                scalar.type, scalar.integer = abi.ScalarType.INTEGER, value
+        tensors = (abi.Tensor * len(call.tensors))()
         for i, (name, t) in enumerate(call.tensors.items()):
             dimensions = (len(t.shape), tuple(t.shape), tuple(t.strides))
-            tensors[i] = (name.encode(), None, t.format, t.access, *dimensions)
-        lists = (ctypes.addressof(scalars), len(scalars), ctypes.addressof(tensors), len(tensors))
-        raw = RawCall(sizeof(RawCall), call.operator.encode(), *lists)
+            tensors[i] = abi.Tensor(name.encode(), None, t.format, t.access, *dimensions)
+        lists = (scalars, len(scalars), tensors, len(tensors))
+        raw = abi.Call(sizeof(abi.Call), call.operator.encode(), *lists)
 
-        table, plan, reply = self._table, c_void_p(), Reply(sizeof(Reply))
+        table, plan, reply = self._table, c_void_p(), abi.Reply(sizeof(abi.Reply))
         status = table.supports(self._self, byref(raw), byref(reply)) if table.supports else 0
         if table.prepare and not status:
             status = table.prepare(self._self, byref(raw), byref(plan), byref(reply))
         if status:
             return message_of(status, reply)
-        workspace = Buffer({"name": "", "bytes": reply.workspace, "idle_bytes": 0}, {})
+        workspace = Buffer({"name": "", "bytes": reply.workspace_bytes, "idle_bytes": 0}, {})
         starts = {
             buffer: self._gpu.allocate(buffer) if self._gpu else buffer.whole.ctypes.data
             for buffer in (*call.buffers, workspace)
         }
         for raw_tensor, tensor in zip(tensors, call.tensors.values()):
-            raw_tensor.data = starts[tensor.buffer] + GUARD_BYTES + tensor.byte_offset
-        if reply.workspace > 0:
-            raw.workspace, raw.workspace_bytes = starts[workspace] + GUARD_BYTES, reply.workspace
+            raw_tensor.data = starts[tensor.buffer] + abi.GUARD_BYTES + tensor.byte_offset
+        if reply.workspace_bytes > 0:
+            raw.workspace = starts[workspace] + abi.GUARD_BYTES
+            raw.workspace_bytes = reply.workspace_bytes
         on_gpu = [(self._gpu, *place) for place in starts.items() if self._gpu]
         for _round in call.rounds():
             workspace.fill("")
@@ -156,5 +125,6 @@ class TableKernel:
 class Kernel(TableKernel):
     def __init__(self, path: str, about: dict[str, Any]) -> None:
         library = ctypes.CDLL(os.path.abspath(path))
-        library.attndiff_plugin_entry.restype = ctypes.POINTER(Table)
-        super().__init__(library.attndiff_plugin_entry(1).contents, about["options"], library)
+        library.attndiff_plugin_entry.restype = ctypes.POINTER(abi.Plugin)
+        table = library.attndiff_plugin_entry(abi.ABI_VERSION).contents
+        super().__init__(table, about["options"], library)

@@ -14,29 +14,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import plugin_abi as abi
 from numpy.typing import NDArray
 
 FORMAT_VERSION = "1"
-GUARD_BYTES = 4096
 # NaN in fp16, bf16 and fp32. Outputs start as the first, and guard bands hold the second.
 OUTPUT_POISON, POISON = 0x7FA5, 0x7F97
-IN, OUT, INOUT = 1, 2, 3
-BF16 = 3
 _NUMPY = {"F64": "f8", "F32": "f4", "F16": "f2", "BF16": "u2", "I64": "i8", "I32": "i4", "I8": "i1"}
-# By the formats' numbers in attndiff/plugin.h. The others are blocks or records of bytes.
-_TYPE_NAMES = {
-    1: "float32",
-    2: "float16",
-    3: "bfloat16",
-    4: "int32",
-    5: "bool",
-    6: "int8",
-    7: "float8_e4m3fn",
-    8: "float8_e5m2",
-    9: "float8_e4m3fnuz",
-    10: "float8_e5m2fnuz",
-}
-_BLOCK_BYTES = {11: 34, 12: 18}  # of 32 channels
 _MAP_NORESERVE = 0x4000
 
 
@@ -70,11 +54,12 @@ class Buffer:
     def __init__(self, entry: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
         self.name: str = entry["name"]
         size, idle = entry["bytes"], entry["idle_bytes"]
-        memory = mmap.mmap(-1, size + size % 2 + 2 * GUARD_BYTES, mmap.MAP_PRIVATE | _MAP_NORESERVE)
+        guarded = size + size % 2 + 2 * abi.GUARD_BYTES
+        memory = mmap.mmap(-1, guarded, mmap.MAP_PRIVATE | _MAP_NORESERVE)
         self.whole = np.frombuffer(memory, np.uint8)
         self.first_filled = idle - idle % 2 if idle > 1 << 28 else 0
         self.whole[self.first_filled :].view(np.uint16)[:] = POISON
-        self.data = self.whole[GUARD_BYTES : GUARD_BYTES + size]
+        self.data = self.whole[abi.GUARD_BYTES : abi.GUARD_BYTES + size]
         self.live = self.data[idle:]
         self._arrays = arrays
 
@@ -85,8 +70,8 @@ class Buffer:
             self.live[: self.live.size // 2 * 2].view(np.uint16)[:] = OUTPUT_POISON
 
     def guards_intact(self) -> bool:
-        before = self.whole[self.first_filled : GUARD_BYTES]
-        bands = np.concatenate([before, self.whole[-GUARD_BYTES:]])
+        before = self.whole[self.first_filled : abi.GUARD_BYTES]
+        bands = np.concatenate([before, self.whole[-abi.GUARD_BYTES :]])
         return bool((bands.view(np.uint16) == POISON).all())
 
 
@@ -103,9 +88,9 @@ class Tensor:
         name, shape, strides = self._view()
         if name.startswith("float8"):
             importlib.import_module("ml_dtypes")  # which makes its types known to NumPy
-        dtype = np.dtype("u2" if self.format == BF16 else name)
-        strides = [stride * dtype.itemsize for stride in strides]
-        return np.ndarray(shape, dtype, self.buffer.data, self.byte_offset, strides)
+        dtype = np.dtype("u2" if self.format == abi.Format.BF16 else name)
+        byte_strides = [stride * dtype.itemsize for stride in strides]
+        return np.ndarray(shape, dtype, self.buffer.data, self.byte_offset, byte_strides)
 
     def as_torch(self, whole: Any) -> Any:
         """A view of `whole`: the bytes of the buffer and its guard bands, on any device."""
@@ -113,14 +98,12 @@ class Tensor:
 
         name, shape, strides = self._view()
         flat = whole.view(getattr(torch, name))
-        offset = (GUARD_BYTES + self.byte_offset) // flat.element_size()
+        offset = (abi.GUARD_BYTES + self.byte_offset) // flat.element_size()
         return flat.as_strided(shape, strides, offset)
 
-    def _view(self) -> tuple[str, list[int], list[int]]:
-        if (block := _BLOCK_BYTES.get(self.format)) is None:
-            return _TYPE_NAMES.get(self.format, "uint8"), self.shape, self.strides
-        shape = [*self.shape[:-1], self.shape[-1] // 32 * block]
-        return "uint8", shape, [*(stride * block for stride in self.strides[:-1]), 1]
+    def _view(self) -> tuple[str, tuple[int, ...], tuple[int, ...]]:
+        stored = abi.Format(self.format)
+        return (stored.type_name, *abi.array_layout(stored, self.shape, self.strides))
 
 
 class Call:

@@ -21,7 +21,8 @@ from typing import Any
 try:
     import numpy as np
     from numpy.typing import NDArray
-    from recorded_call import IN, Call, CannotRunError, FaultError, load, widened
+    from plugin_abi import Access
+    from recorded_call import Call, CannotRunError, FaultError, load, widened
 except ImportError as missing:
     print(f"cannot run: {missing}", file=sys.stderr)
     sys.exit(2)
@@ -64,7 +65,7 @@ def damage(call: Call, arrays: Arrays, was_refused: bool) -> Iterator[str]:
         buffer = tensor.buffer
         if not buffer.guards_intact():
             yield f"it wrote outside {name}"
-        must_stay = buffer.name in arrays and (tensor.access == IN or was_refused)
+        must_stay = buffer.name in arrays and (tensor.access == Access.IN or was_refused)
         if must_stay and buffer.live.tobytes() != arrays[buffer.name].tobytes():
             yield f"it modified {name}"
 

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -48,6 +49,31 @@ def test_a_kernel_that_cannot_start_has_not_refused_an_invalid_step(explain, ker
     )
     assert reproduce(folder, "--option", "says=the lengths are invalid").returncode == 0
     assert reproduce(folder, "--option", "says=no ROCm-capable device is detected").returncode == 2
+
+
+def test_the_script_gives_a_function_the_arguments_that_attndiff_gave(
+    explain, kernel, reproduce, suite
+):
+    names = "kv_format, k_scale, v_scale, top_left, softcap=0.0, return_lse=True, tile=1"
+    shown = "[kv_format, top_left, softcap, return_lse, tile, window, k_scale.shape]"
+    path = kernel(keywords=names, first=f"raise ValueError({shown})")
+    config = suite(json.dumps({"path": path, "options": {"tile": 64}}))
+    outcome = explain("--case", "kv_dtype=int8 align=top-left", "--impl", config, *UNSHRUNK)
+    arguments = "['int8', True, 0.0, False, 64, None, (1, 1, 1, 1)]"
+    assert arguments in outcome.found["smallest"]["message"]
+    assert f"the call failed: {arguments}" in reproduce(outcome.out).stdout
+
+
+@pytest.mark.unsanitized
+def test_the_script_calls_a_function_that_merges_states(explain, needs, reproduce, tmp_path):
+    needs("numpy")
+    right = Path(__file__).resolve().parents[2] / "examples/python/merge_states.py"
+    (tmp_path / "base2.py").write_text(right.read_text().replace("np.exp(", "np.exp2("))
+    case = "operator=merge-states lse=true"
+    folder = explain("--case", case, "--impl", f"{tmp_path}/base2.py:merge", *UNSHRUNK).out
+    failed = reproduce(folder)
+    assert (failed.returncode, failed.stdout[:7]) == (1, "FAILED:"), failed.stderr
+    assert reproduce(folder, f"{right}:merge").returncode == 0
 
 
 @pytest.mark.parametrize("sign", [1, -1])

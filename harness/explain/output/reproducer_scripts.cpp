@@ -67,6 +67,10 @@ Caller caller_of(const Implementation& implementation) {
   const auto add_script = [&](const std::string& name) {
     caller.scripts.push_back(shipped_script(data_folder() / "python" / "reproducer" / name, name));
   };
+  // Under names that a kernel's own modules are unlikely to have.
+  const auto add_copy = [&](const char* module, const char* name) {
+    caller.scripts.push_back(shipped_script(data_folder() / "python" / "attndiff" / module, name));
+  };
   const fs::path file = caller.path.substr(0, caller.path.rfind(':'));
   const bool is_shipped = caller.path.starts_with((data_folder() / "adapters" / "").string());
   if (implementation.config().is_python() && (is_shipped || imports_attndiff(file))) {
@@ -80,6 +84,8 @@ Caller caller_of(const Implementation& implementation) {
   }
   for (const char* name : {"repro.py", "recorded_call.py"}) add_script(name);
   add_script("call_" + caller.kind + ".py");
+  add_copy("abi.py", "plugin_abi.py");
+  if (caller.kind == "function") add_copy("keywords.py", "function_keywords.py");
   return caller;
 }
 

@@ -4,6 +4,7 @@
 #include <system_error>
 
 #include "harness/config/config_secrets.hpp"
+#include "harness/judge/lineup/call_names.hpp"
 #include "harness/judge/lineup/gpu_probe.hpp"
 #include "harness/judge/lineup/out_of_memory.hpp"
 #include "harness/process/installation.hpp"
@@ -39,6 +40,7 @@ void Implementation::plan_worker() {
   std::vector<std::string> command;
   if (config_.is_python()) {
     options.emplace_back("attndiff.target", path_);
+    options.emplace_back("attndiff.call_names", call_names_option());
     options.emplace_back("attndiff.gpu_memory", gpu_.problem.empty() ? gpu_.runtime : "none");
     command = {config_.python.empty() ? settings_.python : config_.python,
                data_folder() / "python" / "run_worker.py", lib_folder() / "libattndiff_worker.so"};
