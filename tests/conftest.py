@@ -7,7 +7,7 @@ import os
 import subprocess
 import sys
 from ctypes.util import find_library
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -15,13 +15,9 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("ATTNDIFF_BUILD_DIR", ROOT / "build")).resolve()
 
-
-def without_cliff(result):
-    """A cliff depends on the machine's speed, and is the verdict only where all else passed."""
-    checks = result.get("checks", {})
-    if checks.pop("cliff", None) and result["verdict"] == "slow" and "slow" not in checks.values():
-        result.update(verdict="pass", message="")
-    return result
+# Every call takes the same time unless a test says otherwise, so no test can see or miss a `slow`
+# because of the machine. See harness/worker/test_clock.hpp.
+os.environ["ATTNDIFF_TEST_CLOCK"] = "0.00001"
 
 
 @dataclass
@@ -30,17 +26,10 @@ class Outcome:
     stdout: str
     stderr: str
     out: Path
-    shows_cliffs: bool = False
-
-    @property
-    def timed(self):
-        """For tests of speed: the same run, with its results exactly as stored."""
-        return replace(self, shows_cliffs=True)
 
     @property
     def results(self):
-        stored = map(json.loads, (self.out / "results.jsonl").read_bytes().splitlines())
-        return list(stored if self.shows_cliffs else map(without_cliff, stored))
+        return list(map(json.loads, (self.out / "results.jsonl").read_bytes().splitlines()))
 
     @property
     def verdicts(self):
@@ -108,6 +97,23 @@ def attndiff(build, tmp_path):
         return Outcome(done.returncode, done.stdout, done.stderr, out)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def patiently():
+    """For a test that plants a hang or a delay, which honest work must not be taken for.
+
+    Calls attempt(seconds) with ever more seconds, until its outcome shows that they were enough for
+    this machine. A fault in the product shows at every length, so it still fails the test.
+    """
+
+    def patiently(attempt, until):
+        for seconds in (1, 4, 16):
+            if until(outcome := attempt(seconds)):
+                return outcome
+        return attempt(64)
+
+    return patiently
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cases/text.hpp"
+#include "harness/worker/test_clock.hpp"
 
 namespace attndiff {
 namespace {
@@ -161,7 +162,7 @@ class ReplyReader {
     if (reply_.prompt_tokens == 0)
       return no_answer(Kind::uncounted, "a reply without usage.prompt_tokens");
     reply_.hit_limit = finish_reason_ == "length";
-    if (!is_stream_) reply_.whole_seconds = response.seconds;
+    if (!is_stream_) reply_.whole_seconds = scripted_seconds().value_or(response.seconds);
     return reply_;
   }
 
@@ -240,7 +241,7 @@ class ReplyReader {
 Reply fetch_reply(const HttpRequest& request, int64_t token_limit) {
   ReplyReader reader(token_limit);
   return reader.finish(http_exchange(request, [&](std::string_view bytes, double seconds) {
-    return reader.hear(bytes, seconds);
+    return reader.hear(bytes, scripted_seconds().value_or(seconds));
   }));
 }
 

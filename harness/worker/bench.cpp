@@ -4,6 +4,7 @@
 #include <ctime>
 
 #include "harness/worker/run_failure.hpp"
+#include "harness/worker/test_clock.hpp"
 
 namespace attndiff {
 
@@ -24,6 +25,8 @@ Timing Bench::timed(const std::function<void()>& work, void* stream) {
   check_device(device.module->stop_clock(stream, &timing.device_seconds));
   timing.wall_seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - wall_start).count();
+  if (is_timed_by_cpu()) timing.wall_seconds = timing.cpu_seconds;
+  if (const std::optional<double> seconds = scripted_seconds()) timing = {*seconds};
   announce({false});
   return timing;
 }

@@ -1,5 +1,4 @@
 import json
-import re
 import shutil
 
 import pytest
@@ -51,10 +50,8 @@ def test_the_whole_gate(attndiff, suite):
         assert gate.code == 1
         assert "FAILED: 1 new failure, 2 known failures" in last_line(gate)
         assert broken.results[1]["repro"] in gate.stdout
-        # The clock can put any case in the paragraph of slower results.
-        untimed = re.sub(r"(?m)^mine: \d+ slower.*\n(  .*\n)+", "", gate.stdout)
-        assert "kv_len=300" not in untimed
-        assert "kv_len=400" not in untimed
+        assert "kv_len=300" not in gate.stdout
+        assert "kv_len=400" not in gate.stdout
         for known in broken.results[2:]:
             assert known["repro"] not in gate.stdout
             assert known["message"] not in gate.stdout

@@ -59,7 +59,7 @@ def test_jobs_give_the_results_of_one_job_in_its_order(attndiff, misbehaving, su
 
 
 def test_a_cliff_is_found_against_a_case_of_another_job(attndiff, misbehaving, around_200):
-    run = attndiff("run", around_200, "--impl", misbehaving("dawdle"), "--jobs=3", *CPU).timed
+    run = attndiff("run", around_200, "--impl", misbehaving("dawdle"), "--jobs=3", *CPU)
     assert run.verdicts == ["pass", "slow", "pass"]
     assert "kv_len=199" in run.results[1]["message"]
 
@@ -73,8 +73,8 @@ def test_a_case_that_another_job_left_no_memory_for_runs_alone(attndiff, lane, s
 def test_ctrl_c_stops_every_job_and_any_number_of_jobs_resumes(
     attndiff, build, misbehaving, around_200, tmp_path
 ):
-    flags = ("run", around_200, "--impl", misbehaving("hang"), "--out", "r", *CPU)
-    limits = ("--timeout=1s", "--first-call-timeout=1s")
+    flags = ("run", around_200, "--impl", misbehaving("hang-then-abort"), "--out", "r", *CPU)
+    limits = ("--timeout=1h", "--first-call-timeout=1h")
     log, results = tmp_path / "r/workers.log", tmp_path / "r/results.jsonl"
     with subprocess.Popen(
         [build / "attndiff", *flags, *limits, "--jobs=3"],
@@ -88,7 +88,7 @@ def test_ctrl_c_stops_every_job_and_any_number_of_jobs_resumes(
             time.sleep(0.01)
         driver.send_signal(signal.SIGINT)
     assert (driver.returncode, len(results.read_text().splitlines())) == (130, 1)
-    assert attndiff(*flags, *limits, "--resume").verdicts == ["pass", "hang", "pass"]
+    assert attndiff(*flags, *limits, "--resume").verdicts == ["pass", "crash", "pass"]
 
 
 @pytest.mark.parametrize(

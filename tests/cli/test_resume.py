@@ -38,8 +38,17 @@ def killed_copy(run, whole_lines):
 def test_a_run_that_was_killed_is_readable_and_resume_completes_it(
     attndiff, build, misbehaving, around_200, tmp_path
 ):
-    limits = ("--timeout=2s", "--first-call-timeout=2s")
-    flags = ("run", around_200, "--impl", misbehaving("hang"), *limits, "--out", "r", *CPU)
+    limits = ("--timeout=1h", "--first-call-timeout=1h")
+    flags = (
+        "run",
+        around_200,
+        "--impl",
+        misbehaving("hang-then-abort"),
+        *limits,
+        "--out",
+        "r",
+        *CPU,
+    )
     log = tmp_path / "r/workers.log"
     with subprocess.Popen([build / "attndiff", *flags], cwd=tmp_path) as driver:
         while driver.poll() is None and not (log.exists() and "pid" in log.read_text()):
@@ -52,23 +61,30 @@ def test_a_run_that_was_killed_is_readable_and_resume_completes_it(
     assert attndiff(*flags).code == 2
 
     resumed = attndiff(*flags, "--resume")
-    assert (resumed.code, resumed.verdicts) == (1, ["pass", "hang", "pass"])
+    assert (resumed.code, resumed.verdicts) == (1, ["pass", "crash", "pass"])
     assert resumed.results[0] == json.loads(first)
 
 
 def test_a_worker_that_a_scheduler_stops_before_the_driver_is_no_crash(
-    build, misbehaving, around_200, tmp_path
+    build, misbehaving, around_200, patiently, tmp_path
 ):
-    flags = ("run", around_200, "--impl", misbehaving("hang"), "--out", "r", *CPU)
-    log = tmp_path / "r/workers.log"
-    with subprocess.Popen([build / "attndiff", *flags], cwd=tmp_path) as driver:
-        while driver.poll() is None and not (log.exists() and log.read_text().endswith("\n")):
-            time.sleep(0.01)
-        os.kill(int(log.read_text().split()[-1]), signal.SIGTERM)
-        time.sleep(0.1)
-        driver.terminate()
-    stored = (tmp_path / "r/results.jsonl").read_text().splitlines()
-    assert (driver.returncode, [json.loads(line)["verdict"] for line in stored]) == (143, ["pass"])
+    def stop_in_turn(attempt):
+        out = tmp_path / f"r{attempt}"
+        flags = ("run", around_200, "--impl", misbehaving("hang"), "--timeout=1h", "--out", out)
+        log = out / "workers.log"
+        with subprocess.Popen([build / "attndiff", *flags, *CPU]) as driver:
+            while driver.poll() is None and not (log.exists() and log.read_text().endswith("\n")):
+                time.sleep(0.01)
+            worker, start = int(log.read_text().split()[-1]), time.monotonic()
+            os.kill(worker, signal.SIGTERM)
+            time.sleep(0.1)  # if the driver has not yet seen it die, the test is only easier
+            driver.terminate()
+            gap = time.monotonic() - start
+        return driver.returncode, (out / "results.jsonl").read_text().splitlines(), gap
+
+    # The driver waits 2 seconds for its own signal, which a stalled test may send too late.
+    code, stored, _ = patiently(stop_in_turn, until=lambda outcome: outcome[2] < 2)
+    assert (code, [json.loads(line)["verdict"] for line in stored]) == (143, ["pass"])
 
 
 def test_resume_fills_gaps_wherever_they_are(attndiff, around_200):

@@ -7,25 +7,30 @@ CPU = ("--device", "cpu")
 
 def test_a_jump_in_cost_is_slow_and_its_command_shows_it_again(attndiff, misbehaving, around_200):
     run = attndiff("run", around_200, "--impl", misbehaving("dawdle"), *CPU)
-    assert (run.code, run.timed.verdicts) == (0, ["pass", "slow", "pass"])
-    assert run.verdicts == ["pass"] * 3  # as the tests that are not about speed see it
-    slow = run.timed.results[1]
+    assert (run.code, run.verdicts) == (0, ["pass", "slow", "pass"])
+    slow = run.results[1]
     assert slow["checks"]["cliff"] == "slow"
-    assert "kv_len=199" in slow["message"]
-    again = attndiff(*shlex.split(slow["repro"])[1:], "--fail-on", "slow").timed
+    assert "it takes 60 ms, 60x the 1 ms of [kv_len=199" in slow["message"]
+    again = attndiff(*shlex.split(slow["repro"])[1:], "--fail-on", "slow")
     assert (again.code, again.verdicts) == (1, ["pass", "slow"])
 
 
 def test_a_delay_that_does_not_come_again_raises_no_alarm(attndiff, misbehaving, around_200):
-    run = attndiff("run", around_200, "--impl", misbehaving("dawdle-at-first"), *CPU).timed
-    assert run.results[1]["wall_seconds"] >= 0.06
+    run = attndiff("run", around_200, "--impl", misbehaving("dawdle-at-first"), *CPU)
+    assert run.results[1]["wall_seconds"] == 0.06
     assert run.verdicts == ["pass"] * 3
+
+
+def test_outside_these_tests_a_call_is_timed_by_the_wall_clock(attndiff, misbehaving, monkeypatch):
+    monkeypatch.delenv("ATTNDIFF_TEST_CLOCK")
+    run = attndiff("run", "--case", "kv_len=200 dtype=fp32", "--impl", misbehaving("sleep"), *CPU)
+    assert run.results[0]["wall_seconds"] >= 0.06  # no machine sleeps for less than it is told
 
 
 def test_the_first_implementation_can_set_the_pace(attndiff, misbehaving):
     both = ("--case", "kv_len=200 dtype=fp32", "--impl", "cpu", "--impl", misbehaving("dawdle"))
-    assert attndiff("run", *both, *CPU).timed.verdicts == ["pass", "pass"]
-    run = attndiff("run", *both, *CPU, "--max-slowdown", "3", "--fail-on", "slow").timed
+    assert attndiff("run", *both, *CPU).verdicts == ["pass", "pass"]
+    run = attndiff("run", *both, *CPU, "--max-slowdown", "3", "--fail-on", "slow")
     assert (run.code, run.verdicts) == (1, ["pass", "slow"])
     assert "--impl cpu" in run.results[1]["repro"]
     assert attndiff("run", "smoke", "--impl", "cpu", "--max-slowdown", "3").code == 2

@@ -49,7 +49,7 @@ def is_running(pid):
 
 
 def wait_for(condition):
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 500  # only so that a fault cannot hang the tests
     while not (value := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.02)
@@ -62,8 +62,12 @@ def hung_worker(out):
     return found and int(found[1])
 
 
-def test_a_hang_is_killed_and_the_sweep_goes_on(attndiff, misbehaving, around_200):
-    run = attndiff("run", around_200, "--impl", misbehaving("hang"), "--timeout", "2s", *CPU)
+def test_a_hang_is_killed_and_the_sweep_goes_on(attndiff, misbehaving, around_200, patiently):
+    flags = ("run", around_200, "--impl", misbehaving("hang"), *CPU)
+    run = patiently(
+        lambda seconds: attndiff(*flags, f"--timeout={seconds}s"),
+        until=lambda run: run.verdicts.count("hang") <= 1 and hung_worker(run.out),
+    )
     assert (run.code, run.verdicts) == (1, ["pass", "hang", "pass"])
     assert not is_running(hung_worker(run.out))
 
@@ -73,9 +77,9 @@ def test_a_stopped_run_keeps_its_results_and_leaves_no_worker(
     attndiff, build, misbehaving, around_200, tmp_path, number, code
 ):
     out = tmp_path / "stopped"
-    command = ["run", around_200, "--impl", misbehaving("hang"), "--out", out, *CPU]
+    command = ["run", around_200, "--impl", misbehaving("hang"), "--timeout=1h", "--out", out]
     with subprocess.Popen(
-        [build / "attndiff", *command],
+        [build / "attndiff", *command, *CPU],
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as driver:
         worker = wait_for(lambda: hung_worker(out))

@@ -1,4 +1,3 @@
-import datetime
 import json
 
 import pytest
@@ -64,12 +63,10 @@ def test_a_waiver_matches_the_gpu_and_release_of_a_stored_run(attndiff, gate, su
 
 
 def test_an_expired_waiver_excuses_nothing_and_says_so(gate):
-    today = datetime.datetime.now(datetime.timezone.utc).date()
-    day = datetime.timedelta(days=1)
-    assert gate(f"kv_len: 200, expires: {today + day}").code == 0
-    run = gate(f"kv_len: 200, expires: {today - day}")
+    assert gate("kv_len: 200, expires: 9999-01-01").code == 0
+    run = gate("kv_len: 200, expires: 2020-02-29")
     assert run.code == 1
-    assert f".yaml:3 expired on {today - day}" in run.stdout
+    assert ".yaml:3 expired on 2020-02-29" in run.stdout
 
 
 def test_lost_coverage_is_excused_only_by_name(gate):

@@ -54,26 +54,41 @@ def test_a_bad_launcher_is_named(attndiff, config):
     assert (quoted.code, ".yaml:1: no shell reads a launcher" in quoted.stderr) == (2, True)
 
 
-@pytest.mark.parametrize(("body", "cause"), [("sleep 600", "no answer"), ("kill -SEGV $$", "SEGV")])
-def test_a_hang_or_crash_while_loading_is_never_green(attndiff, config, script, suite, body, cause):
+@pytest.mark.parametrize(
+    ("body", "cause", "limit"),
+    [("sleep 600", "no answer", "0.5s"), ("kill -SEGV $$", "SEGV", "1h")],
+)
+def test_a_hang_or_crash_while_loading_is_never_green(
+    attndiff, config, patiently, script, suite, body, cause, limit
+):
     mine = config(launcher=script(body))
-    named = attndiff("run", CASE, "--impl", mine, "--load-timeout=0.5s", *CPU)
+    named = attndiff("run", CASE, "--impl", mine, f"--load-timeout={limit}", *CPU)
     assert (named.code, cause in named.stderr) == (125, True)
     both = suite(f"implementations: [cpu, {mine}]\nmatrices: [{{kv_len: 9, inputs: normal}}]")
-    listed = attndiff("run", both, "--load-timeout=1s", *CPU)
+    listed = patiently(
+        lambda seconds: attndiff("run", both, f"--load-timeout={seconds}s", *CPU),
+        until=lambda run: run.out.exists() and run.record["implementations"][0]["loaded"],
+    )
     assert (listed.code, listed.verdicts) == (125, ["pass", "unsupported"])
     assert attndiff("compare", listed.out, listed.out).code == 125
 
 
 def test_a_worker_that_keeps_hanging_as_it_restarts_is_given_up(
-    attndiff, misbehaving, around_200, script, tmp_path
+    attndiff, misbehaving, around_200, patiently, script, tmp_path
 ):
     launcher = script('echo >> starts; [ "$(wc -l < starts)" = 1 ] || sleep 600; exec "$@"')
     mine = misbehaving("abort", launcher=launcher)
-    flags = ("--set=kv_len=200..205", "--load-timeout=1s", *CPU)
-    run = attndiff("run", around_200, "--impl", mine, *flags)
+    starts = tmp_path / "starts"
+
+    def attempt(seconds):
+        starts.write_text("")
+        flags = ("--set=kv_len=200..205", f"--load-timeout={seconds}s", *CPU)
+        return attndiff("run", around_200, "--impl", mine, *flags)
+
+    # A start that is cut short, by a limit too tight for this machine, leaves no mark.
+    run = patiently(attempt, until=lambda _: len(starts.read_text()) >= 3)
     assert run.verdicts == ["crash"] + ["hang"] * 5
-    assert len((tmp_path / "starts").read_text()) == 3
+    assert len(starts.read_text()) == 3
 
 
 def test_no_secret_reaches_the_results_folder(attndiff, misbehaving, suite, tmp_path):

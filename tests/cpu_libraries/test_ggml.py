@@ -74,8 +74,9 @@ def test_each_cache_passes_with_only_the_rounding_that_it_gets(drive, impl, in_f
     ],
 )
 def test_what_cannot_be_said_exactly_is_unsupported(drive, impl, axes, reason):
-    [given] = reasons(drive("run", [{**SMALL, **axes}], impl=impl))
-    assert reason in given
+    run = drive("run", [{**SMALL, **axes}], impl=impl)
+    [given] = reasons(run)
+    assert (run.code, reason in given) == (125, True)
 
 
 def test_a_back_end_that_would_leave_the_work_to_the_cpu_does_not_pass(drive):

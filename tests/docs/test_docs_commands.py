@@ -49,10 +49,12 @@ def run_page(markdown, build, folder):
     (folder / "bin" / "attndiff").symlink_to(build / "attndiff")
     (folder / "page.sh").write_text(script)
     path = [folder / "bin", Path(sys.executable).parent, os.environ["PATH"]]
+    # Some commands show a fault of speed, which the CPU's time shows however busy the machine is.
+    environment = {**os.environ, "ATTNDIFF_TEST_CLOCK": "cpu"}
     done = subprocess.run(
         ["bash", folder / "page.sh"],
         cwd=folder / "work",
-        env={**os.environ, "PATH": ":".join(map(str, path)), "HOME": str(folder / "home")},
+        env={**environment, "PATH": ":".join(map(str, path)), "HOME": str(folder / "home")},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -36,7 +36,7 @@ def outcomes():
     """Counts the paths of the results that passed, and the messages of all others."""
 
     def outcomes(run):
-        assert run.code in (0, 1), run.stderr
+        assert run.code == 0, run.stdout + run.stderr
         return Counter(
             result["path"] if result["verdict"] == "pass" else result["message"]
             for result in run.results

@@ -1,6 +1,7 @@
 // Calls the plug-in named by the option `wraps`, and misbehaves as the option `does` says when
 // there are exactly 200 keys. It takes dense fp32 cases.
 #include <dlfcn.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cmath>
@@ -56,18 +57,27 @@ void spoil(const attndiff_call* call, float* out, int64_t count, float poison) {
   for (int64_t i = 0; does == "gain" && i < count; ++i) out[i] *= 1.0001F;
 }
 
+/// See harness/worker/test_clock.hpp.
+void take_seconds(const char* seconds) {
+  setenv("ATTNDIFF_TEST_CLOCK", seconds, 1);
+}
+
 int32_t enqueue(void* self, void* plan, const attndiff_call* call, attndiff_reply* reply) {
+  if (does.starts_with("dawdle")) take_seconds("0.001");
   for (int i = 0; does == "chatter" && i < 20000; ++i)
     std::printf("chatter %d %d\n", i, std::getchar());
   if (attndiff_find_tensor(call, "k")->shape[2] != 200)
     return inner->enqueue(self, plan, call, reply);
+  // The folder outlasts the worker, and the run.
+  if (does == "hang-then-abort") does = mkdir("has-hung", 0700) == 0 ? "hang" : "abort";
   if (does == "abort") {
     std::puts("assertion 7 failed");
     std::abort();
   }
   if (does == "exit") std::_Exit(0);
   static int calls = 0;
-  if (does == "dawdle" || (does == "dawdle-at-first" && ++calls <= 4)) usleep(60'000);
+  if (does == "dawdle" || (does == "dawdle-at-first" && ++calls <= 4)) take_seconds("0.06");
+  if (does == "sleep") usleep(60'000);
   if (does == "hang") {
     std::printf("pid %d\n", getpid());
     while (true) pause();

@@ -22,3 +22,8 @@ def needle(attndiff, libcurl):
         return attndiff("needle", "--url", url, "--range", "300..1500", *flags, *out, **options)
 
     return run
+
+
+@pytest.fixture
+def wall_clock(monkeypatch):
+    monkeypatch.delenv("ATTNDIFF_TEST_CLOCK")

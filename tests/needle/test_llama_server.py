@@ -46,7 +46,7 @@ def llama(model, tmp_path_factory):
     url = f"http://127.0.0.1:{port}"
     with log.open("w") as file, subprocess.Popen(command, stdout=file, stderr=file) as server:
         try:
-            for _ in range(600):
+            for _ in range(3000):
                 assert server.poll() is None, log.read_text()
                 with suppress(OSError), fetch(f"{url}/health"):
                     break
@@ -88,7 +88,7 @@ def test_the_bracket_holds_the_length_past_which_prompts_are_damaged(llama, mode
     assert "heads=9 kv_heads=3 dtype=bf16" in finding(run)["kernel_command"]
 
 
-def test_without_the_proxy_there_is_no_cliff(llama, needle):
+def test_without_the_proxy_there_is_no_cliff(llama, needle, wall_clock):
     run = needle(llama, *SEARCH, env=WITH_KEY)
     print(run.stdout)
     assert (run.code, finding(run)["shape"]) == (0, "none")

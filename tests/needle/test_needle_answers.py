@@ -177,4 +177,5 @@ def test_endless_reasoning_is_awaited_at_one_length_only(serve, needle):
 
 def test_reasoning_that_the_context_cuts_short_is_not_corruption(serve, needle):
     wordy = thinker(STYLES["field"], lambda tokens: 700 if tokens > 500 else 40, context=1200)
-    assert needle(serve(wordy), *ONE_LENGTH).verdicts == ["pass", "unsupported"]
+    run = needle(serve(wordy), *ONE_LENGTH)
+    assert (run.code, run.verdicts) == (125, ["pass", "unsupported"])

@@ -100,8 +100,18 @@ def test_a_closed_port_could_not_be_tested(needle):
     assert not run.out.exists()
 
 
-def test_a_hang_is_bracketed_though_comments_keep_coming(serve, needle):
-    run = needle(serve(past(500, HANG)), "--range", "480..512", "--timeout", "1s", "--retries", 0)
+def passes_up_to(run, length):
+    """Whether the time limit was long enough for the replies that do come."""
+    results = by_length(run) if run.out.exists() else {}
+    return {results[n]["verdict"] for n in results if n <= length} == {"pass"}
+
+
+def test_a_hang_is_bracketed_though_comments_keep_coming(serve, needle, patiently):
+    flags = ("--range", "480..512", "--retries", 0)
+    run = patiently(
+        lambda seconds: needle(serve(past(500, HANG)), *flags, "--timeout", f"{seconds}s"),
+        until=lambda run: passes_up_to(run, 500),
+    )
     good, bad = bracket(run)
     assert (run.code, finding(run)["shape"]) == (1, "hang")
     assert good <= 500 < bad and "wrong" not in run.verdicts
@@ -110,27 +120,40 @@ def test_a_hang_is_bracketed_though_comments_keep_coming(serve, needle):
 @pytest.mark.parametrize(
     ("then", "code", "verdict"), [(None, 0, "pass"), (FAULTS["500"], 125, "inconclusive")]
 )
-def test_one_timeout_after_other_faults_is_no_hang(serve, needle, then, code, verdict):
-    replies = iter([FAULTS["500"], FAULTS["500"], HANG])
-    server = serve(lambda request: next(replies, then) if request.tokens > 290 else None)
-    run = needle(server, "--range", "300..300", "--timeout", "1s", "--retries", 2)
+def test_one_timeout_after_other_faults_is_no_hang(serve, needle, patiently, then, code, verdict):
+    def attempt(seconds):
+        replies = iter([FAULTS["500"], FAULTS["500"], HANG])
+        server = serve(lambda request: next(replies, then) if request.tokens > 290 else None)
+        return needle(server, "--range", "300..300", "--timeout", f"{seconds}s", "--retries", 2)
+
+    run = patiently(
+        attempt, until=lambda run: passes_up_to(run, 290) and "hang" not in run.verdicts
+    )
     assert (run.code, run.verdicts) == (code, ["pass", verdict])
 
 
-def test_a_server_that_stays_hung_is_not_searched_further(serve, needle):
-    server = serve(lambda _: HANG if any(r.tokens > 500 for r in server.requests) else None)
-    run = needle(server, "--timeout", "1s", "--retries", 0)
+def test_a_server_that_stays_hung_is_not_searched_further(serve, needle, patiently):
+    def attempt(seconds):
+        server = serve(lambda _: HANG if any(r.tokens > 500 for r in server.requests) else None)
+        return needle(server, "--timeout", f"{seconds}s", "--retries", 0)
+
+    run = patiently(attempt, until=lambda run: passes_up_to(run, 500))
     assert (run.code, bracket(run), run.verdicts.count("hang")) == (1, (384, 512), 1)
     assert "stopped answering" in run.stdout
 
 
-def test_a_server_that_counts_only_whole_replies_is_asked_for_those_and_timed(serve, needle):
-    def uncounted(request):
-        if request.body["stream"]:
-            return Answer(usage={"prompt_tokens": None})
-        return Answer(wait=0.3) if request.tokens > 290 else None
+def test_a_server_that_counts_only_whole_replies_is_asked_for_those_and_timed(
+    serve, needle, patiently, wall_clock
+):
+    def attempt(seconds):
+        def uncounted(request):
+            if request.body["stream"]:
+                return Answer(usage={"prompt_tokens": None})
+            return Answer(wait=0.3 * seconds) if request.tokens > 290 else None
 
-    run = needle(serve(uncounted), "--range", "300..300", "--trials", 2)
+        return needle(serve(uncounted), "--range", "300..300", "--trials", 2)
+
+    run = patiently(attempt, until=lambda run: "slow" in run.verdicts)
     assert (run.code, run.verdicts) == (0, ["pass", "slow"])
 
 

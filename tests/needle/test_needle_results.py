@@ -41,15 +41,22 @@ def test_a_run_whose_server_died_resumes_once_it_is_back(serve, needle):
         (past(1200), 0, "fixed"),
         (past(880), 1, "new failure"),
         (past(600, refusal(400, "too long")), 1, "coverage lost"),
-        (lambda r: Answer(wait=0.2) if r.tokens == 300 else past(901)(r), 0, "1 slower"),
     ],
-    ids=["same", "better", "worse", "shorter", "slower"],
+    ids=["same", "better", "worse", "shorter"],
 )
 def test_a_baseline_excuses_only_its_own_failures(serve, needle, attndiff, behave, code, words):
     old = needle(serve(past(901)))
     new = needle(serve(behave), "--baseline", old.out)
     assert new.code == code and words in new.stdout.splitlines()[-1]
     assert attndiff("compare", old.out, new.out).code == code
+
+
+def test_a_baseline_shows_a_slower_server_and_does_not_fail_it(serve, needle, attndiff):
+    old = needle(serve(), "--range", "300..300")
+    late = {"ATTNDIFF_TEST_CLOCK": "0.2"}
+    new = needle(serve(), "--range", "300..300", "--baseline", old.out, env=late)
+    assert new.code == 0 and "2 slower" in new.stdout.splitlines()[-1]
+    assert attndiff("compare", old.out, new.out).code == 0
 
 
 def test_a_waiver_excuses_a_servers_failures(serve, needle, suite):

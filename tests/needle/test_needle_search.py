@@ -92,9 +92,13 @@ def test_a_cliff_is_found_through_noise_and_noise_alone_is_no_failure(serve, nee
     assert needle(serve(by_chance(lambda tokens: 0.9)), "--seed", 1).code == 0
 
 
-def test_a_fault_on_half_the_trials_is_no_pass(serve, needle):
-    run = needle(serve(by_chance(lambda tokens: 1 if tokens <= 400 else 0.5)), "--seed", 1)
-    assert run.code in (1, 125)
+def test_a_fault_on_half_the_trials_is_found_with_the_more_trials_that_it_asks_for(serve, needle):
+    server = serve(by_chance(lambda tokens: 1 if tokens <= 400 else 0.5))
+    unsure = needle(server, "--seed", 1)
+    assert (unsure.code, "raise --trials" in unsure.stdout) == (125, True)
+    run = needle(server, "--seed", 1, "--trials", 6)
+    good, bad = bracket(run)
+    assert (run.code, finding(run)["shape"]) == (1, "cliff") and good <= 400 < bad
 
 
 def test_a_fault_on_a_fifth_of_the_trials_is_no_pass(serve, needle):
@@ -181,25 +185,33 @@ def test_a_weakness_that_the_reference_shares_is_the_models(serve, needle, weakn
     assert "NOT tested: the reference fails too" in run.stdout
 
 
-@pytest.mark.parametrize(
-    "slowness",
-    [Answer(wait=0.4), Answer(pace=0.05, usage={"completion_tokens": 3})],
-    ids=["first", "each"],
-)
-def test_a_server_far_slower_than_the_reference_is_slow(serve, needle, slowness):
+@pytest.mark.parametrize(("wait", "pace"), [(0.4, 0), (0, 0.05)], ids=["first", "each"])
+def test_a_server_far_slower_than_the_reference_is_slow(
+    serve, needle, patiently, wall_clock, wait, pace
+):
+    def attempt(seconds):
+        usage = {"completion_tokens": 3} if pace else {}
+        slowness = Answer(wait=wait * seconds, pace=pace * seconds, usage=usage)
+        flags = ["--reference-url", reference.url, "--range", "300..300"]
+        return needle(serve(past(290, slowness)), *flags)
+
     reference = serve(lambda request: Answer(pace=0.001))
-    flags = ["--reference-url", reference.url, "--range", "300..300"]
-    run = needle(serve(past(290, slowness)), *flags)
+    run = patiently(attempt, until=lambda run: run.verdicts == ["pass", "slow"])
     assert (run.code, run.verdicts) == (0, ["pass", "slow"])
     assert "on the reference" in by_length(run)[300]["message"]
     answer = answers(by_length(run)[300])[0]
-    assert answer["first_token_seconds"] >= slowness.wait + slowness.pace
-    assert not slowness.pace or 0 < answer["tokens_per_second"] < 1000
+    assert answer["first_token_seconds"] >= wait + pace
+    assert not pace or 0 < answer["tokens_per_second"] < 1000
 
 
-def test_a_jump_in_time_is_slow_and_fails_on_request(serve, needle):
+def test_a_jump_in_time_is_slow_and_fails_on_request(serve, needle, patiently, wall_clock):
     flags = ["--range", "300..512", "--fail-on", "slow", "--resolution", 40]
-    run = needle(serve(past(470, Answer(wait=0.3))), *flags)
+    run = patiently(
+        lambda seconds: needle(serve(past(470, Answer(wait=0.3 * seconds))), *flags),
+        until=lambda run: all(
+            (r["verdict"] == "slow") == (n > 470) for n, r in by_length(run).items()
+        ),
+    )
     good, bad = bracket(run)
     assert (run.code, finding(run)["shape"]) == (1, "slow")
     assert good <= 470 < bad

@@ -19,7 +19,8 @@ def scorecard(folder):
 
 @pytest.mark.long
 def test_the_host_sized_selftest_catches_every_fault_with_no_false_alarm(attndiff, listed_faults):
-    run = attndiff("selftest", "--quick", *CPU, "--out", "out")
+    # A fault of speed does more work, which the CPU's time shows however busy the machine is.
+    run = attndiff("selftest", "--quick", *CPU, "--out", "out", env={"ATTNDIFF_TEST_CLOCK": "cpu"})
     assert run.code == 0, run.stdout
     card = scorecard(run.out)
     outcomes = {(trial["fault"], trial["kv_len"]): trial["outcome"] for trial in card["trials"]}
@@ -35,10 +36,11 @@ def test_the_host_sized_selftest_catches_every_fault_with_no_false_alarm(attndif
     }
     caught = card["blind"]["caught"]
     assert f"`pr --quick` catches {caught} of {caught} faults of correctness" in run.stdout
-    verdicts = {(result["impl"], result["id"]): result["verdict"] for result in run.timed.results}
+    verdicts = {(result["impl"], result["id"]): result["verdict"] for result in run.results}
     for trial in card["trials"] + blind:
         if trial["outcome"] == "caught":
-            assert verdicts[trial["impl"], trial["id"]] in ("wrong", "hang", "crash", "slow")
+            symptoms = ["slow"] if trial["fault"] in OF_SPEED else ["wrong", "hang", "crash"]
+            assert verdicts[trial["impl"], trial["id"]] in symptoms
     assert card["honest"]["tested"] > 1000
     assert card["honest"]["false_alarms"] == 0
 
