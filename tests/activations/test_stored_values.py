@@ -103,7 +103,7 @@ def test_the_id_follows_the_values_and_not_their_file(attndiff, suite, store, te
 
 
 def test_the_axis_is_listed(attndiff):
-    assert "  activations    stored Q, K and V" in attndiff("list", "axes").stdout
+    assert "activations stored Q, K and V" in " ".join(attndiff("list", "axes").stdout.split())
 
 
 def test_the_id_of_stored_values_never_changes(attndiff, suite, store):
