@@ -27,6 +27,7 @@ class Installation:
         environment = {"PATH": f"{self.prefix}/bin:/usr/bin:/bin", "PYTHON": sys.executable}
         # A Python that was fetched without root needs it.
         environment["LD_LIBRARY_PATH"] = os.environ.get("LD_LIBRARY_PATH", "")
+        environment["ATTNDIFF_TEST_CLOCK"] = os.environ["ATTNDIFF_TEST_CLOCK"]
         done = subprocess.run(
             ["bash", "-c", command],
             cwd=cwd or self.folder,
