@@ -33,6 +33,9 @@ attndiff_require(CLI11_FOUND libcli11-dev)
 find_path(FMT_HEADERS fmt/format.h)
 attndiff_require(FMT_HEADERS libfmt-dev)
 
+find_path(UTF8_HEADERS utf8/unchecked.h PATH_SUFFIXES utf8cpp)
+attndiff_require(UTF8_HEADERS libutfcpp-dev)
+
 # Where a distribution ships no static yaml-cpp, the shared one serves.
 find_path(YAML_CPP_HEADERS yaml-cpp/yaml.h)
 find_library(YAML_CPP_ARCHIVE NAMES libyaml-cpp.a yaml-cpp)
@@ -62,6 +65,9 @@ endif()
 add_library(fmt::fmt-header-only INTERFACE IMPORTED)
 target_include_directories(fmt::fmt-header-only INTERFACE "${FMT_HEADERS}")
 target_compile_definitions(fmt::fmt-header-only INTERFACE FMT_HEADER_ONLY=1)
+
+add_library(attndiff_utf8 INTERFACE)
+target_include_directories(attndiff_utf8 SYSTEM INTERFACE "${UTF8_HEADERS}")
 
 add_library(attndiff_yaml_cpp INTERFACE)
 target_include_directories(attndiff_yaml_cpp SYSTEM INTERFACE "${YAML_CPP_HEADERS}")

@@ -1,5 +1,7 @@
 #include "reports/terminal_text.hpp"
 
+#include <utf8/unchecked.h>
+
 #include <algorithm>
 
 #include "cases/text.hpp"
@@ -9,39 +11,42 @@ namespace {
 
 constexpr size_t kLongestLine = 400;
 
-bool continues_character(char byte) {
-  return (static_cast<unsigned char>(byte) & 0xC0) == 0x80;
-}
-
+/// The text must be valid UTF-8.
 size_t width_of(std::string_view text) {
-  return text.size() - std::ranges::count_if(text, continues_character);
+  return utf8::unchecked::distance(text.begin(), text.end());
 }
 
-/// The length of the printable UTF-8 character that starts the text, or 0.
-size_t printable_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7F ? 1 : 0;
-  const size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < length) return 0;
-  if (!std::ranges::all_of(text.substr(1, length - 1), continues_character)) return 0;
-  const bool is_c1_control = lead == 0xC2 && static_cast<unsigned char>(text[1]) < 0xA0;
-  return is_c1_control ? 0 : length;
+void append_escaped(std::string_view bytes, std::string& text) {
+  for (const unsigned char byte : bytes) text.append("\\x").append(hex64(byte).substr(14));
 }
 
 }  // namespace
 
-std::string printable(std::string_view text) {
+bool is_printable(char32_t character) {
+  return character >= 0x20 && (character < 0x7F || character >= 0xA0);
+}
+
+std::string escaped_unless(bool (*is_kept)(char32_t), std::string_view text) {
   std::string shown;
-  while (!text.empty()) {
-    const size_t length = printable_length(text);
-    if (length > 0) {
-      shown.append(text.substr(0, length));
-    } else {
-      shown.append("\\x").append(hex64(static_cast<unsigned char>(text[0])).substr(14));
+  shown.reserve(text.size());
+  const char* at = text.data();
+  const char* const end = at + text.size();
+  while (at != end) {
+    for (const char* const invalid = utf8::find_invalid(at, end); at != invalid;) {
+      const char* const start = at;
+      if (is_kept(utf8::unchecked::next(at))) {
+        shown.append(start, at);
+      } else {
+        append_escaped({start, at}, shown);
+      }
     }
-    text.remove_prefix(std::max<size_t>(length, 1));
+    if (at != end) append_escaped({at++, 1}, shown);
   }
   return shown;
+}
+
+std::string printable(std::string_view text) {
+  return escaped_unless(is_printable, text);
 }
 
 std::string first_line(std::string_view text) {
@@ -51,7 +56,7 @@ std::string first_line(std::string_view text) {
 }
 
 std::string padded(std::string_view text, size_t width) {
-  return std::string(text).append(width - std::min(width, width_of(text)), ' ');
+  return std::string(text).append(width - std::min(width, width_of(printable(text))), ' ');
 }
 
 std::string shell_word(std::string_view text) {

@@ -6,6 +6,12 @@
 
 namespace attndiff {
 
+/// False for a control character.
+bool is_printable(char32_t character);
+
+/// Valid UTF-8, with \xNN for each byte that is of no character, or of one that is not kept.
+std::string escaped_unless(bool (*is_kept)(char32_t), std::string_view text);
+
 /// Control characters as \xNN, so that a name or message from a suite or a plug-in cannot move the
 /// cursor, or start a line that a CI system would obey.
 std::string printable(std::string_view text);

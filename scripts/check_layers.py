@@ -10,7 +10,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-# Each may include only from itself and from those before it.
+# Each is a folder, or a header with its source, and may include only from itself and from those
+# before it.
 LAYERS = (
     "include",
     "numeric",
@@ -18,7 +19,11 @@ LAYERS = (
     "cases",
     "kernels",
     "oracles",
-    "reports",
+    "reports/terminal_text",
+    "reports/store",
+    "reports/gate",
+    "reports/summary",
+    "reports/formats",
     "harness/worker",
     "harness/process",
     "harness/config",
@@ -63,7 +68,7 @@ GPU_SYMBOL = re.compile(r"\s((?:__)?(?:hip|cuda|cu)[A-Z]\w*|hsa_\w+)")
 
 
 def layer_of(path: str) -> str | None:
-    return next((layer for layer in LAYERS if path.startswith(layer + "/")), None)
+    return next((layer for layer in LAYERS if path.startswith((layer + "/", layer + "."))), None)
 
 
 def included_file(root: Path, source: Path, name: str) -> str | None:
@@ -117,7 +122,7 @@ def source_breaches(root: Path, source: Path) -> Iterator[str]:
         if include := INCLUDE.match(line):
             target = included_file(root, source, include[1])
             if target and not may_include(layer, layer_of(target)):
-                yield f"{path}:{number}: {layer}/ may not include {target}"
+                yield f"{path}:{number}: {layer} may not include {target}"
             elif target and is_shared and operator_folder(root, target):
                 yield f"{path}:{number}: shared code may not include one operator's {target}"
         elif is_shared and ASKS_OPERATOR.search(line):

@@ -161,7 +161,7 @@ std::string syntax_hint(const std::string& text, int line) {
   const bool tabbed =
       content.substr(0, content.find_first_not_of(" \t")).find('\t') != std::string::npos;
   if (tabbed) return "; indent with spaces, not tabs";
-  if (text.find("\xC2\xA0") != std::string::npos)
+  if (text.find("\u00A0") != std::string::npos)
     return "; the file holds a no-break space, as text copied from a web page may";
   if (content.starts_with("```")) return "; remove the Markdown fence";
   if (content.find('\r') + 1 < content.size() && content.find('\r') != std::string::npos)

@@ -8,26 +8,6 @@
 #include "harness/judge/promise_checks.hpp"
 
 namespace attndiff::explain {
-namespace {
-
-/// Undoes shell_word().
-std::vector<std::string> command_words(std::string_view command) {
-  std::vector<std::string> words(1);
-  bool is_quoted = false;
-  for (size_t i = 0; i < command.size(); ++i) {
-    if (command[i] == '\'') {
-      is_quoted = !is_quoted;
-    } else if (!is_quoted && command[i] == ' ') {
-      words.emplace_back();
-    } else {
-      if (!is_quoted && command[i] == '\\' && i + 1 < command.size()) ++i;
-      words.back() += command[i];
-    }
-  }
-  return words;
-}
-
-}  // namespace
 
 std::vector<const Result*> stored_failures(const StoredRun& run, const std::string& id,
                                            const std::string& implementation) {
@@ -74,16 +54,6 @@ Lead lead_of(const StoredRun& run, const Result& failure, const Promises& promis
   if (other && check_failed(compared, symptom_of(failure).check))
     lead.twins = {failure.axes, other->axes};
   return lead;
-}
-
-std::string repro_flag(const Result& result, std::string_view flag) {
-  const std::vector<std::string> words = command_words(result.repro);
-  std::string value;
-  // After the program and `run`, every flag has one value.
-  for (size_t i = 2; i + 1 < words.size(); i += 2) {
-    if (words[i] == flag) value = words[i + 1];
-  }
-  return value;
 }
 
 }  // namespace attndiff::explain

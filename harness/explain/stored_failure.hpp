@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "harness/explain/explanation.hpp"
 #include "reports/store/stored_run.hpp"
@@ -17,8 +16,5 @@ std::vector<const Result*> stored_failures(const StoredRun& run, const std::stri
 
 /// `promises` are those of the result's implementation.
 Lead lead_of(const StoredRun& run, const Result& failure, const Promises& promises);
-
-/// The last value of a flag in a stored `repro` command; empty if it has none.
-std::string repro_flag(const Result& result, std::string_view flag);
 
 }  // namespace attndiff::explain

@@ -24,11 +24,12 @@ std::optional<Subject> stored_subject(const std::filesystem::path& folder, const
     throw std::runtime_error(
         "this result fails only beside another implementation, and `explain` runs one; to see it "
         "again:\n" +
-        failure.repro);
+        shell_line(failure.repro));
   }
   if (!config) {
+    const std::vector<std::string>& named = failure.repro.implementations;
     try {
-      config = find_implementation(repro_flag(failure, "--impl"), "",
+      config = find_implementation(named.empty() ? "" : named.back(), "",
                                    (run.folder / "results.jsonl").string());
     } catch (const InputError& error) {
       throw InputError(std::string(error.what()) + "\nsay where it is now with --impl");

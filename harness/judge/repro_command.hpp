@@ -1,15 +1,15 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "harness/judge/lineup/implementation.hpp"
+#include "reports/store/shell_command.hpp"
 
 namespace attndiff {
 
-/// A shell command that runs these cases on these implementations again, from any folder and
+/// A command that runs these cases on these implementations again, from any folder and
 /// without the suite.
-std::string repro_command(const Settings& settings, const std::vector<Case>& cases,
-                          const std::vector<const Implementation*>& implementations);
+ShellCommand repro_command(const Settings& settings, const std::vector<Case>& cases,
+                           const std::vector<const Implementation*>& implementations);
 
 }  // namespace attndiff

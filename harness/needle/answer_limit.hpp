@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "reports/store/needle_record.hpp"
+#include "harness/needle/needle_record.hpp"
 
 namespace attndiff {
 

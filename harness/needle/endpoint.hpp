@@ -3,18 +3,9 @@
 #include <string>
 #include <string_view>
 
+#include "harness/needle/url.hpp"
+
 namespace attndiff {
-
-struct UrlParts {
-  std::string scheme;
-  std::string user;  // with its password
-  std::string host;  // with its port
-  std::string path;
-  std::string query;
-};
-
-/// Takes any text apart, a URL or not.
-UrlParts split_url(std::string_view url);
 
 /// Where an OpenAI-compatible API is, and how to be let in.
 struct Endpoint {
@@ -28,6 +19,6 @@ struct Endpoint {
 };
 
 /// Takes a server's root, its /v1, or a whole route. Throws InputError, which quotes none of it.
-UrlParts parse_base_url(std::string_view url);
+UrlParts parse_base_url(const std::string& url);
 
 }  // namespace attndiff

@@ -8,7 +8,7 @@
 #include "cases/operator_type.hpp"
 #include "cases/suite/yaml_tree.hpp"
 #include "cases/text.hpp"
-#include "reports/terminal_text.hpp"
+#include "reports/store/shell_command.hpp"
 
 namespace attndiff {
 namespace {
@@ -135,20 +135,20 @@ KernelShape read_kernel_shape(const std::string& path, int64_t ranks) {
 std::string kernel_command(const std::string& program, const KernelShape& shape,
                            const std::vector<std::string>& implementations,
                            const Bracket& bracket) {
-  std::string command = shell_word(program) + " bisect --case " +
-                        shell_word(case_text(shape.axes)) +
-                        " --set q_len=1,same --set inputs=normal,telescope";
-  if (shape.window != kUnset) command += " --set window=none," + std::to_string(shape.window);
-  for (const std::string& name : implementations) command += " --impl " + shell_word(name);
+  ShellCommand command{program, "bisect", {case_text(shape.axes)}, implementations};
   // The controls that run by default are those of the default operator.
   if (const std::string_view control = operator_of(shape.axes).control;
       implementations.empty() && control != operator_of({}).control)
-    command.append(" --impl ").append(control);
+    command.implementations.emplace_back(control);
+  command.add("--set", "q_len=1,same");
+  command.add("--set", "inputs=normal,telescope");
+  if (shape.window != kUnset) command.add("--set", "window=none," + std::to_string(shape.window));
+  command.add("--axis", "kv_len");
   // The answer's tokens are keys too, and a fault may begin well before it spoils an answer.
   const auto longest = static_cast<int64_t>(axis_named("kv_len").takes.most);
-  return command + " --axis kv_len --range " +
-         std::to_string(std::max<int64_t>(bracket.last_good / 2, 1)) + ".." +
-         std::to_string(std::min(2 * bracket.first_bad, longest));
+  command.add("--range", std::to_string(std::max<int64_t>(bracket.last_good / 2, 1)) + ".." +
+                             std::to_string(std::min(2 * bracket.first_bad, longest)));
+  return shell_line(command);
 }
 
 }  // namespace attndiff

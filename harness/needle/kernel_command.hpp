@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cases/case.hpp"
-#include "reports/store/needle_record.hpp"
+#include "harness/needle/needle_record.hpp"
 
 namespace attndiff {
 

@@ -4,8 +4,10 @@
 
 #include "cases/axis.hpp"
 #include "cases/text.hpp"
+#include "harness/needle/checks.hpp"
+#include "harness/needle/needle_extension.hpp"
+#include "harness/needle/needle_speed.hpp"
 #include "harness/needle/odds.hpp"
-#include "reports/gate/needle_speed.hpp"
 
 namespace attndiff {
 namespace {
@@ -69,9 +71,9 @@ bool reference_may_lead(const NeedleProbe& probe) {
 Result gather(TrialRunner& runner, const NeedleOptions& options, int64_t aim, bool is_control,
               const std::function<bool(const NeedleProbe&)>& is_settled) {
   Result result = blank_result(options, aim);
-  std::vector<NeedleTrial>& trials = result.needle->trials;
+  std::vector<NeedleTrial>& trials = probe_of(result).trials;
   std::vector<int64_t> counts;
-  while (trials.empty() || !is_settled(*result.needle)) {
+  while (trials.empty() || !is_settled(probe_of(result))) {
     TrialOutcome outcome = runner.run(aim, std::ssize(trials), is_control);
     if (const std::optional<Mishap>& mishap = outcome.mishap) {
       result.add_check(mishap->check, mishap->verdict, mishap->message);
@@ -108,16 +110,17 @@ void settle_demands(NeedleProbe& probe) {
 
 /// The first token may cost the square of the length, and each later one the length.
 void check_speed(const Result* shorter, Result& result) {
-  const NeedleProbe& probe = *result.needle;
+  const NeedleProbe& probe = probe_of(result);
   std::optional<std::string> slowness =
       slower_than(probe, probe, Whose::reference, {kFarSlower, kFarSlower}, "on the reference");
   if (!slowness && shorter != nullptr) {
     const double growth = static_cast<double>(result.axes.kv_len) / shorter->axes.kv_len;
-    slowness = slower_than(probe, *shorter->needle, Whose::server,
+    slowness = slower_than(probe, probe_of(*shorter), Whose::server,
                            {kJumpInCost * growth * growth, kJumpInCost * growth},
                            "at " + counted(shorter->axes.kv_len, "token"));
   }
-  result.add_check("speed", slowness ? Verdict::slow : Verdict::pass, slowness.value_or(""));
+  result.add_check(needle_check::kSpeed, slowness ? Verdict::slow : Verdict::pass,
+                   slowness.value_or(""));
 }
 
 }  // namespace
@@ -127,8 +130,9 @@ Result blank_result(const NeedleOptions& options, int64_t aim) {
   result.axes.kv_len = aim;
   result.axes.inputs = Generator::needle;
   result.implementation = kServerName;
-  result.needle = NeedleProbe{aim, options.seed, options.depths, {}};
-  result.repro = options.command + " --range " + std::to_string(aim) + ".." + std::to_string(aim);
+  attach(result, {aim, options.seed, options.depths, {}});
+  result.repro = options.command;
+  result.repro.add("--range", std::to_string(aim) + ".." + std::to_string(aim));
   return result;
 }
 
@@ -142,14 +146,14 @@ Result judge_control(TrialRunner& runner, const NeedleOptions& options, int64_t 
            (has_failed(probe) && (reference_leads(probe) || !reference_may_lead(probe)));
   });
   if (!result.checks.empty()) return result;
-  if (!runner.knows_demands()) settle_demands(*result.needle);
-  const NeedleProbe& probe = *result.needle;
+  if (!runner.knows_demands()) settle_demands(probe_of(result));
+  const NeedleProbe& probe = probe_of(result);
   if (!has_failed(probe)) {
-    result.add_check("control", Verdict::pass, "");
+    result.add_check(needle_check::kControl, Verdict::pass, "");
   } else if (reference_leads(probe)) {
-    result.add_check("control", Verdict::wrong, symptoms_text(probe));
+    result.add_check(needle_check::kControl, Verdict::wrong, symptoms_text(probe));
   } else {
-    result.add_check("control", Verdict::inconclusive,
+    result.add_check(needle_check::kControl, Verdict::inconclusive,
                      std::string("the model fails the short control") +
                          (options.form == Form::chat ? " (try --form completion): " : ": ") +
                          symptoms_text(probe));
@@ -163,13 +167,13 @@ Result judge_length(TrialRunner& runner, const NeedleOptions& options, int64_t a
   TrialCount sound;
   const Result* shorter = nullptr;
   for (const Result& other : known) {
-    if (other.needle->aim >= aim || other.verdict > Verdict::slow) continue;
+    if (probe_of(other).aim >= aim || other.verdict > Verdict::slow) continue;
     // Lengths that only just passed would lower the bar step by step along a fade.
-    if (&other == &known.front() || std::ssize(other.needle->trials) < kMostTrials) {
-      for (const NeedleTrial& trial : other.needle->trials) sound.add(trial.answer);
+    if (&other == &known.front() || std::ssize(probe_of(other).trials) < kMostTrials) {
+      for (const NeedleTrial& trial : probe_of(other).trials) sound.add(trial.answer);
     }
     if (other.verdict == Verdict::pass &&
-        (shorter == nullptr || other.needle->aim > shorter->needle->aim)) {
+        (shorter == nullptr || probe_of(other).aim > probe_of(*shorter).aim)) {
       shorter = &other;
     }
   }
@@ -186,22 +190,22 @@ Result judge_length(TrialRunner& runner, const NeedleOptions& options, int64_t a
   });
   if (!result.checks.empty()) return result;
 
-  const NeedleProbe& probe = *result.needle;
+  const NeedleProbe& probe = probe_of(result);
   const double odds = odds_of(probe);
   const bool has_reference = count_trials(probe, Whose::reference).total() > 0;
   if (odds < 1) {
-    result.add_check("retrieval", Verdict::pass, "");
+    result.add_check(needle_check::kRetrieval, Verdict::pass, "");
   } else if (has_reference && !reference_leads(probe) &&
              odds_of_failure(count_trials(probe, Whose::reference), sound) >= 1) {
     result.add_check(
-        kReferenceCheck, Verdict::inconclusive,
+        needle_check::kReference, Verdict::inconclusive,
         "the reference fails too, so the model may be at its limit: " + symptoms_text(probe));
   } else if (odds >= kOddsToFail || (has_reference && reference_leads(probe))) {
     const bool is_alone = options.reference && !has_reference;
-    result.add_check("retrieval", Verdict::wrong,
+    result.add_check(needle_check::kRetrieval, Verdict::wrong,
                      symptoms_text(probe) + (is_alone ? "; too long for the reference" : ""));
   } else {
-    result.add_check(kNoiseCheck, Verdict::inconclusive,
+    result.add_check(needle_check::kNoise, Verdict::inconclusive,
                      "too noisy to call (raise --trials): " + symptoms_text(probe));
   }
   check_speed(shorter, result);
@@ -214,7 +218,7 @@ Result judge_misses(TrialRunner& runner, const NeedleOptions& options, int64_t a
     const TrialCount count = count_trials(probe, Whose::server);
     return count.total() >= kTrialsForMisses || count.failed > kMostShortMisses;
   });
-  const TrialCount sound = count_trials(*short_run.needle, Whose::server);
+  const TrialCount sound = count_trials(probe_of(short_run), Whose::server);
   const auto is_worse = [&](const NeedleProbe& probe) {
     return chance_of_lead(sound, count_trials(probe, Whose::server)) <= kChanceOfMisses;
   };
@@ -225,15 +229,15 @@ Result judge_misses(TrialRunner& runner, const NeedleOptions& options, int64_t a
            (is_worse(probe) && (!options.reference || reference_leads(probe)));
   });
   if (!result.checks.empty()) return result;
-  const NeedleProbe& probe = *result.needle;
+  const NeedleProbe& probe = probe_of(result);
   const std::string symptoms = symptoms_text(probe) + "; short prompts passed " + sound.text();
   const bool has_reference = count_trials(probe, Whose::reference).total() > 0;
   if (!is_worse(probe) || (has_reference && !reference_leads(probe))) {
-    result.add_check("retrieval", Verdict::pass, "");
+    result.add_check(needle_check::kRetrieval, Verdict::pass, "");
   } else if (has_reference) {
-    result.add_check("retrieval", Verdict::wrong, symptoms);
+    result.add_check(needle_check::kRetrieval, Verdict::wrong, symptoms);
   } else {
-    result.add_check(kNoiseCheck, Verdict::inconclusive,
+    result.add_check(needle_check::kNoise, Verdict::inconclusive,
                      "it slips more often than on short prompts, and only --reference-url can tell "
                      "whether the model does: " +
                          symptoms);

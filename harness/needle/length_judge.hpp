@@ -8,10 +8,6 @@
 
 namespace attndiff {
 
-/// The check of a length at which the reference does no better: the model's limit, and no fault.
-inline constexpr const char* kReferenceCheck = "reference";
-/// That of one whose trials were too mixed to call.
-inline constexpr const char* kNoiseCheck = "noise";
 inline constexpr const char* kServerName = "server";
 
 /// A result with no trials and no checks yet.

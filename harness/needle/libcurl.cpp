@@ -4,7 +4,6 @@
 
 #include <cstdlib>
 #include <stdexcept>
-#include <vector>
 
 #include "harness/process/installation.hpp"
 
@@ -12,15 +11,20 @@ namespace attndiff {
 namespace {
 
 void* open_libcurl() {
-  // The last is that of a conda environment into which the wheel was installed.
-  std::vector<std::string> names = {"libcurl.so.4", "libcurl-gnutls.so.4",
-                                    lib_folder().parent_path() / "libcurl.so.4"};
-  if (const char* chosen = std::getenv("ATTNDIFF_LIBCURL"); chosen != nullptr && *chosen != 0)
-    names = {chosen};
   std::string problem;
-  for (const std::string& name : names) {
-    if (void* library = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
-    if (problem.empty()) problem = dlerror();
+  const auto load = [&](const std::string& name) {
+    void* library = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (library == nullptr && problem.empty()) problem = dlerror();
+    return library;
+  };
+  if (const char* chosen = std::getenv("ATTNDIFF_LIBCURL"); chosen != nullptr && *chosen != 0) {
+    if (void* library = load(chosen)) return library;
+  } else {
+    for (const char* name : {"libcurl.so.4", "libcurl-gnutls.so.4"}) {
+      if (void* library = load(name)) return library;
+    }
+    // That of a conda environment into which the wheel was installed.
+    if (void* library = load(lib_folder().parent_path() / "libcurl.so.4")) return library;
   }
   throw std::runtime_error("`needle` needs libcurl, which did not load: " + problem +
                            "\ninstall it (Debian's package is libcurl4), or name its file in "
@@ -49,6 +53,11 @@ Libcurl load_libcurl() {
   bind(curl.multi_info_read, "curl_multi_info_read");
   bind(curl.multi_remove_handle, "curl_multi_remove_handle");
   bind(curl.multi_cleanup, "curl_multi_cleanup");
+  bind(curl.url, "curl_url");
+  bind(curl.url_set, "curl_url_set");
+  bind(curl.url_get, "curl_url_get");
+  bind(curl.url_cleanup, "curl_url_cleanup");
+  bind(curl.free, "curl_free");
   bind(curl.version, "curl_version");
   return curl;
 }

@@ -1,5 +1,6 @@
 // libcurl, loaded when it is first needed, so that the program builds and starts without it. The
 // few declarations here are part of the ABI of libcurl.so.4, which has only grown since 2006.
+// Use none that came after 7.81, the version of Ubuntu 22.04.
 #pragma once
 
 #include <string>
@@ -27,6 +28,17 @@ struct Libcurl {
     kRequestBytes = 0x200000 + 12,
     kRetryAfter = 0x600000 + 57
   };
+  enum UrlPart : int {
+    kWholeUrl = 0,
+    kScheme = 1,
+    kUser = 2,
+    kPassword = 3,
+    kPath = 7,
+    kQuery = 8,
+    kFragment = 9
+  };
+  static constexpr unsigned kAnyScheme = 1U << 3;
+  static constexpr unsigned kPathAsIs = 1U << 4;
   static constexpr size_t kErrorBytes = 256;
 
   struct Message {
@@ -52,6 +64,11 @@ struct Libcurl {
   Message* (*multi_info_read)(void*, int*);
   int (*multi_remove_handle)(void*, void*);
   int (*multi_cleanup)(void*);
+  void* (*url)();
+  int (*url_set)(void*, int, const char*, unsigned);
+  int (*url_get)(void*, int, char**, unsigned);
+  void (*url_cleanup)(void*);
+  void (*free)(void*);
   const char* (*version)();
 };
 

@@ -6,10 +6,12 @@
 
 #include "cases/text.hpp"
 #include "harness/needle/libcurl.hpp"
+#include "harness/needle/needle_extension.hpp"
 #include "harness/needle/needle_search.hpp"
+#include "harness/needle/needle_text.hpp"
 #include "harness/sweep/environment.hpp"
 #include "numeric/hash.hpp"
-#include "reports/summary/needle_text.hpp"
+#include "reports/summary/search_text.hpp"
 #include "reports/terminal_text.hpp"
 
 namespace attndiff {
@@ -18,7 +20,7 @@ namespace {
 RunRecord live_search_record(const NeedleOptions& options, const Server& server,
                              const Server* reference) {
   RunRecord record;
-  record.command = "needle";
+  record.command = needle_extension().command;
   record.started = time_now();
   record.cases = 1;
   record.fail_on = options.policy.added();
@@ -50,7 +52,7 @@ RunRecord live_search_record(const NeedleOptions& options, const Server& server,
 }
 
 std::string live_search_outcome(const SearchRecord& search) {
-  const NeedleFinding& finding = *search.needle;
+  const NeedleFinding& finding = finding_of(search);
   if (search.failing.empty()) {
     const int64_t untested = std::ssize(search.probes) - search.tested_probes();
     return "no failure at " + counted(search.tested_probes(), "tested length") +
@@ -82,7 +84,7 @@ int search_live_server(const NeedleOptions& options, const KernelLead& kernel, S
               << counted(result.axes.kv_len, "token") << '\n';
   });
   NeedleOutcome outcome = search_server(lengths, options);
-  NeedleFinding& finding = *outcome.search.needle;
+  NeedleFinding& finding = finding_of(outcome.search);
   if (finding.bracket || finding.shape == Shape::from_start) {
     finding.kernel_command =
         kernel_command(kernel.program, kernel.shape, kernel.implementations,

@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "cases/text.hpp"
+#include "harness/needle/checks.hpp"
+#include "harness/needle/needle_extension.hpp"
+#include "harness/needle/needle_text.hpp"
 #include "harness/needle/shape.hpp"
 #include "harness/search/search_outcome.hpp"
 #include "reports/store/result_index.hpp"
-#include "reports/summary/needle_text.hpp"
 
 namespace attndiff {
 namespace {
@@ -125,13 +127,13 @@ std::vector<std::string> obstacles_in(const std::vector<Result>& results,
   for (const Result* result : needle_results(results)) {
     const std::string& check = result->checks.front().name;
     const bool is_explained =
-        check == kReferenceCheck ||
-        (check == kNoiseCheck && bracket && result->axes.kv_len > bracket->last_good);
+        check == needle_check::kReference ||
+        (check == needle_check::kNoise && bracket && result->axes.kv_len > bracket->last_good);
     if (result->verdict == Verdict::inconclusive && !is_explained)
       return {"at " + counted(result->axes.kv_len, "token") + ": " + result->message};
     is_any_tested = is_any_tested || always_fails(result->verdict) ||
-                    (is_tested(result->verdict) && result->needle->aim >= options.first &&
-                     result->needle->aim <= options.last);
+                    (is_tested(result->verdict) && probe_of(*result).aim >= options.first &&
+                     probe_of(*result).aim <= options.last);
   }
   if (is_any_tested) return {};
   return {"no length in --range could be tested"};
@@ -144,7 +146,7 @@ NeedleOutcome search_server(TriedLengths& lengths, const NeedleOptions& options)
   std::optional<std::string> loss;
   try {
     const Result control = lengths.control();
-    const int64_t first = std::max(options.first, control.needle->aim);
+    const int64_t first = std::max(options.first, probe_of(control).aim);
     if (control.verdict <= Verdict::slow && first <= options.last) {
       search_range(lengths, options, first);
       lengths.look_into_misses();
@@ -156,9 +158,9 @@ NeedleOutcome search_server(TriedLengths& lengths, const NeedleOptions& options)
     loss = std::string(lost.what()) + "; --resume goes on from here";
   }
   SearchRecord search = record_of_lengths(lengths.results(), options);
-  search.needle = finding ? *finding : plain_finding(search);
+  attach(search, finding ? *finding : plain_finding(search));
   return {search, loss ? std::vector{*loss}
-                       : obstacles_in(lengths.results(), search.needle->bracket, options)};
+                       : obstacles_in(lengths.results(), finding_of(search).bracket, options)};
 }
 
 }  // namespace attndiff

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "reports/store/needle_record.hpp"
+#include "harness/needle/needle_record.hpp"
 
 namespace attndiff {
 

@@ -4,10 +4,11 @@
 #include <string>
 #include <vector>
 
+#include "harness/config/secrets.hpp"
 #include "harness/needle/endpoint.hpp"
+#include "harness/needle/needle_record.hpp"
 #include "harness/needle/prompt.hpp"
-#include "harness/needle/secrets.hpp"
-#include "reports/store/needle_record.hpp"
+#include "reports/store/shell_command.hpp"
 #include "reports/store/verdict.hpp"
 
 namespace attndiff {
@@ -35,7 +36,7 @@ struct NeedleOptions {
   double timeout = 0;
   int64_t retries = 0;
   FailurePolicy policy;
-  std::string command;  // asks the same again, once a --range is added
+  ShellCommand command;  // asks the same again, once a --range is added
 };
 
 }  // namespace attndiff

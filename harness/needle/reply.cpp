@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cases/text.hpp"
+#include "harness/needle/url.hpp"
 #include "harness/worker/test_clock.hpp"
 
 namespace attndiff {
@@ -96,9 +97,10 @@ Reply judge_exchange(const HttpResponse& response) {
   }
   const std::string cause = "HTTP " + std::to_string(status);
   if (status < 400) {
-    return no_answer(Kind::rejected, cause,
-                     "redirects are not followed; this one leads to " +
-                         response.redirect.substr(0, response.redirect.find('?')));
+    const UrlParts target = split_url(response.redirect).value_or(UrlParts{});
+    return no_answer(
+        Kind::rejected, cause,
+        "redirects are not followed; this one leads to " + target.origin + target.path);
   }
   Reply reply = no_answer(Kind::rejected, cause, error_words(response.body));
   reply.retry_after = response.retry_after;

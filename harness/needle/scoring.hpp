@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "reports/store/needle_record.hpp"
+#include "harness/needle/needle_record.hpp"
 
 namespace attndiff {
 

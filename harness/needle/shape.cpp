@@ -5,8 +5,9 @@
 #include <cmath>
 
 #include "cases/text.hpp"
+#include "harness/needle/needle_extension.hpp"
+#include "harness/needle/needle_text.hpp"
 #include "harness/needle/odds.hpp"
-#include "reports/summary/needle_text.hpp"
 
 namespace attndiff {
 namespace {
@@ -35,7 +36,7 @@ int64_t last_wrong_length(const std::vector<Result>& results) {
 bool ends_hopeless(const std::vector<Result>& results) {
   const int64_t last = last_wrong_length(results);
   return std::ranges::any_of(results, [&](const Result& result) {
-    return result.axes.kv_len == last && count_trials(*result.needle, Whose::server).passed == 0;
+    return result.axes.kv_len == last && count_trials(probe_of(result), Whose::server).passed == 0;
   });
 }
 
@@ -45,7 +46,7 @@ bool levels_off(const std::vector<Result>& results, int64_t edge) {
   for (const Result& result : results) {
     if (result.axes.kv_len < kFarAbove * edge || result.axes.kv_len > last_wrong_length(results))
       continue;
-    for (const NeedleTrial& trial : result.needle->trials) far.add(trial.answer);
+    for (const NeedleTrial& trial : probe_of(result).trials) far.add(trial.answer);
   }
   return far.total() >= kLeastFarTrials && far.rate() > kMostlyFailing;
 }
@@ -56,7 +57,7 @@ std::optional<Bracket> change_in(const std::vector<Result>& results, double conf
   std::vector<Observation> observations;
   for (const Result& result : results) {
     if (result.axes.kv_len > last) continue;
-    for (const NeedleTrial& trial : result.needle->trials)
+    for (const NeedleTrial& trial : probe_of(result).trials)
       observations.push_back({trial.answer.prompt_tokens, trial.answer.passed()});
   }
   return locate_change(std::move(observations), confidence);
@@ -86,23 +87,23 @@ bool add_flank(TriedLengths& lengths, int64_t aim, int64_t edge, int64_t trials,
   while (aim != edge && lengths.has(aim)) aim += aim < edge ? 1 : -1;
   if (aim == edge) return false;
   const Result result = lengths.at(aim, trials);
-  if (std::ssize(result.needle->trials) < trials) return false;
-  for (int64_t i = 0; i < trials; ++i) count.add(result.needle->trials[i].answer);
+  if (std::ssize(probe_of(result).trials) < trials) return false;
+  for (int64_t i = 0; i < trials; ++i) count.add(probe_of(result).trials[i].answer);
   return true;
 }
 
 /// From the last length up to which all do as well as the control, to the first from which none
 /// passes.
 Bracket span_of_fade(const std::vector<Result>& results) {
-  const double sound_rate = count_trials(*results.front().needle, Whose::server).rate();
+  const double sound_rate = count_trials(probe_of(results.front()), Whose::server).rate();
   const int64_t last = last_wrong_length(results);
   Bracket span{results.front().axes.kv_len, 0, std::nullopt};
   bool has_begun = false;
   for (const Result* result : needle_results(results)) {
-    if (result->axes.kv_len > last || result->needle->trials.empty()) continue;
+    if (result->axes.kv_len > last || probe_of(*result).trials.empty()) continue;
     const bool is_wrong = result->verdict == Verdict::wrong;
     has_begun =
-        has_begun || is_wrong || count_trials(*result->needle, Whose::server).rate() < sound_rate;
+        has_begun || is_wrong || count_trials(probe_of(*result), Whose::server).rate() < sound_rate;
     if (!has_begun) span.last_good = result->axes.kv_len;
     if (!is_wrong) span.first_bad = 0;
     if (is_wrong && span.first_bad == 0) span.first_bad = result->axes.kv_len;
@@ -122,7 +123,7 @@ NeedleFinding find_shape(TriedLengths& lengths, const NeedleOptions& options) {
   };
   const std::optional<Bracket> gap = narrowed_change(lengths, options);
   if (!gap) return finding(Shape::unknown, "the failures do not begin at any one length");
-  const int64_t control = lengths.results().front().needle->aim;
+  const int64_t control = probe_of(lengths.results().front()).aim;
   const bool starts_bad = gap->last_good + lengths.miss_near(options.first) < options.first;
 
   TrialCount below;

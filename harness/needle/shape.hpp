@@ -1,5 +1,6 @@
 #pragma once
 
+#include "harness/needle/needle_record.hpp"
 #include "harness/needle/tried_lengths.hpp"
 
 namespace attndiff {

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "cases/text.hpp"
+#include "harness/needle/checks.hpp"
+#include "harness/needle/needle_extension.hpp"
 #include "harness/needle/scoring.hpp"
 #include "numeric/hash.hpp"
 
@@ -18,16 +20,18 @@ constexpr double kLeastShareRead = 0.9;
 
 Mishap mishap_of(const Reply& reply) {
   if (reply.kind == Reply::Kind::too_long)
-    return {"context", Verdict::unsupported, "the server refused it: " + reply.problem()};
+    return {needle_check::kContext, Verdict::unsupported,
+            "the server refused it: " + reply.problem()};
   const std::string tries = reply.retried.empty()
                                 ? ""
                                 : " (tried " + counted(std::ssize(reply.retried) + 1, "time") + ")";
-  return {kServerCheck, reply.kind == Reply::Kind::hung ? Verdict::hang : Verdict::inconclusive,
+  return {needle_check::kServer,
+          reply.kind == Reply::Kind::hung ? Verdict::hang : Verdict::inconclusive,
           reply.problem() + tries};
 }
 
 Mishap truncated(int64_t tokens) {
-  return {"context", Verdict::unsupported,
+  return {needle_check::kContext, Verdict::unsupported,
           "the server truncated the prompt to " + counted(tokens, "token")};
 }
 
@@ -75,10 +79,10 @@ bool TrialRunner::is_alive() {
 }
 
 void TrialRunner::learn(const Result& result) {
-  const std::vector<NeedleTrial>& trials = result.needle->trials;
+  const std::vector<NeedleTrial>& trials = probe_of(result).trials;
   if (!demands_ && !trials.empty()) demands_ = trials.front().answer.demands;
   for (const NeedleTrial& trial : trials) learn(trial);
-  if (result.verdict == Verdict::wrong) limit_.learn_from_wrong_length(*result.needle);
+  if (result.verdict == Verdict::wrong) limit_.learn_from_wrong_length(probe_of(result));
 }
 
 void TrialRunner::learn(const NeedleTrial& trial) {
@@ -185,7 +189,7 @@ std::optional<Mishap> TrialRunner::find_mishap(const Reading& reading, int64_t a
   if (answer.repeats || !reading.lacked_room || limit_.is_far_too_long(answer.answer_tokens))
     return std::nullopt;
   return Mishap{
-      "context", Verdict::unsupported,
+      needle_check::kContext, Verdict::unsupported,
       "the server had room for only " + counted(answer.answer_tokens, "token") + " of the answer"};
 }
 
@@ -217,7 +221,7 @@ TrialOutcome TrialRunner::run(int64_t aim, int64_t number, bool is_control) {
     if (reading.cached_tokens > shortest()) {
       if (++cache_hits < kMostCacheHits) continue;
       return {{},
-              Mishap{"cache", Verdict::inconclusive,
+              Mishap{needle_check::kCache, Verdict::inconclusive,
                      "the server had the prompts in its cache; leave out --seed"}};
     }
     const NeedleAnswer& answer = reading.answer;
@@ -234,7 +238,7 @@ TrialOutcome TrialRunner::run(int64_t aim, int64_t number, bool is_control) {
     if (was_cut && (reasons || is_wordy) && limit_.grow()) continue;
     if (was_cut && reasons && !limit_.is_far_too_long(answer.token_limit)) {
       return {{},
-              Mishap{"budget", Verdict::inconclusive,
+              Mishap{needle_check::kBudget, Verdict::inconclusive,
                      "the model was still reasoning after " + counted(answer.token_limit, "token") +
                          "; raise --max-tokens"}};
     }

@@ -4,14 +4,12 @@
 #include <string>
 
 #include "harness/needle/answer_limit.hpp"
+#include "harness/needle/needle_record.hpp"
 #include "harness/needle/ruler.hpp"
 #include "harness/needle/server.hpp"
 #include "reports/store/result.hpp"
 
 namespace attndiff {
-
-/// The check of a length at which the server failed or hung.
-inline constexpr const char* kServerCheck = "server";
 
 /// Why a prompt has no answer to score.
 struct Mishap {

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "cases/text.hpp"
+#include "harness/needle/checks.hpp"
+#include "harness/needle/needle_extension.hpp"
 
 namespace attndiff {
 
@@ -12,14 +14,15 @@ TriedLengths::TriedLengths(const NeedleOptions& options, TrialRunner& runner,
 
 Result TriedLengths::recall_or(int64_t aim, const std::function<Result()>& judge) {
   if (has(aim)) return by_aim_.at(aim);
-  const auto stored = std::ranges::find_if(
-      earlier_, [&](const Result& result) { return result.needle && result.needle->aim == aim; });
+  const auto stored = std::ranges::find_if(earlier_, [&](const Result& result) {
+    return has_probe(result) && probe_of(result).aim == aim;
+  });
   const bool is_new = stored == earlier_.end();
   const Result result = is_new ? judge() : *stored;
   runner_.learn(result);
 
   // A server that has stopped answering would make every later length look as bad as this one.
-  const bool is_lost = is_new && result.checks.front().name == kServerCheck &&
+  const bool is_lost = is_new && result.checks.front().name == needle_check::kServer &&
                        (results_.empty() || !runner_.is_alive());
   const auto has_its_length = [&](const Result& other) { return other.axes == result.axes; };
   const bool is_kept = (!is_lost || result.verdict == Verdict::hang) &&
@@ -61,7 +64,7 @@ void TriedLengths::look_into_misses() {
   for (const auto& [tried, result] : by_aim_) {
     if (result.verdict == Verdict::wrong) return;
     if (tried > control_ && result.verdict <= Verdict::slow &&
-        count_trials(*result.needle, Whose::server).failed > 0)
+        count_trials(probe_of(result), Whose::server).failed > 0)
       aim = tried;
   }
   // A length has one result, so take a neighbour that the server will count as another.
@@ -83,7 +86,7 @@ int64_t TriedLengths::miss_near(int64_t aim) const {
   int64_t miss = 0;
   for (const auto& [other, result] : by_aim_) {
     if (std::abs(other - aim) > aim / 16) continue;
-    for (const NeedleTrial& trial : result.needle->trials)
+    for (const NeedleTrial& trial : probe_of(result).trials)
       miss = std::max(miss, std::abs(trial.answer.prompt_tokens - other));
   }
   return miss;

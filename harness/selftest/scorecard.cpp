@@ -184,7 +184,7 @@ std::string honest_table(const Findings& findings) {
 std::string failure_lines(const std::string& lead, const Result& result) {
   return fmt::format("{}: {}{}{}\n    {}\n", printable(lead), name_of(result.verdict),
                      result.message.empty() ? "" : ": ", first_line(result.message),
-                     printable(result.repro));
+                     printable(shell_line(result.repro)));
 }
 
 }  // namespace

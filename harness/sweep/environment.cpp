@@ -8,6 +8,7 @@
 
 #include "cases/text.hpp"
 #include "harness/config/config_secrets.hpp"
+#include "harness/config/fingerprint.hpp"
 #include "runtime/parallel_for.hpp"
 
 namespace attndiff {

@@ -37,10 +37,10 @@ std::function<bool(const Result&)> failure_test(const Gate& gate, const RunRecor
   };
 }
 
-Gate read_gate(const GateFiles& files) {
+Gate read_gate(const GateFiles& files, const Extensions& extensions) {
   Gate gate;
   if (!files.waivers.empty()) gate.waivers = read_waivers(load_yaml(files.waivers));
-  if (!files.baseline.empty()) gate.baseline = load_run(files.baseline);
+  if (!files.baseline.empty()) gate.baseline = load_run(files.baseline, extensions);
   if (gate.baseline && gate.baseline->record.shard)
     throw InputError("--baseline", "it is one shard; join the shards with `attndiff merge`");
   return gate;

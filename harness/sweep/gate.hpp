@@ -31,6 +31,6 @@ struct Gate {
 std::function<bool(const Result&)> failure_test(const Gate& gate, const RunRecord& record);
 
 /// Throws InputError.
-Gate read_gate(const GateFiles& files);
+Gate read_gate(const GateFiles& files, const Extensions& extensions = {});
 
 }  // namespace attndiff

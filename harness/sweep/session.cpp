@@ -33,8 +33,11 @@ void print_resumption(int64_t results) {
 
 }  // namespace
 
-Session::Session(const std::string& command, OutputFolder out, const GateFiles& gate)
-    : out_(std::move(out)), gate_(read_gate(gate)) {
+Session::Session(const std::string& command, OutputFolder out, const GateFiles& gate,
+                 Extensions extensions)
+    : out_(std::move(out)),
+      extensions_(std::move(extensions)),
+      gate_(read_gate(gate, extensions_)) {
   if (gate_.baseline) check_baseline(*gate_.baseline, command, out_.path);
   if (!out_.path.empty()) RunStore::check_usable(out_.path, out_.earlier());
 }
@@ -55,7 +58,7 @@ std::vector<Result> Session::open_search(RunRecord record) {
   open_folder(std::move(record));
   StoredRun stored;
   if (store_->holds_results()) {
-    stored = load_run(store_->folder());
+    stored = load_run(store_->folder(), extensions_);
     continue_record(stored.record);
     // Only in a finished run is a last line without its newline read as a result.
     if (store_->drop_torn_line() && stored.finished() && !stored.results.empty())
@@ -116,8 +119,8 @@ int Session::conclude(Ending ending) {
   record_.stopped_early = ending.stopped_early;
   record_.had_baseline = gate_.baseline.has_value();
   // From the files, so that `compare` and `report` are sure to say the same later.
-  StoredRun run =
-      gate_.is_set() || ending.holds_releases ? load_run(store_->folder()) : StoredRun{};
+  StoredRun run = gate_.is_set() || ending.holds_releases ? load_run(store_->folder(), extensions_)
+                                                          : StoredRun{};
   run.record = record_;
   run.record.exit_code = kNothingFailed;
   const std::vector<std::string> obstacles = obstacles_to(run, ending);

@@ -34,7 +34,8 @@ class Session {
  public:
   /// Throws InputError if the folder or the gate will not do, and touches neither. `command` is
   /// what a baseline must have been made by.
-  Session(const std::string& command, OutputFolder out, const GateFiles& gate);
+  Session(const std::string& command, OutputFolder out, const GateFiles& gate,
+          Extensions extensions = {});
 
   /// Either one touches the folder, so call it only once nothing more can be refused. Under
   /// --resume each gives what the folder held: a sweep's results stay on disk, and a search's are
@@ -60,6 +61,7 @@ class Session {
 
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   OutputFolder out_;
+  Extensions extensions_;
   Gate gate_;
   RunRecord record_;
   std::mutex log_mutex_;

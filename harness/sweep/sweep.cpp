@@ -10,6 +10,7 @@
 #include "harness/sweep/crowding.hpp"
 #include "harness/sweep/in_order.hpp"
 #include "harness/worker/host_memory.hpp"
+#include "reports/store/result_line.hpp"
 #include "reports/summary/progress_bar.hpp"
 
 namespace attndiff {

@@ -1,6 +1,6 @@
 # The scripts share one scope, and run in this order.
 set(scripts elements data dimensions filters overview chart_scales chart_panel chart heat_map
-  needle_map location bit_matrix result_list main)
+  grid location bit_matrix result_list main)
 set(styles page figures)
 set(page "${CMAKE_CURRENT_SOURCE_DIR}/page")
 list(TRANSFORM scripts REPLACE ".+" "${page}/\\0.js")

@@ -82,7 +82,7 @@ std::string Assessment::subject() const {
   std::string text = "attndiff " + record.command;
   if (!record.suite.empty()) text += " " + record.suite;
   if (!record.started.empty()) text += ", " + record.started;
-  if (run.is_of_server() && !record.implementations.empty())
+  if (run.extension != nullptr && !record.implementations.empty())
     return short_line(text + ", at " + record.implementations.front().path);
   const auto on_gpu = std::ranges::find_if_not(record.implementations, &std::string::empty,
                                                &ImplementationRecord::gpu);
@@ -124,26 +124,6 @@ std::vector<std::string> Assessment::notices() const {
   }
   for (std::string& line : lines) line = short_line(line);
   return lines;
-}
-
-std::string failed_check(const Result& result) {
-  const auto check = std::ranges::find(result.checks, result.verdict, &CheckOutcome::verdict);
-  return result.verdict == Verdict::pass || check == result.checks.end() ? "" : check->name;
-}
-
-std::string checks_text(const Result& result) {
-  std::string text;
-  for (const CheckOutcome& check : result.checks)
-    text.append(text.empty() ? "" : " ")
-        .append(check.name)
-        .append("=")
-        .append(name_of(check.verdict));
-  return text;
-}
-
-std::string case_name(const Case& c) {
-  const std::string text = case_text(c);
-  return text.empty() ? "every axis at its default" : text;
 }
 
 }  // namespace attndiff

@@ -4,32 +4,17 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <utility>
 
-#include "cases/text.hpp"
 #include "reports/terminal_text.hpp"
 
 namespace attndiff {
 namespace {
 
-/// The first and last of each range of byte sequences that printable() lets through, and a file
-/// should not hold.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kUnfit = {{
-    {"\xE0\x80\x80", "\xE0\x9F\xBF"},          // overlong
-    {"\xE2\x80\xA8", "\xE2\x80\xAE"},          // NOLINT(misc-misleading-bidirectional): overrides
-    {"\xE2\x81\xA6", "\xE2\x81\xA9"},          // NOLINT(misc-misleading-bidirectional): isolates
-    {"\xED\xA0\x80", "\xED\xBF\xBF"},          // surrogates
-    {"\xEF\xBF\xBE", "\xEF\xBF\xBF"},          // forbidden in XML
-    {"\xF0\x80\x80\x80", "\xF0\x8F\xBF\xBF"},  // overlong
-    {"\xF4\x90\x80\x80", "\xF4\xBF\xBF\xBF"},  // past the last code point
-}};
-
-size_t unfit_length(std::string_view text) {
-  for (const auto& [first, last] : kUnfit) {
-    const std::string_view start = text.substr(0, first.size());
-    if (first <= start && start <= last) return start.size();
-  }
-  return 0;
+bool fits_a_file(char32_t character) {
+  const bool reorders_text =
+      (character >= 0x2028 && character <= 0x202E) || (character >= 0x2066 && character <= 0x2069);
+  const bool is_forbidden_in_xml = character == 0xFFFE || character == 0xFFFF;
+  return is_printable(character) && !reorders_text && !is_forbidden_in_xml;
 }
 
 }  // namespace
@@ -37,16 +22,7 @@ size_t unfit_length(std::string_view text) {
 std::string clean_line(std::string_view text) {
   if (std::ranges::all_of(text, [](char letter) { return letter >= ' ' && letter <= '~'; }))
     return std::string(text);
-  const std::string shown = printable(text);
-  std::string clean;
-  for (std::string_view rest = shown; !rest.empty();) {
-    const size_t unfit = unfit_length(rest);
-    for (const char byte : rest.substr(0, unfit))
-      clean.append("\\x").append(hex64(static_cast<unsigned char>(byte)).substr(14));
-    if (unfit == 0) clean += rest.front();
-    rest.remove_prefix(std::max<size_t>(unfit, 1));
-  }
-  return clean;
+  return escaped_unless(fits_a_file, text);
 }
 
 std::string clean_lines(std::string_view text) {

@@ -2,6 +2,8 @@
 #include "reports/formats/assessment.hpp"
 #include "reports/formats/clean_text.hpp"
 #include "reports/formats/formats.hpp"
+#include "reports/formats/result_text.hpp"
+#include "reports/store/extension.hpp"
 
 namespace attndiff {
 namespace {
@@ -45,26 +47,12 @@ CsvRecord measurement_fields(const Measurement& measured) {
           {"device_seconds", measured.device_seconds > 0 ? number(measured.device_seconds) : ""}};
 }
 
-CsvRecord needle_fields(const NeedleProbe& probe) {
-  CsvRecord record = {{"trials", std::to_string(probe.trials.size())},
-                      {"trials_passed", std::to_string(count_trials(probe, Whose::server).passed)}};
-  for (size_t recall = 0; recall < kRecallNames.size(); ++recall) {
-    int64_t count = 0;
-    for (size_t depth = 0; depth < probe.depths.size(); ++depth)
-      count += count_recalls(probe, Whose::server, depth)[recall];
-    record.emplace_back(kRecallNames[recall], std::to_string(count));
-  }
-  const auto add_timing = [&](const char* name, double NeedleAnswer::*timing) {
-    const double median = median_timing(probe, Whose::server, timing);
-    record.emplace_back(name, median > 0 ? number_text(median, kCsvDigits) : "");
-  };
-  add_timing("first_token_seconds", &NeedleAnswer::first_token_seconds);
-  add_timing("tokens_per_second", &NeedleAnswer::tokens_per_second);
-  return record;
+bool has_vanished(const Standing& standing) {
+  return standing.finding != nullptr && standing.finding->after == nullptr;
 }
 
-CsvRecord record_of(const Result& result, const Standing& standing, bool is_of_server) {
-  const bool vanished = standing.finding != nullptr && standing.finding->after == nullptr;
+CsvRecord record_of(const Result& result, const Standing& standing) {
+  const bool vanished = has_vanished(standing);
   CsvRecord record = {{"id", hex64(case_id(result.axes))},
                       {"impl", result.implementation},
                       {"verdict", vanished ? "" : std::string(name_of(result.verdict))},
@@ -79,10 +67,7 @@ CsvRecord record_of(const Result& result, const Standing& standing, bool is_of_s
     record.emplace_back(name, result.measured && !vanished ? std::move(value) : "");
   record.emplace_back("checks", vanished ? "" : checks_text(result));
   record.emplace_back("message", vanished ? standing.finding->detail : result.message);
-  record.emplace_back("repro", result.repro);
-  if (!is_of_server) return record;
-  for (auto& [name, value] : needle_fields(result.needle.value_or(NeedleProbe{})))
-    record.emplace_back(name, vanished ? "" : std::move(value));
+  record.emplace_back("repro", shell_line(result.repro));
   return record;
 }
 
@@ -92,8 +77,11 @@ std::string csv_report(const StoredRun& run, const Comparison* comparison) {
   const Assessment assessment(run, comparison);
   std::string text;
   const auto add_line = [&](const Result& result, const Standing& standing, auto part) {
-    for (const auto& column : record_of(result, standing, run.is_of_server()))
-      text.append(field(column.*part)).append(",");
+    CsvRecord record = record_of(result, standing);
+    const Facts more = run.extension != nullptr ? run.extension->columns(result) : Facts{};
+    for (const auto& [name, value] : more)
+      record.emplace_back(name, has_vanished(standing) ? "" : value);
+    for (const auto& column : record) text.append(field(column.*part)).append(",");
     text.pop_back();
     text += "\r\n";
   };

@@ -8,7 +8,8 @@
 
 #include "cases/text.hpp"
 #include "reports/formats/clean_text.hpp"
-#include "reports/formats/needle_map.hpp"
+#include "reports/formats/result_text.hpp"
+#include "reports/store/extension.hpp"
 #include "reports/store/result_index.hpp"
 #include "reports/summary/search_text.hpp"
 
@@ -54,9 +55,10 @@ void add_search(const Assessment& assessment, const ResultIndex& index, const Se
       std::ranges::find_if(rows, [&](size_t row) { return assessment.standings[row].fails; });
   const size_t row = failing == rows.end() ? rows.front() : *failing;
   const Result& result = assessment.run.results[row];
-  if (search.needle) {
-    highlights.push_back(
-        {row, title_of(result, *search.axis, " from "), needle_details(*search.needle)});
+  if (search.extension != nullptr) {
+    highlights.push_back({row, title_of(result, *search.axis, " from "), {}});
+    for (const std::string& sentence : search.extension->findings(search))
+      highlights.back().details.push_back(clean_line(sentence));
     return;
   }
   const bool recovers = std::ranges::any_of(search.probes, [&](const Probe& probe) {

@@ -1,10 +1,11 @@
 #include "cases/text.hpp"
+#include "reports/formats/change_tables.hpp"
 #include "reports/formats/formats.hpp"
 #include "reports/formats/highlights.hpp"
-#include "reports/formats/needle_map.hpp"
 #include "reports/formats/page.hpp"
 #include "reports/formats/page_columns.hpp"
-#include "reports/formats/tables.hpp"
+#include "reports/formats/summary_tables.hpp"
+#include "reports/store/extension.hpp"
 #include "reports/store/result_index.hpp"
 
 namespace attndiff {
@@ -46,6 +47,29 @@ std::string thresholds_json(const StoredRun& run) {
   return json_list(thresholds, json_object);
 }
 
+std::string grid_json(const StoredRun& run) {
+  const std::optional<Figure> figure = figure_of(run);
+  if (!figure) return "null";
+  const auto column_json = [&](const Figure::Column& column) {
+    return json_object({{"row", std::to_string(column.result - run.results.data())},
+                        {"label", json_text(column.label)}});
+  };
+  const auto cell_json = [](const Figure::Cell& cell) {
+    return json_object({{"text", json_text(cell.text)},
+                        {"tone", json_text(cell.tone)},
+                        {"description", json_text(cell.description)}});
+  };
+  const auto row_json = [&](const Figure::Row& row) {
+    return json_object(
+        {{"label", json_text(row.label)}, {"cells", json_list(row.cells, cell_json)}});
+  };
+  return json_object({{"title", json_text(figure->title)},
+                      {"corner", json_text(figure->corner)},
+                      {"columns", json_list(figure->columns, column_json)},
+                      {"rows", json_list(figure->rows, row_json)},
+                      {"note", json_text(figure->note)}});
+}
+
 std::string verdicts_json(const FailurePolicy& policy) {
   std::vector<JsonMembers> verdicts;
   for (size_t i = 0; i < kVerdictCount; ++i) {
@@ -82,7 +106,7 @@ std::string html_report(const StoredRun& run, const Comparison* comparison) {
                {"length_axis",
                 json_text(run.searches.empty() ? "kv_len" : run.searches.front().axis->name)},
                {"thresholds", thresholds_json(run)},
-               {"needle_map", needle_map_json(run)},
+               {"grid", grid_json(run)},
                {"verdicts", verdicts_json(assessment.policy)}});
   return std::string(kPageBeforeData).append(json_object(data)).append(kPageAfterData);
 }

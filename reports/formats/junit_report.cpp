@@ -3,6 +3,7 @@
 #include "reports/formats/assessment.hpp"
 #include "reports/formats/clean_text.hpp"
 #include "reports/formats/formats.hpp"
+#include "reports/formats/result_text.hpp"
 
 namespace attndiff {
 namespace {
@@ -94,7 +95,7 @@ TestCase test_of(const Assessment& assessment, const Result& result, const Stand
   test.body = test.message + "\n";
   if (finding != nullptr && finding->waiver)
     test.body += "waiver: " + assessment.waiver_reason(finding) + "\n";
-  test.body += "rerun: " + clean_line(result.repro);
+  test.body += "rerun: " + clean_line(shell_line(result.repro));
   return test;
 }
 

@@ -3,12 +3,12 @@
 #include <utility>
 
 #include "cases/text.hpp"
+#include "reports/formats/change_tables.hpp"
 #include "reports/formats/clean_text.hpp"
 #include "reports/formats/formats.hpp"
 #include "reports/formats/highlights.hpp"
-#include "reports/formats/needle_map.hpp"
 #include "reports/formats/portable_command.hpp"
-#include "reports/formats/tables.hpp"
+#include "reports/formats/summary_tables.hpp"
 
 namespace attndiff {
 namespace {
@@ -18,6 +18,7 @@ constexpr size_t kMostBytes = 60'000;
 constexpr size_t kHighlightsInComment = 10;
 constexpr size_t kMostNotices = 8;
 constexpr size_t kRowsInComment = 15;
+constexpr size_t kRowsOfFigure = 120;
 constexpr size_t kLongestCommand = 2'000;
 /// Parsers count backticks only so far: GitHub's stops at 80 in a line, and at 255 in a fence.
 constexpr size_t kMostBackticks = 16;
@@ -99,7 +100,7 @@ std::string highlight_block(const Assessment& assessment, const Highlight& highl
   for (const std::string& detail : highlight.details) text += "- " + prose(detail) + "\n";
   if (!trimmed(result.message).empty()) text += "- " + code(short_line(result.message)) + "\n";
   const std::string command =
-      clean_line(portable_command(result.repro, assessment.run.record.working_folder));
+      clean_line(shell_line(portable_command(result.repro, assessment.run.record.working_folder)));
   const std::string fence = backticks_for(command, 3);
   if (command.size() > kLongestCommand || fence.size() > kMostBackticks)
     return text + "- Its command is in results.jsonl.\n\n";
@@ -130,8 +131,8 @@ std::vector<std::string> blocks_of(const Assessment& assessment) {
     blocks.push_back("<details><summary>Findings that do not fail the run</summary>\n\n" +
                      join(harmless, "") + "</details>\n\n");
   }
-  if (const ReportTable map = needle_table(assessment.run); !map.rows.empty())
-    blocks.push_back(table_block(map, true));
+  if (const std::optional<Figure> figure = figure_of(assessment.run))
+    blocks.push_back(table_block(figure_table(*figure, kRowsOfFigure), true));
   bool first = true;
   for (const ReportTable& table : summary_tables(assessment, kRowsInComment))
     blocks.push_back(table_block(table, std::exchange(first, false)));

@@ -6,6 +6,7 @@
 
 #include "cases/text.hpp"
 #include "reports/formats/clean_text.hpp"
+#include "reports/formats/result_text.hpp"
 
 namespace attndiff {
 namespace {
@@ -45,7 +46,7 @@ std::string axis_json(const std::vector<Result>& results, const Axis& axis) {
 
 /// With a line feed in place of the case, which the page can spell, most commands are the same.
 std::string command_pattern(const Result& result) {
-  std::string command = clean_line(result.repro);
+  std::string command = clean_line(shell_line(result.repro));
   const std::string axes = case_text(result.axes);
   const size_t at = axes.empty() ? std::string::npos : command.find(axes);
   return at == std::string::npos ? command : command.replace(at, axes.size(), "\n");

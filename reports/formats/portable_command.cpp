@@ -1,29 +1,9 @@
 #include "reports/formats/portable_command.hpp"
 
 #include <algorithm>
-#include <vector>
-
-#include "cases/text.hpp"
 
 namespace attndiff {
 namespace {
-
-/// The pieces between spaces, of a command that shell_word() quoted. Quotes are kept.
-std::vector<std::string> quoted_words(const std::string& command) {
-  std::vector<std::string> words(1);
-  bool quoted = false;
-  char previous = ' ';
-  for (const char letter : command) {
-    if (letter == '\'' && (quoted || previous != '\\')) quoted = !quoted;
-    previous = letter;
-    if (letter == ' ' && !quoted) {
-      words.emplace_back();
-    } else {
-      words.back() += letter;
-    }
-  }
-  return words;
-}
 
 std::string near_path(const std::filesystem::path& path, const std::filesystem::path& folder) {
   const std::filesystem::path relative = path.lexically_relative(folder);
@@ -34,35 +14,31 @@ std::string near_path(const std::filesystem::path& path, const std::filesystem::
   return (steps_up > 0 ? "" : "./") + relative.string();
 }
 
-/// A path is a whole word, or follows a `=` as in a case's activations.
-std::string with_near_paths(std::string word, const std::filesystem::path& folder) {
-  const size_t quotes = word.starts_with('\'') ? 1 : 0;
-  const auto replace = [&](size_t start, size_t end) {
-    word.replace(start, end - start, near_path(word.substr(start, end - start), folder));
-  };
-  if (word.size() > 2 * quotes && word[quotes] == '/') {
-    replace(quotes, word.size() - quotes);
-    return word;
+/// A path is a whole value, or follows a `=` as in a case's activations.
+std::string with_near_paths(std::string value, const std::filesystem::path& folder) {
+  if (value.starts_with('/')) return near_path(value, folder);
+  for (size_t at = value.find("=/"); at != std::string::npos; at = value.find("=/", at + 1)) {
+    const size_t length = std::min(value.find(' ', at), value.size()) - at - 1;
+    value.replace(at + 1, length, near_path(value.substr(at + 1, length), folder));
   }
-  for (size_t at = word.find("=/"); at != std::string::npos; at = word.find("=/", at + 1))
-    replace(at + 1, std::min(word.find(' ', at), word.size() - quotes));
-  return word;
+  return value;
 }
 
 }  // namespace
 
-std::string portable_command(const std::string& command, const std::filesystem::path& folder) {
-  std::vector<std::string> words = quoted_words(command);
-  if (words.size() < 2 || (words[1] != "run" && words[1] != "needle")) return command;
-  words[0] = "attndiff";
-  for (size_t i = 2; i < words.size(); ++i) {
-    const std::string near = with_near_paths(words[i], folder);
+ShellCommand portable_command(ShellCommand command, const std::filesystem::path& folder) {
+  if (command.program.empty()) return command;
+  command.program = "attndiff";
+  for (std::string& c : command.cases) c = with_near_paths(c, folder);
+  for (std::string& name : command.implementations) name = with_near_paths(name, folder);
+  for (auto& [name, value] : command.flags) {
+    const std::string near = with_near_paths(value.text, folder);
     // An interpreter from elsewhere is the reader's own.
     const bool is_far_python =
-        words[i - 1] == "--python" && near != words[i] && std::ranges::count(near, '/') == 1;
-    words[i] = is_far_python ? "python3" : near;
+        name == "--python" && near != value.text && std::ranges::count(near, '/') == 1;
+    value.text = is_far_python ? "python3" : near;
   }
-  return join(words, " ");
+  return command;
 }
 
 }  // namespace attndiff

@@ -1,14 +1,18 @@
 // The tables that the HTML and Markdown reports share. Every cell is clean, and short.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "reports/formats/assessment.hpp"
+#include "reports/store/extension.hpp"
+#include "reports/store/stored_run.hpp"
 
 namespace attndiff {
 
 struct ReportTable {
+  ReportTable(std::string name, std::vector<std::string> columns, std::string sides);
+
   std::string title;
   std::vector<std::string> header;
   std::string alignment;  // an l or an r for each column
@@ -19,12 +23,10 @@ struct ReportTable {
   void add(std::vector<std::string> row, size_t most_rows);
 };
 
-/// With a comparison, one for each kind of change that occurs, and one of waivers. Then the axes
-/// that separate a sweep's failures from its passes.
-std::vector<ReportTable> change_tables(const Assessment& assessment, size_t most_rows);
+std::vector<ReportTable> without_empty(std::vector<ReportTable> tables);
 
-/// What each search probed, verdicts by implementation, what was not tested and why, and what ran
-/// where.
-std::vector<ReportTable> summary_tables(const Assessment& assessment, size_t most_rows);
+/// That of the run's command, if it has one of its own.
+std::optional<Figure> figure_of(const StoredRun& run);
+ReportTable figure_table(const Figure& figure, size_t most_rows);
 
 }  // namespace attndiff

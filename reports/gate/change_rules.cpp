@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "cases/text.hpp"
-#include "reports/gate/needle_speed.hpp"
+#include "reports/store/extension.hpp"
 
 namespace attndiff {
 namespace {
@@ -103,8 +103,8 @@ std::optional<std::string> slowdown(const char* clock, double before, double aft
 }  // namespace
 
 ChangeRules change_rules(const StoredRun* baseline, const StoredRun& run) {
-  // A server's prompts do not come from the generators.
-  return {run.policy(), baseline == nullptr || run.is_of_server() ||
+  // Only a kernel's inputs come from the generators.
+  return {run.policy(), baseline == nullptr || run.extension != nullptr ||
                             baseline->record.inputs_revision == run.record.inputs_revision};
 }
 
@@ -137,11 +137,9 @@ std::vector<Finding> measured_changes(const Result& before, const Result& after,
                                       const ChangeRules& rules) {
   const FailurePolicy& policy = rules.policy;
   std::vector<Finding> findings;
-  if (before.needle && after.needle) {
-    if (auto slower = slower_than(*after.needle, *before.needle, Whose::server,
-                                  {kTimeFactor, kTimeFactor}, "in the baseline")) {
+  if (after.extension != nullptr && before.extension == after.extension) {
+    if (auto slower = after.extension->slowdown(before, after, kTimeFactor))
       findings.push_back({Change::slower, &before, &after, std::move(*slower), std::nullopt});
-    }
   }
   // Of course the output of a new failure or a fix has changed.
   if (!before.measured || !after.measured || before.device != after.device ||

@@ -7,8 +7,8 @@
 #include "cases/input_error.hpp"
 #include "cases/text.hpp"
 #include "reports/gate/change_rules.hpp"
-#include "reports/gate/needle_baseline.hpp"
 #include "reports/gate/obstacles.hpp"
+#include "reports/store/extension.hpp"
 #include "reports/store/result_index.hpp"
 #include "reports/store/run_differences.hpp"
 
@@ -116,8 +116,9 @@ void compare_bisections(const Side& old, const Side& now, Comparison& comparison
       if (probe.tells() && !probe.failed() && is_flaky_at(search, probe.value)) continue;
       const Result* before = nullptr;
       if (earlier != nullptr) {
-        before = earlier->needle ? needle_counterpart(old.index, *earlier, *after, rules.policy)
-                                 : earlier_outcome(old, *earlier, probe, *after, rules);
+        before = earlier->extension != nullptr
+                     ? earlier->extension->counterpart(old.index, *earlier, *after, rules.policy)
+                     : earlier_outcome(old, *earlier, probe, *after, rules);
       }
       add(verdict_change(before, after, rules), comparison);
     }
@@ -125,7 +126,7 @@ void compare_bisections(const Side& old, const Side& now, Comparison& comparison
   for (const SearchRecord& earlier : old.run.searches) {
     const SearchRecord* search = now.counterpart(earlier);
     for (const Probe& probe : earlier.probes) {
-      // A server's control lies outside the range that was asked for.
+      // A probe that serves as a control may lie outside the range that was asked for.
       if (search != nullptr && (probe.value < earlier.first || probe.value > earlier.last))
         continue;
       const bool in_range =
@@ -138,6 +139,10 @@ void compare_bisections(const Side& old, const Side& now, Comparison& comparison
   }
 }
 
+std::string subject_of(const StoredRun& run) {
+  return std::string(run.extension != nullptr ? run.extension->subject : "a kernel");
+}
+
 }  // namespace
 
 Comparison compare_runs(const StoredRun* baseline, const StoredRun& run, Pairing pairing) {
@@ -146,8 +151,10 @@ Comparison compare_runs(const StoredRun* baseline, const StoredRun& run, Pairing
         baseline->folder.string(),
         "a sweep cannot be compared with a bisection; use `run` for both, or `bisect`");
   }
-  if (baseline != nullptr && baseline->is_of_server() != run.is_of_server())
-    throw InputError(baseline->folder.string(), "a server cannot be compared with a kernel");
+  if (baseline != nullptr && baseline->extension != run.extension) {
+    throw InputError(baseline->folder.string(),
+                     subject_of(run) + " cannot be compared with " + subject_of(*baseline));
+  }
   const StoredRun nothing;
   const Side old(baseline != nullptr ? *baseline : nothing, pairing);
   const Side now(run, pairing);

@@ -39,7 +39,7 @@ std::string findings_text(const Comparison& comparison, Change change) {
       const std::string axes = case_text(finding->result().axes);
       text += "  " + (axes.empty() ? "(every axis at its default)" : axes) + "\n    " +
               first_line(finding->detail) + "\n";
-      if (finding->fails()) text += "    " + printable(finding->result().repro) + "\n";
+      if (finding->fails()) text += "    " + printable(shell_line(finding->result().repro)) + "\n";
     }
     text += "\n";
   }

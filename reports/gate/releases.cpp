@@ -57,7 +57,8 @@ std::string history_text(const ThresholdHistory& history, std::span<const Stored
 std::vector<StoredRun> implementations_as_releases(const StoredRun& run) {
   std::vector<StoredRun> releases;
   for (const ImplementationRecord& record : run.record.implementations) {
-    StoredRun& release = releases.emplace_back(StoredRun{record.name, run.record, {}, {}});
+    StoredRun& release =
+        releases.emplace_back(StoredRun{record.name, run.record, {}, {}, run.extension});
     release.record.implementations = {record};
     // The exit code speaks of all of them.
     if (run.finished()) release.record.exit_code = 0;

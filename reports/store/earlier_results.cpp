@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "cases/input_error.hpp"
 #include "numeric/hash.hpp"
+#include "reports/store/result_line.hpp"
 
 namespace attndiff {
 namespace {
@@ -34,7 +36,7 @@ std::optional<Result> EarlierResults::find(const std::string& implementation, co
     const std::lock_guard lock(reading_);
     std::getline(file_.seekg(found.back().second), line);
   }
-  Result result = parse_result(line, path_.string());
+  Result result = located_at(path_.string(), [&] { return parse_result(line, nullptr); });
   if (result_key(result.implementation, result.axes) != key)
     throw std::runtime_error(path_.string() + " changed while the run was being resumed");
   return result;

@@ -1,20 +1,23 @@
-// Shared by the files that write each stored format.
+// JSON text to a tree and back, as every stored file holds it.
 #pragma once
 
 #include <nlohmann/json.hpp>
 #include <string>
+#include <string_view>
 
-#include "cases/case.hpp"
+#include "cases/input_error.hpp"
 
 namespace attndiff {
 
 using Json = nlohmann::ordered_json;
 
-/// Of results.jsonl, run.json and bisect.json together.
-inline constexpr int kFormatVersion = 1;
+/// Throws InputError.
+Json parse_json(std::string_view text);
 
-/// Every axis by name. A plug-in's text may be any bytes, so dump() replaces what is not UTF-8.
-Json axes_json(const Case& c);
+/// A plug-in's text may be any bytes, so this replaces what is not UTF-8.
 std::string dump(const Json& json, int indent);
+
+/// The library's complaint as ours. `field` is where it arose, if that is known.
+InputError damage_error(const Json::exception& error, std::string_view field = {});
 
 }  // namespace attndiff

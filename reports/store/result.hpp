@@ -1,15 +1,18 @@
 #pragma once
 
+#include <any>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "cases/case.hpp"
 #include "oracles/error_tally.hpp"
-#include "reports/store/needle_record.hpp"
+#include "reports/store/shell_command.hpp"
 #include "reports/store/verdict.hpp"
 
 namespace attndiff {
+
+struct Extension;
 
 struct CheckOutcome {
   std::string name;
@@ -55,8 +58,10 @@ struct Result {
   std::string message;
   std::vector<CheckOutcome> checks;
   std::optional<Measurement> measured;
-  std::string repro;
-  std::optional<NeedleProbe> needle{};  // of a live server, in place of `measured`
+  ShellCommand repro;  // runs it again
+  /// Null for a kernel. Any other result has `details` in place of `measured`.
+  const Extension* extension = nullptr;
+  std::any details{};
 
   /// Whether it says that the output is right or wrong. One that could not have shown a dropped
   /// option still does, but not one whose budget could not have failed.
@@ -83,22 +88,6 @@ struct Result {
     message = finding;
     return true;
   }
-};
-
-/// One line of JSON, without its newline.
-std::string result_line(const Result& result);
-
-/// The same in two steps. The first is the dear one, and leaves out the verdict, its message, the
-/// checks and `repro`, which may still change.
-class ResultDraft {
- public:
-  explicit ResultDraft(const Result& result);
-  std::string line(const Result& result) const;
-
- private:
-  std::string identity_;
-  std::string setting_;
-  std::string measured_;
 };
 
 }  // namespace attndiff

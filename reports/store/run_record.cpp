@@ -1,26 +1,84 @@
 #include "reports/store/run_record.hpp"
 
-#include "reports/store/json.hpp"
+#include "reports/store/format_version.hpp"
 
 namespace attndiff {
+namespace run_fields {
 namespace {
 
-Json facts_json(const Facts& facts) {
-  Json object;
-  for (const auto& [name, value] : facts) object[name] = value;
-  return object;
-}
+using namespace codec;
 
-Json shard_json(const ShardRecord& shard) {
-  return {{"index", shard.index},
-          {"count", shard.count},
-          {"all_cases", shard.all_cases},
-          {"all_cases_hash", shard.all_cases_hash},
-          {"all_ids_sum", shard.all_ids_sum},
-          {"named_by_impl", shard.named_by_impl}};
-}
+constexpr auto kFacts = null_unless(
+    [](const Facts& facts) { return !facts.empty(); },
+    map_of(Codec{kPlain.write,
+                 [](const Json& json, std::string& text) { text = scalar_text(json); }}));
+
+constexpr auto kShard =
+    checked(object_of([](auto& json, auto& shard) {
+              json.required("index", shard.index);
+              json.required("count", shard.count);
+              json.required("all_cases", shard.all_cases);
+              json.field("all_cases_hash", shard.all_cases_hash);
+              json.field("all_ids_sum", shard.all_ids_sum);
+              json.field("named_by_impl", shard.named_by_impl);
+            }),
+            [](const ShardRecord& shard) {
+              if (shard.index < 1 || shard.index > shard.count)
+                throw InputError("this is damaged: there is no shard " + shard.text());
+            });
+
+constexpr auto kImplementation = object_of([](auto& json, auto& record) {
+  json.field("name", record.name);
+  json.field("path", record.path);
+  json.derived("loaded", [&] { return record.problem.empty(); });
+  json.field("problem", record.problem);
+  json.field("version", record.version);
+  json.field("gpu", record.gpu);
+  json.field("rounding", record.rounding);
+  json.field("promises", record.promises);
+  json.field("scope", record.scope);
+  json.field("gpu_facts", record.gpu_facts, kFacts);
+  json.field("libraries", record.libraries, kFacts);
+  json.field("variables", record.variables, kFacts);
+  json.field("options", record.options, kFacts);
+  json.field("launcher", record.launcher);
+  json.field("fingerprint", record.fingerprint);
+});
+
+constexpr auto kEnvironment = object_of([](auto& json, auto& run) {
+  json.field("host", run.host, kFacts);
+  json.field("gpu", run.gpu, kFacts);
+});
+
+constexpr auto kRun = object_of([](auto& json, auto& run) {
+  format_version_field(json);
+  json.field("attndiff_version", run.attndiff_version, null_means(""));
+  json.field("inputs_revision", run.inputs_revision, null_means(1));
+  json.required("command", run.command);
+  json.field("suite", run.suite);
+  json.field("started", run.started);
+  json.field("working_folder", run.working_folder);
+  json.derived("finished", [&] { return run.exit_code.has_value(); });
+  json.field("exit_code", run.exit_code, kOptional);
+  json.field("stopped_early", run.stopped_early);
+  // A run that does not say may have had one.
+  json.field("had_baseline", run.had_baseline, null_means(true));
+  json.field("untested", run.untested);
+  json.field("seconds", run.seconds);
+  json.field("resumed", run.resumed);
+  json.field("cases", run.cases);
+  json.field("cases_hash", run.cases_hash);
+  json.field("shard", run.shard, optional_of(kShard));
+  json.field("merged_shards", run.merged_shards);
+  json.field("fail_on", run.fail_on);
+  json.field("min_tested", run.min_tested, kOptional);
+  json.field("settings", run.settings, kFacts);
+  json.field("environment", run, kEnvironment);
+  json.field("implementations", run.implementations, list_of(kImplementation));
+});
 
 }  // namespace
+}  // namespace run_fields
 
 std::string fact_named(const Facts& facts, const std::string& name) {
   for (const auto& [key, value] : facts) {
@@ -30,49 +88,13 @@ std::string fact_named(const Facts& facts, const std::string& name) {
 }
 
 std::string run_json(const RunRecord& run) {
-  Json implementations = Json::array();
-  for (const ImplementationRecord& record : run.implementations) {
-    implementations.push_back({{"name", record.name},
-                               {"path", record.path},
-                               {"loaded", record.problem.empty()},
-                               {"problem", record.problem},
-                               {"version", record.version},
-                               {"gpu", record.gpu},
-                               {"rounding", record.rounding},
-                               {"promises", record.promises},
-                               {"scope", record.scope},
-                               {"gpu_facts", facts_json(record.gpu_facts)},
-                               {"libraries", facts_json(record.libraries)},
-                               {"variables", facts_json(record.variables)},
-                               {"options", facts_json(record.options)},
-                               {"launcher", record.launcher},
-                               {"fingerprint", record.fingerprint}});
-  }
-  return dump({{"format_version", kFormatVersion},
-               {"attndiff_version", run.attndiff_version},
-               {"inputs_revision", run.inputs_revision},
-               {"command", run.command},
-               {"suite", run.suite},
-               {"started", run.started},
-               {"working_folder", run.working_folder},
-               {"finished", run.exit_code.has_value()},
-               {"exit_code", run.exit_code ? Json(*run.exit_code) : Json()},
-               {"stopped_early", run.stopped_early},
-               {"had_baseline", run.had_baseline},
-               {"untested", run.untested},
-               {"seconds", run.seconds},
-               {"resumed", run.resumed},
-               {"cases", run.cases},
-               {"cases_hash", run.cases_hash},
-               {"shard", run.shard ? shard_json(*run.shard) : Json()},
-               {"merged_shards", run.merged_shards},
-               {"fail_on", run.fail_on},
-               {"min_tested", run.min_tested ? Json(*run.min_tested) : Json()},
-               {"settings", facts_json(run.settings)},
-               {"environment", {{"host", facts_json(run.host)}, {"gpu", facts_json(run.gpu)}}},
-               {"implementations", implementations}},
-              2) +
-         "\n";
+  return dump(run_fields::kRun.write(run), 2) + "\n";
+}
+
+RunRecord parse_run_json(const std::string& text) {
+  RunRecord run;
+  run_fields::kRun.read(parse_json(text), run);
+  return run;
 }
 
 }  // namespace attndiff

@@ -61,5 +61,7 @@ struct RunRecord {
 std::string fact_named(const Facts& facts, const std::string& name);
 
 std::string run_json(const RunRecord& run);
+/// Throws InputError.
+RunRecord parse_run_json(const std::string& text);
 
 }  // namespace attndiff

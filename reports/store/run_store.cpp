@@ -13,6 +13,7 @@
 #include <system_error>
 
 #include "cases/input_error.hpp"
+#include "reports/store/result_line.hpp"
 #include "reports/store/whole_file.hpp"
 
 namespace attndiff {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <any>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,14 +26,16 @@ struct SearchRecord {
   std::vector<Region> regions{};
   int64_t max_modulus = 1;  // of the periodic patterns that were sought
   bool cut_short = false;   // it ran out of probes before it had looked into every boundary
-  std::optional<NeedleFinding> needle{};  // of a live server
+  /// Null for a kernel, which has no `details`.
+  const Extension* extension = nullptr;
+  std::any details{};
 
   int64_t tested_probes() const;
   /// The case at one value of the axis, with the default inputs.
   Case case_at(int64_t value) const;
 };
 
-std::string bisect_json(const std::vector<SearchRecord>& searches);
+std::vector<std::string> input_names(const SearchRecord& search);
 
 /// The axes that are neither searched nor at their defaults, and the inputs.
 std::string search_case_text(const SearchRecord& search);

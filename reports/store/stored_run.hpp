@@ -15,11 +15,11 @@ namespace attndiff {
 struct StoredRun {
   std::filesystem::path folder;  // as the user named it
   RunRecord record;
-  std::vector<Result> results;         // in the order that they ran; of a bisection, its probes
-  std::vector<SearchRecord> searches;  // empty for a sweep
+  std::vector<Result> results;           // in the order that they ran; of a bisection, its probes
+  std::vector<SearchRecord> searches;    // empty for a sweep
+  const Extension* extension = nullptr;  // of its command; null if that tests kernels
 
-  bool is_of_server() const { return record.command == "needle"; }
-  bool is_bisection() const { return record.command == "bisect" || is_of_server(); }
+  bool is_bisection() const { return record.command == "bisect" || extension != nullptr; }
   bool finished() const { return record.exit_code.has_value(); }
   bool ran_every_case() const { return finished() && !record.stopped_early; }
   /// What failed it: its own --fail-on included.
@@ -28,17 +28,17 @@ struct StoredRun {
   const ImplementationRecord* implementation(const std::string& name) const;
 };
 
-/// Throws InputError, which names the file and line of any damage. A last line that a killed run
-/// left unfinished is no damage, and is left out.
-StoredRun load_run(const std::filesystem::path& folder);
+using Extensions = std::vector<const Extension*>;
 
-/// The same in two steps, for results that need not all fit in memory: the run with neither results
-/// nor searches, and then each result in turn, with the offset of its line.
+/// Throws InputError, which names the file and line of any damage. A last line that a killed run
+/// left unfinished is no damage, and is left out. Details are read only if the extension of the
+/// run's command is among those given.
+StoredRun load_run(const std::filesystem::path& folder, const Extensions& extensions = {});
+
+/// The same in two steps, for a sweep, whose results need not all fit in memory: the run with no
+/// results, and then each result in turn, with the offset of its line.
 StoredRun load_record(const std::filesystem::path& folder);
 using ResultVisitor = std::function<void(Result&&, int64_t offset)>;
 void for_each_result(const StoredRun& run, const ResultVisitor& visit);
-
-/// One line of results.jsonl. Throws InputError, which names `where`.
-Result parse_result(const std::string& line, const std::string& where);
 
 }  // namespace attndiff

@@ -108,8 +108,8 @@ std::vector<std::string> round_facts(const Axis& axis, const Case& below, const 
 
 std::vector<std::string> round_boundaries(const SearchRecord& search) {
   std::vector<std::string> lines;
-  // A server's case holds no shapes to count bytes or pages by.
-  if (search.needle) return lines;
+  // Only a kernel's case holds the shapes to count bytes or pages by.
+  if (search.extension != nullptr) return lines;
   const Probe* previous = nullptr;
   for (const Probe& probe : search.probes) {
     if (!probe.tells()) continue;

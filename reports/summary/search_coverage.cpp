@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cases/text.hpp"
+#include "reports/store/extension.hpp"
 #include "reports/summary/search_text.hpp"
 
 namespace attndiff {
@@ -61,10 +62,10 @@ std::vector<std::string> possible_misses(const SearchRecord& search) {
   if (search.tested_probes() == 0) return misses;
   if (const std::optional<Interval> gap = widest_gap(search)) {
     misses.push_back("a band between two probes, such as in " + interval_text(*gap));
-    if (!search.needle) misses.push_back(missed_patterns(search));
+    if (search.extension == nullptr) misses.push_back(missed_patterns(search));
   }
-  if (search.needle) {
-    misses.emplace_back("a fault that spoils few answers; --trials looks harder");
+  if (search.extension != nullptr) {
+    misses.emplace_back(search.extension->blind_spot);
     return misses;
   }
   int64_t passes = 0;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cases/text.hpp"
+#include "reports/store/search_json.hpp"
 #include "reports/summary/round_numbers.hpp"
 #include "reports/summary/search_coverage.hpp"
 #include "reports/terminal_text.hpp"
@@ -169,7 +170,7 @@ std::string search_text(const SearchRecord& search) {
   for (size_t i = 0; i < misses.size(); ++i) add({{i == 0 ? "may miss" : "", misses[i]}});
   if (const std::optional<Result>& failure = search.first_failure) {
     add({{std::string(name_of(failure->verdict)), first_line(failure->message)},
-         {"rerun", printable(failure->repro)}});
+         {"rerun", printable(shell_line(failure->repro))}});
   }
   return text;
 }
@@ -179,6 +180,10 @@ std::string searches_table(std::span<const SearchRecord> searches) {
   for (const SearchRecord& search : searches)
     rows.push_back({search.implementation, search_case_text(search), outcome_text(search)});
   return table_text(rows, "lll");
+}
+
+std::string bisect_json(const std::vector<SearchRecord>& searches) {
+  return searches_json(searches, {region_text, round_boundaries, possible_misses});
 }
 
 }  // namespace attndiff

@@ -34,4 +34,7 @@ std::string search_text(const SearchRecord& search);
 /// One row for each search.
 std::string searches_table(std::span<const SearchRecord> searches);
 
+/// bisect.json, with these words in it.
+std::string bisect_json(const std::vector<SearchRecord>& searches);
+
 }  // namespace attndiff

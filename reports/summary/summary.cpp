@@ -109,7 +109,7 @@ std::string Summary::findings_text(bool failing) const {
         const std::string axes = case_text(result.axes);
         text += fmt::format("  {}\n    {}\n    {}\n",
                             axes.empty() ? "(every axis at its default)" : axes,
-                            first_line(result.message), printable(result.repro));
+                            first_line(result.message), printable(shell_line(result.repro)));
       }
       text += "\n";
     }

@@ -1,5 +1,9 @@
+#include "cases/input_error.hpp"
+#include "harness/config/config_secrets.hpp"
+#include "harness/needle/endpoint.hpp"
 #include "harness/needle/odds.hpp"
 #include "harness/needle/scoring.hpp"
+#include "harness/needle/url_secrets.hpp"
 #include "numeric/hash.hpp"
 #include "tests/support/catch.hpp"
 
@@ -61,6 +65,41 @@ TEST_CASE("reasoning is no part of the answer") {
   CHECK(visible_answer("<think>1</think> 2") == "2");
   CHECK(visible_answer("<|channel|>analysis<|message|>1<|channel|>final<|message|>2") == "2");
   CHECK(visible_answer("<think>1").empty());
+}
+
+TEST_CASE("a URL keeps its login and query for requests, and shows neither") {
+  const Endpoint whole{parse_base_url("HTTP://me:p%2Fw@[::1]:8000/a%2Fb/completions/?k=1#x"), "",
+                       ""};
+  CHECK(whole.url_of("/models") == "http://me:p%2Fw@[::1]:8000/a%2Fb/models?k=1");
+  CHECK(whole.address() == "http://[::1]:8000/a%2Fb");
+  CHECK(Endpoint{parse_base_url("https://host.invalid"), "", ""}.address() ==
+        "https://host.invalid/v1");
+}
+
+TEST_CASE("what is not a whole URL of HTTP is refused") {
+  for (const char* url :
+       {"", "host:8000", "ftp://host/", "http:///v1", "http:/host", "http://host:/v1",
+        "http://:8000", "http://host:99999", "http://me:p/w@host", "http://host/a b"}) {
+    INFO(url);
+    CHECK_THROWS_AS(parse_base_url(url), InputError);
+  }
+}
+
+TEST_CASE("a URL's password, login and keys are hidden as a server would see them") {
+  Secrets secrets;
+  add_url_secrets("http://me:p%2Fw@host/v1?token=abc&tier=2", secrets);
+  CHECK(secrets.hidden("me p%2Fw p/w bWU6cC93 abc 2") ==
+        "me [hidden] [hidden] [hidden] [hidden] 2");
+}
+
+TEST_CASE("a config's secret is hidden whole, in part and escaped") {
+  ImplementationConfig config;
+  config.options = {
+      {"token", "/srv/keys/Zq7Xw9Lm2Vb8"}, {"pass", "a/b+"}, {"weights", "/srv/keys/w"}};
+  CHECK(without_secrets("/srv/keys/Zq7Xw9Lm2Vb8, ...Xw9Lm2Vb8, a/b+, a%2Fb%2B", config) ==
+        "(hidden), ...(hidden), (hidden), (hidden)");
+  CHECK(unless_secret("x=a/b+", config) == "(hidden)");
+  CHECK(unless_secret("/srv/keys/w", config) == "/srv/keys/w");
 }
 
 }  // namespace

@@ -38,7 +38,7 @@ class EditedRun:
             if record["name"] == "faulty":
                 record.update(name=text, version=text)
         for result in self.find("faulty"):
-            result.update(impl=text, path=text, repro=text)
+            result.update(impl=text, path=text, repro=text, command=None)
         for result in self.results:
             result["message"] = text if result["message"] else ""
 

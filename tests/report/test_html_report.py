@@ -203,12 +203,12 @@ def test_many_results_are_paged_and_binned(page, sweep):
 
 
 def test_a_servers_needles_are_mapped_by_depth_and_length(page, served):
-    rows = {row[0]: row[1:] for row in page.open(served).grid("#needle-table")}
+    rows = {row[0]: row[1:] for row in page.open(served).grid("#grid-table")}
     assert rows["tokens"] == ["256", "257", "600"]
     assert rows["depth 10%"] == ["8/8", "8/8", "0/5"]
     assert rows["depth 50%"] == ["8/8", "8/8", "0/5 ≈"]
     assert rows["depth 90%"] == rows["reference, depth 10%"] == ["8/8", "8/8", "5/5"]
-    page.one("#needle-table .cell.bad").send_keys(ENTER)
+    page.one("#grid-table .cell.bad").send_keys(ENTER)
     assert "<b>lost</b>" in page.read("#detail pre")[0]
     assert page.read("b") == []
 

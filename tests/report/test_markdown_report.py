@@ -92,9 +92,10 @@ def test_more_backticks_than_a_parser_counts_open_no_markup(sweep):
 
 def test_it_fits_a_comment_whatever_the_run(sweep):
     failure = sweep.find("faulty", kv_len=128)[0]
+    failure["command"]["cases"] = ["x" * 1800]
     long = "\x01" * 5000
     sweep.results = [
-        {**failure, "impl": f"{i}{long}", "message": long, "repro": "x" * 1900, "verdict": verdict}
+        {**failure, "impl": f"{i}{long}", "message": long, "verdict": verdict}
         for i, verdict in enumerate(["wrong", "unsupported"] * 20)
     ]
     text = sweep.report("markdown")

@@ -61,12 +61,23 @@ def test_commands_in_markdown_hold_no_path_of_the_runner(attndiff, tmp_path, bui
     assert attndiff(*arguments).verdicts == ["wrong"]
 
 
-def test_paths_from_outside_the_working_folder_keep_only_their_names(sweep):
+FAR_COMMAND = {
+    "program": "/opt/a/attndiff",
+    "subcommand": "run",
+    "cases": ["activations=/data/x.safetensors@1f kv_len=9"],
+    "implementations": ["/srv/b/k.py:f"],
+    "flags": {"--python": "/srv/venv/bin/python"},
+}
+FAR_LINE = (
+    "/opt/a/attndiff run --case 'activations=/data/x.safetensors@1f kv_len=9' "
+    "--impl /srv/b/k.py:f --python /srv/venv/bin/python"
+)
+
+
+@pytest.mark.parametrize("stored", [{"command": FAR_COMMAND}, {"command": None, "repro": FAR_LINE}])
+def test_paths_from_outside_the_working_folder_keep_only_their_names(sweep, stored):
     for result in sweep.find("faulty"):
-        result["repro"] = (
-            "/opt/a/attndiff run --case 'activations=/data/x.safetensors@1f kv_len=9' "
-            "--impl /srv/b/k.py:f --python /srv/venv/bin/python"
-        )
+        result.update(stored)
     assert (
         "attndiff run --case 'activations=./x.safetensors@1f kv_len=9' "
         "--impl ./k.py:f --python python3\n"

@@ -1,2 +1,4 @@
 attndiff_add_tests(reports
-  SOURCES round_numbers_test.cpp separating_axes_test.cpp terminal_text_test.cpp LIBRARIES attndiff_reports)
+  SOURCES result_line_test.cpp round_numbers_test.cpp separating_axes_test.cpp
+    terminal_text_test.cpp
+  LIBRARIES attndiff_reports)

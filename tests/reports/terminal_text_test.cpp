@@ -9,6 +9,9 @@ TEST_CASE("control characters and broken UTF-8 are shown, not obeyed") {
   CHECK(printable("a\x1b[2J\n::error::\r") == "a\\x1b[2J\\x0a::error::\\x0d");
   CHECK(printable("größe 长") == "größe 长");
   CHECK(printable("\xC2\x9B \xFF \xE9\x95") == "\\xc2\\x9b \\xff \\xe9\\x95");
+  // An overlong form, a surrogate, and what lies past the last code point.
+  CHECK(printable("\xE0\x80\x9B \xED\xA0\x80 \xF4\x90\x80\x80") ==
+        R"(\xe0\x80\x9b \xed\xa0\x80 \xf4\x90\x80\x80)");
   CHECK(first_line("one\ntwo") == "one ...");
 }
 

@@ -30,6 +30,8 @@ def compile_c(source, output, *flags):
         ("oracles/a.cpp", '"cases/b.hpp"', "cases/b.hpp"),
         ("kernels/builtin/a.hip", '"runtime/b.hpp"', "runtime/b.hpp"),
         ("harness/cli/a.cpp", '"harness/worker/b.hpp"', "harness/worker/b.hpp"),
+        ("reports/formats/a.cpp", '"reports/summary/b.hpp"', "reports/summary/b.hpp"),
+        ("reports/store/a.cpp", '"reports/terminal_text.hpp"', "reports/terminal_text.hpp"),
         ("cases/a.cpp", "<vector>", "cases/b.hpp"),
     ],
 )
@@ -46,6 +48,10 @@ def test_an_include_from_above_is_accepted(tmp_path, source, include, target):
         ("kernels/builtin/a.hip", '"cases/b.hpp"', "cases/b.hpp"),
         ("kernels/builtin/a.hip", '"../../cases/b.hpp"', "cases/b.hpp"),
         ("harness/worker/a.cpp", '"harness/judge/b.hpp"', "harness/judge/b.hpp"),
+        ("reports/terminal_text.cpp", '"reports/store/b.hpp"', "reports/store/b.hpp"),
+        ("reports/store/a.cpp", '"reports/gate/b.hpp"', "reports/gate/b.hpp"),
+        ("reports/gate/a.cpp", '"reports/summary/b.hpp"', "reports/summary/b.hpp"),
+        ("reports/summary/a.cpp", '"reports/formats/b.hpp"', "reports/formats/b.hpp"),
         ("harness/cli/a.cpp", '"tests/b.hpp"', "tests/b.hpp"),
     ],
 )
@@ -81,7 +87,7 @@ def test_only_the_runtime_may_ask_about_the_vendor(tmp_path, condition):
 def test_only_its_folders_and_the_tables_may_ask_for_an_operator(tmp_path, line):
     own = ("harness/operators/sparse/a.cpp", "oracles/sparse/a.cpp", "cases/operator_table.cpp")
     assert check(tmp_path, {"cases/sparse/b.hpp": "", **dict.fromkeys(own, line)}).returncode == 0
-    shared = ("harness/judge/a.cpp", "harness/operators/softmax/a.cpp", "reports/a.cpp")
+    shared = ("harness/judge/a.cpp", "harness/operators/softmax/a.cpp", "reports/gate/a.cpp")
     result = check(tmp_path, dict.fromkeys(shared, line))
     assert result.returncode == 1
     assert all(f"{path}:1: shared code may not" in result.stdout for path in shared)

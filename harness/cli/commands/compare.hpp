@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cases/text.hpp"
+#include "harness/cli/extensions.hpp"
 #include "harness/cli/output.hpp"
 #include "harness/cli/shared_flags.hpp"
 #include "harness/sweep/exit_code.hpp"
@@ -38,7 +39,7 @@ inline void add_flags(CLI::App& command, Arguments& arguments) {
 inline std::vector<StoredRun> load_releases(const std::vector<std::string>& folders) {
   std::vector<StoredRun> releases;
   releases.reserve(folders.size());
-  for (const std::string& folder : folders) releases.push_back(load_run(folder));
+  for (const std::string& folder : folders) releases.push_back(load_run(folder, all_extensions()));
   if (releases.size() == 1) releases = implementations_as_releases(releases.front());
   if (releases.size() < 2)
     throw InputError("give two folders or more, or one that holds several implementations");

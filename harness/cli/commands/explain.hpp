@@ -47,7 +47,7 @@ inline Settings settings_for(const Result& failure, const Arguments& arguments) 
   add_worker_flags(stored, settings);
   add_judging_flags(stored, settings);
   for (CLI::Option* option : stored.get_options()) {
-    const std::string value = explain::repro_flag(failure, option->get_name());
+    const std::string value = failure.repro.value_of(option->get_name());
     if (!value.empty() && !arguments.typed_flags.contains(option->get_name()))
       option->add_result(value)->run_callback();
   }

@@ -10,8 +10,9 @@
 #include "cases/text.hpp"
 #include "harness/cli/shared_flags.hpp"
 #include "harness/needle/live_search.hpp"
+#include "harness/needle/needle_extension.hpp"
+#include "harness/needle/url_secrets.hpp"
 #include "harness/search/bisection.hpp"
-#include "reports/terminal_text.hpp"
 
 namespace attndiff::needle_command {
 
@@ -74,8 +75,8 @@ inline Secrets secrets_of(const Arguments& arguments) {
   Secrets secrets;
   secrets.add(key_in(variable_or(arguments.server.key_variable, kKeyVariable)));
   secrets.add(key_in(variable_or(arguments.reference.key_variable, kReferenceKeyVariable)));
-  secrets.add_from_url(arguments.server.url);
-  secrets.add_from_url(arguments.reference.url);
+  add_url_secrets(arguments.server.url, secrets);
+  add_url_secrets(arguments.reference.url, secrets);
   return secrets;
 }
 
@@ -174,14 +175,15 @@ inline void refuse_extras(const std::vector<std::string>& extras) {
 }
 
 /// It leaves out the seed, so that a prefix cache cannot answer for the kernel.
-inline std::string repro_of(const Arguments& arguments, const NeedleOptions& options) {
-  std::string command = shell_word(this_program()) + " needle";
+inline ShellCommand repro_of(const Arguments& arguments, const NeedleOptions& options) {
+  ShellCommand command{this_program(), "needle"};
   const auto add = [&](const std::string& flag, const std::string& value) {
-    if (!value.empty()) command += " " + flag + " " + shell_word(options.secrets.hidden(value));
+    if (!value.empty()) command.add(flag, options.secrets.hidden(value));
   };
   const auto add_url = [&](const std::string& flag, const std::string& url, const char* stand_in) {
-    if (options.secrets.hidden(url) == url && split_url(url).user.empty()) return add(flag, url);
-    command += " " + flag + " \"$" + stand_in + "\"";
+    const UrlParts parts = split_url(url).value_or(UrlParts{});
+    if (options.secrets.hidden(url) == url && !parts.user && !parts.password) return add(flag, url);
+    command.flags.push_back({flag, {.text = stand_in, .is_variable = true}});
   };
   add_url("--url", arguments.server.url, "URL");
   add("--model", arguments.server.model);
@@ -247,7 +249,7 @@ inline int execute(const Arguments& arguments) {
     const NeedleOptions options = options_of(arguments);
     const KernelLead kernel{this_program(), read_kernel_shape(arguments.config, arguments.ranks),
                             !arguments.config.empty(), arguments.implementations};
-    Session session("needle", arguments.out, arguments.gate);
+    Session session("needle", arguments.out, arguments.gate, {&needle_extension()});
     return search_live_server(options, kernel, session);
   } catch (const InputError& error) {
     throw InputError(secrets_of(arguments).hidden(error.what()));

@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include "harness/cli/extensions.hpp"
 #include "harness/cli/output.hpp"
 #include "harness/cli/shared_flags.hpp"
 #include "harness/sweep/exit_code.hpp"
@@ -29,8 +30,8 @@ inline void add_flags(CLI::App& command, Arguments& arguments) {
 }
 
 inline int execute(const Arguments& arguments) {
-  const Gate gate = read_gate(arguments.gate);
-  const StoredRun run = load_run(arguments.folder);
+  const Gate gate = read_gate(arguments.gate, all_extensions());
+  const StoredRun run = load_run(arguments.folder, all_extensions());
   const Comparison judged = gate.is_set() ? gate.judge(run) : Comparison{};
   const Comparison* comparison = gate.is_set() ? &judged : nullptr;
   if (arguments.format != nullptr) {

@@ -93,7 +93,7 @@ Section cause_section(const Explanation& explanation) {
   Section section{"Cause", {}};
   if (explanation.recurrence.after) {
     section.rows.push_back({"found", account_text(*explanation.diagnosis.cause(), explanation)});
-    section.rows.push_back({"rerun", explanation.smallest.repro});
+    section.rows.push_back({"rerun", shell_line(explanation.smallest.repro)});
     return section;
   }
   add_hypotheses(explanation, section);

@@ -2,6 +2,7 @@
 
 #include "cases/text.hpp"
 #include "harness/explain/output/reproducer.hpp"
+#include "reports/store/case_json.hpp"
 #include "reports/store/json.hpp"
 
 namespace attndiff::explain {
@@ -15,13 +16,10 @@ Json list_of(const Items& items, Convert convert) {
 }
 
 Json probed_json(const Result& result) {
-  return {{"id", hex64(case_id(result.axes))},
-          {"case", axes_json(result.axes)},
-          {"text", case_text(result.axes)},
-          {"verdict", name_of(result.verdict)},
-          {"check", symptom_of(result).check},
-          {"message", result.message},
-          {"repro", result.repro}};
+  return {{"id", hex64(case_id(result.axes))}, {"case", axes_json(result.axes)},
+          {"text", case_text(result.axes)},    {"verdict", name_of(result.verdict)},
+          {"check", symptom_of(result).check}, {"message", result.message},
+          {"repro", shell_line(result.repro)}};
 }
 
 Json account_json(const Account& account) {

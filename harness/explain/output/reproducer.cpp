@@ -73,7 +73,7 @@ Json store_call(const CallRecord& record, const std::string& code_path, const st
 Json kernel_json(const Implementation& implementation, const Caller& caller) {
   Json options = Json::object();
   for (const auto& [name, value] : implementation.options())
-    options[name] = without_secrets(value, implementation.config());
+    options[name] = unless_secret(value, implementation.config());
   return {{"kind", caller.kind},
           {"path", caller.path},
           {"version", implementation.loaded().version},

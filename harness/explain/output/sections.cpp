@@ -52,7 +52,7 @@ Section smallest_section(const Explanation& explanation) {
     section.rows.push_back(
         {"compared with", shown_case(explanation.twins->twin_of(smallest.axes))});
   }
-  section.rows.push_back({"rerun", smallest.repro});
+  section.rows.push_back({"rerun", shell_line(smallest.repro)});
   if (explanation.depends_on_history)
     section.rows.push_back({"note", "Smaller cases failed only after others had run."});
   if (explanation.ran_out_of_time) {

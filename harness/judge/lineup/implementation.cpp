@@ -74,8 +74,7 @@ LoadReply Implementation::start_worker() {
   try {
     worker_ = std::make_unique<WorkerProcess>(launch_.command, launch_.environment,
                                               [this](std::string_view text) {
-                                                if (log_)
-                                                  log_(without_secrets(std::string(text), config_));
+                                                if (log_) log_(without_secrets(text, config_));
                                               });
     reply = worker_->ask<LoadReply>(load_request_, settings_.load_limit() * settings_.lane.on_host);
     loads_hung_ = 0;
@@ -88,7 +87,7 @@ LoadReply Implementation::start_worker() {
     if (config_.is_python() && config_.launcher.empty())
       reply.problem += "; name an interpreter with --python";
   }
-  reply.problem = without_secrets(std::move(reply.problem), config_);
+  reply.problem = without_secrets(reply.problem, config_);
   if (!reply.problem.empty()) worker_.reset();
   return reply;
 }

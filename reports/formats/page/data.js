@@ -23,7 +23,7 @@
  * @property {Table[]} summary
  * @property {string} length_axis The one searched, or else kv_len
  * @property {Threshold[]} thresholds
- * @property {?NeedleMap} needle_map
+ * @property {?Grid} grid
  * @property {Verdict[]} verdicts From best to worst
  * @property {Axis[]} axes
  * @property {Record<string, Column>} text

@@ -3,7 +3,7 @@
 let shownRows = allRows;
 
 showOverview();
-showNeedleMap();
+showGrid();
 startChart();
 startHeatMap();
 startResultList();

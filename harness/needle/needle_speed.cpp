@@ -1,4 +1,4 @@
-#include "reports/gate/needle_speed.hpp"
+#include "harness/needle/needle_speed.hpp"
 
 #include <fmt/format.h>
 

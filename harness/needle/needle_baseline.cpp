@@ -1,7 +1,10 @@
-#include "reports/gate/needle_baseline.hpp"
+#include "harness/needle/needle_baseline.hpp"
 
 #include <algorithm>
 #include <cstdlib>
+
+#include "harness/needle/needle_extension.hpp"
+#include "harness/needle/needle_speed.hpp"
 
 namespace attndiff {
 namespace {
@@ -16,7 +19,7 @@ const Result* needle_counterpart(const ResultIndex& index, const SearchRecord& e
   if (earlier.probes.empty()) return nullptr;
   const int64_t length = after.axes.kv_len;
   const bool fails = policy.fails(after.verdict);
-  const std::optional<Bracket>& bracket = earlier.needle->bracket;
+  const std::optional<Bracket>& bracket = finding_of(earlier).bracket;
   if (bracket && bracket->last_good < length && length < bracket->first_bad)
     return fails && earlier.first_failure ? &*earlier.first_failure : nullptr;
 
@@ -30,6 +33,12 @@ const Result* needle_counterpart(const ResultIndex& index, const SearchRecord& e
   const bool is_same =
       distance(nearest) * kSameLengthWithinOneIn <= length && !policy.fails(nearest.verdict);
   return is_same ? index.deciding(earlier, nearest.value) : nullptr;
+}
+
+std::optional<std::string> needle_slowdown(const Result& before, const Result& after,
+                                           double factor) {
+  return slower_than(probe_of(after), probe_of(before), Whose::server, {factor, factor},
+                     "in the baseline");
 }
 
 }  // namespace attndiff

@@ -1,4 +1,4 @@
-#include "reports/store/needle_record.hpp"
+#include "harness/needle/needle_record.hpp"
 
 #include <algorithm>
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/needle/needle_record.hpp"
 #include "reports/store/search_record.hpp"
 
 namespace attndiff {

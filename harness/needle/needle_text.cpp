@@ -1,4 +1,4 @@
-#include "reports/summary/needle_text.hpp"
+#include "harness/needle/needle_text.hpp"
 
 #include <fmt/format.h>
 
@@ -7,6 +7,7 @@
 #include <map>
 
 #include "cases/text.hpp"
+#include "harness/needle/needle_extension.hpp"
 #include "reports/terminal_text.hpp"
 
 namespace attndiff {
@@ -65,7 +66,7 @@ std::string effort_text(const std::vector<const Result*>& results) {
   std::map<std::string, int64_t> retried;
   for (const Result* result : results) {
     if (is_tested(result->verdict)) tested.push_back(result->axes.kv_len);
-    for (const NeedleTrial& trial : result->needle->trials) {
+    for (const NeedleTrial& trial : probe_of(*result).trials) {
       ++trials;
       at_limit += trial.answer.hit_limit ? 1 : 0;
       for (const std::string& cause : trial.answer.retried) ++retried[cause];
@@ -88,7 +89,7 @@ std::string effort_text(const std::vector<const Result*>& results) {
 std::vector<const Result*> needle_results(const std::vector<Result>& results) {
   std::vector<const Result*> sorted;
   for (const Result& result : results) {
-    if (result.needle) sorted.push_back(&result);
+    if (has_probe(result)) sorted.push_back(&result);
   }
   std::ranges::sort(sorted, {}, [](const Result* result) { return result->axes.kv_len; });
   return sorted;
@@ -96,9 +97,9 @@ std::vector<const Result*> needle_results(const std::vector<Result>& results) {
 
 std::vector<Cells> needle_rows(const std::vector<const Result*>& results) {
   if (results.empty()) return {};
-  const std::vector<int64_t>& depths = results.front()->needle->depths;
+  const std::vector<int64_t>& depths = probe_of(*results.front()).depths;
   const bool has_reference = std::ranges::any_of(results, [](const Result* result) {
-    return count_trials(*result->needle, Whose::reference).total() > 0;
+    return count_trials(probe_of(*result), Whose::reference).total() > 0;
   });
   std::vector<Cells> rows = {{"tokens", "verdict"}};
   for (const int64_t depth : depths) rows[0].push_back(fmt::format("found at {}%", depth));
@@ -106,7 +107,7 @@ std::vector<Cells> needle_rows(const std::vector<const Result*>& results) {
   if (has_reference)
     rows[0].insert(rows[0].end(), {"reference passed", "its first token", "its tokens a second"});
   for (const Result* result : results) {
-    const NeedleProbe& probe = *result->needle;
+    const NeedleProbe& probe = probe_of(*result);
     Cells& cells = rows.emplace_back();
     cells = {with_commas(result->axes.kv_len), std::string(name_of(result->verdict))};
     for (size_t depth = 0; depth < depths.size(); ++depth)
@@ -141,11 +142,12 @@ std::string needle_text(const SearchRecord& search, const std::vector<Result>& r
   const std::vector<Cells> rows = needle_rows(sorted);
   std::string text = table_text(rows, "rl" + std::string(rows[0].size() - 2, 'r')) + "\n" +
                      effort_text(sorted) + remarks_text(sorted);
-  const NeedleFinding& finding = *search.needle;
+  const NeedleFinding& finding = finding_of(search);
   if (finding.shape != Shape::none)
     text += labelled("shape", shape_text(finding.shape) + ": " + finding.evidence);
   if (finding.bracket) text += labelled("bracket", bracket_text(*finding.bracket));
-  if (search.first_failure) text += labelled("rerun", printable(search.first_failure->repro));
+  if (search.first_failure)
+    text += labelled("rerun", printable(shell_line(search.first_failure->repro)));
   if (!finding.kernel_command.empty()) {
     text += "\nTo search the kernel itself, with --impl naming the one that the server uses:\n  " +
             printable(finding.kernel_command) + "\n";

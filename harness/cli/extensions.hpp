@@ -1,0 +1,13 @@
+#pragma once
+
+#include "harness/needle/needle_extension.hpp"
+#include "reports/store/stored_run.hpp"
+
+namespace attndiff {
+
+/// For a command that reads the results folder of any other.
+inline Extensions all_extensions() {
+  return {&needle_extension()};
+}
+
+}  // namespace attndiff

@@ -1,0 +1,72 @@
+// How a command that searches something other than a kernel adds to its results, and to what is
+// said of them. Its results and searches are ordinary ones, whose `details` only these hooks read.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "reports/store/result_index.hpp"
+#include "reports/store/run_record.hpp"
+
+namespace attndiff {
+
+/// A figure of some results: a table for Markdown, and a grid of cells for the page.
+struct Figure {
+  struct Column {
+    const Result* result;
+    std::string label;
+  };
+  struct Cell {
+    std::string text;
+    std::string tone{};  // good, warn, bad or untested, and then it opens its column's result
+    std::string description{};
+  };
+  struct Row {
+    std::string label;
+    std::vector<Cell> cells{};  // one for each column
+  };
+
+  std::string title;
+  std::vector<std::vector<std::string>> table{};  // its header first
+  std::string alignment{};                        // an l or an r for each column of the table
+  std::string corner{};                           // what the labels of the grid's columns are
+  std::vector<Column> columns{};
+  std::vector<Row> rows{};
+  std::string note{};
+};
+
+/// Every hook must be set. Their texts are raw, and each format escapes them.
+struct Extension {
+  /// The `command` of its run.json, and the key of the details in a line or a search.
+  std::string_view command;
+  /// What it tests: "a server".
+  std::string_view subject;
+  /// What any search of it may miss, besides a band between two probes.
+  std::string_view blind_spot;
+
+  /// The readers are called last, and throw InputError for damage.
+  nlohmann::ordered_json (*write_result)(const Result&);
+  void (*read_result)(const nlohmann::ordered_json&, Result&);
+  nlohmann::ordered_json (*write_search)(const SearchRecord&);
+  void (*read_search)(const nlohmann::ordered_json&, SearchRecord&);
+
+  /// The result of the baseline's `earlier` search that `after` is judged against, or null.
+  const Result* (*counterpart)(const ResultIndex& baseline, const SearchRecord& earlier,
+                               const Result& after, const FailurePolicy& policy);
+  /// In words, if `after` takes more than `factor` times as long.
+  std::optional<std::string> (*slowdown)(const Result& before, const Result& after, double factor);
+
+  /// For the table of what ran where.
+  Facts (*facts)(const ImplementationRecord&);
+  /// More columns of CSV, with the same names for any result, even one without details.
+  Facts (*columns)(const Result&);
+  /// What a search that failed has found, a sentence each.
+  std::vector<std::string> (*findings)(const SearchRecord&);
+  /// Nothing if the results have nothing to show.
+  std::optional<Figure> (*figure)(const std::vector<Result>&);
+};
+
+}  // namespace attndiff
