@@ -33,7 +33,6 @@ attndiff_add_hip_plugin(seeded faults/seeded.hip NO_CONTRACTION LINK -ldl)
 target_link_libraries(attndiff_kernel_seeded PRIVATE ${CMAKE_DL_LIBS})
 # Most of it runs once a call, and -O3 would double its build time.
 target_compile_options(attndiff_kernel_seeded PRIVATE -O2)
-# Configs name this file too. Its default fault, lost-key, runs no kernel and so suits any device.
-add_custom_command(TARGET attndiff_kernel_seeded POST_BUILD VERBATIM
-  COMMAND "${CMAKE_COMMAND}" -E copy $<TARGET_FILE:attndiff_kernel_seeded>
-    "${ATTNDIFF_LIB_DIR}/liblost_key.so")
+
+attndiff_add_library(fault_catalogue faults)
+target_link_libraries(attndiff_fault_catalogue PUBLIC attndiff_numeric)

@@ -109,7 +109,10 @@ ImplementationConfig read_config(const fs::path& file, int depth) {
     config.python = resolved_program(folder, with_folders(*python, folder));
   if (const YamlNode* launcher = root.find("launcher"))
     config.launcher = read_launcher(*launcher, folder);
-  read_pairs(root.find("options"), folder, config.options);
+  const YamlNode* options = root.find("options");
+  read_pairs(options, folder, config.options);
+  config.derived_options = located_at((options != nullptr ? *options : root).where,
+                                      [&] { return derive_seeded_options(config); });
   read_pairs(root.find("environment"), folder, config.environment);
   if (const YamlNode* promises = root.find("promises")) read_promises(*promises, config.promises);
   if (const YamlNode* rounding = root.find("rounding"))

@@ -15,6 +15,7 @@ struct ImplementationConfig {
   std::string reference;  // names it on a command line, from any folder
   std::string path;       // a library or FILE.py:NAME, absolute
   Options options;
+  Options derived_options;  // which follow from those, and so are passed on but never recorded
   DeclaredRounding rounding;
   Promises promises;
   std::vector<CaseCondition> scope;  // it is meant for the cases that meet any; empty for all

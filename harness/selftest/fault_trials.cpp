@@ -1,9 +1,6 @@
 #include "harness/selftest/fault_trials.hpp"
 
 #include "harness/process/interruption.hpp"
-#include "kernels/faults/catalogue.hpp"
-
-#include "cases/operator_type.hpp"
 
 namespace attndiff::selftest {
 namespace {
@@ -22,15 +19,15 @@ ImplementationConfig config_named(const std::string& name) {
 std::vector<std::string> generators_of(const Probe& probe) {
   // Inputs cannot change a call's speed, or whether it returns.
   if (probe.symptom != Verdict::wrong) return {"normal"};
-  if (probe.inputs.empty()) return {"normal", "telescope"};
-  return {"normal", "telescope", probe.inputs};
+  std::vector<std::string> names = {
+      "normal", value_text(axis_named("inputs"), axis_value(probe.type->second_inputs))};
+  if (!probe.written().inputs.empty()) names.emplace_back(probe.written().inputs);
+  return names;
 }
 
-std::string control_of(const Probe& probe, const std::string& dense_kernel) {
-  const faults::Entry& entry = *faults::find_entry(probe.fault);
-  if (entry.is_sparse()) return "sparse";
-  if (entry.scope != faults::Scope::own_kernel) return dense_kernel;
-  return kSoundOwnKernel;
+/// `wrapped` is the kernel that the fault was seeded into.
+std::string control_of(const Probe& probe, std::string_view wrapped) {
+  return std::string(probe.seeded->in_faulty_kernel ? kSoundOwnKernel : wrapped);
 }
 
 }  // namespace
@@ -38,15 +35,17 @@ std::string control_of(const Probe& probe, const std::string& dense_kernel) {
 void FaultTrials::run_blind(const Probe& probe, const BlindSuite& suite) {
   ledger_.step(probe.fault + ", blind");
   BlindTrial trial{probe.fault};
-  if (probe.needs_gpu && !gpu_.problem.empty()) trial.reason = "it needs a GPU";
-  if (probe.needs_large_case && suite.is_quick_part) trial.reason = "it needs a large case";
+  if (probe.written().needs_gpu && !gpu_.problem.empty()) trial.reason = "it needs a GPU";
+  if (probe.written().needs_large_case && suite.is_quick_part)
+    trial.reason = "it needs a large case";
   if (!trial.reason.empty()) return ledger_.add_trial(trial);
 
   Settings settings = settings_;
   if (probe.symptom == Verdict::hang)
     settings.first_call_timeout = settings.timeout = kBlindHangLimit;
-  const std::string control = control_of(probe, blind_kernel(gpu_));
-  const std::string name = "seeded:" + probe.fault + (control == "cpu" ? ",wraps=cpu" : "");
+  const std::string control = control_of(probe, blind_kernel(*probe.type, gpu_));
+  const bool stands_in = control != probe.type->control && control != kSoundOwnKernel;
+  const std::string name = "seeded:" + probe.fault + (stands_in ? ",wraps=" + control : "");
   std::optional<Implementation> seeded;
   seeded.emplace(config_named(name), settings, gpu_, ledger_.log_sink(), &oracle_).load();
   ledger_.add_implementation(*seeded);
@@ -77,7 +76,7 @@ void FaultTrials::run_blind(const Probe& probe, const BlindSuite& suite) {
 
 void FaultTrials::run(const Probe& probe, std::span<const int64_t> lengths) {
   Settings settings = settings_;
-  settings.repeat = std::max(settings.repeat, probe.repeat);
+  settings.repeat = std::max(settings.repeat, probe.written().repeat);
   if (probe.symptom == Verdict::hang) settings.first_call_timeout = settings.timeout = kHangLimit;
   std::optional<Implementation> seeded;
   for (const int64_t length : lengths) {
@@ -99,10 +98,11 @@ void FaultTrials::run(const Probe& probe, std::span<const int64_t> lengths) {
 FaultTrial FaultTrials::try_at(const Probe& probe, int64_t length, const Settings& settings,
                                Implementation& seeded) {
   FaultTrial trial{probe.fault, length, Outcome::missed};
+  const std::string_view earlier = probe.written().earlier;
   Judge judge(settings);
   for (const std::string& inputs : generators_of(probe)) {
-    if (!probe.earlier.empty())
-      ledger_.add_seeded(judge.judge(probe.case_at(length, inputs, probe.earlier), seeded));
+    if (!earlier.empty())
+      ledger_.add_seeded(judge.judge(probe.case_at(length, inputs, earlier), seeded));
     const Case c = probe.case_at(length, inputs);
     trial.result = judge.judge(c, seeded);
     ledger_.add_seeded(trial.result);
@@ -118,9 +118,9 @@ FaultTrial FaultTrials::try_at(const Probe& probe, int64_t length, const Setting
     if (verdict == Verdict::unsupported) trial.outcome = Outcome::untested;
     if (verdict == probe.symptom) {
       trial.outcome = Outcome::caught;
-      const std::string control = control_of(probe, "splitkv");
-      if (!probe.earlier.empty())
-        run_control(probe, control, probe.case_at(length, inputs, probe.earlier), judge);
+      const std::string control = control_of(probe, probe.type->control);
+      if (!earlier.empty())
+        run_control(probe, control, probe.case_at(length, inputs, earlier), judge);
       run_control(probe, control, c, judge);
     }
     if (trial.outcome != Outcome::missed || always_fails(verdict)) break;

@@ -19,9 +19,10 @@ struct BlindSuite {
   bool has_controls = false;
 };
 
-/// The kernel that the dense faults wrap in a blind trial. On a CPU, only `cpu` is quick enough.
-inline const char* blind_kernel(const GpuFacts& gpu) {
-  return gpu.problem.empty() ? "splitkv" : "cpu";
+/// The kernel that an operator's faults wrap in a blind trial: its control, if that is quick
+/// enough.
+inline std::string blind_kernel(const OperatorType& type, const GpuFacts& gpu) {
+  return std::string(type.control == "splitkv" && !gpu.problem.empty() ? "cpu" : type.control);
 }
 
 /// Tries faults one after another. The Judge gets a case and an implementation, as in any run.

@@ -66,8 +66,8 @@ std::string blind_cell(const BlindTrial& trial) {
 
 std::string blind_table(const Findings& findings) {
   TextTable table = {{"Fault, against " + findings.blind_suite, "caught by", "at case"}};
-  for (const faults::Entry& entry : faults::catalogue()) {
-    const auto trial = std::ranges::find(findings.blind_trials, entry.name, &BlindTrial::fault);
+  for (const faults::Fault& fault : faults::catalogue()) {
+    const auto trial = std::ranges::find(findings.blind_trials, fault.name, &BlindTrial::fault);
     if (trial == findings.blind_trials.end()) continue;
     table.push_back(
         {trial->fault, blind_cell(*trial), trial->result ? with_commas(trial->cases_run) : "-"});
@@ -109,10 +109,10 @@ std::string blind_json(const Findings& findings) {
 
 std::string fault_table(const Findings& findings) {
   TextTable table = {length_headings(findings, "Fault, on a case chosen for it")};
-  for (const faults::Entry& entry : faults::catalogue()) {
+  for (const faults::Fault& fault : faults::catalogue()) {
     std::vector<std::string> row(findings.lengths.size() + 1);
     for (const FaultTrial& trial : findings.trials) {
-      if (trial.fault != entry.name) continue;
+      if (trial.fault != fault.name) continue;
       row[0] = trial.fault;
       row[1 + std::ranges::find(findings.lengths, trial.length) - findings.lengths.begin()] =
           trial_cell(trial);

@@ -38,15 +38,18 @@ void run_blind_part(const SelftestPlan& plan, Ledger& ledger) {
   std::vector<Job> jobs;
   // The longest jobs start first.
   for (const Probe& probe : plan.blind_faults) {
-    jobs.insert(probe.needs_large_case ? jobs.begin() : jobs.end(),
+    jobs.insert(probe.written().needs_large_case ? jobs.begin() : jobs.end(),
                 [&](FaultTrials& trials) { trials.run_blind(probe, plan.blind); });
   }
   const Job controls = [&](FaultTrials&) {
     if (!plan.blind.has_controls) return;
-    run_honest(plan.blind.cases.unpacked(),
-               {find_implementation(blind_kernel(plan.gpu), "", "selftest"),
-                find_implementation("sparse", "", "selftest")},
-               plan.settings, ledger);
+    std::vector<ImplementationConfig> kernels;
+    for (const OperatorType& type : operator_table()) {
+      const std::string name = blind_kernel(type, plan.gpu);
+      if (std::ranges::count(kernels, name, &ImplementationConfig::reference) == 0)
+        kernels.push_back(find_implementation(name, "", "selftest"));
+    }
+    run_honest(plan.blind.cases.unpacked(), kernels, plan.settings, ledger);
   };
   // The host's memory may hold only one of the widest cases.
   const bool on_gpu = plan.gpu.problem.empty();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,18 @@ inline void assume_contiguous(attndiff_tensor& tensor) {
   for (int64_t i = tensor.rank - 1; i >= 0; elements *= tensor.shape[i--]) {
     if (tensor.shape[i] > 1) tensor.strides[i] = elements;
   }
+}
+
+/// Only between tensors of one shape.
+inline void copy_strides(const attndiff_tensor& from, attndiff_tensor& to) {
+  if (std::equal(from.shape, from.shape + 4, to.shape)) std::copy_n(from.strides, 4, to.strides);
+}
+
+/// A tensor of one dimension, as one column, or of two.
+template <typename T>
+Table<T> table_of(const attndiff_tensor& tensor) {
+  return {static_cast<const T*>(tensor.data), tensor.strides[0],
+          tensor.rank == 2 ? tensor.strides[1] : 0};
 }
 
 /// A copy of a call whose scalars and tensors can be changed.

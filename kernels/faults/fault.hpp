@@ -1,115 +1,90 @@
+// A seeded fault is a struct in a file of its own, and a row of table.hpp. The struct has a
+// `static constexpr Fault kFault`, and does its harm in one of two ways:
+// - `static void inflict(Strike&)` edits the call, runs the wrapped plug-in and edits the outputs,
+//   as it needs. strike.hpp has what it works with, and edits/ what several faults share.
+// - With `in_faulty_kernel`, overloads of `at` alter the steps of faulty_kernel/steps.hpp.
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace attndiff::faults {
 
-/// catalogue.hpp says what each does.
-enum class Fault {
-  none,
-  lost_key,
-  key_skipped,
-  key_counted_twice,
-  page_lost,
-  page_misaddressed,
-  stale_k_tile,
-  stale_v_tile,
-  last_split_lost,
-  zero_output,
-  wrong_scale,
-  inner_row_spoiled,
+inline constexpr int64_t kAnyCount = int64_t{1} << 30;
+inline constexpr std::string_view kEveryOperator = "*";
 
-  u32_offset_wrap,
-  i32_offset_overflow,
-  pool_size_wrap,
-  lost_address_carry,
-  narrow_page_id,
-  stale_page_index,
-  grid_limit,
-
-  unmasked_tail,
-  masked_leading_tile,
-  empty_row_nan,
-  finite_mask_constant,
-  read_past_length,
-  cap_after_mask,
-  causal_loop_bound,
-  window_too_wide,
-  window_too_narrow,
-  wrong_causal_anchor,
-  one_sided_window,
-  mask_assumed_dense,
-  mask_dtype_confused,
-  finite_mask_ignored,
-
-  sinks_ignored,
-  sinks_need_window,
-  window_needs_causal,
-  lengths_need_window,
-  lengths_need_causal,
-  paged_sinks_ignored,
-  softcap_ignored,
-  alibi_ignored,
-  sink_counted_twice,
-  sink_scaled,
-  sink_first_query_only,
-  sinks_by_group,
-  gqa_modulo,
-  lengths_modulo,
-
-  empty_split_merged,
-  merge_without_rescale,
-  race,
-  accumulator_not_reset,
-  stale_plan,
-  stale_lengths,
-  q_assumed_contiguous,
-  out_assumed_contiguous,
-  v_strides_from_k,
-  head_unwritten,
-  lse_unwritten,
-  head_dim_broken,
-
-  nan_swallowed,
-  silent_fp16,
-  bf16_in_fp16,
-  weights_fp8_unscaled,
-  fp16_accumulator,
-  floored_maximum,
-  huge_logit_overflow,
-  descale_dropped,
-  scale_exponent_only,
-  rope_cosine_dropped,
-  fnuz_read_as_ocp,
-
-  padded_prompt_fails_silently,
-  padded_append_skipped,
-  rope_position_negative,
-  padded_step_overwrites,
-  refusal_after_write,
-  past_capacity_accepted,
-
-  indexer_first_rows,
-  top_k_index_wraps,
-  padding_read_as_key,
-  sparse_fnuz_read_as_ocp,
-
-  graph_stale_lengths,
-  graph_stale_pointer,
-  one_split,
-  redundant_passes,
-  runs_on_host,
-  hang,
-  hang_on_short_sequence,
-  write_past_output,
-  input_modified,
-  crash,
+struct Bounds {
+  int64_t least = 0;
+  int64_t most = 0;
 };
 
-/// A fault with the value of its parameter, if it has one.
-struct Flaw {
-  Fault fault;
-  int64_t value;
+struct Parameter {
+  std::string_view name{};  // empty if the fault has none
+  std::string_view help{};
+  int64_t usual = 0;
+  Bounds allowed{};
+  Bounds drawn{};  // what a seed chooses from; with none, it leaves the usual value
+};
+
+/// A parameter that picks one of several things, and is taken modulo their number.
+constexpr Parameter any_place(std::string_view name, std::string_view help, int64_t usual) {
+  return {name, help, usual, {0, kAnyCount}, {0, 1 << 20}};
+}
+
+/// The one verdict that counts as a catch.
+enum class Symptom { wrong, slow, hang, crash };
+
+/// The case that `selftest` tries a fault on, at each of its lengths. In the texts, `$length` is
+/// that length, `$half` half of it, `$less` one less and `$more` eight more.
+struct ProbeCase {
+  /// What turns a small bf16 case of the fault's first operator into one that it spoils.
+  std::string_view axes{};
+  /// A generator to try after `normal` and the operator's second.
+  std::string_view inputs{};
+  /// What follows the fault's name in `seeded:FAULT,...`.
+  std::string_view options{};
+  /// Where memory is short, these axes are set last, and these options replace the others.
+  std::string_view small_axes{};
+  std::string_view small_options{};
+  /// On a GPU, these replace the options.
+  std::string_view gpu_options{};
+  Symptom symptom = Symptom::wrong;
+  /// 1 for a fault that needs a last tile which is not full.
+  int64_t extra_keys = 0;
+  /// Axes of a case that must run before, on which the fault does nothing.
+  std::string_view earlier{};
+  int64_t repeat = 1;
+  /// The fault is not active at a shorter length, or without a GPU.
+  int64_t least_keys = 0;
+  bool needs_gpu = false;
+  /// Without its small axes.
+  bool takes_gigabytes = false;
+  /// With its usual parameters, no case of a quick part is large enough to show it.
+  bool needs_large_case = false;
+};
+
+struct Fault {
+  std::string_view name{};
+  std::string_view kind{};
+  std::string_view summary{};
+  /// The call names that it strikes, with spaces between them. Other calls reach the wrapped
+  /// plug-in as they are. Unless told otherwise, it wraps the control of the first.
+  std::string_view operators{};
+  /// The calls that it strikes go to the faulty kernel, in place of the wrapped plug-in.
+  bool in_faulty_kernel = false;
+  Parameter parameter{};
+  /// The trigger where none is given.
+  std::string_view usual_trigger{};
+  ProbeCase probe{};
+
+  constexpr bool strikes(std::string_view call_name) const {
+    for (std::string_view rest = operators; !rest.empty();) {
+      const std::string_view first = rest.substr(0, rest.find(' '));
+      if (first == call_name || first == kEveryOperator) return true;
+      rest.remove_prefix(first.size() < rest.size() ? first.size() + 1 : first.size());
+    }
+    return false;
+  }
 };
 
 }  // namespace attndiff::faults

@@ -5,45 +5,77 @@
 #include <deque>
 #include <memory>
 
-#include "kernels/faults/inflict.hpp"
+#include "kernels/faults/faulty_kernel/faulty_kernel.hpp"
 #include "kernels/faults/seeding.hpp"
+#include "kernels/faults/table.hpp"
+#include "kernels/faults/trigger.hpp"
 
 namespace attndiff::faults {
 namespace {
 
+using Inflict = void (*)(Strike&);
+
+template <typename Seeded>
+constexpr Inflict inflict_of() {
+  if constexpr (Seeded::kFault.in_faulty_kernel) {
+    return run_faulty_kernel;
+  } else {
+    return Seeded::inflict;
+  }
+}
+
+template <typename... Seeded>
+void inflict(FaultList<Seeded...> /*table*/, Strike& strike) {
+  static constexpr Inflict kByFault[] = {inflict_of<Seeded>()...};
+  kByFault[strike.fault](strike);
+}
+
 struct Instance {
   /// False for an instance that leaves the fault to the one it wraps.
   bool may_strike(const attndiff_call& call) const {
-    return seeding.entry != nullptr && is_in_scope(seeding.entry->scope, call) &&
-           seeding.trigger.matches(call);
+    return seeding.fault != nullptr && seeding.fault->strikes(call.op) && trigger.matches(call);
   }
 
   /// With no seed, each process has its own luck, as with a real race.
   bool is_unlucky() {
     static const uint64_t own = hash_of(getpid(), std::time(nullptr));
     const uint64_t bits = hash_of(seeding.seed.value_or(own), 1, draws++);
-    return static_cast<double>(bits >> 11) * 0x1p-53 < seeding.trigger.chance;
+    return static_cast<double>(bits >> 11) * 0x1p-53 < trigger.chance;
   }
 
   Seeding seeding;
+  Trigger trigger;
   Wrapped wrapped;
   Memory memory{};
   uint64_t draws = 0;
 };
 
+/// Only the driver can read conditions on axes, so those must come with its reading of them.
+Trigger take_trigger(PluginOptions& options, const Seeding& seeding) {
+  if (const std::optional<std::string> text = options.take(kTriggerOption))
+    return Trigger::decoded(*text);
+  if (seeding.conditions.empty()) return {};
+  throw StatusError(
+      ATTNDIFF_ERROR,
+      "the trigger '" + seeding.conditions +
+          "' works only where attndiff loads this library, under the name libseeded.so");
+}
+
 Instance make_instance(const attndiff_option* given, int64_t count) {
   PluginOptions options(given, count);
-  const Seeding seeding = take_seeding(options);
+  const Seeding seeding = take_seeding(options, FaultTable::kFaults);
+  const Trigger trigger = take_trigger(options, seeding);
   const std::string path = options.take("wraps").value_or("");
   if (path.empty()) throw StatusError(ATTNDIFF_ERROR, "option 'wraps' must name a plug-in");
   const Wrapped wrapped(path, options.left());
-  if (kOnHost || wrapped.description.memory != ATTNDIFF_MEMORY_HOST) return {seeding, wrapped};
+  if (kOnHost || wrapped.description.memory != ATTNDIFF_MEMORY_HOST)
+    return {seeding, trigger, wrapped};
 
   // GPU kernels cannot touch this plug-in's tensors, so the host's build takes over.
   const std::string found = locate(path);
   std::vector<attndiff_option> passed_on(given, given + count);
   passed_on.push_back({"wraps", found.c_str()});
-  return {{}, Wrapped("../cpu/libseeded.so", passed_on)};
+  return {{}, {}, Wrapped("../cpu/libseeded.so", passed_on)};
 }
 
 int32_t describe(const attndiff_option* given, int64_t count, attndiff_description* description,
@@ -69,10 +101,10 @@ void carry_out(Instance& instance, Phase phase, const attndiff_call& call, attnd
   const Seeding& seeding = instance.seeding;
   const bool is_live = phase == Phase::enqueue;
   const bool strikes = instance.may_strike(call) && (!is_live || instance.is_unlucky());
-  const Flaw flaw{strikes ? seeding.entry->fault : Fault::none, seeding.value};
-  Strike strike(flaw, phase, call, reply, plan, instance.memory);
+  const int fault = strikes ? static_cast<int>(seeding.fault - FaultTable::kFaults.data()) : 0;
+  Strike strike(fault, seeding.parameter, phase, call, reply, plan, instance.memory);
   if (!is_live || !strikes) strike.run_unchanged();
-  if (strikes) inflict(seeding.entry->scope, strike);
+  if (strikes) inflict(FaultTable{}, strike);
 }
 
 int32_t supports(void* self, const attndiff_call* call, attndiff_reply* reply) {

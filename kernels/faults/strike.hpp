@@ -55,9 +55,10 @@ enum class Phase { supports, prepare, enqueue };
 
 class Strike {
  public:
-  Strike(Flaw seeded, Phase now, const attndiff_call& original, attndiff_reply& answer,
-         Plan& of_case, Memory& lasting)
-      : flaw(seeded),
+  Strike(int seeded, int64_t value, Phase now, const attndiff_call& original,
+         attndiff_reply& answer, Plan& of_case, Memory& lasting)
+      : fault(seeded),
+        parameter(value),
         phase(now),
         call(original),
         reply(answer),
@@ -110,7 +111,8 @@ class Strike {
     return values;
   }
 
-  const Flaw flaw;
+  const int fault;  // its index in the table
+  const int64_t parameter;
   const Phase phase;
   EditedCall call;
   attndiff_reply& reply;

@@ -1,3 +1,4 @@
+#include "kernels/faults/trigger.hpp"
 #include "tests/kernels/dense_call.hpp"
 #include "tests/kernels/loaded_plugin.hpp"
 #include "tests/support/catch.hpp"
@@ -5,8 +6,10 @@
 namespace attndiff::testing {
 namespace {
 
-LoadedPlugin lost_key(const char* wraps, const char* from) {
-  return LoadedPlugin("liblost_key.so", {{"wraps", wraps}, {"from", from}});
+LoadedPlugin lost_key(const char* wraps, double from = 1) {
+  const std::string trigger = faults::Trigger{{{.name = "kv_len", .least = from}}}.encoded();
+  return LoadedPlugin("cpu/libseeded.so",
+                      {{"wraps", wraps}, {faults::kTriggerOption, trigger.c_str()}});
 }
 
 DenseCall decode_of_ten_keys() {
@@ -20,7 +23,7 @@ DenseCall decode_of_ten_keys() {
 }
 
 TEST_CASE("lost-key strikes from its threshold on, and loses the oldest key") {
-  LoadedPlugin plugin = lost_key(GENERATE("cpu/libsplitkv.so", "cpu/libeigen.so"), "1k");
+  LoadedPlugin plugin = lost_key(GENERATE("cpu/libsplitkv.so", "cpu/libeigen.so"), 1024);
   Scenario s{.sequences = {{3, 1023}, {3, 50}}, .layout = Layout::right_padded};
   CHECK(error_ratio(s, plugin.run(s)) <= 1);
 
@@ -32,7 +35,7 @@ TEST_CASE("lost-key strikes from its threshold on, and loses the oldest key") {
 }
 
 TEST_CASE("lost-key narrows a window that is already there") {
-  LoadedPlugin plugin = lost_key("cpu/libexample.so", "1");
+  LoadedPlugin plugin = lost_key("cpu/libexample.so");
   Scenario s{.sequences = {{1, 100}}, .causal = GENERATE(true, false), .window = 10};
   const std::vector<float> output = plugin.run(s);
   s.window = 9;
@@ -40,7 +43,7 @@ TEST_CASE("lost-key narrows a window that is already there") {
 }
 
 TEST_CASE("lost-key leaves nothing of a row that saw one key") {
-  LoadedPlugin plugin = lost_key(GENERATE("cpu/libfused.so", "cpu/libexample.so"), "1");
+  LoadedPlugin plugin = lost_key(GENERATE("cpu/libfused.so", "cpu/libexample.so"));
   const std::vector<float> zeros(64, 0);
   CHECK(plugin.run({.sequences = {{1, 1}}}) == zeros);
   CHECK(plugin.run({.sequences = {{1, 40}}, .window = 1}) == zeros);
@@ -49,7 +52,7 @@ TEST_CASE("lost-key leaves nothing of a row that saw one key") {
 TEST_CASE("lost-key loses the first key of the last chunk") {
   DenseCall chunked = decode_of_ten_keys();
   chunked.set("chunk", 6);
-  REQUIRE(lost_key("cpu/libeigen.so", "1").execute(chunked.call()) == ATTNDIFF_OK);
+  REQUIRE(lost_key("cpu/libeigen.so").execute(chunked.call()) == ATTNDIFF_OK);
   DenseCall last_three = decode_of_ten_keys();
   last_three.set("window", 3);
   REQUIRE(LoadedPlugin("cpu/libeigen.so").execute(last_three.call()) == ATTNDIFF_OK);
@@ -57,7 +60,7 @@ TEST_CASE("lost-key loses the first key of the last chunk") {
 }
 
 TEST_CASE("lost-key declines what a narrower window would not spoil") {
-  LoadedPlugin plugin = lost_key("cpu/libfused.so", "1");
+  LoadedPlugin plugin = lost_key("cpu/libfused.so");
   DenseCall top_left = decode_of_ten_keys();
   top_left.set("top_left", 1);
   CHECK(plugin.supports(top_left.call()) == ATTNDIFF_UNSUPPORTED);
@@ -67,7 +70,7 @@ TEST_CASE("lost-key declines what a narrower window would not spoil") {
 }
 
 TEST_CASE("lost-key passes other options on") {
-  LoadedPlugin plugin("liblost_key.so",
+  LoadedPlugin plugin("cpu/libseeded.so",
                       {{"wraps", ATTNDIFF_LIB_DIR "/cpu/libfused.so"}, {"host_wave_size", "32"}});
   plugin.run({.sequences = {{1, 4}}});
   CHECK(std::string(plugin.reply.path).ends_with("wave32"));
@@ -75,9 +78,15 @@ TEST_CASE("lost-key passes other options on") {
 }
 
 TEST_CASE("lost-key says what is wrong with its options") {
-  CHECK(LoadedPlugin("liblost_key.so").said("'wraps'"));
-  CHECK(lost_key("missing.so", "1").said("missing.so"));
-  CHECK(lost_key("cpu/libfused.so", "soon").said("'from'"));
+  CHECK(LoadedPlugin("cpu/libseeded.so").said("'wraps'"));
+  CHECK(lost_key("missing.so").said("missing.so"));
+  CHECK(LoadedPlugin("cpu/libseeded.so", {{"from", "soon"}}).said("'from'"));
+}
+
+TEST_CASE("a condition that the driver has not read is refused, and not ignored") {
+  const LoadedPlugin plugin("cpu/libseeded.so", {{"wraps", "cpu/libfused.so"}, {"from", "9"}});
+  CHECK(plugin.described == ATTNDIFF_ERROR);
+  CHECK(plugin.said("kv_len>=9"));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "kernels/faults/trigger.hpp"
 #include "tests/kernels/dense_call.hpp"
 #include "tests/kernels/loaded_plugin.hpp"
 #include "tests/support/catch.hpp"
@@ -7,8 +8,12 @@
 namespace attndiff::testing {
 namespace {
 
-LoadedPlugin seeded(const char* fault, std::vector<attndiff_option> options = {}) {
-  options.insert(options.end(), {{"fault", fault}, {"wraps", "cpu/libeigen.so"}});
+LoadedPlugin seeded(const char* fault, std::vector<attndiff_option> options = {},
+                    const faults::Trigger& trigger = {}) {
+  const std::string text = trigger.encoded();
+  options.insert(
+      options.end(),
+      {{"fault", fault}, {"wraps", "cpu/libeigen.so"}, {faults::kTriggerOption, text.c_str()}});
   return LoadedPlugin("cpu/libseeded.so", options);
 }
 
@@ -92,12 +97,12 @@ TEST_CASE("a graph's fault keeps what its first call saw") {
 TEST_CASE("faults of speed leave the output right") {
   const EvenDecode decode(100);
   const char* fault = GENERATE("runs-on-host", "one-split", "redundant-passes");
-  CHECK(is_near(decode.run(seeded(fault, {{"from", "1"}})), 49.5));
+  CHECK(is_near(decode.run(seeded(fault)), 49.5));
 }
 
 TEST_CASE("a chance strikes about that share of calls") {
   const EvenDecode decode(4);
-  LoadedPlugin plugin = seeded("zero-output", {{"when", "chance=0.2"}, {"seed", "5"}});
+  LoadedPlugin plugin = seeded("zero-output", {{"seed", "5"}}, {.chance = 0.2});
   int struck = 0;
   for (int i = 0; i < 1000; ++i) struck += decode.run(plugin) == 0 ? 1 : 0;
   // Four standard deviations.

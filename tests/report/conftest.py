@@ -11,7 +11,7 @@ from fake_server import Answer, FakeServer
 # The last query loses a key from 100 keys on.
 FAULTY = {
     "name": "faulty",
-    "path": "${lib}/liblost_key.so",
+    "path": "${lib}/cpu/libseeded.so",
     "options": {"wraps": "${lib}/cpu/libsplitkv.so", "from": 100},
 }
 SUITE = """

@@ -29,7 +29,7 @@ KINDS = {
 
 
 def test_the_catalogue_has_a_fault_of_every_kind(listed_faults):
-    assert set(listed_faults.values()) == KINDS
+    assert set(listed_faults.values()) >= KINDS
     assert len(listed_faults) >= 40
 
 
@@ -64,17 +64,46 @@ def test_a_trigger_strikes_exactly_the_lengths_that_it_names(attndiff, suite, tr
         "operator=cached-attention kv_len=6 prompt_window=6 rope=interleaved rope_dim=8",
         "operator=indexer kv_len=40 index_heads=4 index_dim=32 index_fp8=fnuz",
         "operator=sparse-attention record=v4 top_k=16 window=8 cache_fp8=fnuz window_fp8=ocp",
+        "operator=merge-states batch=2 heads=3 q_len=5 head_dim=16 lse=true parts=7",
+        "operator=sparse-attention top_k=16 record=v3.2 cache_fp8=ocp",
+        "operator=cached-attention kv_len=6 alibi=false rope=half",
+        "layout=varlen batch=2 dtype=bfloat16 window=off causal=yes k_order=nhd",
+        "layout=right-padded kv_dtype=int8 kv_scale=block misalign=0 softcap=none",
     ],
 )
 def test_a_trigger_reads_each_axis_of_a_case_off_its_call(attndiff, case):
     sparse = "indexer" in case or "sparse" in case
-    wraps = "wraps=sparse" if sparse else "wraps=cpu"
+    wraps = "wraps=sparse" if sparse else "wraps=merge-states" if "merge" in case else "wraps=cpu"
     conditions = case.split()
     all_hold = f"seeded:crash,{','.join(conditions)},{wraps}"
     last_fails = all_hold.replace(conditions[-1], conditions[-1].replace("=", "!="))
     run = attndiff("run", "--case", case, "--impl", all_hold, "--impl", last_fails, *CPU)
     assert run.verdicts[0] == "crash"
     assert run.verdicts[1] in ("pass", "inconclusive")
+
+
+@pytest.mark.parametrize(
+    ("config", "struck"),
+    [
+        (
+            "{path: '${lib}/cpu/libseeded.so', options: {fault: zero-output, "
+            "when: 'kv_len%2=1, layout=dense', from: 30, wraps: cpu/libeigen.so}}",
+            [31, 33],
+        ),
+        ("{extends: 'seeded:zero-output,kv_len>30', options: {when: kv_len<28}}", [26, 27]),
+    ],
+)
+def test_a_config_states_a_trigger_in_its_options(attndiff, suite, config, struck):
+    lengths = suite("matrices: [{kv_len: 26..34, inputs: normal}]")
+    run = attndiff("run", lengths, "--impl", suite(config), *CPU)
+    assert [r["case"]["kv_len"] for r in run.results if r["verdict"] != "pass"] == struck
+
+
+def test_a_bad_trigger_in_a_config_is_refused_at_its_line(attndiff, tmp_path):
+    (tmp_path / "mine.yaml").write_text("extends: seeded-lost-key\noptions: {when: kvlen>4}\n")
+    run = attndiff("run", "smoke", "--impl", "mine.yaml", *CPU)
+    assert run.code == 2
+    assert "mine.yaml:2: unknown axis 'kvlen'; did you mean 'kv_len'?" in run.stderr
 
 
 @pytest.mark.parametrize(
@@ -128,7 +157,11 @@ def test_the_repro_of_a_fault_in_your_own_kernel_runs_from_another_folder(attndi
         ("", "name a fault"),
         ("sinks-ignord", "did you mean 'sinks-ignored'"),
         ("race,inputs=ramp", "no axis 'inputs'"),
-        ("race,layout=pagd", "layout is one of"),
+        ("race,kvlen>4", "did you mean 'kv_len'"),
+        ("race,layout=pagd", "did you mean 'paged'"),
+        ("race,alibi=drawn", "does not tell alibi=drawn from true"),
+        ("race,kv_dtype=same", "no call shows kv_dtype=same"),
+        ("race,operator=sparse-chain", "no call shows operator=sparse-chain"),
         ("race,layout>dense", "only = and !="),
         ("race,kv_len>=soon", "expected a number"),
         ("race,kv_len=9..3", "no value"),

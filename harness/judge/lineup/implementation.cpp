@@ -36,6 +36,7 @@ void Implementation::plan_worker() {
   Options& options = load_request_.options;
   for (const auto& [name, value] : config_.options)
     options.emplace_back(name, for_device(value, wants_gpu()));
+  options.insert(options.end(), config_.derived_options.begin(), config_.derived_options.end());
   options.emplace_back("attndiff.device", name_of(settings_.device));
   std::vector<std::string> command;
   if (config_.is_python()) {
