@@ -26,5 +26,3 @@ if(ATTNDIFF_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
-
-include(cmake/Unity.cmake)

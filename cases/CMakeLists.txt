@@ -1,12 +1,13 @@
 # Two libraries, so that a worker needs no YAML.
-attndiff_sources(sources . *)
-list(FILTER sources EXCLUDE REGEX "/suite/[^/]+$")
-add_library(attndiff_cases STATIC ${sources})
-target_link_libraries(attndiff_cases PUBLIC attndiff_numeric PRIVATE nlohmann_json::nlohmann_json)
+# They expand whole suites, so they are optimised under the sanitizers too.
+attndiff_add_library(cases . * EXCEPT suite OPTIMISATION -O1
+  HOT problem.cpp activations/activations.cpp activations/npy.cpp
+    sparse/indexer_inputs.cpp sparse/mla_inputs.cpp sparse/stage_inputs.cpp)
+target_link_libraries(attndiff_cases
+  PUBLIC attndiff_fmt attndiff_numeric attndiff_parallel nlohmann_json::nlohmann_json)
 
-attndiff_add_library(suites suite)
-target_link_libraries(attndiff_suites
-  PUBLIC attndiff_cases PRIVATE attndiff_yaml_cpp nlohmann_json::nlohmann_json)
+attndiff_add_library(suites suite OPTIMISATION -O1)
+target_link_libraries(attndiff_suites PUBLIC attndiff_cases PRIVATE attndiff_yaml_cpp)
 
 # They run once, and JSON is slow to optimise.
 set_source_files_properties(activations/safetensors.cpp suite/schema.cpp

@@ -62,10 +62,6 @@ if(missing_packages)
                       "root, or run: sudo apt-get install ${missing_packages}")
 endif()
 
-add_library(fmt::fmt-header-only INTERFACE IMPORTED)
-target_include_directories(fmt::fmt-header-only INTERFACE "${FMT_HEADERS}")
-target_compile_definitions(fmt::fmt-header-only INTERFACE FMT_HEADER_ONLY=1)
-
 add_library(attndiff_utf8 INTERFACE)
 target_include_directories(attndiff_utf8 SYSTEM INTERFACE "${UTF8_HEADERS}")
 
@@ -82,7 +78,11 @@ if(ATTNDIFF_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
                   RESULT_VARIABLE ccache_status OUTPUT_QUIET ERROR_QUIET)
   if(ccache_status EQUAL 0)
     # With relative paths, another copy of the sources, such as pip's, finds the same entries.
-    set(CMAKE_CXX_COMPILER_LAUNCHER
-      env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" "${ATTNDIFF_CCACHE}")
+    set(ATTNDIFF_CCACHE_COMMAND "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" "${ATTNDIFF_CCACHE}")
+    set(CMAKE_CXX_COMPILER_LAUNCHER env ${ATTNDIFF_CCACHE_COMMAND})
   endif()
 endif()
+
+add_library(attndiff_fmt STATIC cmake/fmt.cpp)
+target_include_directories(attndiff_fmt SYSTEM PUBLIC "${FMT_HEADERS}")
+target_compile_options(attndiff_fmt PRIVATE ${ATTNDIFF_LIGHT_OPTIMISATION})

@@ -4,10 +4,15 @@
 # Sets ATTNDIFF_GPU_BACKEND to hip, cuda or none.
 
 set(ATTNDIFF_GPU auto CACHE STRING "GPU toolchain: auto, hip, cuda or none")
-set_property(CACHE ATTNDIFF_GPU PROPERTY STRINGS auto hip cuda none)
+set_property(CACHE ATTNDIFF_GPU PROPERTY STRINGS auto hip cuda none later)
 set(ATTNDIFF_GPU_ARCHS "" CACHE STRING
   "GPUs to build for, such as gfx942;gfx1100 or 80;90. Empty: this machine's, or a common set")
-if(NOT ATTNDIFF_GPU MATCHES "^(auto|hip|cuda|none)$")
+# `later` builds what `none` does. The scripts set it where there is no GPU, and make it `auto` once
+# there is one. Naming the GPUs does so too.
+if(ATTNDIFF_GPU STREQUAL later AND ATTNDIFF_GPU_ARCHS)
+  set_property(CACHE ATTNDIFF_GPU PROPERTY VALUE auto)
+endif()
+if(NOT ATTNDIFF_GPU MATCHES "^(auto|hip|cuda|none|later)$")
   message(FATAL_ERROR "ATTNDIFF_GPU is '${ATTNDIFF_GPU}'; it must be auto, hip, cuda or none")
 endif()
 
@@ -29,7 +34,7 @@ function(attndiff_choose_archs result pattern fallback tool)
   set(${result} ${archs} PARENT_SCOPE)
 endfunction()
 
-# attndiff_describe_hip and attndiff_describe_cuda set the same six gpu_* variables.
+# attndiff_describe_hip and attndiff_describe_cuda set the same seven gpu_* variables.
 macro(attndiff_describe_hip)
   set(rocm_hints ENV ROCM_PATH ENV HIP_PATH)
   find_program(ATTNDIFF_HIPCC hipcc HINTS ${rocm_hints} PATHS /opt/rocm PATH_SUFFIXES bin)
@@ -40,7 +45,7 @@ macro(attndiff_describe_hip)
   list(TRANSFORM gpu_archs PREPEND --offload-arch= OUTPUT_VARIABLE gpu_arch_flags)
   set(gpu_compiler "${ATTNDIFF_HIPCC}")
   # Left alone, hipcc hands over to nvcc where it finds one.
-  set(gpu_command "${CMAKE_COMMAND}" -E env HIP_PLATFORM=amd "${gpu_compiler}" ${gpu_arch_flags})
+  set(gpu_environment HIP_PLATFORM=amd)
   set(gpu_compile_flags -x hip -fPIC -fvisibility=hidden -Wall -Wextra)
   set(gpu_link_flags -static-libstdc++ -pthread)
   set(gpu_no_contraction -ffp-contract=off)
@@ -57,7 +62,7 @@ macro(attndiff_describe_cuda)
   list(TRANSFORM gpu_archs REPLACE "^(.+)$" "-gencode=arch=compute_\\1,code=[sm_\\1,compute_\\1]"
     OUTPUT_VARIABLE gpu_arch_flags)
   set(gpu_compiler "${ATTNDIFF_NVCC}")
-  set(gpu_command "${gpu_compiler}" ${gpu_arch_flags})
+  set(gpu_environment "")
   # hipcc lets device code call constexpr functions such as std::min without being asked.
   set(gpu_compile_flags -x cu --expt-relaxed-constexpr "-I${PROJECT_SOURCE_DIR}/runtime/compat"
     -Xcompiler=-fPIC,-fvisibility=hidden,-Wall,-Wextra)
@@ -89,6 +94,13 @@ function(attndiff_probe_gpu_compiler problem)
   endif()
 endfunction()
 
+# ccache goes by the headers that the compiler lists, since preprocessing shows it only one of the
+# passes for the host and the GPUs. It asks for the version, since hipcc is a front to another program.
+set(gpu_cache "")
+if(ATTNDIFF_CCACHE_COMMAND)
+  set(gpu_cache CCACHE_DEPEND=1 "CCACHE_COMPILERCHECK=%compiler% --version" ${ATTNDIFF_CCACHE_COMMAND})
+endif()
+
 set(ATTNDIFF_GPU_BACKEND none)
 foreach(backend hip cuda)
   if(NOT ATTNDIFF_GPU MATCHES "^(auto|${backend})$")
@@ -102,9 +114,11 @@ foreach(backend hip cuda)
     endif()
     continue()
   endif()
-  set(ATTNDIFF_GPU_COMPILE ${gpu_command} -std=c++20 -O3 ${gpu_compile_flags}
+  set(gpu_command "${gpu_compiler}" ${gpu_arch_flags})
+  set(ATTNDIFF_GPU_COMPILE env ${gpu_environment} ${gpu_cache} ${gpu_command}
+    -std=c++20 -O3 ${gpu_compile_flags}
     "-I${PROJECT_SOURCE_DIR}" "-I${PROJECT_SOURCE_DIR}/include" -c)
-  set(ATTNDIFF_GPU_LINK ${gpu_command} -shared ${gpu_link_flags}
+  set(ATTNDIFF_GPU_LINK env ${gpu_environment} ${gpu_command} -shared ${gpu_link_flags}
     -Xlinker --exclude-libs=ALL -Xlinker --no-undefined)
   set(ATTNDIFF_GPU_NO_CONTRACTION ${gpu_no_contraction})
   attndiff_probe_gpu_compiler(gpu_problem)

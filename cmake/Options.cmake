@@ -31,8 +31,11 @@ endif()
 option(ATTNDIFF_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 # For code with no hot loop. Optimising it under the sanitizers takes minutes.
 set(ATTNDIFF_LIGHT_OPTIMISATION -O1)
+# For code that runs once a command, or waits on a server.
+set(ATTNDIFF_LEAST_OPTIMISATION -Og)
 if(ATTNDIFF_SANITIZE)
   set(ATTNDIFF_LIGHT_OPTIMISATION -O0)
+  set(ATTNDIFF_LEAST_OPTIMISATION -O0)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
 endif()

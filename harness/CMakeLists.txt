@@ -1,13 +1,13 @@
-set(fmt_and_json fmt::fmt-header-only nlohmann_json::nlohmann_json)
-
 # What runs a call in a worker, and what knows its truth in the driver.
-attndiff_add_library(operators worker worker/* operators operators/*)
-target_link_libraries(attndiff_operators
-  PUBLIC attndiff_oracles PRIVATE ${fmt_and_json} attndiff_parallel ${CMAKE_DL_LIBS})
+attndiff_add_library(operators worker worker/* operators operators/*
+  HOT worker/device/host_module.cpp operators/cached_attention/kv_cache.cpp
+    operators/sparse/logit_check.cpp operators/sparse/stage_rig.cpp)
+target_link_libraries(attndiff_operators PUBLIC attndiff_oracles ${CMAKE_DL_LIBS})
 attndiff_add_gpu_library(device SOURCES worker/device/gpu_module.hip)
 
 add_library(attndiff_worker SHARED serve/serve.cpp)
-target_link_libraries(attndiff_worker PRIVATE attndiff_operators Threads::Threads)
+target_link_libraries(attndiff_worker PRIVATE attndiff_operators)
+target_compile_options(attndiff_worker PRIVATE ${ATTNDIFF_LIGHT_OPTIMISATION})
 attndiff_make_loadable(attndiff_worker . attndiff_worker)
 
 add_executable(attndiff_worker_host serve/main.cpp)
@@ -19,31 +19,21 @@ set_target_properties(attndiff_worker_host PROPERTIES
 attndiff_add_library(harness process config judge judge/* sweep search)
 configure_file(process/on-gpu.sh "${ATTNDIFF_LIB_DIR}/on-gpu.sh" COPYONLY)
 target_link_libraries(attndiff_harness
-  PUBLIC attndiff_fault_catalogue attndiff_operators attndiff_reports
-  PRIVATE attndiff_parallel fmt::fmt-header-only Threads::Threads)
+  PUBLIC attndiff_fault_catalogue attndiff_operators attndiff_reports)
 
 attndiff_add_library(explain explain explain/* explain/hypotheses/*)
-target_link_libraries(attndiff_explain
-  PUBLIC attndiff_harness PRIVATE attndiff_formats ${fmt_and_json})
+target_link_libraries(attndiff_explain PUBLIC attndiff_harness PRIVATE attndiff_formats)
 
 attndiff_add_library(selftest selftest)
-target_link_libraries(attndiff_selftest
-  PUBLIC attndiff_harness PRIVATE attndiff_parallel fmt::fmt-header-only Threads::Threads)
+target_link_libraries(attndiff_selftest PUBLIC attndiff_harness)
 
-attndiff_add_library(needle needle)
-target_link_libraries(attndiff_needle
-  PUBLIC attndiff_harness PRIVATE ${fmt_and_json} ${CMAKE_DL_LIBS})
-# It waits on a server, so all that counts is how soon it builds.
-target_compile_options(attndiff_needle PRIVATE $<IF:$<BOOL:${ATTNDIFF_SANITIZE}>,-O0,-Og>)
+attndiff_add_library(needle needle OPTIMISATION ${ATTNDIFF_LEAST_OPTIMISATION})
+target_link_libraries(attndiff_needle PUBLIC attndiff_harness)
 
 attndiff_sources(sources cli cli/*)
 add_executable(attndiff ${sources})
 target_link_libraries(attndiff PRIVATE attndiff_explain attndiff_formats attndiff_needle
-  attndiff_parallel attndiff_selftest CLI11::CLI11 fmt::fmt-header-only)
+  attndiff_selftest CLI11::CLI11)
+target_compile_options(attndiff PRIVATE ${ATTNDIFF_LEAST_OPTIMISATION})
 set_target_properties(attndiff PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 add_dependencies(attndiff attndiff_worker_host)
-
-# None holds a hot loop, and -O3 would double their build time.
-foreach(target attndiff attndiff_explain attndiff_harness attndiff_selftest)
-  target_compile_options(${target} PRIVATE ${ATTNDIFF_LIGHT_OPTIMISATION})
-endforeach()

@@ -1,6 +1,6 @@
 attndiff_sources(sources . *)
 list(FILTER sources EXCLUDE REGEX "/(simd|gpu)/[^/]+$")
 add_library(attndiff_oracles STATIC ${sources})
-target_link_libraries(attndiff_oracles PUBLIC attndiff_cases PRIVATE attndiff_parallel Eigen3::Eigen)
+target_link_libraries(attndiff_oracles PUBLIC attndiff_cases PRIVATE Eigen3::Eigen)
 add_subdirectory(simd)
 add_subdirectory(gpu)

@@ -38,7 +38,7 @@ Fault inputs_fault(const Case& c) {
   return find_inputs_fault(c, known);
 }
 
-Fault size_fault(const Case& c) {
+Fault sparse_size_fault(const Case& c) {
   if (c.batch * query_length(c) > kMostQueries) {
     return CaseFault{
         {"q_len", "kv_len", "batch"},
@@ -53,7 +53,7 @@ Fault size_fault(const Case& c) {
 }  // namespace
 
 std::optional<CaseFault> find_sparse_fault(const Case& c) {
-  for (const auto check : {stage_fault, inputs_fault, size_fault}) {
+  for (const auto check : {stage_fault, inputs_fault, sparse_size_fault}) {
     if (Fault fault = check(c)) return fault;
   }
   return std::nullopt;

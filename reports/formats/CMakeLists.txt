@@ -13,4 +13,3 @@ add_custom_command(OUTPUT page.cpp VERBATIM
 attndiff_add_library(formats .)
 target_sources(attndiff_formats PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/page.cpp")
 target_link_libraries(attndiff_formats PUBLIC attndiff_reports)
-target_compile_options(attndiff_formats PRIVATE ${ATTNDIFF_LIGHT_OPTIMISATION})

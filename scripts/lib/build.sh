@@ -30,6 +30,33 @@ is_generated() {
     [[ $(cached_value CMAKE_HOME_DIRECTORY) -ef $CHECKOUT ]]
 }
 
+# What the drivers of AMD and NVIDIA, and WSL, put there.
+GPU_FILES=(/dev/kfd /dev/nvidiactl /proc/driver/nvidia /dev/dxg)
+
+has_gpu() {
+  local file
+  for file in "${GPU_FILES[@]}"; do
+    [[ ! -e $file ]] || return 0
+  done
+  return 1
+}
+
+# Prints the value that the build folder's ATTNDIFF_GPU should take, unless it should stay as it is.
+# GPU code takes minutes, so a new folder leaves it for `later`: until there is a GPU to run it, or
+# the caller asks. It is never left out again, since what was built would go stale.
+next_gpu_setting() {
+  local now=""
+  if is_generated; then now=$(cached_value ATTNDIFF_GPU); fi
+  if [[ -n ${ATTNDIFF_GPU:-} ]]; then
+    [[ $ATTNDIFF_GPU == "$now" ]] || echo "$ATTNDIFF_GPU"
+  elif has_gpu || [[ -n ${FOR_OTHER_MACHINES:-} ]]; then
+    [[ $now != later ]] || echo auto
+  elif [[ $PRESET == default ]] && ! is_generated; then
+    say "there is no GPU here, so no GPU code is built; ATTNDIFF_GPU=auto builds it anyway"
+    echo later
+  fi
+}
+
 # configure ON|OFF [CMAKE ARGUMENT]...: with or without the tests.
 configure() {
   local tests=$1 log="$BUILD_DIR/configure.log" missing=()
@@ -74,17 +101,19 @@ compile() {
   die "the build failed; all it said is in $log"
 }
 
-# build_attndiff ON|OFF: builds the product, with or without the tests.
+# build_attndiff ON|OFF|SAME: builds the product with the tests, without, or as it was last built.
 build_attndiff() {
-  local tests=$1 lock
+  local tests=$1 gpu lock
   mkdir -p "$DEPS" "$BUILD_DIR"
   # Shards of one suite may all start at once.
   exec {lock}>"$DEPS/lock"
   flock -n "$lock" || { say "waiting for another build in this checkout" && flock "$lock"; }
   use_build_tools
-  if ! is_generated || [[ $(cached_value ATTNDIFF_TESTS) != "$tests" ]] ||
+  [[ $tests != SAME ]] || tests=$(cached_value ATTNDIFF_TESTS | grep .) || tests=OFF
+  gpu=$(next_gpu_setting)
+  if ! is_generated || [[ -n $gpu || $(cached_value ATTNDIFF_TESTS) != "$tests" ]] ||
     grep -qs . "$BUILD_DIR/missing-packages.txt"; then
-    configure "$tests"
+    configure "$tests" ${gpu:+"-DATTNDIFF_GPU=$gpu"}
   fi
   compile
   exec {lock}>&-

@@ -12,6 +12,7 @@ PROJECT = """
 cmake_minimum_required(VERSION 3.22)
 project(attndiff C)
 add_executable(attndiff main.c)
+file(WRITE "${PROJECT_SOURCE_DIR}/gpu-setting" "${ATTNDIFF_GPU}")
 """
 PROGRAM = r"""
 #include <stdio.h>
@@ -32,14 +33,17 @@ def checkout(tmp_path):
     shutil.copy(CHECKOUT / "CMakePresets.json", folder)
     (folder / "CMakeLists.txt").write_text(PROJECT)
     (folder / "main.c").write_text(PROGRAM)
+    with (folder / "scripts/lib/build.sh").open("a") as script:
+        script.write(f"GPU_FILES=('{tmp_path}/gpu')\n")
     return folder
 
 
-def launch(checkout, *arguments, stdin=""):
+def launch(checkout, *arguments, stdin="", script="attndiff", **variables):
+    inherited = {name: value for name, value in os.environ.items() if "ATTNDIFF" not in name}
     return subprocess.run(
-        [checkout / "scripts" / "attndiff", *arguments],
+        [checkout / "scripts" / script, *arguments],
         cwd=checkout.parent,
-        env={name: value for name, value in os.environ.items() if "ATTNDIFF" not in name},
+        env={**inherited, **variables},
         input=stdin,
         capture_output=True,
         text=True,
@@ -80,3 +84,41 @@ def test_a_checkout_that_has_moved_is_built_again(checkout):
     moved = checkout.rename(checkout.with_name("elsewhere"))
     (moved / "main.c").write_text(PROGRAM.replace("return 7", "return 8"))
     assert launch(moved).returncode == 8
+
+
+def gpu_setting(checkout, **variables):
+    assert launch(checkout, **variables).returncode == 7
+    return (checkout / "gpu-setting").read_text()
+
+
+def test_gpu_code_waits_for_a_gpu_and_is_then_kept_up_to_date(checkout, tmp_path):
+    assert "no GPU code is built; ATTNDIFF_GPU=auto" in launch(checkout).stderr
+    assert gpu_setting(checkout) == "later"
+    (tmp_path / "gpu").touch()
+    assert gpu_setting(checkout) == "auto"
+    (tmp_path / "gpu").unlink()
+    assert gpu_setting(checkout) == "auto"
+
+
+def test_a_machine_with_a_gpu_builds_for_it_at_once(checkout, tmp_path):
+    (tmp_path / "gpu").touch()
+    assert gpu_setting(checkout) == "auto"
+
+
+@pytest.mark.parametrize("setting", ["auto", "hip", "none"])
+def test_a_gpu_setting_that_was_asked_for_stays(checkout, tmp_path, setting):
+    assert gpu_setting(checkout) == "later"
+    assert gpu_setting(checkout, ATTNDIFF_GPU=setting) == setting
+    assert gpu_setting(checkout) == setting
+    (tmp_path / "gpu").touch()
+    assert gpu_setting(checkout) == setting
+
+
+def test_a_preset_for_a_gpu_needs_none_here(checkout):
+    assert gpu_setting(checkout, ATTNDIFF_PRESET="hip") == "hip"
+
+
+def test_an_archive_gets_gpu_code_on_a_machine_without_a_gpu(checkout):
+    assert gpu_setting(checkout) == "later"
+    launch(checkout, script="pack")
+    assert (checkout / "gpu-setting").read_text() == "auto"

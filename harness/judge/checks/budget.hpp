@@ -10,8 +10,8 @@ namespace attndiff {
 inline constexpr Check kBudgetCheck{
     {"budget"}, [](const Evidence& evidence, const PassRule& /*rule*/) -> CheckResult {
       const ErrorTally& errors = evidence.measured.errors;
-      if (errors.budget_ratio <= 1) return Finding{};
-      return Finding{
+      if (errors.budget_ratio <= 1) return CheckFinding{};
+      return CheckFinding{
           errors.drift_ratio <= 1 ? Verdict::drift : Verdict::wrong,
           at_stage(evidence.stage_of_fault,
                    fmt::format("{} of {} over budget ({}); {}, with relative L2 up to {:.2g}",

@@ -8,7 +8,7 @@
 
 namespace attndiff {
 
-Finding no_rows_may(const char* fault, const RowSpan& rows, const Evidence& evidence) {
+CheckFinding no_rows_may(const char* fault, const RowSpan& rows, const Evidence& evidence) {
   if (rows.count == 0) return {};
   return wrong_if_any(
       at_stage(evidence.stage_of_fault,

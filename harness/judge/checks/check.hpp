@@ -15,13 +15,13 @@ struct PassRule {
   FailurePolicy policy{};
 };
 
-struct Finding {
+struct CheckFinding {
   Verdict verdict = Verdict::pass;
   std::string message;
 };
 
 /// Nothing where the check does not apply.
-using CheckResult = std::optional<Finding>;
+using CheckResult = std::optional<CheckFinding>;
 
 /// A check that the driver makes of the evidence, whatever the operator.
 struct Check : CheckInfo {
@@ -29,12 +29,12 @@ struct Check : CheckInfo {
 };
 
 /// A pass if there is no fault.
-inline Finding wrong_if_any(const std::string& fault) {
+inline CheckFinding wrong_if_any(const std::string& fault) {
   return {fault.empty() ? Verdict::pass : Verdict::wrong, fault};
 }
 
 /// Wrong if there are such rows.
-Finding no_rows_may(const char* fault, const RowSpan& rows, const Evidence& evidence);
+CheckFinding no_rows_may(const char* fault, const RowSpan& rows, const Evidence& evidence);
 
 /// "the worst by 3.2x"
 std::string excess_text(double ratio);

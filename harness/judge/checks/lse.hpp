@@ -11,7 +11,7 @@ inline constexpr Check kLseCheck{
     {"lse"}, [](const Evidence& evidence, const PassRule& /*rule*/) -> CheckResult {
       const ErrorTally& errors = evidence.measured.errors;
       if (errors.lse_ratio < 0) return std::nullopt;
-      if (errors.lse_ratio <= 1) return Finding{};
+      if (errors.lse_ratio <= 1) return CheckFinding{};
       return wrong_if_any(at_stage(
           evidence.stage_of_fault,
           fmt::format("the log-sum-exp of {} is over budget ({}); {}",

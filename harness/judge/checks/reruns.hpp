@@ -9,7 +9,7 @@ inline constexpr Check kRerunsCheck{
     [](const Evidence& evidence, const PassRule& rule) -> CheckResult {
       if (!rule.promises.makes(kRerunsPromise) || !evidence.measured.reruns_equal)
         return std::nullopt;
-      if (*evidence.measured.reruns_equal) return Finding{};
+      if (*evidence.measured.reruns_equal) return CheckFinding{};
       return wrong_if_any(
           "a rerun on the same buffers gave other bits: a race, or state kept from another call; "
           "if it is by design, set `promises: {reruns: false}` in the implementation's config");
