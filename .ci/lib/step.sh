@@ -7,6 +7,8 @@ source "$(dirname "${BASH_SOURCE[0]}")/../../scripts/lib/build.sh"
 CI_CACHE="${XDG_CACHE_HOME:-$HOME/.cache}/attndiff-ci"
 # shellcheck source=scripts/lib/python.sh
 source "$CHECKOUT/scripts/lib/python.sh"
+# shellcheck source=.ci/lib/inputs.sh
+source "$CHECKOUT/.ci/lib/inputs.sh"
 cd "$CHECKOUT" || exit
 
 apt_install() {
@@ -28,10 +30,13 @@ install_packages() {
   locked "$CI_CACHE/apt.lock" quietly "installing ${missing[*]}" apt_install "${missing[@]}"
 }
 
-# Each step calls this once it has fetched what it needs. .ci/run takes every step this far in the
-# background, so that the network works while the first steps compile.
+# end_of_set_up PATHSPEC...: each step calls this once it has fetched what it needs, with every file
+# that it may read. .ci/run takes each step this far in the background, so that the network works
+# while the first steps compile, and again to learn whether its inputs have changed.
 end_of_set_up() {
-  [[ -z ${ATTNDIFF_SET_UP_ONLY:-} ]] || exit 0
+  [[ -n ${ATTNDIFF_SET_UP_ONLY:-} ]] || return 0
+  describe_inputs "$@"
+  exit 0
 }
 
 # list_files PATHSPEC...: sets FILES to the checkout's files that match. None is an error, since a
