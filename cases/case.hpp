@@ -128,6 +128,7 @@ struct ExecutionAxes {
   bool operator==(const ExecutionAxes&) const = default;
 };
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): the bases are plain groups of fields.
 struct Case : ProblemAxes, PlacementAxes, ExecutionAxes {
   bool operator==(const Case&) const = default;
 };
