@@ -92,6 +92,10 @@
 #include "kernels/faults/in_running/redundant_passes.hpp"
 #include "kernels/faults/in_running/refusal_after_write.hpp"
 #include "kernels/faults/in_running/runs_on_host.hpp"
+#include "kernels/faults/merge_states/merge_all_empty_nan.hpp"
+#include "kernels/faults/merge_states/merge_empty_as_zero.hpp"
+#include "kernels/faults/merge_states/merge_in_base_2.hpp"
+#include "kernels/faults/merge_states/merge_parts_capped.hpp"
 
 namespace attndiff::faults {
 
@@ -185,6 +189,11 @@ using FaultTable = FaultList<
     TopKIndexWraps,
     PaddingReadAsKey,
     SparseFnuzReadAsOcp,
+
+    MergeInBase2,
+    MergeEmptyAsZero,
+    MergeAllEmptyNan,
+    MergePartsCapped,
 
     GraphStaleLengths,
     GraphStalePointer,

@@ -100,6 +100,8 @@ OTHERS = {
     *("graph-stale-lengths", "graph-stale-pointer", "none", "read-past-length"),
     *("one-split", "redundant-passes", "runs-on-host", "hang", "hang-on-short-sequence", "crash"),
     *("write-past-output", "input-modified", "stale-lengths"),
+    # Every hypothesis is about a softmax over keys.
+    *("merge-in-base-2", "merge-empty-as-zero", "merge-all-empty-nan", "merge-parts-capped"),
 }
 # The catalogue draws the others from the seed. Limits are scaled down to suit small cases.
 PARAMETERS = {
