@@ -7,7 +7,6 @@
 #include <cmath>
 #include <limits>
 
-#include "cases/activations/known_files.hpp"
 #include "cases/input_error.hpp"
 #include "cases/text.hpp"
 
@@ -85,7 +84,7 @@ int64_t parse_value(const Axis& axis, std::string_view text, std::string_view fo
   for (const Word& word : axis.takes.words) {
     if (std::ranges::count(word.spellings, spelling, as_spelling) > 0) return word.value;
   }
-  if (axis.takes.kind == AxisKind::file) return name_activations(text, folder);
+  if (axis.takes.kind == AxisKind::text) return axis.takes.parse(text, folder);
   const auto in_range = [&](double value) {
     return value >= axis.takes.least && value <= axis.takes.most;
   };
@@ -107,7 +106,7 @@ const Word* find_word(const Axis& axis, int64_t value) {
 
 std::string value_text(const Axis& axis, int64_t value) {
   if (const Word* word = find_word(axis, value)) return std::string(word->spellings.front());
-  if (axis.takes.kind == AxisKind::file) return activations_text(value);
+  if (axis.takes.kind == AxisKind::text) return axis.takes.spell(value);
   return axis.takes.kind == AxisKind::real ? shortest_text(std::bit_cast<double>(value))
                                            : std::to_string(value);
 }
@@ -120,8 +119,8 @@ std::string accepted_values(const Axis& axis) {
   } else if (axis.takes.kind == AxisKind::real) {
     choices.push_back("a number from " + shortest_text(axis.takes.least) + " to " +
                       shortest_text(axis.takes.most));
-  } else if (axis.takes.kind == AxisKind::file) {
-    choices.emplace_back("a safetensors file, a folder of .npy files");
+  } else if (axis.takes.kind == AxisKind::text) {
+    choices.emplace_back(axis.takes.described);
   }
   for (const Word& word : axis.takes.words) choices.emplace_back(word.spellings.front());
   const std::string last = choices.back();

@@ -11,7 +11,7 @@
 
 namespace attndiff {
 
-enum class AxisKind { integer, real, flag, choice, file };
+enum class AxisKind { integer, real, flag, choice, text };
 
 /// A value with a name. The first spelling is the one printed.
 struct Word {
@@ -44,6 +44,11 @@ struct Domain {
   double least = 0;  // of an integer or a real
   double most = 0;
   std::vector<Word> words{};
+  /// Of a text: what it is, in words, and its way to a value and back. `parse` throws InputError,
+  /// and a relative path starts in `folder`.
+  std::string_view described{};
+  AxisValue (*parse)(std::string_view text, std::string_view folder) = nullptr;
+  std::string (*spell)(AxisValue) = nullptr;
 };
 
 /// A name in the plug-in interface that an axis brings into a call.

@@ -61,7 +61,17 @@ inline Domain cache_formats() {
        word(Format::e5m2, "fp8-e5m2", "e5m2", "float8-e5m2"),
        word(Format::e4m3_fnuz, "fp8-e4m3-fnuz", "e4m3fnuz", "fp8-e4m3fnuz", "float8-e4m3fnuz"),
        word(Format::e5m2_fnuz, "fp8-e5m2-fnuz", "e5m2fnuz", "fp8-e5m2fnuz", "float8-e5m2fnuz"),
-       word(Format::q8_0, "q8_0"), word(Format::q4_0, "q4_0")});
+       word(Format::q8_0, "q8_0"), word(Format::q4_0, "q4_0"), word(Format::mxfp4, "mxfp4"),
+       word(Format::nvfp4, "nvfp4")});
+  return formats;
+}
+
+inline Domain same_or_e4m3() {
+  Domain formats = cache_formats();
+  std::erase_if(formats.words, [](const Word& word) {
+    return word.value != kUnset && word.value != axis_value(Format::e4m3) &&
+           word.value != axis_value(Format::e4m3_fnuz);
+  });
   return formats;
 }
 

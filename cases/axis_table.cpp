@@ -1,6 +1,8 @@
 // Every axis. The loader, ids, `explain`, triggers, calls and Python's keywords follow from here.
+#include "cases/activations/known_files.hpp"
 #include "cases/axis_domains.hpp"
 #include "cases/operator_type.hpp"
+#include "cases/sequence_lists.hpp"
 
 namespace attndiff::domains {
 namespace {
@@ -19,7 +21,11 @@ constexpr OperatorSet kSelection = kIndexer | kTopK;
 constexpr OperatorSet kSparse = kSelection | kSparseAttention | kChain;
 constexpr OperatorSet kWithKeys = kDense | kSparse;
 constexpr OperatorSet kMerge = {Operator::merge_states};
-constexpr OperatorSet kAll = kWithKeys | kMerge;
+constexpr OperatorSet kWrite = {Operator::cache_write};
+constexpr OperatorSet kAll = kWithKeys | kMerge | kWrite;
+
+/// Callers write that for no limit.
+constexpr double kMostWindow = 0x7FFFFFFF;
 
 Domain operator_names() {
   Domain names;
@@ -34,7 +40,12 @@ bool has_usual_lengths(C c) {
 }
 
 bool has_no_pages(C c) {
-  return c.layout != Layout::paged && !(kSparseAttention | kChain).has(c.op);
+  return c.layout != Layout::paged && !(kSparseAttention | kChain | kWrite).has(c.op);
+}
+
+bool has_fixed_order(C c) {
+  return c.fused_qkv ||
+         (!has_no_pages(c) && (c.kv_tiles != KvTiles::none || c.kv_pool == KvPool::by_token));
 }
 
 AxisValue half_of_head(C c) {
@@ -54,13 +65,21 @@ std::vector<Axis> shape_axes() {
        .is_moot = [](C c) { return kCached.has(c.op) && c.chunks == 0; }, .is_timed = true},
       {.name = "kv_len", .field = field_of<&Case::kv_len>,
        .help = "keys in the longest sequence, or in its first prompt",
-       .takes = counts(1, kMostLength), .operators = kWithKeys, .is_timed = true},
+       .takes = counts(1, kMostLength), .operators = kWithKeys | kWrite, .is_timed = true},
       {.name = "lengths", .field = field_of<&Case::lengths>,
        .help = "how sequences differ in length; auto is ragged in every layout but dense",
        .takes = one_of({word(Lengths::automatic, "auto"), word(Lengths::equal, "equal"),
                         word(Lengths::ragged, "ragged"), word(Lengths::mixed, "mixed"),
                         word(Lengths::with_empty, "with-empty")}),
-       .operators = kWithKeys, .is_moot = has_usual_lengths},
+       .operators = kWithKeys | kWrite, .is_moot = has_usual_lengths},
+      {.name = "sequences", .field = field_of<&Case::sequences>,
+       .help = "the lengths of each sequence, which then decide batch, q_len and kv_len",
+       .takes = {.kind = AxisKind::text, .words = {none()},
+                 .described = "QUERIES/KEYS of each as in 1/300+4/900x3+0/0",
+                 .parse = [](std::string_view text, std::string_view) {
+                   return axis_value(parse_sequences(text)); },
+                 .spell = [](AxisValue list) { return sequences_text(SequenceList{list}); }},
+       .operators = kAttention | kWrite},
       {.name = "shared_prefix", .field = field_of<&Case::shared_prefix>,
        .help = "leading keys that sequences share; paged, they share the pages",
        .takes = counts(1, kMostLength, {none()}), .operators = kAttention,
@@ -69,11 +88,16 @@ std::vector<Axis> shape_axes() {
        .help = "how many sequences, from the first, have that prefix",
        .takes = counts(2, kMostCount, {word(kUnset, "all")}), .operators = kAttention,
        .is_moot = [](C c) { return c.shared_prefix == kUnset || c.prefix_sharers >= c.batch; }},
+      {.name = "common_prefix", .field = field_of<&Case::common_prefix>,
+       .help = "how much of that prefix the other sequences have",
+       .takes = counts(1, kMostLength, {none()}), .operators = kAttention,
+       .is_moot = [](C c) { return c.shared_prefix == kUnset || c.prefix_sharers == kUnset ||
+                                   c.prefix_sharers >= c.batch; }},
       {.name = "heads", .field = field_of<&Case::heads>, .help = "query heads",
        .takes = counts(1, kMostCount), .operators = kAll, .ignored_by = kSelection,
        .is_timed = true},
       {.name = "kv_heads", .field = field_of<&Case::kv_heads>, .help = "key and value heads",
-       .takes = counts(1, kMostCount, {same()}), .operators = kDense,
+       .takes = counts(1, kMostCount, {same()}), .operators = kDense | kWrite,
        .is_moot = [](C c) { return c.kv_heads == c.heads; }, .is_timed = true,
        .telling_value = [](C) -> AxisValue { return 1; }},
       {.name = "tp", .field = field_of<&Case::tp>,
@@ -81,34 +105,46 @@ std::vector<Axis> shape_axes() {
        .takes = counts(1, 1024), .operators = kAll, .ignored_by = kSelection, .is_timed = true,
        .shrink = Shrink::to_default},
       {.name = "head_dim", .field = field_of<&Case::head_dim>, .help = "channels in a head",
-       .takes = counts(2, 1024), .operators = kDense | kMerge, .is_timed = true,
+       .takes = counts(2, 1024), .operators = kDense | kMerge | kWrite, .is_timed = true,
        .shrink = Shrink::to_default},
       {.name = "v_head_dim", .field = field_of<&Case::v_head_dim>,
        .help = "channels in a head of V and the output",
-       .takes = counts(2, 1024, {same()}), .operators = kDense,
+       .takes = counts(2, 1024, {same()}), .operators = kDense | kWrite,
        .is_moot = [](C c) { return c.v_head_dim == c.head_dim; }, .in_call = {{"v_head_dim"}},
        .is_timed = true, .shrink = Shrink::to_default, .telling_value = half_of_head},
+      {.name = "v_in_k", .field = field_of<&Case::v_in_k>,
+       .help = "V is a view of the first v_head_dim channels of K, as in MLA",
+       .takes = on_or_off(), .operators = kAttention},
       {.name = "dtype", .field = field_of<&Case::dtype>, .help = "format of Q and the output",
        .takes = float_formats(), .operators = kAll, .ignored_by = kSelection, .is_timed = true,
        .shrink = Shrink::never},
+      {.name = "q_dtype", .field = field_of<&Case::q_dtype>,
+       .help = "an fp8 format of Q, with one scale", .takes = same_or_e4m3(), .operators = kAttention,
+       .in_call = {{"q_format"}, {"q_scale", tensor}}},
+      {.name = "out_dtype", .field = field_of<&Case::out_dtype>,
+       .help = "an fp8 format of the output, with one scale", .takes = same_or_e4m3(),
+       .operators = kAttention, .in_call = {{"out_format"}, {"out_scale", tensor}}},
       {.name = "kv_dtype", .field = field_of<&Case::kv_dtype>,
        .help = "format of K and V: dtype, or a quantised one",
-       .takes = cache_formats(), .operators = kDense,
-       .is_moot = [](C c) { return c.kv_dtype == c.dtype; }, .in_call = {{"kv_format"}},
+       .takes = cache_formats(), .operators = kDense | kWrite,
+       .is_moot = [](C c) { return c.kv_dtype == c.dtype; },
+       .in_call = {{"kv_format"}, {"k_block_scales", tensor}, {"v_block_scales", tensor}},
        .is_timed = true},
       {.name = "kv_scale", .field = field_of<&Case::kv_scale>,
        .help = "what one scale of an int8 or fp8 cache covers",
        .takes = one_of({word(ScaleKind::tensor, "tensor", "per-tensor"),
                         word(ScaleKind::head, "head", "per-head"),
-                        word(ScaleKind::block, "block", "per-block")}),
-       .operators = kDense, .is_moot = [](C c) { return !is_scaled_byte(kv_format(c)); },
-       .in_call = {{"k_scale", tensor}, {"v_scale", tensor}}},
+                        word(ScaleKind::block, "block", "per-block"),
+                        word(ScaleKind::token, "token", "per-token")}),
+       .operators = kDense | kWrite, .is_moot = [](C c) { return !is_scaled_byte(kv_format(c)); },
+       .in_call = {{"k_scale", tensor}, {"v_scale", tensor},
+                   {"token_scales", flag, [](C c) { return c.kv_scale == ScaleKind::token; }}}},
   };
 }
 
 std::vector<Axis> score_axes() {
   using Kind = TensorMask::Kind;
-  const auto has_no_mask = [](C c) { return c.mask == Kind::none; };
+  const auto has_no_shape = [](C c) { return c.mask == Kind::none || c.mask == Kind::tree; };
   return {
       {.name = "causal", .field = field_of<&Case::causal>, .help = "hide later keys",
        .takes = on_or_off(), .operators = kDense,
@@ -119,21 +155,22 @@ std::vector<Axis> score_axes() {
        .operators = kAttention, .in_call = {{"top_left", flag}}, .is_option = true},
       {.name = "window", .field = field_of<&Case::window>,
        .help = "keys visible looking back, the query's own included",
-       .takes = counts(1, kMostLength, {none()}), .operators = kWithKeys, .ignored_by = kSelection,
+       .takes = counts(1, kMostWindow, {none()}), .operators = kWithKeys, .ignored_by = kSelection,
        .in_call = {{.name = "window", .except = kSparse}}, .is_option = true, .is_timed = true},
       {.name = "window_right", .field = field_of<&Case::window_right>,
        .help = "keys visible after the query's own, without causal",
-       .takes = counts(0, kMostLength, {none(Mask::kOpen)}), .operators = kAttention,
+       .takes = counts(0, kMostWindow, {none(Mask::kOpen)}), .operators = kAttention,
        .is_moot = [](C c) { return c.causal; }, .in_call = {{"window_right"}}, .is_option = true},
       {.name = "chunk", .field = field_of<&Case::chunk>,
        .help = "chunked local attention: a query sees only its own chunk",
        .takes = counts(1, kMostLength, {none()}), .operators = kDense, .in_call = {{"chunk"}},
        .is_option = true, .is_timed = true},
       {.name = "mask", .field = field_of<&Case::mask>,
-       .help = "a mask tensor, on top of the other masks",
+       .help = "a mask tensor, on top of the other masks; a tree's covers only the queries' own keys",
        .takes = one_of({none(), word(Kind::boolean, "boolean", "bool"),
-                        word(Kind::additive, "additive")}),
-       .operators = kAttention, .in_call = {{"mask", tensor}}, .is_option = true, .is_timed = true},
+                        word(Kind::additive, "additive"), word(Kind::tree, "tree")}),
+       .operators = kAttention, .in_call = {{"mask", tensor}, {"tree_mask", tensor}},
+       .is_option = true, .is_timed = true},
       {.name = "mask_dtype", .field = field_of<&Case::mask_dtype>,
        .help = "format of an additive mask",
        .takes = float_formats({same()}), .operators = kAttention,
@@ -144,10 +181,10 @@ std::vector<Axis> score_axes() {
                         word(MaskShape::hk, "hk"), word(MaskShape::qk, "qk"),
                         word(MaskShape::bhk, "bhk"), word(MaskShape::bqk, "bqk"),
                         word(MaskShape::hqk, "hqk"), word(MaskShape::bhqk, "bhqk")}),
-       .operators = kAttention, .is_moot = has_no_mask},
+       .operators = kAttention, .is_moot = has_no_shape},
       {.name = "masked_rows", .field = field_of<&Case::masked_rows>,
        .help = "the mask hides every key from one row in three",
-       .takes = on_or_off(), .operators = kAttention, .is_moot = has_no_mask},
+       .takes = on_or_off(), .operators = kAttention, .is_moot = has_no_shape},
       {.name = "lowered_rows", .field = field_of<&Case::lowered_rows>,
        .help = "an additive mask adds -65,504 to every key of one row in three, which hides none",
        .takes = on_or_off(), .operators = kAttention,
@@ -266,7 +303,12 @@ std::vector<Axis> input_axes() {
        .shrink = Shrink::never},
       {.name = "activations", .field = field_of<&Case::activations>,
        .help = "stored Q, K and V, in place of a generator's",
-       .takes = {.kind = AxisKind::file, .words = {none()}}, .operators = kDense},
+       .takes = {.kind = AxisKind::text, .words = {none()},
+                 .described = "a safetensors file, a folder of .npy files",
+                 .parse = [](std::string_view text, std::string_view folder) {
+                   return name_activations(text, folder); },
+                 .spell = activations_text},
+       .operators = kDense},
       {.name = "nan", .field = field_of<&Case::nan>,
        .help = "put one NaN in this input; it must reach the rows that read it",
        .takes = one_of({none(), word(NanIn::q, "q"), word(NanIn::k, "k"), word(NanIn::v, "v")}),
@@ -278,7 +320,6 @@ std::vector<Axis> input_axes() {
 }
 
 std::vector<Axis> placement_axes() {
-  const auto is_fused = [](C c) { return c.fused_qkv; };
   return {
       {.name = "layout", .field = field_of<&Case::layout>, .help = "how sequences lie in memory",
        .takes = one_of({word(Layout::dense, "dense"), word(Layout::right_padded, "right-padded"),
@@ -287,33 +328,61 @@ std::vector<Axis> placement_axes() {
        .operators = kWithKeys, .is_timed = true},
       {.name = "padding", .field = field_of<&Case::padding>,
        .help = "slots beyond the longest sequence in a padded layout or a cache",
-       .takes = counts(0, kMostCount), .operators = kDense,
-       .is_moot = [](C c) { return !is_padded(c) && !kCached.has(c.op); }},
+       .takes = counts(0, kMostCount), .operators = kDense | kWrite,
+       .is_moot = [](C c) { return !is_padded(c) && !(kCached | kWrite).has(c.op); }},
+      {.name = "spare_slots", .field = field_of<&Case::spare_slots>,
+       .help = "unused slots after left-padded keys, as in a static cache that is not full",
+       .takes = counts(0, kMostCount), .operators = kAttention,
+       .is_moot = [](C c) { return c.layout != Layout::left_padded; }},
       {.name = "prompt_window", .field = field_of<&Case::prompt_window>,
        .help = "rows that the first prompt is padded to",
        .takes = counts(1, kMostLength, {none()}), .operators = kCached,
        .telling_value = [](C c) { return c.kv_len + 7; }},
       {.name = "page_size", .field = field_of<&Case::page_size>,
        .help = "keys in a page of the paged layout",
-       .takes = counts(1, 256), .operators = kWithKeys, .ignored_by = kTopK,
+       .takes = counts(1, 4096), .operators = kWithKeys | kWrite, .ignored_by = kTopK,
        .is_moot = has_no_pages, .is_timed = true, .shrink = Shrink::to_default},
       {.name = "first_page", .field = field_of<&Case::first_page>,
        .help = "unused pages at the start of the pool",
-       .takes = counts(0, 1 << 29), .operators = kWithKeys, .ignored_by = kTopK,
+       .takes = counts(0, 1 << 29), .operators = kWithKeys | kWrite, .ignored_by = kTopK,
        .is_moot = has_no_pages},
       {.name = "freed_pages", .field = field_of<&Case::freed_pages>,
        .help = "the table names a spare page for those behind every query's window or chunk",
        .takes = on_or_off(), .operators = kAttention,
        .is_moot = [](C c) { return has_no_pages(c) || (c.window == kUnset && c.chunk == kUnset); }},
+      {.name = "packed_q", .field = field_of<&Case::packed_q>,
+       .help = "queries and the output are packed, on a paged cache",
+       .takes = on_or_off(), .operators = kAttention, .is_moot = has_no_pages,
+       .in_call = {{"packed_q", flag}}},
+      {.name = "page_index", .field = field_of<&Case::page_index>,
+       .help = "a table with a row for each sequence, or one list with where each starts",
+       .takes = one_of({word(PageIndex::table, "table"), word(PageIndex::csr, "csr")}),
+       .operators = kAttention, .is_moot = has_no_pages,
+       .in_call = {{"kv_indptr", tensor}, {"kv_indices", tensor}}},
+      {.name = "kv_pool", .field = field_of<&Case::kv_pool>,
+       .help = "how K and V take turns in one buffer of pages",
+       .takes = one_of({word(KvPool::separate, "separate"), word(KvPool::stacked, "stacked"),
+                        word(KvPool::by_page, "by-page"), word(KvPool::by_token, "by-token"),
+                        word(KvPool::by_head, "by-head")}),
+       .operators = kAttention | kWrite, .is_moot = [](C c) { return has_no_pages(c) || c.v_in_k; }},
+      {.name = "page_gap", .field = field_of<&Case::page_gap>,
+       .help = "unused elements after each page",
+       .takes = counts(0, kMostLength), .operators = kAttention | kWrite, .is_moot = has_no_pages},
+      {.name = "kv_tiles", .field = field_of<&Case::kv_tiles>,
+       .help = "a page of K is in tiles of 16 bytes, and V is transposed, in whole or in such tiles",
+       .takes = one_of({none(), word(KvTiles::keys, "keys"), word(KvTiles::both, "both")}),
+       .operators = kAttention | kWrite, .is_moot = has_no_pages, .in_call = {{"kv_tiles", flag}}},
       {.name = "q_order", .field = field_of<&Case::q_order>,
        .help = "order of Q's dimensions; auto is bshd if packed, else bhsd",
-       .takes = orders(), .operators = kDense, .is_moot = is_fused},
+       .takes = orders(), .operators = kDense, .is_moot = [](C c) { return c.fused_qkv; }},
       {.name = "k_order", .field = field_of<&Case::k_order>,
        .help = "order of K's dimensions; auto is bshd if packed or paged, else bhsd",
-       .takes = orders(), .operators = kDense, .is_moot = is_fused},
+       .takes = orders(), .operators = kDense | kWrite, .is_moot = has_fixed_order},
       {.name = "v_order", .field = field_of<&Case::v_order>,
        .help = "order of V's dimensions; auto is as for K",
-       .takes = orders(), .operators = kDense, .is_moot = is_fused},
+       .takes = orders(), .operators = kDense | kWrite,
+       .is_moot = [](C c) { return has_fixed_order(c) || c.v_in_k ||
+                                   (!has_no_pages(c) && c.kv_pool == KvPool::by_head); }},
       {.name = "out_order", .field = field_of<&Case::out_order>,
        .help = "order of the output's dimensions; auto is as for Q",
        .takes = orders(), .operators = kDense},

@@ -4,6 +4,7 @@
 
 #include "cases/axis.hpp"
 #include "cases/input_error.hpp"
+#include "cases/sequence_lists.hpp"
 #include "cases/text.hpp"
 #include "numeric/hash.hpp"
 
@@ -16,7 +17,7 @@ std::string axes_text(const Case& c, bool with_paths) {
   for (const Axis& axis : axis_table()) {
     const int64_t value = axis.value_in(canonical);
     if (value == axis.usual()) continue;
-    const bool is_bare_hash = axis.takes.kind == AxisKind::file && !with_paths;
+    const bool is_bare_hash = axis.is<&Case::activations>() && !with_paths;
     text.append(text.empty() ? "" : " ")
         .append(axis.name)
         .append("=")
@@ -28,6 +29,11 @@ std::string axes_text(const Case& c, bool with_paths) {
 }  // namespace
 
 Lengths lengths_of(const Case& c) {
+  if (c.sequences != SequenceList::none) {
+    const std::vector<SequenceLengths>& given = sequences_named(c.sequences);
+    const bool are_alike = std::ranges::count(given, given.front()) == std::ssize(given);
+    return are_alike ? Lengths::equal : Lengths::ragged;
+  }
   if (c.batch == 1) return Lengths::equal;
   if (c.lengths != Lengths::automatic) return c.lengths;
   return c.layout == Layout::dense ? Lengths::equal : Lengths::ragged;
@@ -49,14 +55,15 @@ std::string case_text(const Case& c) {
 
 Case parse_case(std::string_view text) {
   Case c;
-  std::vector<const Axis*> given;
+  std::vector<Field> given;
   for (const std::string& assignment : split(text, " \t\n")) {
     const auto [name, value] = split_assignment(assignment);
     const Axis& axis = axis_named(name);
-    if (std::ranges::count(given, &axis) > 0) throw InputError(name + " is given twice");
-    given.push_back(&axis);
+    if (std::ranges::count(given, axis.field) > 0) throw InputError(name + " is given twice");
+    given.push_back(axis.field);
     axis.set_in(c, parse_value(axis, value));
   }
+  fit_to_sequences(c, given);
   return c;
 }
 

@@ -18,7 +18,8 @@ enum class Operator {
   top_k,
   sparse_attention,
   sparse_chain,
-  merge_states
+  merge_states,
+  cache_write
 };
 enum class Layout { dense, right_padded, left_padded, packed, paged };
 enum class Lengths { automatic, equal, ragged, mixed, with_empty };
@@ -28,6 +29,11 @@ enum class Alibi { none, formula, drawn };
 enum class Rope { none, half, interleaved };
 enum class Refusal { none, padded_after_past, total_is_tokens, total_is_capacity, past_capacity };
 enum class EmptyParts { none, some, all };
+enum class KvPool { separate, stacked, by_page, by_token, by_head };
+enum class KvTiles { none, keys, both };
+enum class PageIndex { table, csr };
+/// Names a list that cases/sequence_lists.hpp keeps.
+enum class SequenceList : int64_t { none };
 enum class Mode { eager, stream, graph };
 /// The two kinds of fp8_ds_mla record.
 enum class Record { v3_2, v4 };
@@ -46,14 +52,19 @@ struct ProblemAxes {
   int64_t q_len = 1;
   int64_t kv_len = 128;
   Lengths lengths = Lengths::automatic;
+  SequenceList sequences = SequenceList::none;
   int64_t shared_prefix = kUnset;
   int64_t prefix_sharers = kUnset;
+  int64_t common_prefix = kUnset;
   int64_t heads = 4;
   int64_t kv_heads = kUnset;
   int64_t tp = 1;
   int64_t head_dim = 64;
   int64_t v_head_dim = kUnset;
+  bool v_in_k = false;
   Format dtype = Format::fp16;
+  std::optional<Format> q_dtype;
+  std::optional<Format> out_dtype;
   std::optional<Format> kv_dtype;
   ScaleKind kv_scale = ScaleKind::tensor;
 
@@ -103,10 +114,16 @@ struct ProblemAxes {
 struct PlacementAxes {
   Layout layout = Layout::dense;
   int64_t padding = 5;
+  int64_t spare_slots = 0;
   int64_t prompt_window = kUnset;
   int64_t page_size = 16;
   int64_t first_page = 0;
   bool freed_pages = false;
+  bool packed_q = false;
+  PageIndex page_index = PageIndex::table;
+  KvPool kv_pool = KvPool::separate;
+  int64_t page_gap = 0;
+  KvTiles kv_tiles = KvTiles::none;
   Order q_order = Order::automatic;
   Order k_order = Order::automatic;
   Order v_order = Order::automatic;

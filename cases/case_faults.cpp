@@ -2,7 +2,9 @@
 
 #include "cases/activations/activation_axes.hpp"
 #include "cases/axis.hpp"
+#include "cases/layouts/kv_pool.hpp"
 #include "cases/operator_type.hpp"
+#include "cases/sequence_lists.hpp"
 #include "cases/text.hpp"
 
 namespace attndiff {
@@ -48,10 +50,10 @@ Fault format_fault(const Case& c) {
     if (!c.kv_dtype) return std::nullopt;
     return CaseFault{{"kv_dtype", "dtype"}, "kv_dtype must be the same as dtype, or quantised"};
   }
-  if (is_ggml_block(format) &&
+  if (is_in_blocks(format) &&
       (c.head_dim % kBlockChannels != 0 || value_head_dim(c) % kBlockChannels != 0)) {
     return CaseFault{{"head_dim", "v_head_dim", "kv_dtype"},
-                     "q8_0 and q4_0 need head sizes that are multiples of 32"};
+                     "q8_0, q4_0, mxfp4 and nvfp4 need head sizes that are multiples of 32"};
   }
   if (c.fused_qkv) return CaseFault{{"fused_qkv", "kv_dtype"}, "a fused QKV buffer has one dtype"};
   if ((c.nan == NanIn::k || c.nan == NanIn::v) && !can_hold_nan(format)) {
@@ -69,8 +71,8 @@ Fault size_fault(const Case& c) {
   const auto real = [](int64_t count) { return static_cast<double>(count); };
   const double queries = real(std::max(query_length(c), c.prompt_window));
   const double keys = real(final_key_count(c) + c.prompt_window);
-  const double slots =
-      real(c.batch) * (std::max(queries, keys) + (is_padded(c) ? real(c.padding) : 0));
+  const double slots = real(c.batch) * (std::max(queries, keys) +
+                                        (is_padded(c) ? real(c.padding + c.spare_slots) : 0));
   if (slots > kMostTokens) {
     return CaseFault{{"batch", "kv_len", "q_len"},
                      "batch x length is past the limit of " + counted(kMostTokens, "token")};
@@ -85,7 +87,9 @@ Fault size_fault(const Case& c) {
                                                        : keys * along(MaskShape::qk, queries) *
                                                              along(MaskShape::hk, real(c.heads)) *
                                                              along(MaskShape::bk, real(c.batch));
-  if (std::max(mask, rows * real(std::max(c.head_dim, c.v_head_dim) + c.row_gap)) > kMostElements) {
+  const double gaps = (key_slots / real(c.page_size) + real(c.batch)) * real(c.page_gap);
+  if (std::max(mask, gaps + rows * real(std::max(c.head_dim, c.v_head_dim) + c.row_gap)) >
+      kMostElements) {
     return CaseFault{{"kv_len", "q_len", "heads", "batch", "first_page"},
                      "a tensor is past the limit of " + counted(kMostElements, "element")};
   }
@@ -106,8 +110,8 @@ std::optional<CaseFault> find_inputs_fault(const Case& c, std::span<const Genera
 
 std::optional<CaseFault> find_fault(const Case& c) {
   const Case canonical = normalised(c);
-  for (const auto check :
-       {unread_axis, head_fault, format_fault, operator_fault, find_activation_fault, size_fault}) {
+  for (const auto check : {unread_axis, find_sequences_fault, head_fault, format_fault,
+                           find_pool_fault, operator_fault, find_activation_fault, size_fault}) {
     if (Fault fault = check(canonical)) return fault;
   }
   return std::nullopt;

@@ -1,5 +1,6 @@
 // Every operator, in the order of `enum class Operator`. The axis table says which axes each takes.
 #include "cases/attention/attention_case.hpp"
+#include "cases/cache_write/write_case.hpp"
 #include "cases/cached_attention/cached_case.hpp"
 #include "cases/merge_states/merge_case.hpp"
 #include "cases/operator_type.hpp"
@@ -49,6 +50,11 @@ std::span<const OperatorType> operator_table() {
        .call_name = "merge_states", .outputs = {"out", "lse"}, .control = "merge-states",
        .second_inputs = Generator::offset,
        .find_fault = find_merge_fault, .cost = merge_cost, .naive_elements = merge_elements},
+      {.id = Operator::cache_write, .name = "cache-write",
+       .help = "new tokens, written to a paged cache by a mapping to its slots",
+       .call_name = "cache_write", .outputs = {"k", "v"}, .control = "cache-write",
+       .second_inputs = Generator::outlier, .reads_cache = true,
+       .find_fault = find_write_fault, .cost = write_cost, .naive_elements = write_elements},
   };
   // clang-format on
   return table;

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "cases/activations/known_files.hpp"
-#include "cases/layouts/tensor_fill.hpp"
+#include "cases/inputs/stored_row.hpp"
 #include "cases/operator_type.hpp"
 #include "cases/read_token.hpp"
 #include "cases/sequence_lengths.hpp"
@@ -23,7 +23,7 @@ float gain_reaching(double target, double per_unit) {
 }
 
 float generator_gain(const InputSpec& spec, double scale) {
-  const auto paired_channels = static_cast<double>(spec.head_dim - spec.head_dim % 2);
+  const auto paired_channels = static_cast<double>(telescope_channels(spec) & ~1);
   switch (spec.generator) {
     case Generator::telescope:
     case Generator::telescope_low:
@@ -75,6 +75,7 @@ int64_t common_key(const Problem& problem) {
 
 TensorMask tensor_mask_of(const Case& c, const Problem& problem) {
   TensorMask mask{c.mask, c.mask_shape, c.masked_rows, c.lowered_rows};
+  if (mask.kind == TensorMask::Kind::tree) mask.shape = MaskShape::bqk;
   if (mask.kind != TensorMask::Kind::additive) return mask;
   mask.format = c.mask_dtype.value_or(c.dtype);
   mask.common_key = common_key(problem);
@@ -90,6 +91,7 @@ RopeSpec rope_of(const Case& c) {
 /// The inputs that follow from the seeds and the lengths.
 void add_side_inputs(const Case& c, Problem& problem) {
   problem.inputs.tensor_mask = tensor_mask_of(c, problem);
+  if (c.out_dtype) problem.out_scale = output_scale(problem.inputs, *c.out_dtype);
   if (c.sinks) problem.sinks = sinks_of(problem);
   if (c.alibi != Alibi::none) {
     problem.alibi_slopes = alibi_slopes(c.alibi, problem.inputs.side_seed, problem.heads);
@@ -98,28 +100,12 @@ void add_side_inputs(const Case& c, Problem& problem) {
 
 /// In the longest sequence and the last head: the last query, or a key in the middle of its range.
 Token nan_token(const Problem& problem, NanIn input) {
-  const int64_t sequence = std::ssize(problem.sequences) / 2;
+  const int64_t sequence = longest_sequence(problem.sequences);
   const SequenceLengths lengths = problem.sequences[sequence];
   if (input == NanIn::q) return {Role::q, sequence, problem.heads - 1, lengths.q - 1, lengths};
   const KeyRange keys = visible_keys(problem.mask, lengths, lengths.q - 1);
   const int64_t key = std::min(keys.first + keys.count() / 2, lengths.kv - 1);
   return {input == NanIn::k ? Role::k : Role::v, sequence, problem.kv_heads - 1, key, lengths};
-}
-
-template <typename T>
-void read_quantised(const InputSpec& spec, const Token& token, double* out) {
-  constexpr int32_t kMostBlocks = 1024 / kBlockChannels;
-  std::array<uint8_t, kMostBlocks * bytes_of(Format::q8_0)> stored;
-  std::array<float, kMostBlocks> scales;
-  store_row<T>({.spec = spec, .role = token.role, .quantise = true}, token, stored.data(),
-               scales.data(), 0, 1);
-  const int64_t block_bytes =
-      bytes_of(spec.kv_format) * elements_in_row(spec.kv_format, kBlockChannels);
-  for (int32_t c = 0; c < channels_of(spec, token.role); ++c) {
-    const int32_t block = c / kBlockChannels;
-    out[c] = double{scales[block]} *
-             decode_channel(spec.kv_format, &stored[block * block_bytes], c % kBlockChannels);
-  }
 }
 
 }  // namespace
@@ -148,6 +134,7 @@ Problem softmax_problem(const Case& c) {
   problem.head_dim = c.head_dim;
   problem.v_head_dim = value_head_dim(c);
   problem.dtype = c.dtype;
+  problem.out_dtype = c.out_dtype;
   problem.mask = {c.causal, c.window, c.window_right, c.chunk, c.top_left};
   problem.scale = c.scale.value_or(1 / std::sqrt(static_cast<double>(c.head_dim)));
   problem.softcap = c.softcap.value_or(0);
@@ -156,12 +143,16 @@ Problem softmax_problem(const Case& c) {
                     .side_seed = static_cast<uint64_t>(c.seed),
                     .head_dim = static_cast<int32_t>(problem.head_dim),
                     .v_head_dim = static_cast<int32_t>(problem.v_head_dim),
+                    .key_only_channels =
+                        static_cast<int32_t>(c.v_in_k ? problem.head_dim - problem.v_head_dim : 0),
                     .group = static_cast<int32_t>(problem.group()),
                     .dtype = problem.dtype,
+                    .q_format = c.q_dtype.value_or(c.dtype),
                     .kv_format = kv_format(c),
                     .scale_kind = c.kv_scale,
                     .mask = problem.mask,
                     .shared_prefix = c.shared_prefix,
+                    .common_prefix = std::min(c.common_prefix, c.shared_prefix),
                     .first_unshared = c.prefix_sharers,
                     .unshared = c.prefix_sharers == kUnset ? 0 : c.batch - c.prefix_sharers,
                     .is_appended = operator_of(c).appends,
@@ -218,9 +209,9 @@ void read_input(const Problem& problem, Role role, int64_t sequence, int64_t hea
 
 void read_token(const Problem& problem, const Token& token, double* out) {
   const int32_t channels = channels_of(problem.inputs, token.role);
+  if (is_quantised(format_of(problem.inputs, token.role)))
+    return read_quantised(problem.inputs, token, [&](int32_t c, double value) { out[c] = value; });
   with_element_type(problem.dtype, [&]<typename T>(T) {
-    if (token.role != Role::q && is_quantised(problem.inputs.kv_format))
-      return read_quantised<T>(problem.inputs, token, out);
     generate_row(problem.inputs, token, [&](auto value_at) {
       for (int32_t c = 0; c < channels; ++c) out[c] = to_float(from_float<T>(value_at(c)));
     });

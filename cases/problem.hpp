@@ -42,6 +42,9 @@ struct ProblemScalars {
   int64_t head_dim = 0;
   int64_t v_head_dim = 0;
   Format dtype = Format::fp32;
+  /// An fp8 output stores each value over that scale.
+  std::optional<Format> out_dtype;
+  float out_scale = 1;
   Mask mask{};
   double scale = 0;
   double softcap = 0;  // 0 for none
@@ -49,6 +52,8 @@ struct ProblemScalars {
   std::shared_ptr<const Activations> activations;  // what `inputs` points into, if anything
   /// The row that holds a NaN. Oracles read the inputs without it.
   std::optional<Token> nan;
+
+  constexpr Format out_format() const { return out_dtype.value_or(dtype); }
 };
 
 /// Device code uses it too, with lists that it does not own.
@@ -77,7 +82,7 @@ struct BasicProblem : ProblemScalars {
   }
   /// Telescope inputs, with nothing that weighs the keys of one class differently.
   constexpr bool has_closed_form() const {
-    return is_telescope(inputs.generator) && alibi_slopes.empty() && !has_tensor_mask();
+    return has_exact_telescope(inputs) && alibi_slopes.empty() && !has_tensor_mask();
   }
 };
 

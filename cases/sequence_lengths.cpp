@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include "cases/operator_type.hpp"
+#include "cases/sequence_lists.hpp"
 
 namespace attndiff {
 namespace {
@@ -29,6 +30,7 @@ SequenceLengths shorter_sequence(const Case& c, uint64_t bits, int64_t turn) {
 }  // namespace
 
 std::vector<SequenceLengths> sequence_lengths(const Case& c) {
+  if (c.sequences != SequenceList::none) return sequences_named(c.sequences);
   std::vector<SequenceLengths> sequences(c.batch, {query_length(c), c.kv_len});
   if (lengths_of(c) == Lengths::equal) return sequences;
   int64_t turn = 0;
@@ -39,22 +41,34 @@ std::vector<SequenceLengths> sequence_lengths(const Case& c) {
   return sequences;
 }
 
+int64_t longest_sequence(std::span<const SequenceLengths> sequences) {
+  const auto rank = [](SequenceLengths lengths) { return std::pair(lengths.q > 0, lengths.kv); };
+  const auto longest = std::ranges::max_element(sequences, {}, rank);
+  const int64_t middle = std::ssize(sequences) / 2;
+  return rank(sequences[middle]) == rank(*longest) ? middle : longest - sequences.begin();
+}
+
 std::vector<SequenceLengths> other_lengths(const Case& c, std::vector<SequenceLengths> sequences) {
   if (c.prefix_sharers == kUnset) {
     std::ranges::rotate(sequences, sequences.begin() + 1);
   } else {
     std::rotate(sequences.begin() + 1, sequences.begin() + c.prefix_sharers, sequences.end());
   }
-  // A step may also bring a sequence's first tokens, beside others that have a past.
-  if (operator_of(c).appends && lengths_of(c) == Lengths::ragged && c.batch > 3)
+  // A step may also bring a sequence's first tokens, or follow drafts that were rejected.
+  if (operator_of(c).appends && lengths_of(c) == Lengths::ragged && c.batch > 3) {
     sequences.front().kv = std::min(sequences.front().kv, sequences.front().q);
+    const auto [q, kv] = sequences[c.batch - 2];
+    sequences.back() = {q, std::max(q, kv - 1)};
+  }
   // Elsewhere a shape or a scalar states the longest length, or their sum.
   if (operator_of(c).reads_cache || !(is_padded(c) || c.layout == Layout::paged)) return sequences;
+  int64_t turn = 0;
   for (auto& [q, kv] : sequences) {
-    const bool is_prefill = q == kv;
+    // Packed queries fill their tensor, so they keep their number.
+    const bool is_prefill = q == kv && !c.packed_q;
     // A sequence that ended within the shared prefix would need a page of its own.
     const int64_t least = std::min(kv, std::max(c.shared_prefix, is_prefill ? 0 : q));
-    kv = std::max(least, kv - (kv + 1) / 3);
+    kv = std::max(least, kv - (kv + 1) / (3 + turn++ % 2));
     if (is_prefill) q = kv;
   }
   return sequences;

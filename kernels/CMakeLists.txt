@@ -22,6 +22,7 @@ attndiff_add_hip_plugin(fused builtin/fused.hip NO_CONTRACTION)
 attndiff_add_hip_plugin(splitkv builtin/splitkv.hip NO_CONTRACTION)
 attndiff_add_hip_plugin(sparse sparse/sparse.hip NO_CONTRACTION)
 attndiff_add_hip_plugin(merge_states merge_states/merge_states.hip NO_CONTRACTION)
+attndiff_add_hip_plugin(cache_write cache_write/cache_write.hip NO_CONTRACTION)
 attndiff_add_hip_plugin(example "${PROJECT_SOURCE_DIR}/examples/hip/mine.hip")
 
 add_subdirectory(decomposed)

@@ -24,6 +24,8 @@ enum class Format : int32_t {
   q8_0 = ATTNDIFF_Q8_0,
   q4_0 = ATTNDIFF_Q4_0,
   bytes = ATTNDIFF_BYTES,
+  mxfp4 = ATTNDIFF_MXFP4,
+  nvfp4 = ATTNDIFF_NVFP4,
 };
 
 struct Fp16 {
@@ -46,15 +48,24 @@ ATTNDIFF_HOST_DEVICE constexpr bool is_ggml_block(Format format) {
   return format == Format::q8_0 || format == Format::q4_0;
 }
 
+ATTNDIFF_HOST_DEVICE constexpr bool is_fp4(Format format) {
+  return format == Format::mxfp4 || format == Format::nvfp4;
+}
+
+/// Its channels come in blocks, each with a step of its own.
+ATTNDIFF_HOST_DEVICE constexpr bool is_in_blocks(Format format) {
+  return is_ggml_block(format) || is_fp4(format);
+}
+
 constexpr bool can_hold_nan(Format format) {
-  return format != Format::int8 && !is_ggml_block(format);
+  return format != Format::int8 && !is_in_blocks(format);
 }
 
 ATTNDIFF_HOST_DEVICE constexpr bool is_quantised(Format format) {
-  return is_scaled_byte(format) || is_ggml_block(format);
+  return is_scaled_byte(format) || is_in_blocks(format);
 }
 
-/// Of one element, which for ggml's formats is a block.
+/// Of one element, which for ggml's formats is a block, and for fp4 two channels.
 ATTNDIFF_HOST_DEVICE constexpr int64_t bytes_of(Format format) {
   if (format == Format::fp32 || format == Format::int32) return 4;
   if (format == Format::fp16 || format == Format::bf16) return 2;
@@ -63,11 +74,13 @@ ATTNDIFF_HOST_DEVICE constexpr int64_t bytes_of(Format format) {
 }
 
 ATTNDIFF_HOST_DEVICE constexpr int64_t elements_in_row(Format format, int64_t channels) {
+  if (is_fp4(format)) return channels / 2;
   return is_ggml_block(format) ? channels / kBlockChannels : channels;
 }
 
 /// The largest relative error of rounding to nearest in the normal range.
 constexpr double unit_roundoff(Format format) {
+  if (format == Format::e4m3 || format == Format::e4m3_fnuz) return 0x1p-4;
   if (format == Format::fp16) return 0x1p-11;
   return format == Format::bf16 ? 0x1p-8 : 0x1p-24;
 }

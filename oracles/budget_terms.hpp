@@ -17,7 +17,7 @@ class BudgetTerms {
       : problem_(problem),
         row_(row),
         telescope_(problem.has_closed_form()),
-        telescope_exact_(is_telescope(problem.inputs.generator)),
+        telescope_exact_(has_exact_telescope(problem.inputs)),
         u_(unit_roundoff(problem.dtype)),
         n_(static_cast<double>(row.visible_keys)),
         root_d_(std::sqrt(static_cast<double>(problem.head_dim))),
@@ -28,12 +28,15 @@ class BudgetTerms {
         largest_share_(std::max(row.max_weight, row.sink_share)) {}
 
   /// Rounding the output errs by u*O, and rounding each weight by u*X.
-  ATTNDIFF_HOST_DEVICE double storage() const { return u_ * (output_ + spread_); }
+  ATTNDIFF_HOST_DEVICE double storage() const {
+    return u_ * (output_ + spread_) +
+           (problem_.out_dtype ? unit_roundoff(*problem_.out_dtype) * output_ : 0);
+  }
 
   /// An fp32 dot product errs by about e*|q||k|, and its sqrt(d) partial sums by e*|score|/2 each.
   ATTNDIFF_HOST_DEVICE double score_error() const {
-    return kFp32Roundoff * (problem_.scale * row_.query_norm * row_.mean_key_norm +
-                            root_d_ * row_.mean_abs_score / 2);
+    return kFp32Roundoff *
+           (problem_.scale * row_.query_norm * key_norm() + root_d_ * row_.mean_abs_score / 2);
   }
   ATTNDIFF_HOST_DEVICE double scores() const { return score_error() * sensitivity(); }
 
@@ -71,8 +74,10 @@ class BudgetTerms {
 
   /// Outputs underflow, and in fp16 so do weights, which are stored relative to the largest.
   ATTNDIFF_HOST_DEVICE double floor() const {
-    if (problem_.dtype != Format::fp16) return root(problem_.v_head_dim) * 0x1p-64;
-    return root(problem_.v_head_dim) * kFp16Underflow + underflow(kFp16Underflow * largest_share_);
+    const double in_fp8 = problem_.out_dtype ? kFp8Underflow * problem_.out_scale : 0;
+    if (problem_.dtype != Format::fp16) return root(problem_.v_head_dim) * (0x1p-64 + in_fp8);
+    return root(problem_.v_head_dim) * (kFp16Underflow + in_fp8) +
+           underflow(kFp16Underflow * largest_share_);
   }
 
   /// An accumulator that truncates loses about half an ulp at each of its n/16 matrix steps.
@@ -105,6 +110,7 @@ class BudgetTerms {
   /// Half of fp16's smallest subnormal, and its smallest normal number.
   static constexpr double kFp16Underflow = 0x1p-25;
   static constexpr double kFp16LeastNormal = 0x1p-14;
+  static constexpr double kFp8Underflow = 0x1p-10;  // half of e4m3's smallest subnormal
   /// The same of e4m3, for weights that were first scaled by 256 to fill its range.
   static constexpr double kScaledFp8Underflow = 0x1p-18;
   static constexpr double kScaledFp8LeastNormal = 0x1p-14;
@@ -115,12 +121,26 @@ class BudgetTerms {
     return std::sqrt(static_cast<double>(count));
   }
 
+  /// Where V is part of K, a telescope's query is zero on those large channels. Only the others,
+  /// all 1 or -1, can err.
+  ATTNDIFF_HOST_DEVICE double key_norm() const {
+    const int32_t others = problem_.inputs.key_only_channels;
+    return others > 0 && telescope_exact_ ? root(others) : row_.mean_key_norm;
+  }
+
+  /// Otherwise a score's error goes with its key, which is also its value, so the errors do not
+  /// average out: rms |v| / sqrt(d).
+  ATTNDIFF_HOST_DEVICE double shared_value_term() const {
+    if (problem_.inputs.key_only_channels == 0 || telescope_exact_ || n_ == 0) return 0;
+    return row_.value_norm / root(row_.visible_keys * problem_.head_dim);
+  }
+
   /// G: how far the row moves when each score errs by 1. Telescope scores all err alike, which
   /// matters only against the sink.
   ATTNDIFF_HOST_DEVICE double sensitivity() const {
     const double against_sink = row_.sink_share * output_;
     if (!telescope_)
-      return spread_ + output_ * row_.weight_norm + against_sink + row_.shared_value_term;
+      return spread_ + output_ * row_.weight_norm + against_sink + shared_value_term();
     // A cap brings telescope-low's two classes together, and their scores err apart.
     const bool classes_compete =
         problem_.softcap > 0 && problem_.inputs.generator == Generator::telescope_low;
@@ -131,7 +151,8 @@ class BudgetTerms {
   ATTNDIFF_HOST_DEVICE double rounded_operands() const {
     if (telescope_exact_) return 0;
     if (problem_.inputs.rope.channels > 0) return 2;
-    return is_quantised(problem_.inputs.kv_format) ? 1 : 0;
+    return (is_quantised(problem_.inputs.kv_format) ? 1 : 0) +
+           (is_quantised(problem_.inputs.q_format) ? 1 : 0);
   }
   ATTNDIFF_HOST_DEVICE double operand_score_error() const {
     return rounded_operands() * rounded_query(u_ / 2, u_);
@@ -180,7 +201,7 @@ class BudgetTerms {
   /// err alike, by `relative`.
   ATTNDIFF_HOST_DEVICE double rounded_query(double of_largest, double relative) const {
     return telescope_ ? relative * row_.mean_abs_score
-                      : of_largest * problem_.scale * row_.query_max * row_.mean_key_norm;
+                      : of_largest * problem_.scale * row_.query_max * key_norm();
   }
 
   const ProblemView& problem_;

@@ -12,6 +12,7 @@ struct OutputRow {
   Format format;
   const void* elements;
   const float* lse;  // null unless the case asks for it
+  float scale = 1;
 };
 
 /// ErrorTally::judge(), for device code too. `truth[c]` is a true channel, and the norm of those
@@ -27,7 +28,7 @@ ATTNDIFF_HOST_DEVICE void judge_row(const ProblemView& problem, const RowId& row
   int32_t nans = 0;
   for (int32_t c = 0; c < channels; ++c) {
     const double expected = truth[c];
-    const double value = stored_value(actual.format, actual.elements, c);
+    const double value = actual.scale * stored_value(actual.format, actual.elements, c);
     const bool excused = may_hold_nan && std::isnan(value);
     nans += excused ? 1 : 0;
     squared_error += excused ? 0 : (value - expected) * (value - expected);

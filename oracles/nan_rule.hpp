@@ -12,7 +12,7 @@ enum class NanRule { forbidden, allowed, required };
 ATTNDIFF_HOST_DEVICE inline bool sees_any_of(const ProblemView& problem, const RowId& row,
                                              KeyRange keys) {
   const KeyRange visible = problem.keys_of(row);
-  const MaskRow mask(problem.inputs, row.sequence, row.head, row.query);
+  const MaskRow mask = mask_row_of(problem, row);
   for (int64_t key = std::max(keys.first, visible.first); key < std::min(keys.end, visible.end);
        ++key) {
     if (!problem.has_tensor_mask() || !mask.hides(key)) return true;

@@ -25,9 +25,6 @@ struct RowStats {
   double value_sum_norm = 0;  // |sum v|
 
   double alibi_slope = 0;
-  /// Where V is part of K, an error in K moves the value too: rms |v| / sqrt(d).
-  double shared_value_term = 0;
-
   /// Entry i counts the weights in (top_weight / 2^(i+1), top_weight / 2^i]; the last takes all
   /// that are smaller too. The telescope's closed form has no need of it.
   std::array<uint32_t, kWeightOctaves> octaves{};

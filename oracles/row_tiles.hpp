@@ -40,7 +40,7 @@ constexpr int64_t rows_in(std::span<const RowTile> tiles) {
   return tiles.empty() ? 0 : tiles.back().rows_before + tiles.back().count;
 }
 
-/// An output's rows in the order of their tiles and in the case's dtype, and after them each one's
+/// An output's rows in the order of their tiles and in its own format, and after them each one's
 /// log-sum-exp if the case has that.
 struct PackedRows {
   int64_t rows;
@@ -48,7 +48,9 @@ struct PackedRows {
   bool with_lse;
 
   constexpr PackedRows(const ProblemScalars& problem, int64_t count, bool lse)
-      : rows(count), row_bytes(problem.v_head_dim * bytes_of(problem.dtype)), with_lse(lse) {}
+      : rows(count),
+        row_bytes(problem.v_head_dim * bytes_of(problem.out_format())),
+        with_lse(lse) {}
 
   constexpr int64_t lse_offset() const { return (rows * row_bytes + 3) / 4 * 4; }
   constexpr int64_t bytes() const { return lse_offset() + (with_lse ? 4 * rows : 0); }

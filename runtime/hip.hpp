@@ -2,6 +2,8 @@
 // NVIDIA, and with a plain C++ compiler for the host. Launch with hipLaunchKernelGGL.
 #pragma once
 
+#include "numeric/host_device.hpp"
+
 #if defined(__CUDACC__)
 #include "runtime/hip_on_cuda.hpp"
 #elif defined(__HIP__)
@@ -12,14 +14,12 @@
 #include "runtime/host/hip_on_host.hpp"
 #endif
 
-// For the next loop on a GPU, where an array stays in registers only if its indices are constants,
-// and where a long unrolled loop overflows the instruction cache. The host compiler decides alone.
+// For the next loop on a GPU, where an array stays in registers only if its indices are constants.
+// The host compiler decides alone.
 #ifdef ATTNDIFF_HIP_ON_HOST
 #define ATTNDIFF_UNROLL
-#define ATTNDIFF_KEEP_LOOP
 #else
 #define ATTNDIFF_UNROLL _Pragma("unroll")
-#define ATTNDIFF_KEEP_LOOP _Pragma("unroll 1")
 #endif
 
 // Also caps registers so that a multiprocessor holds this many blocks. On AMD the second bound

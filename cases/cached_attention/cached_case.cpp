@@ -1,6 +1,7 @@
 #include "cases/cached_attention/cached_case.hpp"
 
 #include <algorithm>
+#include "cases/layouts/kv_pool.hpp"
 
 namespace attndiff {
 
@@ -11,10 +12,7 @@ std::optional<CaseFault> find_cached_fault(const Case& c) {
   }
   if (lengths_of(c) > Lengths::ragged)
     return CaseFault{{"lengths", "operator"}, "prompts have equal or ragged lengths"};
-  if (is_ggml_block(kv_format(c)) || c.kv_scale == ScaleKind::block) {
-    return CaseFault{{"kv_scale", "kv_dtype"},
-                     "a cache that is appended to has scales for the tensor or for each head"};
-  }
+  if (std::optional<CaseFault> fault = find_written_cache_fault(c)) return fault;
   const int64_t rotated = c.rope_dim == kUnset ? c.head_dim : c.rope_dim;
   if (c.rope != Rope::none && (rotated % 2 != 0 || rotated > c.head_dim)) {
     return CaseFault{{"rope_dim", "head_dim"}, "rope_dim must be even, and at most head_dim"};

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "cases/inputs/input_spec.hpp"
+#include "numeric/byte_formats.hpp"
 
 namespace attndiff {
 
@@ -23,6 +24,8 @@ ATTNDIFF_HOST_DEVICE constexpr int64_t stored_query_head(const InputSpec& spec, 
 }
 
 ATTNDIFF_HOST_DEVICE inline float stored_value(Format format, const void* values, int64_t index) {
+  if (is_scaled_byte(format))
+    return decode_byte(format, static_cast<const uint8_t*>(values)[index]);
   if (format == Format::fp16) return to_float(static_cast<const Fp16*>(values)[index]);
   if (format == Format::bf16) return to_float(static_cast<const Bf16*>(values)[index]);
   return static_cast<const float*>(values)[index];

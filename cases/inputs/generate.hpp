@@ -4,6 +4,7 @@
 #pragma once
 
 #include "cases/inputs/from_file.hpp"
+#include "cases/inputs/latent.hpp"
 #include "cases/inputs/long_tail.hpp"
 #include "cases/inputs/needle.hpp"
 #include "cases/inputs/normal.hpp"
@@ -18,6 +19,7 @@ namespace attndiff {
 template <typename Emit>
 ATTNDIFF_HOST_DEVICE void generate_row(const InputSpec& spec, const Token& token, Emit emit) {
   if (spec.has_files()) return file_row(spec, token, emit);
+  if (is_latent_row(spec, token.role)) return latent_row(spec, token, emit);
   switch (spec.generator) {
     case Generator::normal:
     case Generator::peaked:

@@ -22,7 +22,7 @@ enum class Generator {
   long_tail
 };
 enum class Role { q, k, v };
-enum class ScaleKind { tensor, head, block };
+enum class ScaleKind { tensor, head, block, token };
 
 /// Independent hash streams under one seed. The numbers are part of every input's bits. Those from
 /// 100 on belong to the sparse operators.
@@ -63,7 +63,7 @@ ATTNDIFF_HOST_DEVICE constexpr bool spans(MaskShape shape, MaskShape dimension) 
 }
 
 struct TensorMask {
-  enum class Kind { none, boolean, additive };
+  enum class Kind { none, boolean, additive, tree };
 
   Kind kind = Kind::none;
   MaskShape shape = MaskShape::k;
@@ -109,14 +109,18 @@ struct InputSpec {
   uint64_t side_seed = 0;
   int32_t head_dim = 0;
   int32_t v_head_dim = 0;
+  /// Where V is the first channels of K: how many follow them. Otherwise 0.
+  int32_t key_only_channels = 0;
   int32_t group = 1;  // query heads on one KV head
   Format dtype = Format::fp32;
+  Format q_format = Format::fp32;  // read only where it is quantised
   Format kv_format = Format::fp32;
   ScaleKind scale_kind = ScaleKind::tensor;
   Mask mask{};
   TensorMask tensor_mask{};
   int64_t shared_prefix = 0;
-  /// The sequences that lack that prefix.
+  /// The sequences that have only the common part of that prefix.
+  int64_t common_prefix = 0;
   int64_t first_unshared = 0;
   int64_t unshared = 0;
   bool is_appended = false;  // the operator itself fills the cache
@@ -132,6 +136,11 @@ struct InputSpec {
   ATTNDIFF_HOST_DEVICE constexpr bool has_files() const { return files.q.values != nullptr; }
 };
 
+/// Whether a telescope's values are stored as they were made. fp4 has no 5 or 7.
+ATTNDIFF_HOST_DEVICE constexpr bool has_exact_telescope(const InputSpec& spec) {
+  return is_telescope(spec.generator) && !is_fp4(spec.kv_format);
+}
+
 /// The logical position of one row of Q, K or V.
 struct Token {
   Role role;
@@ -145,6 +154,10 @@ ATTNDIFF_HOST_DEVICE constexpr int32_t channels_of(const InputSpec& spec, Role r
   return role == Role::v ? spec.v_head_dim : spec.head_dim;
 }
 
+ATTNDIFF_HOST_DEVICE constexpr Format format_of(const InputSpec& spec, Role role) {
+  return role == Role::q ? spec.q_format : spec.kv_format;
+}
+
 ATTNDIFF_HOST_DEVICE constexpr int64_t kv_head_of(const InputSpec& spec, const Token& token) {
   return token.role == Role::q ? token.head / spec.group : token.head;
 }
@@ -153,7 +166,8 @@ ATTNDIFF_HOST_DEVICE constexpr int64_t kv_head_of(const InputSpec& spec, const T
 ATTNDIFF_HOST_DEVICE constexpr int64_t prefix_of(const InputSpec& spec, int64_t sequence) {
   const int64_t index = sequence % kAlteredSequenceStep - spec.first_unshared;
   const bool shares = index < 0 || index >= spec.unshared;
-  return shares && sequence < kFillerSequence ? spec.shared_prefix : 0;
+  if (sequence >= kFillerSequence) return 0;
+  return shares ? spec.shared_prefix : spec.common_prefix;
 }
 
 /// The sequence whose values a key has: the first, within a shared prefix. Keys go by telescope

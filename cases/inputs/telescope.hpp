@@ -47,37 +47,66 @@ ATTNDIFF_HOST_DEVICE constexpr float telescope_lambda(const InputSpec& spec) {
   return spec.generator == Generator::telescope_low ? -5 : -1;
 }
 
+/// Those that hold a key's class. Where V is part of K, they are the others.
+ATTNDIFF_HOST_DEVICE constexpr int32_t telescope_channels(const InputSpec& spec) {
+  return spec.key_only_channels > 0 ? spec.key_only_channels : spec.head_dim;
+}
+
 /// dot(q, k) for a key in the sought class, or in the other.
 constexpr double telescope_dot(const InputSpec& spec, bool sought) {
-  const int32_t half = spec.head_dim / 2;
+  const int32_t half = telescope_channels(spec) / 2;
   return double{spec.gain} * half * (telescope_lambda(spec) + (sought ? 1.0 : -1.0));
 }
 
-template <typename Emit>
-ATTNDIFF_HOST_DEVICE void telescope_row(const InputSpec& spec, const Token& token, Emit emit) {
-  const int64_t kv_head = kv_head_of(spec, token);
-  const bool is_query = token.role == Role::q;
-  const int64_t key_class = is_query
-                                ? telescope_sought(spec, token.sequence, token.head, token.position)
-                                : telescope_class(spec, token.sequence, kv_head, token.position);
-  if (token.role == Role::v) {
+/// The channels of a value.
+struct TelescopeValue {
+  ATTNDIFF_HOST_DEVICE constexpr TelescopeValue(const InputSpec& spec, const Token& token) {
+    const int64_t key_class = telescope_class(spec, token.sequence, token.head, token.position);
     const int64_t pair = token.position / 2;
-    const uint64_t from = telescope_level_key(spec, token.sequence, kv_head, key_class, pair - 1);
-    const uint64_t to = telescope_level_key(spec, token.sequence, kv_head, key_class, pair);
-    emit([=](int32_t c) { return telescope_rise(from, to, c); });
-    return;
+    from = telescope_level_key(spec, token.sequence, token.head, key_class, pair - 1);
+    to = telescope_level_key(spec, token.sequence, token.head, key_class, pair);
   }
-  const uint64_t signs =
-      hash_of(spec.seed, Stream::signs, key_owner(spec, token.sequence, 0), kv_head);
-  const float first_half = (key_class == 0 ? 1.0F : -1.0F) * (is_query ? spec.gain : 1);
-  const float second_half = is_query ? telescope_lambda(spec) * spec.gain : 1;
-  const float odd_one_out = is_query ? 0 : 1;
-  const int32_t half = spec.head_dim / 2;
-  emit([=](int32_t c) {
+
+  ATTNDIFF_HOST_DEVICE constexpr float operator()(int32_t c) const {
+    return telescope_rise(from, to, c);
+  }
+
+  uint64_t from = 0;
+  uint64_t to = 0;
+};
+
+/// The telescope_channels() of a query or a key.
+struct TelescopeSigns {
+  ATTNDIFF_HOST_DEVICE constexpr TelescopeSigns(const InputSpec& spec, const Token& token)
+      : signs(hash_of(spec.seed, Stream::signs, key_owner(spec, token.sequence, 0),
+                      kv_head_of(spec, token))),
+        half(telescope_channels(spec) / 2) {
+    const bool is_query = token.role == Role::q;
+    const int64_t key_class =
+        is_query ? telescope_sought(spec, token.sequence, token.head, token.position)
+                 : telescope_class(spec, token.sequence, token.head, token.position);
+    first_half = (key_class == 0 ? 1.0F : -1.0F) * (is_query ? spec.gain : 1);
+    second_half = is_query ? telescope_lambda(spec) * spec.gain : 1;
+    odd_one_out = is_query ? 0 : 1;
+  }
+
+  ATTNDIFF_HOST_DEVICE constexpr float operator()(int32_t c) const {
     return hashed_sign(signs, c) * (c < half       ? first_half
                                     : c < 2 * half ? second_half
                                                    : odd_one_out);
-  });
+  }
+
+  uint64_t signs;
+  int32_t half;
+  float first_half = 0;
+  float second_half = 0;
+  float odd_one_out = 0;
+};
+
+template <typename Emit>
+ATTNDIFF_HOST_DEVICE void telescope_row(const InputSpec& spec, const Token& token, Emit emit) {
+  if (token.role == Role::v) return emit(TelescopeValue(spec, token));
+  emit(TelescopeSigns(spec, token));
 }
 
 }  // namespace attndiff

@@ -10,18 +10,23 @@ namespace attndiff {
 /// documents does. An additive mask gives the others a bias in [-2, 2) with a full mantissa. Where
 /// all rows see some key, it keeps that one, and hides the others with -inf, -10^4 or its format's
 /// lowest value.
+///
+/// A tree shows the `past` keys before the queries' own, and of those a draft's ancestors.
 class MaskRow {
  public:
   ATTNDIFF_HOST_DEVICE constexpr MaskRow(const InputSpec& spec, int64_t sequence, int64_t head,
-                                         int64_t query)
-      : format_(spec.tensor_mask.format),
+                                         int64_t query, int64_t past = 0)
+      : is_tree_(spec.tensor_mask.kind == TensorMask::Kind::tree),
+        query_(query),
+        past_(past),
+        format_(spec.tensor_mask.format),
         kept_key_(format_ == Format::boolean ? -1 : spec.tensor_mask.common_key) {
     const MaskShape shape = spec.tensor_mask.shape;
     if (!spans(shape, MaskShape::bk)) sequence = 0;
     if (!spans(shape, MaskShape::hk)) head = 0;
     if (!spans(shape, MaskShape::qk)) query = 0;
     sequence_ = sequence;
-    key_ = hash_of(spec.seed, Stream::mask, sequence, head, query);
+    key_ = hash_of(spec.seed, Stream::mask, sequence, head, is_tree_ ? 0 : query);
     all_hidden_ = spec.tensor_mask.hides_rows && (sequence + head + query) % 3 == 0;
     // They take turns with hidden rows, if there are those too.
     is_lowered_ = spec.tensor_mask.lowers_rows &&
@@ -29,6 +34,7 @@ class MaskRow {
   }
 
   ATTNDIFF_HOST_DEVICE constexpr bool hides(int64_t key) const {
+    if (is_tree_) return key >= past_ && !descends_from(key - past_);
     const bool in_hidden_stretch = key >= 256 && (key / 256 + sequence_) % 3 == 1;
     const bool is_hidden_singly = run_bits(key) % 4 != 1 && bits(key) % 4 == 0;
     return all_hidden_ ||
@@ -61,6 +67,13 @@ class MaskRow {
     return hash_channel(~key_, static_cast<int32_t>(key / 64));
   }
 
+  /// Each draft's parent is one of the four before it, and a draft sees itself.
+  ATTNDIFF_HOST_DEVICE constexpr bool descends_from(int64_t draft) const {
+    int64_t own = query_;
+    while (own > draft) own -= 1 + bits(own) % (own < 4 ? own : 4);
+    return own == draft;
+  }
+
   /// A hidden run has one value throughout.
   ATTNDIFF_HOST_DEVICE float hiding_value(int64_t key) const {
     const uint32_t kind = (run_bits(key) % 4 == 0 ? run_bits(key) : bits(key)) / 4 % 3;
@@ -70,6 +83,9 @@ class MaskRow {
     return float_of(format_ == Format::bf16 ? 0xFF7F0000U : 0xFF7FFFFFU);
   }
 
+  bool is_tree_;
+  int64_t query_;
+  int64_t past_;
   Format format_;
   int64_t kept_key_;
   bool all_hidden_ = false;
@@ -77,5 +93,11 @@ class MaskRow {
   int64_t sequence_ = 0;
   uint64_t key_ = 0;
 };
+
+template <typename AnyProblem, typename Row>
+ATTNDIFF_HOST_DEVICE constexpr MaskRow mask_row_of(const AnyProblem& problem, const Row& row) {
+  const SequenceLengths lengths = problem.sequences[row.sequence];
+  return {problem.inputs, row.sequence, row.head, row.query, lengths.kv - lengths.q};
+}
 
 }  // namespace attndiff

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include "cases/layouts/kv_pool.hpp"
 
 namespace attndiff {
 namespace {
@@ -27,14 +28,15 @@ IndexTensor lengths_tensor(const Problem& problem, const Side& side) {
 }
 
 TokenMap batched(const Problem& problem, const Problem& room, const Side& side, Layout layout,
-                 int64_t padding) {
+                 int64_t padding, int64_t spare = 0) {
   TokenMap map;
   map.outer = std::ssize(problem.sequences);
-  map.slots = room.longest().*side.length + (layout == Layout::dense ? 0 : padding);
+  map.slots = room.longest().*side.length + (layout == Layout::dense ? 0 : padding) + spare;
   IndexTensor starts{side.starts_name, {map.outer}, {}};
   for (int64_t sequence = 0; sequence < map.outer; ++sequence) {
     const SequenceLengths lengths = problem.sequences[sequence];
-    const int64_t start = layout == Layout::left_padded ? map.slots - lengths.*side.length : 0;
+    const int64_t start =
+        layout == Layout::left_padded ? map.slots - spare - lengths.*side.length : 0;
     map.place_among_filler({sequence, start, sequence, 0, lengths.*side.length, lengths});
     starts.values.push_back(static_cast<int32_t>(start));
   }
@@ -112,7 +114,20 @@ TokenMap paged(const Problem& problem, const Problem& room, const Case& placemen
   }
   for (; next_page != pages.end(); ++next_page)
     pool.place_among_filler({*next_page, 0, 0, 0, 0, {}});
-  pool.indices.push_back(std::move(table));
+  if (placement.page_index == PageIndex::table) {
+    pool.indices.push_back(std::move(table));
+    return pool;
+  }
+  IndexTensor starts{"kv_indptr", {batch + 1}, {0}};
+  IndexTensor list{"kv_indices", {0}, {}};
+  for (int64_t sequence = 0; sequence < batch; ++sequence) {
+    const auto row = table.values.begin() + sequence * width;
+    list.values.insert(list.values.end(), row, row + pages_for(problem.sequences[sequence].kv));
+    starts.values.push_back(static_cast<int32_t>(list.values.size()));
+    list.shape[0] += pages_for(room.sequences[sequence].kv);
+  }
+  list.values.resize(list.shape[0], spare);
+  pool.indices.insert(pool.indices.end(), {std::move(starts), std::move(list)});
   return pool;
 }
 
@@ -136,7 +151,7 @@ void TokenMap::place_among_filler(const TokenRun& tokens) {
 TokenMap map_queries(const Problem& problem, const Case& placement, const Problem* room) {
   if (room == nullptr) room = &problem;
   const auto layout = placement.layout;
-  if (layout == Layout::packed) return packed(problem, kQueries);
+  if (layout == Layout::packed || placement.packed_q) return packed(problem, kQueries);
   if (layout == Layout::paged) return batched(problem, *room, kQueries, Layout::right_padded, 0);
   // Engines never pad the one query of a decode, and libraries pick their decode kernels by it.
   return batched(problem, *room, kQueries, layout, placement.q_len == 1 ? 0 : placement.padding);
@@ -148,24 +163,29 @@ TokenMap map_keys(const Problem& problem, const Case& placement, const Problem* 
   const auto layout = placement.layout;
   if (layout == Layout::packed) return packed(problem, kKeys);
   if (layout == Layout::paged) return paged(problem, *room, placement, shuffle);
-  return batched(problem, *room, kKeys, layout, placement.padding);
+  return batched(problem, *room, kKeys, layout, placement.padding, placement.spare_slots);
 }
 
 MemoryLayout lay_out(const Problem& problem, const Case& placement, const TokenMap& queries,
                      const TokenMap& keys) {
-  const auto tensor = [&](const TokenMap& map, int64_t heads, int64_t channels, Order order) {
-    const bool is_keys = &map == &keys;
-    const bool by_token =
-        placement.layout == Layout::packed || (is_keys && placement.layout == Layout::paged);
+  const auto tensor = [&](const TokenMap& map, Format format, int64_t heads, int64_t channels,
+                          Order order) {
+    const bool by_token = placement.layout == Layout::packed ||
+                          (&map == &keys ? placement.layout == Layout::paged : placement.packed_q);
     const Order usual = by_token ? Order::bshd : Order::bhsd;
-    return arrange(
-        is_keys ? problem.inputs.kv_format : problem.dtype, {map.outer, heads, map.slots, channels},
-        order == Order::automatic ? usual : order, placement.misalign, placement.row_gap);
+    return arrange(format, {map.outer, heads, map.slots, channels},
+                   order == Order::automatic ? usual : order, placement.misalign,
+                   placement.row_gap);
   };
-  MemoryLayout memory{tensor(queries, problem.heads, problem.head_dim, placement.q_order),
-                      tensor(keys, problem.kv_heads, problem.head_dim, placement.k_order),
-                      tensor(keys, problem.kv_heads, problem.v_head_dim, placement.v_order),
-                      tensor(queries, problem.heads, problem.v_head_dim, placement.out_order)};
+  const Format kv_format = problem.inputs.kv_format;
+  MemoryLayout memory{
+      tensor(queries, placement.q_dtype.value_or(problem.dtype), problem.heads, problem.head_dim,
+             placement.q_order),
+      tensor(keys, kv_format, problem.kv_heads, problem.head_dim, placement.k_order),
+      tensor(keys, kv_format, problem.kv_heads, problem.v_head_dim, placement.v_order),
+      tensor(queries, problem.out_format(), problem.heads, problem.v_head_dim,
+             placement.out_order)};
+  memory.is_v_with_k = pool_keys_and_values(placement, memory.k, memory.v) || placement.fused_qkv;
   if (placement.fused_qkv) fuse(memory.q, memory.k, memory.v);
   return memory;
 }

@@ -42,6 +42,7 @@ struct MemoryLayout {
   TensorLayout k;
   TensorLayout v;
   TensorLayout out;
+  bool is_v_with_k = false;  // in one buffer
 };
 
 MemoryLayout lay_out(const Problem& problem, const Case& placement, const TokenMap& queries,

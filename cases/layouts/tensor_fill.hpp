@@ -4,21 +4,21 @@
 #include "cases/inputs/generate.hpp"
 #include "cases/inputs/quantised_cache.hpp"
 #include "cases/inputs/rope.hpp"
+#include "cases/inputs/stored_row.hpp"
 #include "cases/inputs/tensor_mask.hpp"
 #include "cases/layouts/alteration.hpp"
+#include "cases/layouts/tensor_layout.hpp"
 #include "cases/layouts/token_run.hpp"
 
 namespace attndiff {
 
-/// The rows of a tensor, with strides in bytes.
+/// A tensor in a device's memory.
 struct RowAddresses {
-  uint8_t* data = nullptr;
-  int64_t outer_stride = 0;
-  int64_t head_stride = 0;
-  int64_t slot_stride = 0;
+  uint8_t* buffer = nullptr;
+  TensorLayout layout{};
 
   ATTNDIFF_HOST_DEVICE uint8_t* row(int64_t outer, int64_t head, int64_t slot) const {
-    return data + outer * outer_stride + head * head_stride + slot * slot_stride;
+    return buffer + layout.offset(outer, head, slot) * bytes_of(layout.format);
   }
 };
 
@@ -26,7 +26,6 @@ struct RowAddresses {
 struct FillJob {
   InputSpec spec;
   Role role = Role::q;
-  bool quantise = false;
   /// The rows are for an operator to rotate and append, so they are given as it must get them.
   bool for_step = false;
   RopeTables rope_tables{};
@@ -35,7 +34,7 @@ struct FillJob {
   Token nan{Role::q, 0, 0, -1, {}};
   int64_t heads = 0;
   RowAddresses rows{};
-  RowAddresses block_scales{};  // null unless each block has a scale
+  RowAddresses block_scales{};  // null unless each row has scales of its own
   const TokenRun* runs = nullptr;
   int64_t run_count = 0;
 };
@@ -62,71 +61,82 @@ ATTNDIFF_HOST_DEVICE float step_value(const InputSpec& spec, RopeTables tables, 
   return unrotated(spec.rope, tables, position, channel, wanted);
 }
 
-/// Writes this lane's share of one row, whose values are first rounded to T. `scales` may be null.
+/// Writes this lane's blocks of a quantised row. `scales` may be null. This and the next are not
+/// inlined, which would keep the usual rows' loops from being vectorised.
+[[gnu::noinline]] ATTNDIFF_HOST_DEVICE inline void store_quantised_row(
+    const FillJob& job, const Token& token, uint8_t* row, uint8_t* scales, int32_t lane,
+    int32_t lanes) {
+  const TensorLayout& layout = job.rows.layout;
+  const Format format = layout.format;
+  for_each_stored_block(
+      job.spec, token, lane, lanes,
+      [&](int32_t block, int32_t count, const uint8_t* stored, float scale) {
+        const int64_t first = elements_in_row(format, kBlockChannels) * bytes_of(format) * block;
+        for (int64_t i = 0; i < elements_in_row(format, count) * bytes_of(format); ++i)
+          row[layout.channel_offset(first + i)] = stored[i];
+        if (scales == nullptr) return;
+        if (!is_fp4(format)) {
+          reinterpret_cast<float*>(scales)[block * job.block_scales.layout.strides[3]] = scale;
+          return;
+        }
+        const int32_t in_block = kBlockChannels / fp4_block_channels(format);
+        for (int32_t i = 0; i < in_block; ++i)
+          scales[block * in_block + i] = stored[kFp4CodeBytes + i];
+      });
+}
+
+/// Of a row that is for a step, or is cut into tiles.
 template <typename T>
-ATTNDIFF_HOST_DEVICE void store_row(const FillJob& job, const Token& token, uint8_t* row,
-                                    float* scales, int32_t lane, int32_t lanes) {
-  const int32_t channels = channels_of(job.spec, job.role);
+[[gnu::noinline]] ATTNDIFF_HOST_DEVICE void store_rare_row(const FillJob& job, const Token& token,
+                                                           T* elements, int32_t lane,
+                                                           int32_t lanes) {
   generate_row(job.spec, token, [&](auto value_at) {
-    T* elements = reinterpret_cast<T*>(row);
-    if (job.quantise) {
-      const int64_t block_bytes =
-          bytes_of(job.spec.kv_format) * elements_in_row(job.spec.kv_format, kBlockChannels);
-      for (int32_t block = lane; block * kBlockChannels < channels; block += lanes) {
-        const int32_t first = block * kBlockChannels;
-        float values[kBlockChannels];
-        for (int32_t i = 0; i < kBlockChannels; ++i)
-          values[i] = to_float(from_float<T>(value_at(first + i)));
-        const int32_t count = channels - first < kBlockChannels ? channels - first : kBlockChannels;
-        const float scale =
-            encode_channels(job.spec, token, block, values, count, row + block * block_bytes);
-        if (scales != nullptr) scales[block] = scale;
-      }
-    } else {
-      for (int32_t c = lane; c < channels; c += lanes) elements[c] = from_float<T>(value_at(c));
+    for (int32_t c = lane; c < channels_of(job.spec, job.role); c += lanes) {
+      elements[job.rows.layout.channel_offset(c)] = from_float<T>(
+          job.for_step ? step_value(job.spec, job.rope_tables, token, c, value_at) : value_at(c));
     }
   });
 }
 
-/// Not inlined, which would keep the usual rows' loops from being vectorised.
-template <typename T>
-[[gnu::noinline]] ATTNDIFF_HOST_DEVICE void store_step_row(const FillJob& job, const Token& token,
-                                                           T* elements, int32_t lane,
-                                                           int32_t lanes) {
-  generate_row(job.spec, token, [&](auto value_at) {
-    for (int32_t c = lane; c < channels_of(job.spec, job.role); c += lanes)
-      elements[c] = from_float<T>(step_value(job.spec, job.rope_tables, token, c, value_at));
-  });
-}
-
+/// Writes this lane's share of one row, whose values are first rounded to T.
 template <typename T>
 ATTNDIFF_HOST_DEVICE void fill_row(const FillJob& job, const TokenRun& run, int64_t head,
                                    int64_t index, int32_t lane, int32_t lanes) {
   const int64_t slot = run.slot + index;
   const Token token = token_of(job, run, head, index);
+  const TensorLayout& layout = job.rows.layout;
+  const bool quantises = is_quantised(layout.format);
   uint8_t* row = job.rows.row(run.outer, head, slot);
+  T* elements = reinterpret_cast<T*>(row);
   const int32_t channels = channels_of(job.spec, job.role);
   const auto put_nan = [&](int32_t c) {
-    if (job.quantise) {
-      row[c] = encode_byte(job.spec.kv_format, float_of(0x7FC00000U));
+    if (quantises) {
+      row[layout.channel_offset(c)] = encode_byte(layout.format, float_of(0x7FC00000U));
     } else {
-      reinterpret_cast<T*>(row)[c] = from_float<T>(float_of(0x7FC00000U));
+      elements[layout.channel_offset(c)] = from_float<T>(float_of(0x7FC00000U));
     }
   };
   if (token.sequence >= kFillerSequence && job.alteration.filler == Alteration::Filler::nan) {
     for (int32_t c = lane; c < channels; c += lanes) put_nan(c);
     return;
   }
-  if (job.for_step) return store_step_row(job, token, reinterpret_cast<T*>(row), lane, lanes);
-  auto* scales = job.block_scales.data == nullptr
-                     ? nullptr
-                     : reinterpret_cast<float*>(job.block_scales.row(run.outer, head, slot));
-  store_row<T>(job, token, row, scales, lane, lanes);
+  if (quantises) {
+    const RowAddresses& scales = job.block_scales;
+    store_quantised_row(job, token, row,
+                        scales.buffer == nullptr ? nullptr : scales.row(run.outer, head, slot),
+                        lane, lanes);
+  } else if (job.for_step || layout.is_tiled()) {
+    store_rare_row(job, token, elements, lane, lanes);
+  } else {
+    generate_row(job.spec, token, [&](auto value_at) {
+      for (int32_t c = lane; c < channels; c += lanes) elements[c] = from_float<T>(value_at(c));
+    });
+  }
   const bool holds_nan = token.position == job.nan.position && token.role == job.nan.role &&
                          token.sequence == job.nan.sequence && head == job.nan.head;
   // The lane that wrote the last channel.
-  if (!holds_nan || (channels - 1) / (job.quantise ? kBlockChannels : 1) % lanes != lane) return;
-  put_nan(channels - 1);
+  if (holds_nan && (channels - 1) / (quantises ? kBlockChannels : 1) % lanes == lane)
+    put_nan(channels - 1);
 }
 
 /// Fill a mask tensor whose rows follow each other, `row_stride` elements apart.

@@ -14,9 +14,22 @@ struct TensorLayout {
   std::array<int64_t, 4> strides{};
   int64_t start = 0;
   int64_t buffer_elements = 0;
+  /// In a cache of tiles, so many neighbouring slots or channels are contiguous, and the stride is
+  /// that of such a run. Otherwise 0.
+  int64_t slot_run = 0;
+  int64_t channel_run = 0;
+
+  constexpr bool is_tiled() const { return slot_run + channel_run > 0; }
+
+  /// From the start of its row.
+  constexpr int64_t channel_offset(int64_t channel) const {
+    return channel_run > 0 ? channel / channel_run * strides[3] + channel % channel_run
+                           : channel * strides[3];
+  }
 
   constexpr int64_t offset(int64_t outer, int64_t head, int64_t slot) const {
-    return start + outer * strides[0] + head * strides[1] + slot * strides[2];
+    return start + outer * strides[0] + head * strides[1] +
+           (slot_run > 0 ? slot / slot_run * strides[2] + slot % slot_run : slot * strides[2]);
   }
 };
 

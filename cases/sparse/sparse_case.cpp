@@ -26,6 +26,10 @@ Fault stage_fault(const Case& c) {
   if (c.compress_ratio == kUnset && c.window == kUnset) {
     return CaseFault{{"compress_ratio", "window"}, "compress_ratio: none needs a window"};
   }
+  if (c.window > kMostQueries) {
+    return CaseFault{{"window"},
+                     "a window is a list of at most " + counted(kMostQueries, "key") + " here"};
+  }
   if (c.index_dim % 4 != 0) return CaseFault{{"index_dim"}, "index_dim must be a multiple of 4"};
   return std::nullopt;
 }

@@ -7,6 +7,7 @@
 #include "cases/activations/activation_axes.hpp"
 #include "cases/input_error.hpp"
 #include "cases/operator_type.hpp"
+#include "cases/sequence_lists.hpp"
 #include "cases/suite/case_cost.hpp"
 #include "cases/suite/coverage.hpp"
 #include "cases/text.hpp"
@@ -86,6 +87,7 @@ class Product {
     for (size_t i = 0; i < axes_.size(); ++i) axes_[i].axis().set_in(c, axes_[i].at(at[i + 1]));
     if (c.activations != kUnset && reads(c, axis_of(field_of<&Case::activations>)))
       fill_from_activations(c, given_fields(at));
+    if (c.sequences != SequenceList::none) fit_to_sequences(c, given_fields(at));
     return c;
   }
 

@@ -22,8 +22,8 @@ constexpr int64_t kCasesForEachPlainOne = 4;
 constexpr size_t kMostValuesOnEachBase = 5;
 
 /// Their values are too many to keep, and none is a path of its own.
-constexpr std::array kSizeFields = {field_of<&Case::q_len>, field_of<&Case::kv_len>,
-                                    field_of<&Case::seed>};
+constexpr std::array kSizeFields = {field_of<&Case::sequences>, field_of<&Case::q_len>,
+                                    field_of<&Case::kv_len>, field_of<&Case::seed>};
 /// These only shape the calls, so they do not keep an option from being alone.
 constexpr std::array kPlainFields = {
     field_of<&Case::op>,     field_of<&Case::batch>,    field_of<&Case::q_len>,

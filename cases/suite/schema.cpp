@@ -194,7 +194,7 @@ Json values_of(const Axis& axis) {
         {{"type", "number"}, {"minimum", axis.takes.least}, {"maximum", axis.takes.most}});
   }
   forms.push_back({{"type", "string"},
-                   {"pattern", axis.takes.kind == AxisKind::file ? "." : text_pattern(axis)}});
+                   {"pattern", axis.takes.kind == AxisKind::text ? "." : text_pattern(axis)}});
   forms.push_back({{"type", "array"}, {"items", reference_to(axis)}});
   return {{"description", std::string(axis.help) + ". Takes " + accepted_values(axis)},
           {"anyOf", forms}};

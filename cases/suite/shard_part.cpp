@@ -10,6 +10,7 @@ namespace {
 
 /// One problem at every batch size, since the promise `batches` relates those.
 uint64_t family_id(Case c) {
+  if (c.sequences != SequenceList::none) return problem_id(c);
   c.batch = 1;
   c.lengths = Lengths::equal;
   return problem_id(c);

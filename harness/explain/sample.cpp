@@ -39,7 +39,7 @@ void keep_rows(Sample& sample, std::span<const RowId> rows, std::span<const floa
 
 void judge_rows(Sample& sample) {
   const Problem& problem = sample.problem;
-  sample.truth = sample.oracle(problem, sample.rows, sample.inputs());
+  sample.truth = eigen_oracle(problem, sample.rows, sample.inputs());
   for (size_t i = 0; i < sample.rows.size(); ++i) {
     const RowStats& stats = sample.truth.stats[i];
     double ratio = nan_rule(problem, sample.rows[i]) == NanRule::required
@@ -136,15 +136,6 @@ std::optional<Specimen> first_wrong_step(Implementation& implementation, const C
 
 InputSource Sample::inputs() const {
   return gathered ? gathered->source() : generated_inputs(problem);
-}
-
-Truth Sample::oracle(const Problem& altered, std::span<const RowId> wanted,
-                     const InputSource& source) const {
-  Truth rows_found = eigen_oracle(altered, wanted, source);
-  for (RowStats& stats : rows_found.stats) {
-    if (gathered) gathered->account_for(stats);
-  }
-  return rows_found;
 }
 
 RowId Sample::row_in_case(size_t row) const {

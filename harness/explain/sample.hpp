@@ -31,9 +31,6 @@ struct Sample {
 
   /// It refers to the sample.
   InputSource inputs() const;
-  /// The oracle, with what the budget needs to know of gathered keys.
-  Truth oracle(const Problem& altered, std::span<const RowId> wanted,
-               const InputSource& source) const;
   /// As the case numbers it.
   RowId row_in_case(size_t row) const;
   size_t width() const { return problem.v_head_dim + (axes.lse ? 1 : 0); }

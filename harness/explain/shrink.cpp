@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "cases/operator_type.hpp"
+#include "cases/sequence_lists.hpp"
 
 namespace attndiff::explain {
 namespace {
@@ -24,6 +25,7 @@ class Shrinker {
     for (int round = 0; round < kMostRounds; ++round) {
       const Case before = best_;
       one_stage();
+      shorter_sequences();
       fewer_heads();
       for (const Field& field : kSizes) lower(axis_of(field));
       ungroup_heads();
@@ -56,6 +58,42 @@ class Shrinker {
   void one_stage() {
     for (const Operator stage : operator_of(best_).stages) {
       if (take_value(field_of<&Case::op>, axis_value(stage))) return;
+    }
+  }
+
+  bool take_sequences(std::vector<SequenceLengths> sequences) {
+    const auto has = [&](int64_t SequenceLengths::*length) {
+      return std::ranges::any_of(sequences, [&](const auto& own) { return own.*length > 0; });
+    };
+    if (!has(&SequenceLengths::q) || !has(&SequenceLengths::kv)) return false;
+    Case c = best_;
+    c.sequences = name_sequences(std::move(sequences));
+    fit_to_sequences(c);
+    return take(c);
+  }
+
+  /// Where a case lists its sequences, ever shorter runs of them are left out, and then each length
+  /// is lowered by falling powers of two.
+  void shorter_sequences() {
+    if (best_.sequences == SequenceList::none) return;
+    for (int64_t run = best_.batch / 2; run > 0; run /= 2) {
+      for (int64_t first = 0; first + run <= best_.batch;) {
+        std::vector<SequenceLengths> fewer = sequences_named(best_.sequences);
+        fewer.erase(fewer.begin() + first, fewer.begin() + first + run);
+        if (!take_sequences(std::move(fewer))) first += run;
+      }
+    }
+    for (int64_t i = 0; i < best_.batch; ++i) {
+      for (const auto length : {&SequenceLengths::q, &SequenceLengths::kv}) {
+        const auto before = static_cast<uint64_t>(sequences_named(best_.sequences)[i].*length);
+        for (auto step = static_cast<int64_t>(std::bit_floor(before)); step > 0; step /= 2) {
+          std::vector<SequenceLengths> shorter = sequences_named(best_.sequences);
+          const bool had_keys_for_all = shorter[i].q <= shorter[i].kv;
+          shorter[i].*length -= step;
+          if (shorter[i].*length >= 0 && (shorter[i].q <= shorter[i].kv || !had_keys_for_all))
+            take_sequences(std::move(shorter));
+        }
+      }
     }
   }
 

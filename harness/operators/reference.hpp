@@ -25,8 +25,6 @@ class GatheredKeys {
 
   /// It refers to this.
   virtual InputSource source() const = 0;
-  /// Adds what the budget needs to know of such a row.
-  virtual void account_for(RowStats& row) const = 0;
   virtual RowId row_in_case(const RowId& row) const = 0;
   virtual int64_t rows_in_case() const = 0;
 };

@@ -3,9 +3,12 @@
 #include <algorithm>
 
 #include "harness/operators/attention/attention_rig.hpp"
+#include "harness/operators/cache_write/write_reference.hpp"
+#include "harness/operators/cache_write/write_rig.hpp"
 #include "harness/operators/cached_attention/run_steps.hpp"
 #include "harness/operators/merge_states/merge_reference.hpp"
 #include "harness/operators/merge_states/merge_rig.hpp"
+#include "harness/operators/softmax/appended_token.hpp"
 #include "harness/operators/softmax/softmax_reference.hpp"
 #include "harness/operators/sparse/run_sparse.hpp"
 #include "harness/operators/sparse/sparse_reference.hpp"
@@ -31,6 +34,7 @@ const std::vector<OperatorParts>& parts_table() {
       {Operator::sparse_attention, run_sparse_attention_alone, sparse_references},
       {Operator::sparse_chain, run_sparse_chain, sparse_references},
       {Operator::merge_states, run_merge, merge_references},
+      {Operator::cache_write, run_write, write_references, {kCacheCheck}},
   };
   // clang-format on
   return table;

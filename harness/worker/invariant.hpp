@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 
+#include "cases/sequence_lengths.hpp"
 #include "harness/worker/check_info.hpp"
 #include "harness/worker/rig.hpp"
 
@@ -35,10 +36,5 @@ std::span<const Invariant> invariant_table();
 
 /// Null if none has that name.
 const Invariant* find_invariant(std::string_view name);
-
-/// The sequence with the case's own lengths.
-inline int64_t longest_sequence(const CallShape& call) {
-  return std::ssize(call.sequences) / 2;
-}
 
 }  // namespace attndiff

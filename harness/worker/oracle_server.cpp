@@ -114,7 +114,7 @@ std::vector<float> OracleServer::output_row(const Solved& solved, const RowId& r
   check_oracle(module_->read_output(number * packing.row_bytes, bytes));
   std::vector<float> values(problem.v_head_dim);
   for (int64_t c = 0; c < problem.v_head_dim; ++c)
-    values[c] = stored_value(problem.dtype, bytes.data(), c);
+    values[c] = problem.out_scale * stored_value(problem.out_format(), bytes.data(), c);
   if (!with_lse) return values;
   bytes.resize(sizeof(float));
   check_oracle(module_->read_output(packing.lse_offset() + number * std::ssize(bytes), bytes));

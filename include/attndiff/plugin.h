@@ -14,7 +14,8 @@
  * name it did not list is `unsupported`.
  *
  * Strides are always to be read: any order of dimensions, gaps and a head stride of 0 all occur.
- * Only the last dimension is always contiguous.
+ * Only the last dimension is always contiguous. k and v are broadcast together, if at all, and have
+ * one format and one kind of scale. A BOOL is 0 or 1.
  *
  * The operator "attention"
  * ------------------------
@@ -38,16 +39,26 @@
  *                  not by slot. Each of the first three may be 1, with stride 0. BOOL: nonzero
  *                  keeps the key. A floating-point format: added to s_j. -inf hides the key, and
  *                  any finite value, down to the format's lowest, is a bias like any other
+ *   tree_mask      BOOL [batch, longest q_len, longest q_len], with `causal`: row i sees each key
+ *                  before the queries' own, and the key of query j only if entry [i, j] is nonzero
  *   softcap        real c: s_j becomes c * tanh(s_j / c)
  *   alibi_slopes   fp32 [heads]: adds -slope * |p - j|
  *   sinks          fp32 [heads]: one logit for each query head, neither scaled nor capped
  *   v_head_dim     integer: the last dimension of v and out, where it is not head_dim
  *   lse            fp32 [batch, heads, q slots], an output: ln of the denominator above, the sink
  *                  included; -inf where that is 0
- *   kv_format      integer: the format of k and v, where it is not that of q
+ *   kv_format      integer: the format of k and v, where it is quantised
  *   k_scale, v_scale  fp32, with the 8-bit formats: a value is its code times its scale. [1,1,1,1],
  *                  [1, kv_heads, 1, 1], or like k with one entry for each 32 channels. A dimension
  *                  of 1 has stride 0
+ *   token_scales   integer 1: they are like k with one entry for each token of a head
+ *   k_block_scales, v_block_scales  BYTES, with the 4-bit formats: like k, with an e8m0 for each 32
+ *                  channels of MXFP4, or an e4m3 for each 16 of NVFP4. A value is its code times
+ *                  that, and in NVFP4 times k_scale or v_scale [1,1,1,1] too
+ *   q_format       integer: the fp8 format of q, whose values are its codes times fp32 q_scale
+ *                  [1,1,1,1]
+ *   out_format     integer: the fp8 format of out, which stores value / out_scale, an fp32
+ *                  [1,1,1,1]
  *   splits         integer: how many parts to split the keys into
  *   misalign       integer: q, k, v and out start this many elements past a 256-byte boundary
  *   own_stream     integer 1: call->stream is not the default stream, and does not wait for it
@@ -66,11 +77,20 @@
  *                  [pages, kv_heads, page size, head_dim]; q and out are right-padded. An entry may
  *                  name any page if no query sees its keys, as behind a window
  *   all but dense  max_q_len, max_kv_len: integers, which no sequence's lengths exceed
+ * Further forms of the paged layout, each only when the case asks for it:
+ *   packed_q       integer 1: q and out are packed, and cu_seqlens_q takes the place of q_lens
+ *   kv_indptr, kv_indices  in place of page_table: sequence b's pages are the entries of kv_indices
+ *                  from kv_indptr[b] to before kv_indptr[b + 1]
+ *   kv_tiles       integer 1: k is [pages, kv_heads, head_dim / x, page size, x], where x elements
+ *                  take 16 bytes, and v is [pages, kv_heads, page size / y, head_dim, y], where y
+ *                  is x or the page size
+ * Inputs may share a buffer. In MLA, v is a view of the first channels of k.
  *
  * The operator "cached_attention"
  * -------------------------------
  * Appends tokens to a cache in place, and then attends over the cache as "attention" does. Each
- * step of a case is prepared, enqueued and released in turn, on the same cache.
+ * step of a case is prepared, enqueued and released in turn, on the same cache. No two sequences
+ * share a page of it.
  *   q, out         [batch, heads, S, head_dim]
  *   k_new, v_new   [batch, kv_heads, S, head_dim], in the format of q
  *   k, v           the cache, in and out: [batch, kv_heads, capacity, head_dim], or pages with a
@@ -91,6 +111,14 @@
  *   rope_interleaved  integer 1: they are 2m and 2m + 1
  * It also takes scale, causal, window, chunk, softcap, alibi_slopes, sinks, v_head_dim, lse,
  * kv_format, k_scale, v_scale, splits and misalign. Row i stands at p = past + i.
+ *
+ * The operator "cache_write"
+ * --------------------------
+ * Writes tokens to a paged cache in place, and nothing else.
+ *   k_new, v_new   [1, kv_heads, tokens, head_dim]
+ *   slot_mapping   int32 [tokens]: page * page size + slot, or -1 for a token that is skipped
+ *   k, v           the cache, in and out, as for "cached_attention"
+ * It also takes v_head_dim, kv_format, k_scale, v_scale and kv_tiles.
  *
  * The operator "merge_states"
  * ---------------------------
@@ -145,7 +173,11 @@ enum {
   /* ggml's blocks of 32 channels. The shape counts channels, and the strides count blocks. */
   ATTNDIFF_Q8_0 = 11,
   ATTNDIFF_Q4_0 = 12,
-  ATTNDIFF_BYTES = 13 /* records that the operator defines */
+  ATTNDIFF_BYTES = 13, /* records that the operator defines */
+  /* e2m1 codes, two in a byte, with the even channel in its low half. The shape counts channels,
+   * and the strides count bytes. */
+  ATTNDIFF_MXFP4 = 14,
+  ATTNDIFF_NVFP4 = 15
 };
 enum { ATTNDIFF_IN = 1, ATTNDIFF_OUT = 2, ATTNDIFF_INOUT = 3 };
 enum { ATTNDIFF_INTEGER = 1, ATTNDIFF_REAL = 2 };

@@ -21,17 +21,16 @@ struct Pass {
 inline constexpr int64_t kMostBlocksPerPass = int64_t{1} << 20;
 
 /// Rows and channels that do not exist become zero.
-template <typename T, typename Shape>
+template <typename Shape>
 __device__ __forceinline__ void load_queries(const AttentionArgs& args, const QueryTile& tile,
                                              Seat<Shape> seat, typename Shape::Shared& shared) {
   ATTNDIFF_KEEP_LOOP
   for (int i = 0; i < 4; ++i) {
     const int row = 4 * seat.team + i;
-    const T* query = row < tile.rows ? tile.row_of<const T>(args.q, row) : nullptr;
+    const int64_t query = row < tile.rows ? tile.offset_in(args.q, row) : 0;
     for (int channel = seat.member; channel < Shape::kChannels; channel += Shape::kTeamLanes) {
-      const bool exists = query != nullptr && channel < args.head_dim;
-      shared.queries[channel][seat.team][i] =
-          exists ? to_float(query[channel * args.q.channel_stride]) : 0;
+      const bool exists = row < tile.rows && channel < args.head_dim;
+      shared.queries[channel][seat.team][i] = exists ? args.query(query, channel) : 0;
     }
   }
 }
@@ -58,7 +57,7 @@ __device__ __forceinline__ void gather(const AttentionArgs& args, const QueryTil
   KvStage<T, Shape> stage(lane, oldest);
 
   stage.fetch(k_reader, keys);
-  if (team_has_rows) load_queries<T>(args, tile, seat, shared);
+  if (team_has_rows) load_queries(args, tile, seat, shared);
   for (; keys.begin < keys.end; keys.begin += Shape::kKeys) {
     stage.publish(k_reader, keys, shared);
     __syncthreads();

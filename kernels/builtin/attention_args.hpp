@@ -3,7 +3,9 @@
 
 #include <cstdint>
 
+#include "kernels/builtin/element.hpp"
 #include "kernels/builtin/mask.hpp"
+#include "numeric/byte_formats.hpp"
 #include "numeric/formats.hpp"
 
 namespace attndiff {
@@ -35,6 +37,11 @@ struct HeadTensor {
 struct KvTensor : HeadTensor {
   HeadTensor scales;  // its last dimension counts groups of 32 channels
   int channels;
+  HeadTensor block_scales{};  // of fp4
+  /// In a cache of tiles, 2^channel_bits channels or `slot_run` slots are contiguous, and the
+  /// stride is that of such a run.
+  int channel_bits = 0;
+  uint32_t slot_run = 0;
 };
 
 /// A tensor of one or two dimensions. `data` is null if the call has none.
@@ -68,7 +75,7 @@ struct TokenLayout {
 
 /// A tensor that the call lacks has null data. So has every tensor until `enqueue`.
 struct AttentionArgs {
-  Format format;  // of q and out
+  Format format;  // of whichever of q and out is not fp8
   Format kv_format;
   int head_dim, v_head_dim;
   int64_t batch, kv_heads;
@@ -87,6 +94,19 @@ struct AttentionArgs {
   HeadTensor mask_tensor;  // [sequence, head, token, key]
   Format mask_format;
   int64_t splits;  // 0 leaves the choice to the kernel
+
+  /// Where each sequence starts in a page table that is one list, with a row stride of 0.
+  Table<int32_t> first_pages{};
+  bool mask_is_tree = false;  // so its keys count from the first query's own
+  /// Of an fp8 q or out. Where they are fp8, their own formats.
+  Table<float> q_scale{}, out_scale{};
+  Format q_format = Format::fp32, out_format = Format::fp32;
+
+  ATTNDIFF_HOST_DEVICE float query(int64_t row_offset, int channel) const {
+    const int64_t index = row_offset + channel * q.channel_stride;
+    if (!is_scaled_byte(q_format)) return load_element(format, q.data, index);
+    return decode_byte(q_format, static_cast<const uint8_t*>(q.data)[index]) * q_scale.at(0);
+  }
 };
 
 /// How many keys an average row of the longest sequence sees, roughly.

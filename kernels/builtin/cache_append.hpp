@@ -13,15 +13,8 @@ __device__ inline void store_piece(const KvRow& row, const TokenPiece& piece, co
     return;
   }
   ATTNDIFF_KEEP_LOOP
-  for (int channel = piece.first_channel; channel < piece.end_channel; ++channel) {
-    const float value = values[channel - piece.first_channel];
-    const int64_t index = channel * row.channel_stride;
-    if (is_scaled_byte(row.format)) {
-      row.data[index] = encode_byte(row.format, value / row.scale(channel));
-    } else {
-      store_element(row.format, row.data, index, value);
-    }
-  }
+  for (int channel = piece.first_channel; channel < piece.end_channel; ++channel)
+    row.store(channel, values[channel - piece.first_channel]);
 }
 
 /// Keys are rotated on the way, so that they are rounded to the cache's format and to no other.

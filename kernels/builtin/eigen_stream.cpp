@@ -21,14 +21,11 @@ Index padded(int head_dim) {
 
 Eigen::MatrixXf load_queries(const AttentionArgs& args, const QueryTile& tile) {
   Eigen::MatrixXf queries = Eigen::MatrixXf::Zero(padded(args.head_dim), tile.rows);
-  with_element_type(args.format, [&](auto element) {
-    for (int row = 0; row < tile.rows; ++row) {
-      const auto* query = tile.row_of<const decltype(element)>(args.q, row);
-      for (int channel = 0; channel < args.head_dim; ++channel) {
-        queries(channel, row) = to_float(query[channel * args.q.channel_stride]);
-      }
-    }
-  });
+  for (int row = 0; row < tile.rows; ++row) {
+    const int64_t query = tile.offset_in(args.q, row);
+    for (int channel = 0; channel < args.head_dim; ++channel)
+      queries(channel, row) = args.query(query, channel);
+  }
   return queries;
 }
 

@@ -12,6 +12,12 @@ struct RowWeights {
   float total;
 };
 
+/// Not inlined, since a kernel would hold a copy for each of a lane's channels.
+[[gnu::noinline]] __device__ inline void store_fp8_element(Format format, void* data, int64_t index,
+                                                           float value) {
+  static_cast<uint8_t*>(data)[index] = encode_byte(format, value);
+}
+
 /// Normalises a row's weighted sum of values and stores it. The sink enters here and nowhere else.
 template <typename T>
 class OutputRow {
@@ -19,7 +25,7 @@ class OutputRow {
   __device__ OutputRow(const AttentionArgs& args, const QueryTile& tile, int row,
                        RowWeights weights)
       : args_(args),
-        out_(tile.row_of<T>(args.out, row)),
+        out_(tile.offset_in(args.out, row)),
         lse_out_(args.lse.data != nullptr ? tile.row_of<float>(args.lse, row) : nullptr),
         saw_keys_(weights.total != 0) {
     const float sink = args.sinks.data != nullptr ? args.sinks.at(tile.head(row)) : -INFINITY;
@@ -38,13 +44,19 @@ class OutputRow {
     for (int i = 0; i < 4; ++i) {
       const int channel = 4 * quad + i;
       if (channel >= args_.v_head_dim) continue;
-      out_[channel * args_.out.channel_stride] = from_float<T>(saw_keys_ ? sum[i] * factor_ : 0);
+      const int64_t index = out_ + channel * args_.out.channel_stride;
+      const float value = saw_keys_ ? sum[i] * factor_ : 0;
+      if (args_.out_scale.data != nullptr) {
+        store_fp8_element(args_.out_format, args_.out.data, index, value / args_.out_scale.at(0));
+      } else {
+        static_cast<T*>(args_.out.data)[index] = from_float<T>(value);
+      }
     }
   }
 
  private:
   const AttentionArgs& args_;
-  T* out_;
+  int64_t out_;
   float* lse_out_;
   bool saw_keys_;
   float factor_, lse_;

@@ -56,10 +56,14 @@ struct QueryTile {
     return {args, sequence, head(row), token(row), queries.length, keys.length};
   }
 
-  /// A row of `q`, `out` or `lse`.
+  /// Of a row of `q`, `out` or `lse`, in elements.
+  ATTNDIFF_HOST_DEVICE int64_t offset_in(const HeadTensor& tensor, int row) const {
+    return tensor.offset(queries.outer, head(row), queries.first_slot + token(row));
+  }
+
   template <typename T>
   ATTNDIFF_HOST_DEVICE T* row_of(const HeadTensor& tensor, int row) const {
-    return tensor.row<T>(queries.outer, head(row), queries.first_slot + token(row));
+    return static_cast<T*>(tensor.data) + offset_in(tensor, row);
   }
 
   ATTNDIFF_HOST_DEVICE KeyRange keys_of_any_row(const Mask& mask) const {

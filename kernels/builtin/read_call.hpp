@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <initializer_list>
 #include <string>
 
@@ -14,11 +15,12 @@ namespace attndiff {
 // clang-format off
 inline constexpr const char* kAttentionNames[] = {
     "q", "k", "v", "out", "scale", "v_head_dim", "lse", "sinks", "softcap", "alibi_slopes",
-    "causal", "top_left", "window", "window_right", "chunk", "mask",
-    "kv_format", "k_scale", "v_scale",
+    "causal", "top_left", "window", "window_right", "chunk", "mask", "tree_mask",
+    "kv_format", "k_scale", "v_scale", "token_scales", "k_block_scales", "v_block_scales",
+    "q_format", "q_scale", "out_format", "out_scale",
     "splits", "misalign", "own_stream", "graph",
     "q_lens", "kv_lens", "q_starts", "kv_starts", "cu_seqlens_q", "cu_seqlens_kv", "page_table",
-    "max_q_len", "max_kv_len",
+    "max_q_len", "max_kv_len", "packed_q", "kv_indptr", "kv_indices", "kv_tiles",
     "k_new", "v_new", "total_len", "rope_cos", "rope_sin", "rope_interleaved",
     nullptr};
 // clang-format on
@@ -49,13 +51,39 @@ inline HeadTensor optional_fp32_tensor(const attndiff_call& call, const char* na
   return head_tensor(*tensor);
 }
 
-inline KvTensor kv_tensor(const attndiff_call& call, const attndiff_tensor& tensor,
-                          const char* scale_name) {
-  const int64_t* shape = tensor.shape;
-  return {head_tensor(tensor),
-          optional_fp32_tensor(call, scale_name,
-                               {shape[0], shape[1], shape[2], ceil_div(shape[3], kBlockChannels)}),
-          static_cast<int>(shape[3])};
+/// K or V, with the four dimensions and their strides that it would have without tiles.
+struct CacheOperand {
+  attndiff_tensor whole;
+  KvTensor tensor;
+};
+
+/// `name` is "k" or "v".
+inline CacheOperand cache_operand(const attndiff_call& call, const std::string& name) {
+  const bool is_tiled = attndiff_integer(&call, "kv_tiles", 0) != 0;
+  const attndiff_tensor* given = attndiff_find_tensor(&call, name.c_str());
+  refuse_unless(given != nullptr && given->rank == (is_tiled ? 5 : 4),
+                name + " must have rank 4, or 5 with kv_tiles");
+  attndiff_tensor whole = *given;
+  int64_t* shape = whole.shape;
+  const bool has_runs_of_channels = is_tiled && name == "k";
+  if (is_tiled) shape[2] *= shape[4];
+  if (has_runs_of_channels) {
+    std::swap(shape[2], shape[3]);
+    std::swap(whole.strides[2], whole.strides[3]);
+  }
+  KvTensor tensor{
+      head_tensor(whole),
+      optional_fp32_tensor(call, (name + "_scale").c_str(),
+                           {shape[0], shape[1], shape[2], ceil_div(shape[3], kBlockChannels)}),
+      static_cast<int>(shape[3])};
+  if (is_fp4(static_cast<Format>(whole.format)))
+    tensor.block_scales = head_tensor(required_tensor(call, (name + "_block_scales").c_str()));
+  if (has_runs_of_channels) {
+    tensor.channel_bits = std::countr_zero(static_cast<uint64_t>(shape[4]));
+  } else if (is_tiled) {
+    tensor.slot_run = static_cast<uint32_t>(shape[4]);
+  }
+  return {whole, tensor};
 }
 
 template <typename T>
@@ -85,6 +113,12 @@ inline bool is_floating(int32_t format) {
   return format >= ATTNDIFF_FP32 && format <= ATTNDIFF_BF16;
 }
 
+/// The first that is one, or else fp32.
+inline Format float_format_among(std::initializer_list<int32_t> formats) {
+  const auto* found = std::ranges::find_if(formats, is_floating);
+  return found != formats.end() ? static_cast<Format>(*found) : Format::fp32;
+}
+
 inline Mask read_mask(const attndiff_call& call) {
   const auto extent = [&](const char* name, int64_t if_absent) {
     const int64_t keys = attndiff_integer(&call, name, if_absent);
@@ -102,8 +136,12 @@ inline Mask read_mask(const attndiff_call& call) {
 inline void check_operands(const attndiff_tensor& q, const attndiff_tensor& k,
                            const attndiff_tensor& v, const attndiff_tensor& out) {
   const auto kv_format = static_cast<Format>(k.format);
-  if (!is_floating(q.format) || out.format != q.format) {
-    throw StatusError(ATTNDIFF_UNSUPPORTED, "q and out must both be fp32, fp16 or bf16");
+  const auto is_fp8 = [](const attndiff_tensor& tensor) {
+    return tensor.format == ATTNDIFF_FP8_E4M3 || tensor.format == ATTNDIFF_FP8_E4M3_FNUZ;
+  };
+  if (!(is_floating(q.format) || is_fp8(q)) || !(is_floating(out.format) || is_fp8(out)) ||
+      (q.format != out.format && !is_fp8(q) && !is_fp8(out))) {
+    throw StatusError(ATTNDIFF_UNSUPPORTED, "q and out must be e4m3, or share a float format");
   }
   if (v.format != k.format || !(is_floating(k.format) || is_quantised(kv_format))) {
     throw StatusError(ATTNDIFF_UNSUPPORTED, "k and v must share a float or quantised format");
@@ -116,9 +154,9 @@ inline void check_operands(const attndiff_tensor& q, const attndiff_tensor& k,
                 "out must have the rows of q and the head size of v");
   refuse_unless(std::equal(k.shape, k.shape + 3, v.shape) && k.shape[3] == q.shape[3],
                 "k must have the rows of v and the head size of q");
-  refuse_unless(!is_ggml_block(kv_format) ||
+  refuse_unless(!is_in_blocks(kv_format) ||
                     (k.shape[3] % kBlockChannels == 0 && v.shape[3] % kBlockChannels == 0),
-                "q8_0 and q4_0 need head sizes that are multiples of 32");
+                "formats in blocks need head sizes that are multiples of 32");
   refuse_unless(k.shape[1] > 0 && q.shape[1] % k.shape[1] == 0,
                 "heads must be a multiple of kv_heads");
 }
@@ -126,8 +164,8 @@ inline void check_operands(const attndiff_tensor& q, const attndiff_tensor& k,
 /// Throws StatusError for a call that the built-in kernels cannot take.
 inline AttentionArgs read_call(const attndiff_call& call) {
   const attndiff_tensor& q = required_tensor(call, "q");
-  const attndiff_tensor& k = required_tensor(call, "k");
-  const attndiff_tensor& v = required_tensor(call, "v");
+  const auto [k, keys] = cache_operand(call, "k");
+  const auto [v, values] = cache_operand(call, "v");
   const attndiff_tensor& out = required_tensor(call, "out");
   check_operands(q, k, v, out);
   refuse_unless(attndiff_find_scalar(&call, "scale") != nullptr, "scale is missing");
@@ -139,30 +177,43 @@ inline AttentionArgs read_call(const attndiff_call& call) {
 
   const attndiff_tensor* packed = attndiff_find_tensor(&call, "cu_seqlens_q");
   const int64_t batch = packed != nullptr ? packed->shape[0] - 1 : q.shape[0];
-  return {.format = static_cast<Format>(q.format),
-          .kv_format = static_cast<Format>(k.format),
-          .head_dim = static_cast<int>(q.shape[3]),
-          .v_head_dim = static_cast<int>(v.shape[3]),
-          .batch = batch,
-          .kv_heads = k.shape[1],
-          .group = q.shape[1] / k.shape[1],
-          .q = head_tensor(q),
-          .k = kv_tensor(call, k, "k_scale"),
-          .v = kv_tensor(call, v, "v_scale"),
-          .out = head_tensor(out),
-          .lse = optional_fp32_tensor(call, "lse", {q.shape[0], q.shape[1], q.shape[2]}),
-          .q_layout = token_layout(call, "q", batch, q.shape[2]),
-          .kv_layout = token_layout(call, "kv", batch, k.shape[2]),
-          .page_table = optional_table<int32_t>(call, "page_table", ATTNDIFF_INT32, batch, 2),
-          .page_size = static_cast<uint32_t>(k.shape[2]),
-          .sinks = optional_table<float>(call, "sinks", ATTNDIFF_FP32, q.shape[1]),
-          .alibi_slopes = optional_table<float>(call, "alibi_slopes", ATTNDIFF_FP32, q.shape[1]),
-          .scale = static_cast<float>(attndiff_real(&call, "scale", 1)),
-          .softcap = static_cast<float>(attndiff_real(&call, "softcap", 0)),
-          .mask = read_mask(call),
-          .mask_tensor = mask != nullptr ? head_tensor(*mask) : HeadTensor{},
-          .mask_format = mask != nullptr ? static_cast<Format>(mask->format) : Format::boolean,
-          .splits = attndiff_integer(&call, "splits", 0)};
+  AttentionArgs args{
+      .format = float_format_among({q.format, out.format, k.format}),
+      .kv_format = static_cast<Format>(k.format),
+      .head_dim = static_cast<int>(q.shape[3]),
+      .v_head_dim = static_cast<int>(v.shape[3]),
+      .batch = batch,
+      .kv_heads = k.shape[1],
+      .group = q.shape[1] / k.shape[1],
+      .q = head_tensor(q),
+      .k = keys,
+      .v = values,
+      .out = head_tensor(out),
+      .lse = optional_fp32_tensor(call, "lse", {q.shape[0], q.shape[1], q.shape[2]}),
+      .q_layout = token_layout(call, "q", batch, q.shape[2]),
+      .kv_layout = token_layout(call, "kv", batch, k.shape[2]),
+      .page_table = optional_table<int32_t>(call, "page_table", ATTNDIFF_INT32, batch, 2),
+      .page_size = static_cast<uint32_t>(k.shape[2]),
+      .sinks = optional_table<float>(call, "sinks", ATTNDIFF_FP32, q.shape[1]),
+      .alibi_slopes = optional_table<float>(call, "alibi_slopes", ATTNDIFF_FP32, q.shape[1]),
+      .scale = static_cast<float>(attndiff_real(&call, "scale", 1)),
+      .softcap = static_cast<float>(attndiff_real(&call, "softcap", 0)),
+      .mask = read_mask(call),
+      .mask_tensor = mask != nullptr ? head_tensor(*mask) : HeadTensor{},
+      .mask_format = mask != nullptr ? static_cast<Format>(mask->format) : Format::boolean,
+      .splits = attndiff_integer(&call, "splits", 0),
+      .first_pages = optional_table<int32_t>(call, "kv_indptr", ATTNDIFF_INT32, batch + 1),
+      .q_scale = optional_table<float>(call, "q_scale", ATTNDIFF_FP32, 1, 4),
+      .out_scale = optional_table<float>(call, "out_scale", ATTNDIFF_FP32, 1, 4),
+      .q_format = static_cast<Format>(q.format),
+      .out_format = static_cast<Format>(out.format)};
+  if (const attndiff_tensor* list = attndiff_find_tensor(&call, "kv_indices"))
+    args.page_table = {static_cast<const int32_t*>(list->data), 0, list->strides[0]};
+  if (const attndiff_tensor* tree = attndiff_find_tensor(&call, "tree_mask")) {
+    args.mask_tensor = {tree->data, tree->strides[0], 0, tree->strides[1], tree->strides[2]};
+    args.mask_is_tree = true;
+  }
+  return args;
 }
 
 }  // namespace attndiff

@@ -21,6 +21,7 @@ class ScoreModifier {
         position_(args.mask.position(token, q_len, kv_len)),
         seen_(args.mask.keys_seen(position_, position_, kv_len)),
         mask_row_(args.mask_tensor.offset(sequence, head, token)),
+        first_masked_(args.mask_is_tree ? kv_len - q_len : 0),
         slope_(args.alibi_slopes.data != nullptr ? args.alibi_slopes.at(head) : 0) {}
 
   /// The keys that the row's position lets it see.
@@ -33,8 +34,8 @@ class ScoreModifier {
     float score = dot * args_.scale;
     if (args_.softcap != 0) score = args_.softcap * tanhf(score / args_.softcap);
     if (slope_ != 0) score -= slope_ * fabsf(static_cast<float>(position_ - key));
-    if (args_.mask_tensor.data == nullptr) return score;
-    const float bias = mask_entry(key);
+    if (args_.mask_tensor.data == nullptr || key < first_masked_) return score;
+    const float bias = mask_entry(key - first_masked_);
     return bias == -INFINITY ? bias : score + bias;
   }
 
@@ -50,6 +51,7 @@ class ScoreModifier {
   int64_t position_;
   KeyRange seen_;
   int64_t mask_row_;
+  int64_t first_masked_;
   float slope_;
 };
 

@@ -20,13 +20,10 @@ __device__ inline void gather_queries(const AttentionArgs& args, const Pass& pas
   const QueryTile& tile = panel.tile;
   for_each_row(plan.rows, [&](int row, int lane) {
     if (row >= plan.rows) return;
-    const int64_t from = args.q.offset(tile.queries.outer, tile.head(row),
-                                       tile.queries.first_slot + tile.token(row));
+    const int64_t from = tile.offset_in(args.q, row);
     fill_row(pass.workspace.queries + (panel.index * plan.rows + row) * plan.key_channels,
-             plan.key_channels, row < tile.rows ? args.head_dim : 0, lane, [&](int channel) {
-               return load_element(args.format, args.q.data,
-                                   from + channel * args.q.channel_stride);
-             });
+             plan.key_channels, row < tile.rows ? args.head_dim : 0, lane,
+             [&](int channel) { return args.query(from, channel); });
   });
 }
 

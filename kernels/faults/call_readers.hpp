@@ -48,15 +48,17 @@ struct CallFacts {
     return is_dense() ? scalar("total_len", scalar("max_kv_len", size("k", 2))) : size("logits", 1);
   }
 
+  bool is_paged() const { return has("page_table") || has("kv_indices") || is("cache_write"); }
+
   std::string_view layout() const {
-    if (has("page_table")) return "paged";
+    if (is_paged()) return "paged";
     if (has("cu_seqlens_q")) return "packed";
     return has("kv_starts") ? "left-padded" : has("q_lens") ? "right-padded" : "dense";
   }
 
   double page_size() const {
-    if (!is_dense()) return size(has("k_cache") ? "k_cache" : "cache", 1);
-    return when(has("page_table"), size("k", 2));
+    if (!has("v")) return size(has("k_cache") ? "k_cache" : "cache", 1);
+    return when(is_paged(), size("k", has("k") && find("k")->rank == 5 ? 3 : 2));
   }
 
   std::string_view order(const char* name) const {
@@ -77,7 +79,7 @@ struct CallFacts {
   }
 
   std::string_view mask_kind() const {
-    if (!has("mask")) return "";
+    if (!has("mask")) return has("tree_mask") ? "tree" : "";
     return find("mask")->format == ATTNDIFF_BOOL ? "boolean" : "additive";
   }
 
@@ -89,6 +91,7 @@ struct CallFacts {
 
   std::string_view kv_scale() const {
     if (!is_dense() || !has("k_scale")) return "";
+    if (scalar("token_scales", 0) != 0) return "token";
     return size("k_scale", 2) > 1 ? "block" : size("k_scale", 1) > 1 ? "head" : "tensor";
   }
 
@@ -139,7 +142,7 @@ inline std::span<const CallReader> call_readers() {
          return c.when(c.layout().ends_with("padded"), c.size("k", 2) - c.kv_len()); }},
       {"prompt_window", [](C c) { return c.when(c.scalar("total_len") == c.q_len(), c.q_len()); }},
       {"page_size", [](C c) { return c.page_size(); }},
-      {"pages", [](C c) { return c.dense(c.when(c.has("page_table"), c.size("k", 0))); }},
+      {"pages", [](C c) { return c.dense(c.when(c.is_paged(), c.size("k", 0))); }},
       {.name = "q_order", .word = [](C c) { return c.order("q"); }},
       {.name = "k_order", .word = [](C c) { return c.order("k"); }},
       {.name = "v_order", .word = [](C c) { return c.order("v"); }},

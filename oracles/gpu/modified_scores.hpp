@@ -14,7 +14,7 @@ class ScoreModifier {
  public:
   /// `number` is the row's place in the tiles.
   __device__ ScoreModifier(const Batch& batch, const RowId& row, int64_t number, Pass pass)
-      : mask_(batch.problem.inputs, row.sequence, row.head, row.query),
+      : mask_(mask_row_of(batch.problem, row)),
         own_(own_key(batch.problem.mask, batch.problem.sequences[row.sequence], row.query)),
         slope_(batch.problem.slope_of(row.head)),
         number_(number),

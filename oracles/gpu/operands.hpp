@@ -4,30 +4,13 @@
 
 #include "cases/inputs/generate.hpp"
 #include "cases/inputs/quantised_cache.hpp"
+#include "cases/inputs/stored_row.hpp"
 #include "oracles/gpu/batch.hpp"
 
 namespace attndiff {
 
-/// Calls `use(channel, value)` for each of a token's channels.
-template <typename Use>
-__device__ void read_quantised(const InputSpec& spec, const Token& token, Use use) {
-  const int32_t channels = channels_of(spec, token.role);
-  for (int32_t first = 0; first < channels; first += kBlockChannels) {
-    const int32_t count = channels - first < kBlockChannels ? channels - first : kBlockChannels;
-    float values[kBlockChannels];
-    generate_row(spec, token, [&](auto value_at) {
-      ATTNDIFF_KEEP_LOOP
-      for (int32_t i = 0; i < count; ++i) values[i] = rounded_to(spec.dtype, value_at(first + i));
-    });
-    uint8_t stored[bytes_of(Format::q8_0)];
-    const float scale = encode_channels(spec, token, first / kBlockChannels, values, count, stored);
-    ATTNDIFF_KEEP_LOOP
-    for (int32_t i = 0; i < count; ++i)
-      use(first + i, double{scale} * decode_channel(spec.kv_format, stored, i));
-  }
-}
-
-/// The same for channels `first`, `first + step` and so on, of a token that is not quantised.
+/// Calls `use(channel, value)` for channels `first`, `first + step` and so on, of a token that is
+/// not quantised.
 template <typename Use>
 __device__ void read_rounded(const InputSpec& spec, const Token& token, int first, int step,
                              Use use) {
@@ -62,9 +45,15 @@ struct GenerateQueries {
     };
     if (in_tile < tile.count) {
       const RowId row = tile.row(problem.group(), in_tile);
-      read_rounded(problem.inputs,
-                   {Role::q, row.sequence, row.head, row.query, problem.sequences[row.sequence]},
-                   part, fp64::kParts, store);
+      const Token token{Role::q, row.sequence, row.head, row.query,
+                        problem.sequences[row.sequence]};
+      if (is_quantised(problem.inputs.q_format)) {
+        read_quantised(problem.inputs, token, [&](int c, double value) {
+          if (c % fp64::kParts == part) store(c, value);
+        });
+      } else {
+        read_rounded(problem.inputs, token, part, fp64::kParts, store);
+      }
     }
     while (next < batch.key_slabs * kChannelsInSlab) store(next, 0);
     for (int bit = 1; bit < fp64::kParts; bit *= 2) {

@@ -26,10 +26,10 @@ struct JudgeRows {
     const int64_t number = tile.rows_before + index % kRowsInTile;
     const auto* lse = reinterpret_cast<const float*>(actual + packing.lse_offset()) + number;
     RowStats row_stats = stats[number];
-    judge_row(
-        problem, tile.row(problem.group(), index % kRowsInTile),
-        {problem.dtype, actual + number * packing.row_bytes, packing.with_lse ? lse : nullptr},
-        outputs + number * problem.v_head_dim, row_stats, method, tally);
+    judge_row(problem, tile.row(problem.group(), index % kRowsInTile),
+              {problem.out_format(), actual + number * packing.row_bytes,
+               packing.with_lse ? lse : nullptr, problem.out_scale},
+              outputs + number * problem.v_head_dim, row_stats, method, tally);
   }
 };
 

@@ -38,8 +38,7 @@ struct Avx512Loop {
 template <typename Loop>
 [[gnu::flatten]] void read_wide(const Problem& problem, const Token& token, double* out) {
   const int32_t channels = channels_of(problem.inputs, token.role);
-  if (channels > kMostWideChannels ||
-      (token.role != Role::q && is_quantised(problem.inputs.kv_format)))
+  if (channels > kMostWideChannels || is_quantised(format_of(problem.inputs, token.role)))
     return read_token(problem, token, out);
   alignas(64) float values[kMostWideChannels];
   generate_row(problem.inputs, token,

@@ -186,7 +186,7 @@ InputSource generated_inputs(const Problem& problem) {
   };
   if (!problem.has_tensor_mask()) return source;
   source.add_mask = [&problem](const RowId& row, KeyRange keys, double* scores) {
-    const MaskRow mask(problem.inputs, row.sequence, row.head, row.query);
+    const MaskRow mask = mask_row_of(problem, row);
     for (int64_t j = 0; j < keys.count(); ++j) scores[j] += mask.bounded_bias(keys.first + j);
   };
   return source;

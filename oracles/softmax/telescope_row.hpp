@@ -29,7 +29,7 @@ class TelescopeRow {
     const double total = weights * std::exp(max_score - top) + std::exp(sink - top);
 
     const double lambda = telescope_lambda(problem.inputs);
-    const int64_t half = problem.head_dim / 2;
+    const int64_t half = telescope_channels(problem.inputs) / 2;
     stats.visible_keys = keys.count();
     stats.max_weight = std::exp(max_score - top) / total;
     stats.sink_share = std::exp(sink - top) / total;

@@ -23,6 +23,7 @@ Problem mla_as_dense(const SparseProblem& problem, std::span<const QueryKeys> qu
   dense.scale = problem.scale;
   dense.sinks = problem.sinks;
   dense.inputs = problem.mla;
+  dense.inputs.key_only_channels = SparseProblem::kRopeChannels;
   for (const QueryKeys& query : queries) dense.sequences.push_back({1, std::ssize(query.keys)});
   return dense;
 }
@@ -39,18 +40,6 @@ InputSource mla_source(const SparseProblem& problem, std::vector<QueryKeys> quer
   return source;
 }
 
-void account_for_shared_value(const SparseProblem& problem, RowStats& row) {
-  if (row.visible_keys == 0) return;
-  if (is_telescope(problem.generator)) {
-    // The query is zero on the large latent channels, so only the RoPE ones, all 1 or -1, can err.
-    row.mean_key_norm = std::sqrt(double{SparseProblem::kRopeChannels});
-    return;
-  }
-  // A score's error goes with its key, which is also its value, so the errors do not average out.
-  row.shared_value_term =
-      row.value_norm / std::sqrt(static_cast<double>(row.visible_keys * problem.key_channels()));
-}
-
 MlaTruth mla_oracle(const SparseProblem& problem, std::span<const SelectingQuery> queries) {
   std::vector<QueryKeys> read;
   std::vector<RowId> rows;
@@ -61,7 +50,6 @@ MlaTruth mla_oracle(const SparseProblem& problem, std::span<const SelectingQuery
   }
   Problem dense = mla_as_dense(problem, read);
   Truth truth = eigen_oracle(dense, rows, mla_source(problem, std::move(read)));
-  for (RowStats& row : truth.stats) account_for_shared_value(problem, row);
   return {std::move(dense), std::move(truth)};
 }
 

@@ -29,7 +29,6 @@ struct QueryKeys {
 /// The parts of mla_oracle(). The source refers to the problem.
 Problem mla_as_dense(const SparseProblem& problem, std::span<const QueryKeys> queries);
 InputSource mla_source(const SparseProblem& problem, std::vector<QueryKeys> queries);
-void account_for_shared_value(const SparseProblem& problem, RowStats& row);
 
 /// Sparse attention in fp64, by the Eigen oracle.
 MlaTruth mla_oracle(const SparseProblem& problem, std::span<const SelectingQuery> queries);

@@ -15,7 +15,7 @@ Json axes_json(const Case& c) {
     const int64_t value = axis.value_in(spelled_out);
     if (axis.takes.kind == AxisKind::flag && value <= 1) {
       axes.field(axis.name, value != 0);
-    } else if (axis.takes.kind == AxisKind::file || find_word(axis, value) != nullptr) {
+    } else if (axis.takes.kind == AxisKind::text || find_word(axis, value) != nullptr) {
       axes.field(axis.name, value_text(axis, value));
     } else if (axis.takes.kind == AxisKind::real) {
       axes.field(axis.name, std::bit_cast<double>(value));

@@ -16,7 +16,8 @@ uint64_t id_without(Case c, const Field& field) {
 
 /// Whether the first sequence has the same inputs in a batch of any size.
 bool has_fixed_first_sequence(const Case& c) {
-  return lengths_of(c) == Lengths::equal && c.nan == NanIn::none;
+  return c.sequences == SequenceList::none && lengths_of(c) == Lengths::equal &&
+         c.nan == NanIn::none;
 }
 
 }  // namespace

@@ -28,6 +28,11 @@ SPARSE = f"{PAGED} top_k=16 index_heads=4 index_dim=8 window=5 sinks=true"
             "merge-states",
             WITH_FILLER | {"lse"},
         ),
+        (
+            "operator=cache-write sequences=3/40+1/17 kv_dtype=fp8-e4m3 kv_tiles=both",
+            "cache-write",
+            WITH_FILLER | {"page_order", "cache"},
+        ),
     ],
 )
 def test_its_control_passes_each(attndiff, case, control, checks):

@@ -16,14 +16,18 @@ void write_tokens(const std::string& name, const Problem& problem, Role role, in
   const int64_t channels = channels_of(problem.inputs, role);
   const int64_t row_bytes = elements_in_row(format, channels) * bytes_of(format);
   const int64_t blocks = (channels + kBlockChannels - 1) / kBlockChannels;
-  const FillJob job{.spec = problem.inputs, .role = role, .quantise = is_quantised(format)};
   std::vector<uint8_t> bytes(heads * tokens * row_bytes);
   std::vector<float> scales(heads * tokens * blocks);
+  FillJob job{.spec = problem.inputs,
+              .role = role,
+              .rows = {bytes.data(), arrange(format, {1, heads, tokens, channels}, Order::bhsd)}};
+  if (is_scaled_byte(format)) {
+    job.block_scales = {reinterpret_cast<uint8_t*>(scales.data()),
+                        arrange(Format::fp32, {1, heads, tokens, blocks}, Order::bhsd)};
+  }
   with_element_type(problem.dtype, [&]<typename T>(T) {
-    for (int64_t row = 0; row < heads * tokens; ++row) {
-      store_row<T>(job, {role, sequence, row / tokens, row % tokens, lengths},
-                   &bytes[row * row_bytes], &scales[row * blocks], 0, 1);
-    }
+    for (int64_t row = 0; row < heads * tokens; ++row)
+      fill_row<T>(job, {0, 0, sequence, 0, tokens, lengths}, row / tokens, row % tokens, 0, 1);
   });
   write_array(name, {heads, tokens, row_bytes}, bytes);
   if (is_scaled_byte(format)) write_array(name + "_scale", {heads, tokens, blocks}, scales);

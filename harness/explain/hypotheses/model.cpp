@@ -88,7 +88,7 @@ void Model::spoil(std::function<bool(const RowId&)> is_spoiled) {
 
 Prediction Model::predict() const {
   NonFiniteFilter filter(*this);
-  Prediction prediction{sample.oracle(problem, rows, filter.source()), {}};
+  Prediction prediction{eigen_oracle(problem, rows, filter.source()), {}};
   for (size_t i = 0; i < rows.size(); ++i) {
     const std::span<double> output = predicted_row(prediction, i);
     if (filter.reached(rows[i])) std::ranges::fill(output, kNotANumber);

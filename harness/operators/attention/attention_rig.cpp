@@ -62,12 +62,14 @@ AttentionRig::AttentionRig(Bench& bench, const Case& c, const Problem& problem)
       layout_(lay_out(problem, c, queries_.map(), keys_.map())),
       q_("q", Role::q, layout_.q, queries_, problem.inputs, bench.arena),
       k_("k", Role::k, layout_.k, keys_, problem.inputs, bench.arena, c.fused_qkv ? &q_ : nullptr),
-      v_("v", Role::v, layout_.v, keys_, problem.inputs, bench.arena, c.fused_qkv ? &q_ : nullptr),
+      v_("v", Role::v, layout_.v, keys_, problem.inputs, bench.arena,
+         layout_.is_v_with_k ? &k_ : nullptr),
       output_(call_, bench, problem, layout_.out, queries_.map(), c.lse) {
   q_.add_to(call_, ATTNDIFF_IN);
   for (const TokenTensor* tensor : {&k_, &v_})
     tensor->add_to(call_, ATTNDIFF_IN, c.kv_broadcast ? problem.heads : 0);
   add_side_inputs(call_, problem);
+  if (problem.out_dtype) call_.add_input("out_scale", Format::fp32, {1, 1, 1, 1}, nullptr);
   if (problem.has_tensor_mask()) add_mask();
   for (const DeviceMap* tokens : {&queries_, &keys_}) {
     for (const IndexTensor& index : tokens->map().indices)
@@ -85,7 +87,9 @@ void AttentionRig::add_mask() {
     return spans(mask.shape, dimension) ? size : 1;
   };
   const Format format = mask.format;
-  const auto [queries, keys] = problem_.longest();
+  const bool is_tree = mask.kind == TensorMask::Kind::tree;
+  const int64_t queries = problem_.longest().q;
+  const int64_t keys = is_tree ? queries : problem_.longest().kv;
   const int64_t gap = mask_row_pitch(keys) - keys;
   TensorLayout layout =
       arrange(format,
@@ -97,8 +101,14 @@ void AttentionRig::add_mask() {
   }
   mask_buffer_ =
       bench_.arena.add({"mask", static_cast<uint64_t>(layout.buffer_elements * bytes_of(format))});
-  call_.add_view("mask", format, ATTNDIFF_IN, layout.shape, layout.strides,
-                 {&bench_.arena, mask_buffer_});
+  if (is_tree) {
+    call_.add_view("tree_mask", format, ATTNDIFF_IN, std::array{case_.batch, queries, keys},
+                   std::array{layout.strides[0], layout.strides[2], layout.strides[3]},
+                   {&bench_.arena, mask_buffer_});
+  } else {
+    call_.add_view("mask", format, ATTNDIFF_IN, layout.shape, layout.strides,
+                   {&bench_.arena, mask_buffer_});
+  }
   mask_ = {problem_.inputs, format,          nullptr,   layout.shape[0],
            layout.shape[1], layout.shape[2], keys + gap};
 }
@@ -139,7 +149,8 @@ void AttentionRig::fill_the_rest(const Problem& problem, bool other_page_order) 
   }
   output_.expect(problem, queries_.map());
   replace_side_inputs(call_, problem);
-  for (TokenTensor* tensor : {&k_, &v_}) tensor->replace_scales(problem.inputs);
+  call_.replace("out_scale", &problem.out_scale);
+  for (TokenTensor* tensor : {&q_, &k_, &v_}) tensor->replace_scales(problem.inputs);
   if (!mask_) return;
   MaskJob job = *mask_;
   job.data = bench_.arena.pointer(mask_buffer_);

@@ -4,7 +4,7 @@
 
 #include "cases/side_inputs.hpp"
 #include "cases/text.hpp"
-#include "harness/operators/cached_attention/appended_token.hpp"
+#include "harness/operators/softmax/appended_token.hpp"
 #include "harness/worker/tensors/row_gaps.hpp"
 #include "runtime/parallel_for.hpp"
 

@@ -5,8 +5,6 @@
 
 namespace attndiff {
 
-inline constexpr CheckInfo kCacheCheck{
-    "cache", "the append: its offset, its bounds and the positions that RoPE is given", true};
 inline constexpr CheckInfo kRefusalCheck{
     "refusal", "the checks on lengths, which must come before the append"};
 

@@ -1,6 +1,6 @@
 #include "harness/operators/cached_attention/step_rig.hpp"
 
-#include "harness/operators/cached_attention/run_steps.hpp"
+#include "harness/operators/softmax/appended_token.hpp"
 #include "harness/operators/softmax/side_tensors.hpp"
 #include "harness/worker/axis_scalars.hpp"
 

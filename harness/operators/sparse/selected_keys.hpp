@@ -10,7 +10,6 @@ struct SelectedKeys final : GatheredKeys {
   explicit SelectedKeys(SparseProblem of) : problem(std::move(of)) {}
 
   InputSource source() const override { return mla_source(problem, queries); }
-  void account_for(RowStats& row) const override { account_for_shared_value(problem, row); }
   int64_t rows_in_case() const override { return problem.tokens() * problem.heads; }
 
   RowId row_in_case(const RowId& row) const override {

@@ -31,6 +31,18 @@ ATTNDIFF_HOST_DEVICE RowContent read_row(const uint8_t* row, int32_t channels, u
   return content;
 }
 
+/// A byte has no NaN to spare, and one half of the poison is a number. So a pair of channels counts
+/// as unwritten if it holds both halves, one of which is NaN, or in FNUZ larger than any true
+/// value.
+ATTNDIFF_HOST_DEVICE inline RowContent read_fp8_row(const uint8_t* row, int32_t channels,
+                                                    uint64_t key, Format format) {
+  RowContent content = read_row<uint16_t>(row, channels / 2, key, 0);
+  content.not_finite = 0;
+  for (int32_t c = 0; c < channels; ++c)
+    content.not_finite += std::isnan(decode_byte(format, row[c])) ? 1 : 0;
+  return content;
+}
+
 ATTNDIFF_HOST_DEVICE inline const NumberedRun& run_holding(const ScanJob& job, int64_t token) {
   size_t first = 0;
   for (size_t end = job.runs.size(); end - first > 1;) {
@@ -48,15 +60,16 @@ ATTNDIFF_HOST_DEVICE inline uint64_t scan_row(const ScanJob& job, int64_t number
   const auto& [run, tokens_before] = run_holding(job, number / problem.heads);
   const int64_t token = number / problem.heads - tokens_before;
   const RowId row{run.sequence, number % problem.heads, run.position + token};
-  const uint8_t* elements =
-      job.out + job.layout.offset(run.outer, row.head, run.slot + token) * bytes_of(problem.dtype);
+  const uint8_t* elements = job.out + job.layout.offset(run.outer, row.head, run.slot + token) *
+                                          bytes_of(problem.out_format());
   const float* lse =
       job.lse != nullptr ? job.lse + job.lse_index(run.outer, row.head, run.slot + token) : nullptr;
 
   const uint64_t key = hash_of(0, row.sequence, row.head, row.query);
   const int32_t channels = problem.inputs.v_head_dim;
   const RowContent content =
-      problem.dtype == Format::fp32
+      problem.out_dtype ? read_fp8_row(elements, channels, key, *problem.out_dtype)
+      : problem.dtype == Format::fp32
           ? read_row<uint32_t>(elements, channels, key, 0x7F800000U)
           : read_row<uint16_t>(elements, channels, key,
                                problem.dtype == Format::fp16 ? 0x7C00U : 0x7F80U);
@@ -64,8 +77,8 @@ ATTNDIFF_HOST_DEVICE inline uint64_t scan_row(const ScanJob& job, int64_t number
 
   if (job.screens) {
     TelescopeRow truth(problem, row);
-    judge_row(problem, row, {problem.dtype, elements, lse}, truth, truth.stats, job.method,
-              scan.screened);
+    judge_row(problem, row, {problem.out_format(), elements, lse, problem.out_scale}, truth,
+              truth.stats, job.method, scan.screened);
   }
   if (content.poisoned > 0 || lse_bits == kFloatPoison) scan.unwritten.add(row);
   const NanRule rule = nan_rule(problem, row);

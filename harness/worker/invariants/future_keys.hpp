@@ -12,7 +12,7 @@ inline constexpr Invariant kFutureKeys{
     /*may_be_rejected=*/false,
     [](const CallShape& call) -> std::optional<Disturbance> {
       if (!call.keys_of) return std::nullopt;
-      const int64_t longest = longest_sequence(call);
+      const int64_t longest = longest_sequence(call.sequences);
       const SequenceLengths lengths = call.sequences[longest];
       const int64_t cut = call.keys_of({longest, 0, (lengths.q - 1) / 2}).end;
       if (cut >= lengths.kv) return std::nullopt;

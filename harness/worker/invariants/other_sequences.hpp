@@ -12,7 +12,7 @@ inline constexpr Invariant kOtherSequences{
     /*may_be_rejected=*/false,
     [](const CallShape& call) -> std::optional<Disturbance> {
       if (call.sequences.size() == 1) return std::nullopt;
-      const int64_t spared = longest_sequence(call);
+      const int64_t spared = longest_sequence(call.sequences);
       return Disturbance{[spared](Contents& contents) {
                            contents.queries.spared_sequence = contents.keys.spared_sequence =
                                spared;

@@ -13,7 +13,7 @@ inline constexpr Invariant kPastKeys{
     /*may_be_rejected=*/false,
     [](const CallShape& call) -> std::optional<Disturbance> {
       if (!call.keys_of) return std::nullopt;
-      const int64_t longest = longest_sequence(call);
+      const int64_t longest = longest_sequence(call.sequences);
       const int64_t cut = call.keys_of({longest, 0, call.sequences[longest].q / 2}).first;
       if (cut == 0) return std::nullopt;
       return Disturbance{[cut](Contents& contents) { contents.keys.before_position = cut; },

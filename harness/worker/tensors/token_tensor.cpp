@@ -13,10 +13,13 @@ size_t add_buffer(Arena& arena, const char* name, const TensorLayout& layout, in
                     .idle_bytes = static_cast<uint64_t>(idle_outer * layout.strides[0] * bytes)});
 }
 
-RowAddresses addresses(uint8_t* buffer, const TensorLayout& layout) {
-  const int64_t bytes = bytes_of(layout.format);
-  return {buffer + layout.start * bytes, layout.strides[0] * bytes, layout.strides[1] * bytes,
-          layout.strides[2] * bytes};
+/// A dimension of 1 has stride 0.
+TensorLayout scale_layout(Format format, const std::array<int64_t, 4>& shape) {
+  TensorLayout scales = arrange(format, shape, Order::bhsd);
+  for (size_t i = 0; i < shape.size(); ++i) {
+    if (shape[i] == 1) scales.strides[i] = 0;
+  }
+  return scales;
 }
 
 /// A sequence's length moves two boundaries between runs. Empty runs fill nothing.
@@ -58,55 +61,68 @@ TokenTensor::TokenTensor(const char* name, Role role, const TensorLayout& layout
       arena_(arena),
       buffer_(shares_with != nullptr ? shares_with->buffer_
                                      : add_buffer(arena, name, layout, tokens.map().idle_outer)) {
-  if (is_scaled_byte(layout.format)) plan_scales(spec, arena);
+  plan_scales(spec, arena);
 }
 
 void TokenTensor::plan_scales(const InputSpec& spec, Arena& arena) {
-  const char* name = role_ == Role::k ? "k_scale" : "v_scale";
+  const Format format = layout_.format;
+  const char* name = std::array{"q_scale", "k_scale", "v_scale"}[static_cast<size_t>(role_)];
   const auto [outer, heads, slots, channels] = layout_.shape;
-  TensorLayout scales;
-  if (spec.scale_kind == ScaleKind::block) {
-    scales = arrange(Format::fp32,
-                     {outer, heads, slots, (channels + kBlockChannels - 1) / kBlockChannels},
-                     Order::bhsd);
-    scale_buffer_ = add_buffer(arena, name, scales, tokens_.map().idle_outer);
-  } else {
-    scales = arrange(Format::fp32, {1, spec.scale_kind == ScaleKind::head ? heads : 1, 1, 1},
-                     Order::bhsd);
-    fixed_scales_.resize(scales.shape[1]);
-    compute_scales(spec);
-    scale_buffer_ = arena.add({.name = name,
-                               .bytes = fixed_scales_.size() * sizeof(float),
-                               .values = fixed_scales_.data()});
+  const ScaleKind kind = scale_kind_of(spec, role_);
+  const auto for_each_row = [&](const char* named, Format of_scale, int64_t in_row) {
+    const std::array shape = {layout_.shape[0], layout_.shape[1], layout_.shape[2], in_row};
+    row_scales_ = {
+        named, scale_layout(of_scale, shape),
+        add_buffer(arena, named, arrange(of_scale, shape, Order::bhsd), tokens_.map().idle_outer)};
+  };
+  if (is_fp4(format)) {
+    for_each_row(role_ == Role::k ? "k_block_scales" : "v_block_scales", Format::bytes,
+                 channels / fp4_block_channels(format));
   }
-  for (size_t i = 0; i < scales.shape.size(); ++i) {
-    if (scales.shape[i] == 1) scales.strides[i] = 0;
-  }
-  scale_layout_ = scales;
+  if (!is_scaled_byte(format) && format != Format::nvfp4) return;
+  if (kind == ScaleKind::token) return for_each_row(name, Format::fp32, 1);
+  if (kind == ScaleKind::block)
+    return for_each_row(name, Format::fp32, (channels + kBlockChannels - 1) / kBlockChannels);
+  fixed_values_.resize(kind == ScaleKind::head ? heads : 1);
+  compute_scales(spec);
+  fixed_scales_ = {name, scale_layout(Format::fp32, {1, std::ssize(fixed_values_), 1, 1}),
+                   arena.add({.name = name,
+                              .bytes = fixed_values_.size() * sizeof(float),
+                              .values = fixed_values_.data()})};
 }
 
 void TokenTensor::compute_scales(const InputSpec& spec) {
-  for (int64_t head = 0; head < std::ssize(fixed_scales_); ++head)
-    fixed_scales_[head] = cache_scale(spec, {role_, 0, head, 0, {}}, 0);
+  for (int64_t head = 0; head < std::ssize(fixed_values_); ++head)
+    fixed_values_[head] = cache_scale(spec, {role_, 0, head, 0, {}}, 0);
 }
 
 void TokenTensor::replace_scales(const InputSpec& spec) {
-  if (fixed_scales_.empty()) return;
+  if (!fixed_scales_) return;
   compute_scales(spec);
-  arena_.upload(scale_buffer_, fixed_scales_.data());
+  arena_.upload(fixed_scales_->buffer, fixed_values_.data());
 }
 
 void TokenTensor::add_to(Call& call, int32_t access, int64_t broadcast_heads) const {
-  TensorLayout shown = layout_;
+  std::vector<int64_t> shape(layout_.shape.begin(), layout_.shape.end());
+  std::vector<int64_t> strides(layout_.strides.begin(), layout_.strides.end());
   if (broadcast_heads > 0) {
-    shown.shape[1] = broadcast_heads;
-    shown.strides[1] = 0;
+    shape[1] = broadcast_heads;
+    strides[1] = 0;
   }
-  call.add_view(name_, shown.format, access, shown.shape, shown.strides,
-                {&arena_, buffer_, shown.start * bytes_of(shown.format)});
-  if (!scale_layout_) return;
-  call.add_view(role_ == Role::k ? "k_scale" : "v_scale", Format::fp32, ATTNDIFF_IN,
-                scale_layout_->shape, scale_layout_->strides, {&arena_, scale_buffer_});
+  if (layout_.channel_run > 0) {
+    shape = {shape[0], shape[1], shape[3] / layout_.channel_run, shape[2], layout_.channel_run};
+    strides = {strides[0], strides[1], strides[3], strides[2], 1};
+  } else if (layout_.slot_run > 0) {
+    shape = {shape[0], shape[1], shape[2] / layout_.slot_run, shape[3], layout_.slot_run};
+    strides.push_back(1);
+  }
+  call.add_view(name_, layout_.format, access, shape, strides,
+                {&arena_, buffer_, layout_.start * bytes_of(layout_.format)});
+  for (const std::optional<Scales>& scales : {fixed_scales_, row_scales_}) {
+    if (!scales) continue;
+    call.add_view(scales->name, scales->layout.format, ATTNDIFF_IN, scales->layout.shape,
+                  scales->layout.strides, {&arena_, scales->buffer});
+  }
 }
 
 TensorLayout TokenTensor::layout_in_use() const {
@@ -119,15 +135,13 @@ TensorLayout TokenTensor::layout_in_use() const {
 FillJob TokenTensor::job(const Problem& problem, const Alteration& alteration) const {
   FillJob job{.spec = problem.inputs,
               .role = role_,
-              .quantise = is_quantised(layout_.format),
               .alteration = alteration,
               .heads = layout_.shape[1],
-              .rows = addresses(arena_.pointer(buffer_), layout_),
+              .rows = {arena_.pointer(buffer_), layout_},
               .runs = tokens_.runs(),
               .run_count = std::ssize(tokens_.map().runs)};
   if (problem.nan) job.nan = *problem.nan;
-  if (scale_layout_ && fixed_scales_.empty())
-    job.block_scales = addresses(arena_.pointer(scale_buffer_), *scale_layout_);
+  if (row_scales_) job.block_scales = {arena_.pointer(row_scales_->buffer), row_scales_->layout};
   return job;
 }
 

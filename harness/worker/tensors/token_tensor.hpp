@@ -57,6 +57,12 @@ class TokenTensor {
   }
 
  private:
+  struct Scales {
+    const char* name;
+    TensorLayout layout;
+    size_t buffer;
+  };
+
   void plan_scales(const InputSpec& spec, Arena& arena);
   void compute_scales(const InputSpec& spec);
 
@@ -66,9 +72,9 @@ class TokenTensor {
   const DeviceMap& tokens_;
   const Arena& arena_;
   size_t buffer_ = 0;
-  std::optional<TensorLayout> scale_layout_;
-  size_t scale_buffer_ = 0;
-  std::vector<float> fixed_scales_;  // empty where the fill writes one for each block
+  std::optional<Scales> row_scales_;    // which the fill writes
+  std::optional<Scales> fixed_scales_;  // for the tensor or for each head
+  std::vector<float> fixed_values_;
 };
 
 }  // namespace attndiff

@@ -18,12 +18,13 @@ inline Guesses pool_size_wrapped(const Sample& s, size_t /*row*/) {
         [bits](Model& m) {
           read_moved(m, [bits](const StoredInputs& stored, Role role, const ElementPlace&,
                                int64_t offset) {
-            const auto& [format, shape, strides, start, elements] = stored.layout(role);
+            const auto& layout = stored.layout(role);
             int64_t extent = 1;
-            for (size_t i = 0; i < shape.size(); ++i) extent += (shape[i] - 1) * strides[i];
+            for (size_t i = 0; i < layout.shape.size(); ++i)
+              extent += (layout.shape[i] - 1) * layout.strides[i];
             const bool is_loaded =
-                role == Role::q ||
-                offset * bytes_of(format) < extent * bytes_of(format) % (int64_t{1} << bits);
+                role == Role::q || offset * bytes_of(layout.format) <
+                                       extent * bytes_of(layout.format) % (int64_t{1} << bits);
             return is_loaded ? std::optional(offset) : std::nullopt;
           });
         }));

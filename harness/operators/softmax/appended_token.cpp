@@ -1,4 +1,4 @@
-#include "harness/operators/cached_attention/appended_token.hpp"
+#include "harness/operators/softmax/appended_token.hpp"
 
 #include <cmath>
 #include <vector>
