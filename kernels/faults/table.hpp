@@ -4,6 +4,7 @@
 #include "kernels/faults/fault_list.hpp"
 #include "kernels/faults/in_call/alibi_ignored.hpp"
 #include "kernels/faults/in_call/fnuz_read_as_ocp.hpp"
+#include "kernels/faults/in_call/latent_value_shifted.hpp"
 #include "kernels/faults/in_call/lost_key.hpp"
 #include "kernels/faults/in_call/lse_unwritten.hpp"
 #include "kernels/faults/in_call/mask_assumed_dense.hpp"
@@ -12,37 +13,49 @@
 #include "kernels/faults/in_call/one_split.hpp"
 #include "kernels/faults/in_call/out_assumed_contiguous.hpp"
 #include "kernels/faults/in_call/paged_sinks_ignored.hpp"
+#include "kernels/faults/in_call/pages_assumed_adjacent.hpp"
 #include "kernels/faults/in_call/q_assumed_contiguous.hpp"
 #include "kernels/faults/in_call/sinks_ignored.hpp"
 #include "kernels/faults/in_call/sinks_need_window.hpp"
 #include "kernels/faults/in_call/softcap_ignored.hpp"
 #include "kernels/faults/in_call/sparse_fnuz_read_as_ocp.hpp"
 #include "kernels/faults/in_call/stale_plan.hpp"
+#include "kernels/faults/in_call/token_scale_shared.hpp"
+#include "kernels/faults/in_call/tree_mask_ignored.hpp"
 #include "kernels/faults/in_call/v_strides_from_k.hpp"
+#include "kernels/faults/in_call/value_tiles_ignored.hpp"
 #include "kernels/faults/in_call/window_needs_causal.hpp"
 #include "kernels/faults/in_call/window_too_narrow.hpp"
 #include "kernels/faults/in_call/window_too_wide.hpp"
 #include "kernels/faults/in_call/wrong_causal_anchor.hpp"
 #include "kernels/faults/in_call/wrong_scale.hpp"
+#include "kernels/faults/in_inputs/csr_starts_swapped.hpp"
 #include "kernels/faults/in_inputs/descale_dropped.hpp"
+#include "kernels/faults/in_inputs/empty_sequence_ends_batch.hpp"
 #include "kernels/faults/in_inputs/finite_mask_ignored.hpp"
+#include "kernels/faults/in_inputs/fp4_halves_swapped.hpp"
 #include "kernels/faults/in_inputs/graph_stale_lengths.hpp"
 #include "kernels/faults/in_inputs/graph_stale_pointer.hpp"
 #include "kernels/faults/in_inputs/inner_row_spoiled.hpp"
+#include "kernels/faults/in_inputs/large_page_holds_all.hpp"
 #include "kernels/faults/in_inputs/lengths_modulo.hpp"
 #include "kernels/faults/in_inputs/lengths_need_causal.hpp"
 #include "kernels/faults/in_inputs/lengths_need_window.hpp"
 #include "kernels/faults/in_inputs/narrow_page_id.hpp"
+#include "kernels/faults/in_inputs/out_scale_inverted.hpp"
+#include "kernels/faults/in_inputs/packed_queries_even.hpp"
 #include "kernels/faults/in_inputs/padded_append_skipped.hpp"
 #include "kernels/faults/in_inputs/padding_read_as_key.hpp"
 #include "kernels/faults/in_inputs/page_misaddressed.hpp"
 #include "kernels/faults/in_inputs/past_capacity_accepted.hpp"
+#include "kernels/faults/in_inputs/q_scale_dropped.hpp"
 #include "kernels/faults/in_inputs/rope_cosine_dropped.hpp"
 #include "kernels/faults/in_inputs/rope_position_negative.hpp"
 #include "kernels/faults/in_inputs/scale_exponent_only.hpp"
 #include "kernels/faults/in_inputs/sink_counted_twice.hpp"
 #include "kernels/faults/in_inputs/sink_scaled.hpp"
 #include "kernels/faults/in_inputs/sinks_by_group.hpp"
+#include "kernels/faults/in_inputs/skipped_token_written.hpp"
 #include "kernels/faults/in_inputs/stale_lengths.hpp"
 #include "kernels/faults/in_inputs/stale_page_index.hpp"
 #include "kernels/faults/in_kernel/accumulator_not_reset.hpp"
@@ -75,6 +88,7 @@
 #include "kernels/faults/in_kernel/u32_offset_wrap.hpp"
 #include "kernels/faults/in_kernel/unmasked_tail.hpp"
 #include "kernels/faults/in_kernel/weights_fp8_unscaled.hpp"
+#include "kernels/faults/in_outputs/freed_page_weighed.hpp"
 #include "kernels/faults/in_outputs/head_dim_broken.hpp"
 #include "kernels/faults/in_outputs/head_unwritten.hpp"
 #include "kernels/faults/in_outputs/indexer_first_rows.hpp"
@@ -194,6 +208,21 @@ using FaultTable = FaultList<
     MergeEmptyAsZero,
     MergeAllEmptyNan,
     MergePartsCapped,
+
+    PackedQueriesEven,
+    EmptySequenceEndsBatch,
+    LatentValueShifted,
+    LargePageHoldsAll,
+    FreedPageWeighed,
+    PagesAssumedAdjacent,
+    ValueTilesIgnored,
+    CsrStartsSwapped,
+    TreeMaskIgnored,
+    QScaleDropped,
+    OutScaleInverted,
+    TokenScaleShared,
+    Fp4HalvesSwapped,
+    SkippedTokenWritten,
 
     GraphStaleLengths,
     GraphStalePointer,

@@ -102,6 +102,12 @@ OTHERS = {
     *("write-past-output", "input-modified", "stale-lengths"),
     # Every hypothesis is about a softmax over keys.
     *("merge-in-base-2", "merge-empty-as-zero", "merge-all-empty-nan", "merge-parts-capped"),
+    "skipped-token-written",
+    # No hypothesis knows the engines' forms of a call.
+    *("packed-queries-even", "empty-sequence-ends-batch", "latent-value-shifted"),
+    *("large-page-holds-all", "freed-page-weighed", "pages-assumed-adjacent"),
+    *("value-tiles-ignored", "csr-starts-swapped", "tree-mask-ignored", "q-scale-dropped"),
+    *("out-scale-inverted", "token-scale-shared", "fp4-halves-swapped"),
 }
 # The catalogue draws the others from the seed. Limits are scaled down to suit small cases.
 PARAMETERS = {

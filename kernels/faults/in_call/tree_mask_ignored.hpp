@@ -1,0 +1,22 @@
+#pragma once
+
+#include "kernels/faults/strike.hpp"
+
+namespace attndiff::faults {
+
+struct TreeMaskIgnored {
+  static constexpr Fault kFault{
+      .name = "tree-mask-ignored",
+      .kind = "engines' forms",
+      .summary = "a draft sees every draft before it, and not only its ancestors",
+      .operators = "attention",
+      .probe = {.axes = "q_len=9 mask=tree"},
+  };
+
+  static void inflict(Strike& strike) {
+    strike.call.remove("tree_mask");
+    strike.run();
+  }
+};
+
+}  // namespace attndiff::faults
