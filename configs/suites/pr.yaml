@@ -4,7 +4,7 @@
 version: 1
 name: pr
 description: The fixed gate for pull requests, with every axis and operator; under a minute on a GPU
-implementations: [fused, splitkv, sparse, merge-states]
+implementations: [fused, splitkv, sparse, merge-states, cache-write]
 include: [basics]
 order: short-first
 impossible: skip
@@ -915,3 +915,95 @@ matrices:
     dtype: [fp16, bf16]
     causal: [true, false]
     inputs: normal
+
+  # The forms in which vLLM, SGLang and AITER make their calls.
+  - &engine-step
+    name: packed-queries
+    layout: paged
+    packed_q: true
+    sequences: [1/211+1/37+1/300+0/0x2, 4/150+4/333+4/17, 1/290+70/70+0/0+19/211+1/5]
+    heads: 4
+    kv_heads: 2
+    head_dim: [64, 128]
+    dtype: [fp16, bf16]
+  - {<<: *engine-step, name: packed-options, head_dim: 64, dtype: bf16, window: [none, 50], sinks: [false, true], lse: true, inputs: normal}
+  - {<<: *engine-step, name: csr-pages, page_index: csr, page_size: [1, 16], packed_q: [false, true], head_dim: 128, dtype: bf16}
+  - {<<: *engine-step, name: tree-masks, mask: tree, sequences: [8/150+8/333+8/17, 70/300+0/0+19/19], packed_q: [false, true], head_dim: 64, inputs: normal}
+  - {name: tree-masks-dense, mask: tree, batch: 2, q_len: 9, kv_len: 133, heads: 2, layout: [dense, packed], inputs: normal}
+  - {name: listed-lengths, layout: [right-padded, left-padded, packed, paged], sequences: 0/0+3/3+1/130+65/200+0/9, heads: 2}
+  - {name: large-pages, layout: paged, batch: 2, q_len: [1, 21], kv_len: 2500, heads: 2, kv_heads: 1, page_size: [544, 2048]}
+  - &one-pool
+    name: pools
+    layout: paged
+    batch: 2
+    q_len: [1, 19]
+    kv_len: 150
+    heads: 4
+    kv_heads: 2
+    kv_pool: [separate, stacked, by-page, by-token, by-head]
+    page_gap: [0, 64]
+    inputs: normal
+  - {<<: *one-pool, name: tiled-pages, kv_tiles: [keys, both], kv_pool: [separate, by-page], page_gap: 0, page_size: 32, kv_dtype: [same, fp8-e4m3]}
+  - {<<: *one-pool, name: token-scales, kv_pool: separate, page_gap: 0, layout: [dense, paged], kv_dtype: [int8, fp8-e4m3], kv_scale: token, inputs: [normal, telescope]}
+  - {<<: *one-pool, name: fp4-caches, kv_pool: separate, page_gap: 0, layout: [dense, paged], kv_dtype: [mxfp4, nvfp4], dtype: bf16, inputs: [normal, outlier]}
+  - &fp8-ends
+    name: fp8-queries-and-outputs
+    layout: paged
+    batch: 2
+    q_len: [1, 19]
+    kv_len: 150
+    heads: 2
+    dtype: bf16
+    q_dtype: [same, fp8-e4m3]
+    out_dtype: [same, fp8-e4m3]
+    kv_dtype: [same, fp8-e4m3]
+  - {<<: *fp8-ends, name: fnuz-queries-and-outputs, q_dtype: [same, fp8-e4m3-fnuz], out_dtype: [same, fp8-e4m3-fnuz], kv_dtype: fp8-e4m3-fnuz, inputs: normal}
+  - name: latent-decode
+    v_in_k: true
+    layout: paged
+    batch: 2
+    q_len: [1, 3]
+    kv_len: 101
+    heads: [4, 16]
+    kv_heads: 1
+    head_dim: 576
+    v_head_dim: 512
+    dtype: bf16
+    kv_dtype: [same, fp8-e4m3]
+    page_size: 64
+  - &writes
+    name: cache-writes
+    operator: cache-write
+    sequences: [1/211+1/37+1/32, 1/290+70/70+0/0+19/211]
+    heads: 2
+    head_dim: [64, 128]
+    dtype: [fp16, bf16]
+    kv_dtype: [same, fp8-e4m3, fp8-e4m3-fnuz]
+    inputs: normal
+  - {<<: *writes, name: cache-write-pools, head_dim: 80, dtype: bf16, kv_dtype: same, kv_pool: [stacked, by-page, by-token, by-head], page_size: [1, 544], page_gap: [0, 64]}
+  - {<<: *writes, name: cache-write-tiles, head_dim: 64, dtype: bf16, kv_dtype: [same, int8], kv_scale: head, kv_tiles: [keys, both], inputs: outlier}
+  - {<<: *writes, name: cache-write-orders, head_dim: 192, v_head_dim: 128, dtype: bf16, kv_dtype: same, k_order: bhsd, v_order: [bhsd, bshd], padding: [0, 5]}
+  - {name: cache-write-high-pages, operator: cache-write, batch: 2, q_len: 19, heads: 1, head_dim: 128, page_size: 256, first_page: 66000, inputs: normal}
+
+  # Batches whose totals and maxima look like those of a simpler kind.
+  - name: lookalike-batches
+    layout: [right-padded, packed, paged]
+    packed_q: true
+    sequences:
+      - 9/70+70/9+33/40+40/33   # self-attention
+      - 0/20+3/150+0/0+1/70     # a decode
+      - 0/20+0/9+5/150+0/0x3+1/70+2/33
+      - 70/70+9/66+1/40         # a prefill
+    heads: 2
+    causal: [true, false]
+    mask: [none, boolean]
+    inputs: normal
+  - {name: rows-before-chunks, q_len: 150, kv_len: [70, 130], heads: 1, causal: [true, false], chunk: [64, 128], inputs: normal}
+  - {name: endless-windows, q_len: [1, 70], kv_len: 150, heads: 2, causal: [true, false], window: [none, 2147483647], window_right: [none, 2147483647], inputs: normal}
+  - {name: static-caches, layout: left-padded, spare_slots: 37, batch: 3, q_len: [1, 19], kv_len: 150, heads: 2, causal: [true, false], inputs: normal}
+  - {name: nested-prefixes, layout: paged, sequences: [1/300+1/290+1/310+1/280, 19/300+9/290+19/310], heads: 2, shared_prefix: 200, prefix_sharers: 2, common_prefix: 70, inputs: normal}
+  - {name: odd-pages, layout: paged, batch: 2, q_len: [1, 19], kv_len: 1400, heads: 1, page_size: [3, 7, 41, 47, 55, 61, 656], inputs: normal}
+  - {name: rising-splits, q_len: [1, 9], kv_len: 9000, heads: 8, kv_heads: 1, alibi: true, splits: [1, 40, 130], inputs: normal}
+  - {name: flushed-tails, q_len: [1, 9], kv_len: 20k, heads: 2, scale: 0.18, splits: 1, inputs: long-tail}
+  - {name: equal-then-ragged, layout: [right-padded, paged], lengths: equal, batch: 3, q_len: [1, 19], kv_len: 150, heads: 2, inputs: normal}
+  - {name: rejected-drafts, operator: cached-attention, layout: [right-padded, paged], batch: 5, kv_len: 40, q_len: 4, chunks: 2, heads: 2, inputs: normal}

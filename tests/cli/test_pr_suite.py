@@ -16,6 +16,7 @@ OPERATORS = {
     "sparse-attention",
     "sparse-chain",
     "merge-states",
+    "cache-write",
 }
 SHAPE = {"operator", "batch", "q_len", "kv_len", "heads", "kv_heads", "head_dim", "dtype"}
 PLAIN = SHAPE | {"causal", "layout", "page_size"}
@@ -136,7 +137,7 @@ def test_it_keeps_the_cases_that_stored_baselines_hold(listed):
 
     assert digest(listed("basics")) == "bb101f9f6be71d66"
     # Where cases were only added, this takes the new digest.
-    assert digest(listed("pr")) == "16105033e8b3510a"
+    assert digest(listed("pr")) == "4de1ba732e1c153c"
 
 
 @pytest.mark.parametrize("part", [(), ("--quick",)])
