@@ -47,10 +47,12 @@ class Format(IntEnum):
     Q8_0 = 11
     Q4_0 = 12
     BYTES = 13
+    MXFP4 = 14
+    NVFP4 = 15
 
     @property
     def itemsize(self) -> int:
-        """1 for ggml's blocks, which Python sees as bytes."""
+        """1 for ggml's blocks and pairs of 4-bit codes, which Python sees as bytes."""
         if self in (Format.FP32, Format.INT32):
             return 4
         return 2 if self in (Format.FP16, Format.BF16) else 1
@@ -191,6 +193,8 @@ def array_layout(
     stored: Format, shape: Sequence[int], strides: Sequence[int]
 ) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """A tensor's shape and strides. No array library has a type for blocks, so they are bytes."""
+    if stored in (Format.MXFP4, Format.NVFP4):
+        return (*shape[:-1], shape[-1] // 2), (*strides[:-1], 1)
     if (block_bytes := BLOCK_BYTES.get(stored)) is None:
         return tuple(shape), tuple(strides)
     row_bytes = shape[-1] // BLOCK_CHANNELS * block_bytes

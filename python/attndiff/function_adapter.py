@@ -49,7 +49,8 @@ class FunctionAdapter(Adapter):
                     raise UsageError(f"{self._label} must return (out, lse) if return_lse is true")
                 result, lse = result
                 self.arrays.store(lse, views["lse"], self._label)
-            self.arrays.store(result, views["out"], self._label)
+            if "out" in views:
+                self.arrays.store(result, views["out"], self._label)
 
 
 def _open_arrays(settings: Settings, wants_numpy: bool, first: str) -> Arrays:

@@ -23,13 +23,14 @@ class Kind(NamedTuple):
     # `**kwargs` takes only these. A function must name any other, so that it is never blamed for a
     # feature that it merely swallowed.
     basic: tuple[str, ...] = ()
+    marks: tuple[str, ...] = ()  # if another kind has some of its arrays, the rest
 
     @property
     def usage(self) -> str:
         return f"f({', '.join((*self.arrays, '*', *self.basic) if self.basic else self.arrays)})"
 
 
-# A function is of a later kind if it names one of that kind's arrays, and gets them by name.
+# A function is of a later kind if it names an array that only that kind has, and gets them by name.
 # Any other is of the first, and gets the arrays by position, whatever it calls them.
 KINDS: tuple[Kind, ...] = (
     Kind(
@@ -38,12 +39,17 @@ KINDS: tuple[Kind, ...] = (
         basic=("causal", "window", "sinks", "scale", "splits"),
     ),
     Kind(operators=("merge_states",), arrays=("part_outs", "part_lses")),
+    Kind(
+        operators=("cache_write",),
+        arrays=("k_new", "v_new", "slot_mapping", "k", "v"),
+        marks=("slot_mapping",),
+    ),
 )
 
 # These say what the arrays hold. A function that has no default for one takes no case without it.
 _STRUCTURE = (
     *("q_lens", "kv_lens", "q_starts", "kv_starts", "cu_seqlens_q", "cu_seqlens_kv", "page_table"),
-    *("max_q_len", "max_kv_len", "k_new", "v_new", "total_len"),
+    *("kv_indptr", "kv_indices", "max_q_len", "max_kv_len", "k_new", "v_new", "total_len"),
 )
 _PASSED_AS_NONE = ("window", "sinks")  # where a case lacks them, whatever their defaults
 _RETURN_LSE = "return_lse"  # stands for the output `lse`
@@ -60,7 +66,12 @@ class Keywords:
         """`call_names` is the harness's option "attndiff.call_names". Raises SignatureError."""
         self._label = label
         self.kind = next(
-            (kind for kind in KINDS[1:] if signature.parameters.keys() & kind.arrays), KINDS[0]
+            (
+                kind
+                for kind in KINDS[1:]
+                if signature.parameters.keys() & (kind.marks or kind.arrays)
+            ),
+            KINDS[0],
         )
         self._by_position = self.kind.arrays if self.kind is KINDS[0] else ()
         self._by_name = () if self._by_position else self.kind.arrays
@@ -79,6 +90,7 @@ class Keywords:
         self._call_names = {
             _RETURN_LSE if name == "lse" else name: name
             for name in (*self.kind.basic, *self._of_axes, *_STRUCTURE)
+            if name not in self.kind.arrays
         }
         # A config's option keeps its name: its `chunk` may well be a tile size.
         self._taken = [k for k in self._call_names if self._takes(k) and k not in self._options]
@@ -174,8 +186,10 @@ def _implied(scalars: Mapping[str, float], shapes: Mapping[str, tuple[int, ...]]
     implied = {"max_q_len", "max_kv_len", "misalign"}
     if "graph" in scalars:
         implied.add("own_stream")
-    if "k_scale" in shapes:
+    if "k_scale" in shapes and "k_block_scales" not in shapes:
         implied.add("kv_format")
+    if "q_scale" in shapes:
+        implied.add("q_format")
     if "scale" in scalars and "q" in shapes and is_usual_scale(scalars["scale"], shapes["q"][-1]):
         implied.add("scale")
     return implied

@@ -44,8 +44,8 @@ class NumpyArrays(Arrays):
     def store(self, result: object, out: NDArray[Any], source: str) -> None:
         if not isinstance(result, np.ndarray):
             raise wrong_type(source, result, "numpy.ndarray")
-        # ml_dtypes' bfloat16 is not of NumPy's floating kind.
-        is_float = result.dtype.kind == "f" or result.dtype.name == "bfloat16"
+        # ml_dtypes' types are not of NumPy's floating kind.
+        is_float = result.dtype.kind == "f" or result.dtype.name.startswith(("bfloat", "float8"))
         check_output(source, result.shape, out.shape, result.dtype, is_float)
         # An overflow is stored as infinity, for the harness to judge.
         with np.errstate(all="ignore"):

@@ -62,7 +62,8 @@ class Kernel:
             if "lse" in call.tensors:
                 result, lse = result
                 self._store(lse, call.tensors["lse"])
-            self._store(result, call.tensors["out"])
+            if "out" in call.tensors:
+                self._store(result, call.tensors["out"])
         except Exception as error:
             raise FaultError(f"its output cannot be read: {error}") from None
         return None

@@ -44,6 +44,8 @@ def rows_of(call: Call, name: str, slots: NDArray[Any]) -> NDArray[Any]:
 
 def errors_over_budget(call: Call, arrays: Arrays, name: str) -> Iterator[str]:
     actual = widened(rows_of(call, name, arrays["slots"])).astype(np.float64)
+    if (scale := call.tensors.get(f"{name}_scale")) is not None:
+        actual *= scale.as_numpy().item()
     expected = arrays[f"expected.{name}"].reshape(actual.shape)
     with np.errstate(all="ignore"):
         error = np.linalg.norm(np.where(actual == expected, 0, actual - expected), axis=1)

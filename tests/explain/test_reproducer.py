@@ -76,6 +76,38 @@ def test_the_script_calls_a_function_that_merges_states(explain, needs, reproduc
     assert reproduce(folder, f"{right}:merge").returncode == 0
 
 
+FORMS = Path(__file__).resolve().parents[1] / "python/engine_forms.py"
+
+
+@pytest.mark.unsanitized
+def test_the_script_calls_a_function_that_writes_to_a_cache(explain, needs, reproduce):
+    needs("numpy")
+    case = "operator=cache-write sequences=1/40+5/21 dtype=bf16 kv_pool=by-head"
+    folder = explain("--case", case, "--impl", f"{FORMS}:write_skipped_too", *UNSHRUNK).out
+    failed = reproduce(folder)
+    assert (failed.returncode, failed.stdout[:7]) == (1, "FAILED:"), failed.stderr
+    assert reproduce(folder, f"{FORMS}:write").returncode == 0
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize(
+    ("name", "axes"),
+    [
+        ("attention", "kv_dtype=nvfp4 kv_pool=by-page out_dtype=fp8-e4m3"),
+        ("torch_attention", "kv_tiles=both kv_pool=stacked q_dtype=fp8-e4m3 out_dtype=fp8-e4m3"),
+        ("torch_attention", "v_in_k=true v_head_dim=32 page_index=csr mask=tree"),
+    ],
+)
+def test_the_script_lays_out_an_engines_call(explain, needs, reproduce, tmp_path, name, axes):
+    needs("numpy", "ml_dtypes", "torch")
+    (tmp_path / "hot.py").write_text(FORMS.read_text().replace("scale * q[", "2 * scale * q["))
+    case = f"layout=paged packed_q=true sequences=1/40+5/21 {axes}"
+    folder = explain("--case", case, "--impl", f"{tmp_path}/hot.py:{name}", *UNSHRUNK).out
+    failed = reproduce(folder)
+    assert (failed.returncode, "over budget" in failed.stdout) == (1, True), failed.stderr
+    assert reproduce(folder, f"{FORMS}:{name}").returncode == 0
+
+
 @pytest.mark.parametrize("sign", [1, -1])
 def test_the_script_makes_the_call_that_drifts(attndiff, explain, kernel, reproduce, sign):
     # One query on telescope inputs makes two calls, with Q and with -Q. A gain of 0.02% is over the
