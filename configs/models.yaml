@@ -15,6 +15,8 @@ phi-3-mini: {heads: 32, kv_heads: 32, head_dim: 96}
 falcon-7b: {heads: 71, kv_heads: 1, head_dim: 64}
 qwen3-32b: {heads: 64, kv_heads: 8, head_dim: 128}
 gemma-3-27b: {heads: 32, kv_heads: 16, head_dim: 128}
+llama-4-scout: {heads: 40, kv_heads: 8, head_dim: 128}
+qwen3-next-80b: {heads: 16, kv_heads: 2, head_dim: 256}
 phi-4: {heads: 40, kv_heads: 10, head_dim: 128}
 # MLA as engines run it: expanded to whole heads in a prefill, and absorbed into one latent head in
 # a decode. Here the absorbed V is a tensor of its own, not a view of K.

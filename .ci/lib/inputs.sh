@@ -48,7 +48,7 @@ describe_fetched() (
   cd "$DEPS" || exit
   for file in */usr/share/doc/*/changelog.Debian.gz; do echo "$file $(digest <"$file")"; done
   cd "$CI_CACHE" || exit
-  printf '%s\n' */conda-meta/*.json */*.dist-info | sed -E 's|-([0-9][^/]*)$| \1|'
+  printf '%s\n' */conda-meta/*.json */*.dist-info engines/shared/*.dist-info | sed -E 's|-([0-9][^/]*)$| \1|'
   for file in */model.gguf; do stat --format '%n %s %Y' "$file"; done
   for file in roots/*/.packages; do echo "$file $(digest <"${file%/*}/var/lib/dpkg/status")"; done
 )

@@ -30,6 +30,18 @@ install_packages() {
   locked "$CI_CACHE/apt.lock" quietly "installing ${missing[*]}" apt_install "${missing[@]}"
 }
 
+# fill_folder FOLDER REQUIREMENTS [PIP ARGUMENT]...: installs packages for a PYTHONPATH, apart from
+# the venv. REQUIREMENTS is the text of such a file. Does nothing if the folder was made from it.
+fill_folder() {
+  local folder=$1 requirements=$2 identity
+  identity=$(python3 --version && echo "$requirements")
+  [[ $(cat "$folder/.requirements" 2>/dev/null) != "$identity" ]] || return 0
+  rm -rf "$folder"
+  quietly "fetching ${folder##*/} from PyPI" python3 -m pip install --no-compile --target "$folder" \
+    --requirement <(echo "$requirements") "${@:3}"
+  echo "$identity" >"$folder/.requirements"
+}
+
 # end_of_set_up PATHSPEC...: each step calls this once it has fetched what it needs, with every file
 # that it may read. .ci/run takes each step this far in the background, so that the network works
 # while the first steps compile, and again to learn whether its inputs have changed.

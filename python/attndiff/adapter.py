@@ -33,6 +33,7 @@ class Adapter(ABC):
     operators: tuple[str, ...] = ("attention",)
     names: tuple[str, ...]  # every scalar and tensor it understands
     arrays: Arrays
+    path_taken: str = ""  # by the last run, where a plan cannot know it
 
     @abstractmethod
     def __init__(self, settings: Settings) -> None:

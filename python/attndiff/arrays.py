@@ -13,7 +13,10 @@ from attndiff.errors import UsageError
 
 MODIFIED_INPUT = "inputs must not be modified: work on a copy"
 # The inputs that the library must be given itself. Lengths and masks are often translated for it.
-_BULK_INPUTS = ("q", "k", "v", "k_new", "v_new", "k_cache", "cache", "window_cache", "logits")
+_BULK_INPUTS = (
+    *("q", "k", "v", "k_new", "v_new"),
+    *("k_cache", "cache", "window_cache", "logits", "part_outs"),
+)
 
 
 class Arrays(ABC):

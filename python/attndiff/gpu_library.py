@@ -14,6 +14,7 @@ from attndiff.abi import Format
 from attndiff.adapter import BOOLEAN, Adapter, Plan, read_choices
 from attndiff.call import Call
 from attndiff.errors import UnsupportedError, not_installed
+from attndiff.query_rows import is_ragged
 from attndiff.settings import Settings
 from attndiff.torch_arrays import TorchArrays
 
@@ -30,10 +31,17 @@ class GpuLibrary(Adapter):
     def __init__(self, settings: Settings) -> None:
         self.options = read_choices(settings.options, {**self.choices, "allow_cpu": BOOLEAN})
         self.arrays = TorchArrays(settings)
-        if not self.arrays.on_gpu and self.options["allow_cpu"] == "false":
-            raise UnsupportedError(f"{self.label} runs only on a GPU")
+        if not self.arrays.on_gpu:
+            self.do_without_gpu()
+        self.library = self.import_library()
+
+    def do_without_gpu(self) -> None:
+        """Comes before the library is imported."""
+        self.require(self.options["allow_cpu"] == "true", "runs only on a GPU")
+
+    def import_library(self) -> Any:
         try:
-            self.library: Any = import_module(self.module)
+            return import_module(self.module)
         except ModuleNotFoundError as error:
             if error.name != self.module:
                 raise
@@ -41,7 +49,7 @@ class GpuLibrary(Adapter):
 
     @abstractmethod
     def path(self, call: Call) -> str:
-        """The library's function that takes the call."""
+        """The library's function that takes the call. It is asked again once that has run."""
 
     @abstractmethod
     def run(self, call: Call, views: Views) -> None:
@@ -55,6 +63,7 @@ class GpuLibrary(Adapter):
         def run(call: Call) -> None:
             with self.arrays.views(call) as views:
                 self.run(call, views)
+            self.path_taken = self.path(call)
 
         return Plan(run, self.path(call), call.integers.get("splits") or self.most_splits(call))
 
@@ -88,9 +97,8 @@ class GpuLibrary(Adapter):
             raise UnsupportedError(f"{self.label} {limit}")
 
     def require_16_bits(self, call: Call) -> None:
-        self.require(
-            call.buffers["q"].format in (Format.FP16, Format.BF16), "takes only fp16 and bf16"
-        )
+        stored = call.buffers["out" if "q_format" in call.integers else "q"].format
+        self.require(stored != Format.FP32, "takes only fp16 and bf16")
 
     def require_one_of(self, value: int, allowed: Collection[int], what: str) -> None:
         listed = ", ".join(map(str, allowed))
@@ -106,8 +114,14 @@ class GpuLibrary(Adapter):
                 f"needs rows that start on {_VECTOR_BYTES}-byte boundaries",
             )
 
+    def require_packing_in_time(self, call: Call) -> None:
+        self.require(
+            not ("own_stream" in call.integers and is_ragged(call)),
+            "takes packed queries, and packing padded ones would wait for their lengths",
+        )
+
     def require_fp8_scaled_by_tensor(self, call: Call, formats: Collection[Format]) -> None:
-        stored = call.buffers["k"].format
-        if stored != call.buffers["q"].format:
+        if "kv_format" in call.integers:
+            stored = call.buffers["k"].format
             self.require(stored in formats, f"takes no {stored.label} cache here")
             self.require(max(call.buffers["k_scale"].shape) == 1, "takes one scale for a cache")

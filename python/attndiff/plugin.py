@@ -83,6 +83,7 @@ class Plugin:
         bound = read_call(call.contents)
         try:
             self._plans[handle].run(bound)
+            reply.contents.path = abi.fit(self._adapter.path_taken, abi.Reply.path.size)
         finally:
             reply.contents.copies = self._adapter.arrays.copies(bound)
 

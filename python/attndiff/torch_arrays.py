@@ -48,7 +48,7 @@ class TorchArrays(Arrays):
     def views(self, call: Call) -> Iterator[dict[str, torch.Tensor]]:
         lift_recompile_limits()
         staged = self._resident or (Staged(call, self.device) if self._stages else None)
-        views = {name: self._view(buffer, staged) for name, buffer in call.buffers.items()}
+        views = {name: self._view(call, buffer, staged) for name, buffer in call.buffers.items()}
         self._addresses = [
             (_storage_of(views[name]), buffer.address) for name, buffer in call.buffers.items()
         ]
@@ -132,8 +132,11 @@ class TorchArrays(Arrays):
         cached = torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
         return torch.cuda.mem_get_info()[0] + cached
 
-    def _view(self, buffer: Buffer, staged: Staged | None) -> torch.Tensor:
-        span = self._span(buffer, staged).view(dtype_of(buffer))
+    def _view(self, call: Call, buffer: Buffer, staged: Staged | None) -> torch.Tensor:
+        # Triton's interpreter takes storages that start together for one, as K's and V's may.
+        alike = [b for b in call.buffers.values() if b.span_address == buffer.span_address]
+        longest = max(alike, key=lambda b: b.span_bytes) if buffer.span_bytes else buffer
+        span = self._span(longest, staged).view(dtype_of(buffer))
         offset = buffer.lead_bytes // buffer.format.itemsize
         return span.as_strided(buffer.shape, buffer.strides, offset)
 

@@ -1,6 +1,7 @@
 """Stands in for FlashInfer 0.7.8: its conventions, and the parameters that concern the adapter."""
 
 import math
+import sys
 
 import torch
 from plain_attention import attend_each, check_indices, from_pages, spans
@@ -104,3 +105,33 @@ class BatchAttentionWithAttentionSinkWrapper(_WithSinks, BatchPrefillWithPagedKV
 
 class BatchDecodeWithAttentionSinkWrapper(_WithSinks, BatchDecodeWithPagedKVCacheWrapper):
     pass
+
+
+class BatchMLAPagedAttentionWrapper:
+    def __init__(self, float_workspace_buffer, *, backend="auto"):
+        assert float_workspace_buffer.dtype == torch.uint8
+
+    def plan(
+        self, qo_indptr, kv_indptr, kv_indices, kv_len_arr, num_heads, head_dim_ckv, head_dim_kpe,
+        page_size, causal, sm_scale, q_data_type, kv_data_type,
+    ):  # fmt: skip
+        check_indices(kv_len_arr)
+        assert torch.equal(kv_indptr.diff(), (kv_len_arr + page_size - 1) // page_size)
+        self._q_sums, self._lengths = qo_indptr, kv_len_arr
+        self._pages = [kv_indices[span] for span in spans(kv_indptr)]
+        sizes = head_dim_ckv, head_dim_kpe
+        self._shapes = [(count, size) for count in (num_heads, page_size) for size in sizes]
+        self._options = {"causal": causal, "scale": sm_scale}
+
+    def run(self, q_nope, q_pe, ckv_cache, kpe_cache, out=None, lse=None, return_lse=False):
+        assert [x.shape[1:] for x in (q_nope, q_pe, ckv_cache, kpe_cache)] == self._shapes
+        caches = torch.cat((ckv_cache, kpe_cache), -1)[:, :, None], ckv_cache[:, :, None]
+        out, lse = attend_each(
+            torch.cat((q_nope, q_pe), -1), self._q_sums,
+            lambda b: [from_pages(x, self._pages[b], self._lengths[b]) for x in caches], out,
+            **self._options,
+        )  # fmt: skip
+        return (out, lse / math.log(2)) if return_lse else out
+
+
+sys.modules["flashinfer.mla"] = sys.modules[__name__]

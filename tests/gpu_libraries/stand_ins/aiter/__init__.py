@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import torch
 
-from aiter import dense, sparse
+from aiter import dense, serving, sparse
 from aiter.dense import flash_attn_func, flash_attn_varlen_func, paged_attention_v1
 
 __all__ = ["dtypes", "flash_attn_func", "flash_attn_varlen_func", "paged_attention_v1"]
@@ -27,4 +27,11 @@ for _name, _functions in {
     f"{_TRITON}.sparse_mla": (sparse.sparse_mla_fwd,),
 }.items():
     sys.modules[_name] = SimpleNamespace(**{f.__name__: f for f in _functions})
+sys.modules["aiter.mla"] = serving
+
+
+def __getattr__(name):
+    return getattr(serving, name)
+
+
 sys.modules["aiter.jit.utils.chip_info"] = SimpleNamespace(get_gfx=lambda: _GFX)

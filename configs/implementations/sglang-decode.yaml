@@ -1,0 +1,17 @@
+version: 1
+name: sglang-decode
+description: SGLang's Triton decode_attention_fwd
+path: ${data}/adapters/sglang_attention.py:Decode
+rounding: []
+scope:
+  operator: attention
+  layout: paged
+  dtype: [fp16, bf16]
+  kv_dtype: same
+  q_len: 1
+  kv_tiles: none
+  mask: none
+  align: bottom-right
+  window_right: none
+  chunk: none
+  alibi: false

@@ -1,0 +1,8 @@
+version: 1
+name: vllm-merge
+description: vLLM's merge_attn_states
+path: ${data}/adapters/engine_merges.py:VllmMerge
+rounding: []
+scope:
+  operator: merge-states
+  parts: 2

@@ -1,0 +1,192 @@
+"""AITER's assembly kernels for MLA, as SGLang calls them."""
+
+from __future__ import annotations
+
+import math
+
+import torch
+from aiter_library import Aiter
+from aiter_serving import Serving, all_slots, scale_of
+from flash_conventions import by_token
+from paged_batch import FP8_NAMES, PAGED_NAMES, PagedBatch, require_latent
+
+from attndiff.abi import Format
+from attndiff.call import Call
+from attndiff.gpu_library import Views
+from attndiff.query_rows import QueryRows
+
+SPLITS = 32
+TILE_QUERIES = 256
+UNEVEN = "takes the same count of queries for every sequence"
+WORK = (
+    *("work_meta_data", "work_indptr", "work_info_set"),
+    *("reduce_indptr", "reduce_final_map", "reduce_partial_map"),
+)
+
+
+class Prefill(Serving):
+    names: tuple[str, ...] = (*PAGED_NAMES, "v_head_dim")
+
+    def check(self, call: Call) -> None:
+        super().check(call)
+        require_latent(self, call)
+        k, out = call.buffers["k"], call.buffers["out"]
+        self.require((k.shape[3], out.shape[3]) == (576, 512), "takes MLA's 576 and 512 channels")
+        self.require(out.format == Format.BF16, "has assembly kernels for MLA only in bf16")
+        self.require(k.strides[0 if k.shape[2] == 1 else 2] == 576, "takes no gaps between slots")
+        self.require_one_of(out.shape[1], (4, 8, 16, 128), "head counts")
+
+    def path(self, call: Call) -> str:
+        return "mla_prefill_fwd"
+
+    def keywords(
+        self, call: Call, views: Views, lists: tuple[torch.Tensor, ...]
+    ) -> dict[str, object]:
+        return {}
+
+    def run(self, call: Call, views: Views) -> None:
+        require_latent(self, call)
+        batch = PagedBatch(self, call, views)
+        heads = batch.q.shape[1]
+        q, out = batch.q.contiguous(), batch.output()
+        if heads < 16:  # the engine repeats them, since no kernel takes fewer
+            q, out = q.repeat(1, 16 // heads, 1), out.repeat(1, 16 // heads, 1)
+        lists = (batch.starts, *all_slots(batch), torch.ones_like(batch.kv_lens))
+        self.call(
+            self.find(self.path(call), "aiter.mla"),
+            *(q, batch.by_slot("k")[:, None], out, *lists, batch.max_q_len),
+            sm_scale=call.reals["scale"],
+            **self.keywords(call, views, lists),
+        )
+        batch.store("out", out[:, :heads])
+
+
+class Decode(Prefill):
+    names = (*Prefill.names, *FP8_NAMES, "q_format", "q_scale")
+
+    def check(self, call: Call) -> None:
+        super().check(call)
+        self.require_fp8_together(call)
+        self.require(call.integers["max_q_len"] <= 4, "decodes up to four queries a sequence")
+        self.require(call.integers["max_q_len"] == 1 or "own_stream" not in call.integers, UNEVEN)
+
+    def path(self, call: Call) -> str:
+        return "mla_decode_fwd"
+
+    def most_splits(self, call: Call) -> int:
+        return SPLITS
+
+    def keywords(
+        self, call: Call, views: Views, lists: tuple[torch.Tensor, ...]
+    ) -> dict[str, object]:
+        q_starts, kv_starts, _, last_lens = lists
+        queries, heads = call.integers["max_q_len"], max(views["q"].shape[1], 16)
+        self.require(
+            "own_stream" in call.integers or bool((q_starts.diff() == queries).all()),
+            UNEVEN,
+        )
+        if "kv_format" not in call.integers:
+            return {}  # the engine plans work for the persistent kernel only in fp8
+        dtype = views["k"].dtype
+        modes = {"fast_mode": heads == 128, "intra_batch_mode": heads != 128}
+        sizes = self.call(
+            self.find("get_mla_metadata_info_v1", "aiter"),
+            *(len(last_lens), queries, heads, dtype, dtype),
+            is_sparse=False,
+            num_kv_splits=SPLITS,
+            **modes,
+        )
+        work = [torch.empty(size, dtype=kind, device=last_lens.device) for size, kind in sizes]
+        self.call(
+            self.find("get_mla_metadata_v1", "aiter"),
+            *(
+                q_starts,
+                kv_starts,
+                last_lens,
+                heads,
+                1,
+                False,
+                work[0],
+                work[2],
+                work[1],
+                *work[3:],
+            ),
+            kv_granularity=16,
+            max_seqlen_qo=queries,
+            uni_seqlen_qo=queries,
+            max_split_per_batch=SPLITS,
+            dtype_q=dtype,
+            dtype_kv=dtype,
+            **modes,
+        )
+        return {
+            **dict(zip(WORK, work)),
+            "q_scale": scale_of(views, "q"),
+            "kv_scale": scale_of(views, "k"),
+            "intra_batch_mode": modes["intra_batch_mode"],
+            "num_kv_splits": SPLITS,
+        }
+
+
+class Fp8Prefill(Aiter):
+    """On gfx950, over the whole heads that the engine has expanded from the latent one."""
+
+    names = (
+        *("q", "k", "v", "out", "scale", "causal", "v_head_dim", "q_format", "q_scale", *FP8_NAMES),
+        *("cu_seqlens_q", "cu_seqlens_kv", "max_q_len", "max_kv_len"),
+    )
+
+    def check(self, call: Call) -> None:
+        q, k, out = (call.buffers[name] for name in ("q", "k", "out"))
+        self.require("cu_seqlens_kv" in call.buffers, "takes only the packed layout here")
+        self.require(
+            (q.format, k.format, out.format) == (Format.FP8_E4M3, Format.FP8_E4M3, Format.BF16),
+            "takes q, K and V in fp8-e4m3 here, and writes bf16",
+        )
+        self.require_fp8_scaled_by_tensor(call, (self.native_fp8(),))
+        self.require(
+            (q.shape[1], k.shape[1], k.shape[3], out.shape[3]) == (16, 16, 192, 128),
+            "takes 16 heads of 192 and 128 channels here",
+        )
+
+    def path(self, call: Call) -> str:
+        return "mla_prefill_ps_asm_fwd"
+
+    def most_splits(self, call: Call) -> int:
+        return math.ceil(call.integers["max_kv_len"] / 128)
+
+    def run(self, call: Call, views: Views) -> None:
+        rows = QueryRows(call, views)
+        q, k, v = (x[0].contiguous() for x in by_token(views, "q", "k", "v"))
+        starts = rows.starts, views["cu_seqlens_kv"]
+        heads, longest, causal = q.shape[1], call.integers["max_q_len"], "causal" in call.integers
+        sizes = self.find("get_ps_metadata_info_v1", "aiter")(
+            batch_size=len(rows.starts) - 1,
+            num_head_k=heads,
+            max_qlen=longest,
+            qlen_granularity=TILE_QUERIES,
+        )
+        work = [torch.empty(size, dtype=kind, device=q.device) for size, kind in sizes]
+        self.call(
+            self.find("get_ps_metadata_v1", "aiter"),
+            *(starts[0].cpu(), starts[1].cpu(), starts[1].diff().cpu(), 1, heads, *work),
+            qhead_granularity=1,
+            qlen_granularity=TILE_QUERIES,
+            kvlen_granularity=128,
+            block_size=1,
+            is_causal=causal,
+        )
+        partial_rows = max(int(work[3][-1]), 1) * TILE_QUERIES
+        partials = [
+            torch.full((partial_rows, heads, *last), math.nan, device=q.device)
+            for last in (v.shape[2:], ())
+        ]
+        out = rows.output()
+        self.call(
+            self.find("mla_prefill_ps_asm_fwd", "aiter"),
+            *(q, k, v, *starts, torch.arange(len(k), dtype=torch.int32, device=q.device)),
+            *(work[1], work[2], longest, call.reals["scale"], causal, *partials, out),
+            *(scale_of(views, name) for name in "qkv"),
+        )
+        self.find("mla_reduce_v1", "aiter")(*partials, *work[3:], TILE_QUERIES, 0, out, None)
+        rows.store("out", out)

@@ -1,0 +1,220 @@
+"""The attention calls of vLLM's back ends TRITON_ATTN, ROCM_ATTN and TRITON_MLA."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from importlib import import_module
+from inspect import signature
+from typing import Any
+
+import torch
+from flash_conventions import by_token
+from paged_batch import (
+    FP8_NAMES,
+    PAGED_NAMES,
+    PagedBatch,
+    require_causal,
+    require_latent,
+    require_paged,
+)
+from vllm_library import BACKENDS, OPS, Vllm, cache_keywords, tiled_values
+
+from attndiff.abi import Format
+from attndiff.call import Call
+from attndiff.gpu_library import Views
+
+DECODER_NAMES = (
+    *(*PAGED_NAMES, *FP8_NAMES),
+    *("window", "alibi_slopes", "sinks", "out_format", "out_scale"),
+)
+ROCM_HEAD_SIZES = (32, 64, 80, 96, 128, 160, 192, 224, 256)
+ROCM_PARTITION_KEYS = 256
+
+
+class Unified(Vllm):
+    names = (*DECODER_NAMES, "softcap", "chunk", "splits", "q_format", "q_scale", "token_scales")
+
+    @cached_property
+    def backend(self) -> Any:
+        names = ("MIN_LAUNCH_GRID_SIZE_2D", "NUM_PAR_SOFTMAX_SEGMENTS")
+        return self.excerpt(f"{BACKENDS}.triton_attn", *names)
+
+    def check(self, call: Call) -> None:
+        require_paged(self, call)
+        require_causal(self, call)
+        self.require_vllm_cache(call)
+        given = {*call.integers, *call.buffers}
+        self.require(not given >= {"window", "chunk"}, "takes a window or chunks, and not both")
+        self.require(not given >= {"alibi_slopes", "sinks"}, "shifts ALiBi's terms, but no sink")
+        self.require(
+            "q_format" not in given or ("kv_format" in given and "token_scales" not in given),
+            "takes an fp8 q only with an fp8 cache that has one scale",
+        )
+        self.require(
+            "token_scales" not in given
+            or call.buffers["k"].format in (Format.INT8, self.native_fp8()),
+            "takes scales for each token only with int8 and the GPU's own fp8",
+        )
+        segments = call.integers.get("splits", 1)
+        self.require(segments & (segments - 1) == 0, "takes a power of two of segments")
+
+    def most_splits(self, call: Call) -> int:
+        is_split = call.integers["max_q_len"] <= self._most_split_queries()
+        return int(self.backend.NUM_PAR_SOFTMAX_SEGMENTS) if is_split else 0
+
+    def run(self, call: Call, views: Views) -> None:
+        batch = PagedBatch(self, call, views)
+        function = self.find("unified_attention", f"{OPS}.triton_unified_attention")
+        window = call.integers.get("window") or call.integers.get("chunk")
+        scale, q_scale = call.reals["scale"], views.get("q_scale")
+        if q_scale is not None and "kv_quant_mode" not in signature(function).parameters:
+            scale, q_scale = scale * q_scale.item(), None  # such a release takes no q_descale
+        out = batch.output()
+        self.call(
+            function,
+            *(batch.q, *by_token(views, "k", "v"), out, batch.starts, batch.max_q_len),
+            *(
+                batch.kv_lens,
+                batch.max_kv_len,
+                scale,
+                True,
+                (window - 1, 0) if window else (-1, -1),
+            ),
+            *(batch.table, call.reals.get("softcap", 0), q_scale),
+            *(None if "token_scales" in call.integers else views.get(n) for n in FP8_NAMES[1:]),
+            alibi_slopes=views.get("alibi_slopes"),
+            sinks=views.get("sinks"),
+            output_scale=views.get("out_scale"),
+            chunk_lookback=0 if "chunk" in call.integers else None,
+            **self._segments(call, batch),
+            **self._quantisation(call, views, function),
+        )
+        batch.store("out", out)
+
+    def _most_split_queries(self) -> int:
+        return getattr(import_module(f"{OPS}.triton_unified_attention"), "MAX_3D_QUERY_LEN", 1)
+
+    def _segments(self, call: Call, batch: PagedBatch) -> dict[str, Any]:
+        """The buffers without which it never splits the keys."""
+        tokens, heads, head_dim = batch.q.shape
+        threshold = self.backend.MIN_LAUNCH_GRID_SIZE_2D // call.buffers["k"].shape[1]
+        segments = call.integers.get("splits", self.backend.NUM_PAR_SOFTMAX_SEGMENTS)
+        shape = min(tokens, threshold * self._most_split_queries()), heads, segments
+        return {
+            "seq_threshold_3D": threshold,
+            "num_par_softmax_segments": segments,
+            "softmax_segm_output": batch.scratch(*shape, 1 << (head_dim - 1).bit_length()),
+            "softmax_segm_max": batch.scratch(*shape),
+            "softmax_segm_expsum": batch.scratch(*shape),
+        }
+
+    def _quantisation(self, call: Call, views: Views, function: Any) -> dict[str, Any]:
+        by_token_head = "token_scales" in call.integers
+        if not by_token_head and not (
+            "kv_format" in call.integers and "kv_quant_mode" in signature(function).parameters
+        ):
+            return {}
+        modes = self.find("KVQuantMode", "vllm.v1.kv_cache_interface")
+        if not by_token_head:
+            return {"kv_quant_mode": modes.FP8_PER_TENSOR}
+        is_int8 = views["k"].dtype == torch.int8
+        return {
+            "kv_quant_mode": modes.INT8_PER_TOKEN_HEAD if is_int8 else modes.FP8_PER_TOKEN_HEAD,
+            "k_scale_cache": views["k_scale"][..., 0].transpose(1, 2),
+            "v_scale_cache": views["v_scale"][..., 0].transpose(1, 2),
+        }
+
+
+class Paged(Vllm):
+    names = (*DECODER_NAMES, "kv_tiles")
+
+    def check(self, call: Call) -> None:
+        require_paged(self, call)
+        require_causal(self, call)
+        self.require("kv_tiles" in call.integers, "takes only a cache in tiles here")
+        self.require_vllm_cache(call)
+        self.require_one_of(call.buffers["q"].shape[3], ROCM_HEAD_SIZES, "head sizes")
+        self.require(
+            "alibi_slopes" not in call.buffers
+            or not {*call.integers, *call.buffers} & {"sinks", "out_format", "window"},
+            "has no sinks, window or fp8 output in its prefill with ALiBi",
+        )
+
+    def path(self, call: Call) -> str:
+        """A decode is always launched, and only ROCm's own is not Triton's."""
+        native = [] if "kernel_paged_attention_2d" in self.launched else ["paged_attention_rocm"]
+        return "+".join([*self.launched, *native])
+
+    def most_splits(self, call: Call) -> int:
+        partitions = math.ceil(call.integers["max_kv_len"] / ROCM_PARTITION_KEYS)
+        return partitions if torch.version.hip else 0
+
+    def run(self, call: Call, views: Views) -> None:
+        batch = PagedBatch(self, call, views)
+        new = [batch.new_tokens(name) if batch.max_q_len > 1 else None for name in "kv"]
+        keywords = cache_keywords(views)
+        out = batch.output()
+        self.call(
+            self.find("chunked_prefill_paged_decode", f"{OPS}.chunked_prefill_paged_decode"),
+            *(batch.q, *new, out, keywords.pop("kv_cache_dtype")),
+            *(views["k"], tiled_values(views["v"]), batch.table, batch.starts, batch.kv_lens),
+            *(batch.max_kv_len, batch.max_q_len),
+            alibi_slopes=views.get("alibi_slopes"),
+            sliding_window=call.integers.get("window"),
+            sm_scale=call.reals["scale"],
+            output_scale=views.get("out_scale"),
+            sinks=views.get("sinks"),
+            use_interleaved_v_cache=views["v"].shape[2] > 1 or None,
+            **keywords,
+        )
+        batch.store("out", out)
+
+
+class Mla(Vllm):
+    names = (*PAGED_NAMES, *FP8_NAMES, "v_head_dim", "window", "lse", "splits")
+
+    @cached_property
+    def backend(self) -> Any:
+        names = ("_compute_num_kv_splits", "_MIN_WORK_PER_SPLIT", "_SPLIT_OCCUPANCY_MULTIPLIER")
+        return self.excerpt(f"{BACKENDS}.mla.triton_mla", *names)
+
+    def check(self, call: Call) -> None:
+        require_paged(self, call)
+        require_latent(self, call)
+        self.require_vllm_cache(call)
+        if "window" in call.integers:
+            require_causal(self, call)
+
+    def most_splits(self, call: Call) -> int:
+        if not hasattr(self.backend, "_compute_num_kv_splits"):
+            return 4  # the count of releases that have no rule
+        longest = min(call.integers["max_kv_len"], call.integers.get("window", 1 << 62))
+        return int(self.backend._compute_num_kv_splits(longest, self.processors()))
+
+    def run(self, call: Call, views: Views) -> None:
+        require_latent(self, call)
+        batch = PagedBatch(self, call, views)
+        function = self.find("decode_attention_fwd", f"{OPS}.triton_decode_attention")
+        # The kernel knows only decodes, so each draft token becomes a sequence.
+        sequence, seen = batch.as_decodes("causal" in call.integers)
+        splits = call.integers.get("splits") or self.most_splits(call)
+        out = batch.output()
+        tokens, heads, channels = out.shape
+        lse, partials = (
+            batch.scratch(tokens, heads),
+            batch.scratch(tokens, heads, splits, channels + 1),
+        )
+        scale = cache_keywords(views)["k_scale"]
+        self.call(
+            function,
+            *(batch.q, *by_token(views, "k", "v"), out, lse, batch.table[sequence], seen),
+            *(partials, splits, call.reals["scale"], batch.page_size),
+            k_scale=scale,
+            v_scale=scale,
+            is_mla="is_mla" in signature(function).parameters or None,
+            sliding_window=call.integers.get("window"),
+        )
+        batch.store("out", out)
+        if "lse" in views:
+            batch.store("lse", lse)

@@ -1,0 +1,57 @@
+"""What vLLM's adapters share."""
+
+from __future__ import annotations
+
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
+from typing import Any
+
+import torch
+from triton_library import TritonLibrary
+
+from attndiff.abi import Format
+from attndiff.call import Call
+from attndiff.gpu_library import Views
+
+OPS = "vllm.v1.attention.ops"
+BACKENDS = "vllm.v1.attention.backends"
+
+
+class Vllm(TritonLibrary):
+    label = "vLLM"
+    module = "vllm"
+
+    def import_library(self) -> Any:
+        library = super().import_library()
+        # Its CUDA platform imports these, but no Triton kernel needs them: a checkout will do.
+        for extension in ("vllm._C", "vllm._C_stable_libtorch"):
+            if extension not in sys.modules and find_spec(extension) is None:
+                sys.modules[extension] = ModuleType(extension)
+        return library
+
+    def native_fp8(self) -> Format:
+        dtype = import_module("vllm.platforms").current_platform.fp8_dtype()
+        return Format.FP8_E4M3_FNUZ if dtype == torch.float8_e4m3fnuz else Format.FP8_E4M3
+
+    def require_vllm_cache(self, call: Call) -> None:
+        self.require(call.buffers["k"].shape[-2] % 16 == 0, "takes pages of multiples of 16 keys")
+        if "token_scales" not in call.integers:
+            self.require_fp8_scaled_by_tensor(call, (self.native_fp8(),))
+        for name in ("q", "out"):
+            if f"{name}_format" in call.integers:
+                stored = call.buffers[name].format
+                self.require(stored == self.native_fp8(), f"takes no {stored.label} {name} here")
+
+
+def cache_keywords(views: Views) -> dict[str, Any]:
+    """A layer always has scales, which are 1 unless its cache is fp8."""
+    one = torch.ones((), device=views["k"].device)
+    scales = {name: views.get(name, one).reshape(()) for name in ("k_scale", "v_scale")}
+    return {**scales, "kv_cache_dtype": "fp8" if "k_scale" in views else "auto"}
+
+
+def tiled_values(v: torch.Tensor) -> torch.Tensor:
+    """vLLM shows V as [pages, heads, channels, slots], also where its slots are interleaved."""
+    return v.view(*v.shape[:2], v.shape[3], -1)
