@@ -71,7 +71,9 @@ const std::vector<SequenceLengths>& sequences_named(SequenceList list) {
 
 SequenceList parse_sequences(std::string_view text) {
   std::vector<SequenceLengths> sequences;
-  for (const std::string& item : split(text, "+")) add_sequences(item, sequences);
+  const std::vector<std::string> items = split(text, "+");
+  for (const std::string& item : items) add_sequences(item, sequences);
+  if (std::ssize(items) <= std::ranges::count(text, '+')) add_sequences("", sequences);
   return name_sequences(std::move(sequences));
 }
 

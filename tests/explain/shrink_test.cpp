@@ -1,7 +1,9 @@
 #include "harness/explain/shrink.hpp"
 
+#include <algorithm>
 #include <random>
 
+#include "cases/sequence_lengths.hpp"
 #include "tests/support/catch.hpp"
 
 namespace attndiff::explain {
@@ -36,6 +38,17 @@ TEST_CASE("shrinking finds a band below the one that it starts in") {
   CHECK(shrunk_text("kv_len=9000", [](const Case& c) {
           return c.kv_len >= 8000 || (c.kv_len >= 300 && c.kv_len <= 600);
         }) == "kv_len=300 heads=1");
+}
+
+TEST_CASE("shrinking keeps only the listed sequences that a fault needs, at their thresholds") {
+  const auto follows_a_long_one = [](const Case& c) {
+    const std::vector<SequenceLengths> sequences = sequence_lengths(c);
+    return std::ranges::adjacent_find(sequences, [](auto first, auto second) {
+             return first.kv >= 77 && second.q >= 3;
+           }) != sequences.end();
+  };
+  CHECK(shrunk_text("layout=paged sequences=1/20x30+1/900+40/400+1/50x9", follows_a_long_one)
+            .find(" sequences=0/77+3/3 ") != std::string::npos);
 }
 
 TEST_CASE("shrinking keeps a group of heads whole") {

@@ -1,4 +1,7 @@
 // convert_format FORMAT: encodes the array `values` as `bytes`, or decodes `bytes` as `values`.
+// Of fp4 it encodes the codes alone, one in a byte.
+#include <algorithm>
+
 #include "cases/axis.hpp"
 #include "cases/inputs/quantised_cache.hpp"
 #include "tests/references/named_arrays.hpp"
@@ -36,6 +39,11 @@ std::vector<T> narrowed(const NamedArray& array) {
 }
 
 void encode(Format format, const std::vector<float>& values) {
+  if (is_fp4(format)) {
+    std::vector<uint8_t> codes(values.size());
+    std::ranges::transform(values, codes.begin(), encode_fp4);
+    return write_array("bytes", {std::ssize(codes)}, codes);
+  }
   const int64_t elements = elements_in_row(format, std::ssize(values));
   std::vector<uint8_t> bytes(elements * bytes_of(format));
   for (int64_t i = 0; i < elements; ++i)

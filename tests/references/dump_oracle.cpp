@@ -10,7 +10,7 @@ namespace {
 void write_tokens(const std::string& name, const Problem& problem, Role role, int64_t sequence) {
   const SequenceLengths lengths = problem.sequences[sequence];
   const bool is_query = role == Role::q;
-  const Format format = is_query ? problem.dtype : problem.inputs.kv_format;
+  const Format format = format_of(problem.inputs, role);
   const int64_t heads = is_query ? problem.heads : problem.kv_heads;
   const int64_t tokens = is_query ? lengths.q : lengths.kv;
   const int64_t channels = channels_of(problem.inputs, role);
@@ -18,6 +18,8 @@ void write_tokens(const std::string& name, const Problem& problem, Role role, in
   const int64_t blocks = (channels + kBlockChannels - 1) / kBlockChannels;
   std::vector<uint8_t> bytes(heads * tokens * row_bytes);
   std::vector<float> scales(heads * tokens * blocks);
+  const int64_t fp4_blocks = channels / fp4_block_channels(format);
+  std::vector<uint8_t> fp4_scales(heads * tokens * fp4_blocks);
   FillJob job{.spec = problem.inputs,
               .role = role,
               .rows = {bytes.data(), arrange(format, {1, heads, tokens, channels}, Order::bhsd)}};
@@ -25,12 +27,19 @@ void write_tokens(const std::string& name, const Problem& problem, Role role, in
     job.block_scales = {reinterpret_cast<uint8_t*>(scales.data()),
                         arrange(Format::fp32, {1, heads, tokens, blocks}, Order::bhsd)};
   }
+  if (is_fp4(format)) {
+    job.block_scales = {fp4_scales.data(),
+                        arrange(Format::bytes, {1, heads, tokens, fp4_blocks}, Order::bhsd)};
+  }
   with_element_type(problem.dtype, [&]<typename T>(T) {
     for (int64_t row = 0; row < heads * tokens; ++row)
       fill_row<T>(job, {0, 0, sequence, 0, tokens, lengths}, row / tokens, row % tokens, 0, 1);
   });
   write_array(name, {heads, tokens, row_bytes}, bytes);
   if (is_scaled_byte(format)) write_array(name + "_scale", {heads, tokens, blocks}, scales);
+  if (is_fp4(format)) write_array(name + "_block_scales", {heads, tokens, fp4_blocks}, fp4_scales);
+  if (format == Format::nvfp4)
+    write_array<float>(name + "_scale", {}, {cache_scale(problem.inputs, {role, 0, 0, 0, {}}, 0)});
 }
 
 /// The whole batch's, as fp32 or as bytes, with 1 for each dimension that is broadcast.
@@ -39,9 +48,11 @@ void write_mask(const Problem& problem) {
   const auto extent = [&](MaskShape dimension, int64_t size) {
     return spans(mask.shape, dimension) ? size : 1;
   };
-  const std::vector<int64_t> shape = {
-      extent(MaskShape::bk, std::ssize(problem.sequences)), extent(MaskShape::hk, problem.heads),
-      extent(MaskShape::qk, problem.longest().q), problem.longest().kv};
+  const bool is_tree = mask.kind == TensorMask::Kind::tree;
+  const auto [queries, keys] = problem.longest();
+  const std::vector<int64_t> shape = {extent(MaskShape::bk, std::ssize(problem.sequences)),
+                                      extent(MaskShape::hk, problem.heads),
+                                      extent(MaskShape::qk, queries), is_tree ? queries : keys};
   const auto write_as = [&]<typename T>(T, Format format) {
     std::vector<T> values(shape[0] * shape[1] * shape[2] * shape[3]);
     const MaskJob job{problem.inputs, format,   values.data(), shape[0],
@@ -49,7 +60,7 @@ void write_mask(const Problem& problem) {
     for (int64_t row = 0; row < job.rows(); ++row) fill_mask_row(job, row, 0, 1);
     write_array("mask", shape, values);
   };
-  if (mask.kind == TensorMask::Kind::boolean) write_as(uint8_t{}, Format::boolean);
+  if (is_tree || mask.kind == TensorMask::Kind::boolean) write_as(uint8_t{}, Format::boolean);
   if (mask.kind == TensorMask::Kind::additive) write_as(float{}, Format::fp32);
 }
 

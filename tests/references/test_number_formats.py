@@ -61,6 +61,15 @@ def test_int8_rounds_to_even_saturates_and_stores_nan_as_zero(programs):
     np.testing.assert_array_equal(programs.encode("int8", values).view(np.int8), expected)
 
 
+def test_fp4_rounds_ties_to_even_and_saturates(programs):
+    values = hard_values(ml_dtypes.float4_e2m1fn)
+    values = values[~np.isnan(values)]
+    np.testing.assert_array_equal(
+        programs.encode("mxfp4", values).view(ml_dtypes.float4_e2m1fn).astype(np.float32),
+        values.clip(-6, 6).astype(ml_dtypes.float4_e2m1fn).astype(np.float32),
+    )
+
+
 @pytest.fixture(params=["q8_0", "q4_0"])
 def ggml(request, needs):
     needs("gguf")

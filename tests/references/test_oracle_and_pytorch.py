@@ -153,3 +153,31 @@ def test_top_left_and_the_lse_mean_what_pytorchs_own_kernel_means(agree, q_len, 
     out, lse = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu(q, k, v, is_causal=True)
     np.testing.assert_allclose(dump["out"], out[0], rtol=0, atol=1e-12)
     np.testing.assert_allclose(dump["lse"], lse[0], rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("inputs", ["normal", "telescope"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        {"kv_dtype": "mxfp4"},
+        {"kv_dtype": "nvfp4"},
+        {"kv_dtype": "fp8-e4m3", "kv_scale": "token"},
+        {"q_dtype": "fp8-e4m3"},
+        {"q_dtype": "fp8-e4m3-fnuz", "kv_dtype": "fp8-e4m3-fnuz"},
+        {"v_in_k": True, "v_head_dim": 64},
+        {"v_in_k": True, "v_head_dim": 64, "kv_dtype": "fp8-e4m3"},
+    ],
+    ids=str,
+)
+def test_the_oracle_takes_an_engines_tensors_as_they_are_stored(agree, needs, form, inputs):
+    needs("ml_dtypes")
+    agree(**form, inputs=inputs, head_dim=96, q_len=5, kv_len=150)
+
+
+def test_a_tree_of_drafts_agrees_and_shows_each_draft_its_ancestors(agree):
+    lengths = {"batch": 2, "sequences": "12/100+7/7", "layout": "packed"}
+    tree = agree(**lengths, mask="tree", inputs="normal")[0]["mask"][0, 0].astype(int)
+    assert np.array_equal(tree @ tree > 0, tree > 0)
+    assert tree[:, 0].all()
+    assert tree.diagonal().all()
+    assert 0 < np.tril(tree, -1).sum() < 12 * 11 / 2

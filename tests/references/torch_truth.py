@@ -1,5 +1,6 @@
 """What PyTorch makes, in fp64, of the bytes that dump_oracle writes."""
 
+import numpy as np
 import torch
 from torch.nn.functional import pad, scaled_dot_product_attention
 
@@ -15,8 +16,24 @@ DTYPES = {
 }
 
 
+def decoded_fp4(dump, name, format_name):
+    import ml_dtypes
+
+    stored = dump[name]
+    codes = np.stack([stored & 15, stored >> 4], -1).reshape(*stored.shape[:2], -1)
+    of_scales, block = {
+        "mxfp4": (ml_dtypes.float8_e8m0fnu, 32),
+        "nvfp4": (ml_dtypes.float8_e4m3fn, 16),
+    }[format_name]
+    scales = dump[f"{name}_block_scales"].view(of_scales).astype(np.float64).repeat(block, -1)
+    values = codes.view(ml_dtypes.float4_e2m1fn).astype(np.float64) * scales
+    return torch.from_numpy(values * dump.get(f"{name}_scale", 1))
+
+
 def decoded(dump, name, format_name):
     stored = dump[name]
+    if format_name.endswith("fp4"):
+        return decoded_fp4(dump, name, format_name)
     if format_name not in DTYPES:
         import gguf
 
@@ -64,14 +81,18 @@ def bias_on(scores, dump, axes):
     if "mask" in axes:
         masks = torch.from_numpy(dump["mask"]).expand(axes["batch"], -1, -1, -1)
         mask = masks[int(dump["sequence"]), :, :q_len, :kv_len]
+        if axes["mask"] == "tree":
+            mask = pad(mask[..., :q_len], (kv_len - q_len, 0), value=1)
         bias += mask if axes["mask"] == "additive" else mask.double().log()
     return bias.masked_fill(~visible(axes, q_len, kv_len), -torch.inf)
 
 
 def attention(dump, axes):
     """One sequence's output and log-sum-exp, and its largest value."""
-    q = decoded(dump, "q", axes["dtype"])
+    q = decoded(dump, "q", axes.get("q_dtype", axes["dtype"]))
     k, v = (decoded(dump, name, axes.get("kv_dtype", axes["dtype"])) for name in "kv")
+    if axes.get("v_in_k"):
+        v = k[..., : axes["v_head_dim"]]
     scale = axes.get("scale", axes["head_dim"] ** -0.5)
     scores = scale * q @ k.repeat_interleave(len(q) // len(k), 0).mT
     bias = bias_on(scores, dump, axes)
