@@ -28,6 +28,20 @@ struct WriteElement {
   int64_t page_size;
 };
 
+void write_tokens(const attndiff_call& call, const std::string& name) {
+  const attndiff_tensor& fresh = required_tensor(call, (name + "_new").c_str());
+  const auto [whole, cache] = cache_operand(call, name);
+  const int64_t tokens = fresh.shape[2];
+  const WriteElement write{head_tensor(fresh),
+                           cache,
+                           optional_table<int32_t>(call, "slot_mapping", ATTNDIFF_INT32, tokens),
+                           static_cast<Format>(fresh.format),
+                           static_cast<Format>(whole.format),
+                           whole.shape[1],
+                           whole.shape[2]};
+  for_each_index(tokens * fresh.shape[1] * fresh.shape[3], write);
+}
+
 int32_t describe(const attndiff_option* given, int64_t count, attndiff_description* description,
                  attndiff_reply* reply) {
   return status_of(reply, [&] {
@@ -47,17 +61,8 @@ int32_t describe(const attndiff_option* given, int64_t count, attndiff_descripti
 
 int32_t enqueue(void* /*self*/, void* /*plan*/, const attndiff_call* call, attndiff_reply* reply) {
   return status_of(reply, [&] {
-    for (const std::string name : {"k", "v"}) {
-      const attndiff_tensor& fresh = required_tensor(*call, (name + "_new").c_str());
-      const auto [whole, cache] = cache_operand(*call, name);
-      const int64_t tokens = fresh.shape[2];
-      for_each_index(
-          tokens * fresh.shape[1] * fresh.shape[3],
-          WriteElement{head_tensor(fresh), cache,
-                       optional_table<int32_t>(*call, "slot_mapping", ATTNDIFF_INT32, tokens),
-                       static_cast<Format>(fresh.format), static_cast<Format>(whole.format),
-                       whole.shape[1], whole.shape[2]});
-    }
+    write_tokens(*call, "k");
+    write_tokens(*call, "v");
     return ATTNDIFF_OK;
   });
 }
