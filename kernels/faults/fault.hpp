@@ -63,6 +63,11 @@ struct ProbeCase {
   bool needs_large_case = false;
 };
 
+/// Names that change how a tensor's bytes are read. A fault leaves a call that holds one alone,
+/// since it would spoil it in a way that is not its own.
+inline constexpr const char* kOtherEncodings[] = {"q_scale", "out_scale", "kv_tiles",
+                                                  "k_block_scales"};
+
 struct Fault {
   std::string_view name{};
   std::string_view kind{};
@@ -70,6 +75,8 @@ struct Fault {
   /// The call names that it strikes, with spaces between them. Other calls reach the wrapped
   /// plug-in as they are. Unless told otherwise, it wraps the control of the first.
   std::string_view operators{};
+  /// The one of kOtherEncodings that it can read, if any.
+  std::string_view encoding{};
   /// The calls that it strikes go to the faulty kernel, in place of the wrapped plug-in.
   bool in_faulty_kernel = false;
   Parameter parameter{};

@@ -1,6 +1,7 @@
 // `seeded`: makes a faulty plug-in out of any sound one.
 #include <unistd.h>
 
+#include <algorithm>
 #include <ctime>
 #include <deque>
 #include <memory>
@@ -33,7 +34,12 @@ void inflict(FaultList<Seeded...> /*table*/, Strike& strike) {
 struct Instance {
   /// False for an instance that leaves the fault to the one it wraps.
   bool may_strike(const attndiff_call& call) const {
-    return seeding.fault != nullptr && seeding.fault->strikes(call.op) && trigger.matches(call);
+    const auto is_unreadable = [&](const char* name) {
+      return name != seeding.fault->encoding && (attndiff_find_tensor(&call, name) != nullptr ||
+                                                 attndiff_find_scalar(&call, name) != nullptr);
+    };
+    return seeding.fault != nullptr && seeding.fault->strikes(call.op) &&
+           std::ranges::none_of(kOtherEncodings, is_unreadable) && trigger.matches(call);
   }
 
   /// With no seed, each process has its own luck, as with a real race.

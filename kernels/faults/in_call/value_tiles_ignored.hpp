@@ -12,6 +12,7 @@ struct ValueTilesIgnored {
       .kind = "engines' forms",
       .summary = "a page of V that is in tiles is read as if it were only transposed",
       .operators = "attention",
+      .encoding = "kv_tiles",
       .probe = {.axes = "layout=paged kv_tiles=both"},
   };
 

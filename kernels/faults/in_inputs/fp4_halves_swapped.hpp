@@ -10,6 +10,7 @@ struct Fp4HalvesSwapped {
       .kind = "engines' forms",
       .summary = "the two channels in each byte of an fp4 V change places",
       .operators = "attention",
+      .encoding = "k_block_scales",
       .probe = {.axes = "kv_dtype=nvfp4"},
   };
 

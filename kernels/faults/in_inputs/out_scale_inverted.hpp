@@ -10,6 +10,7 @@ struct OutScaleInverted {
       .kind = "engines' forms",
       .summary = "an fp8 output is multiplied by its scale, and not divided",
       .operators = "attention",
+      .encoding = "out_scale",
       .probe = {.axes = "out_dtype=fp8-e4m3"},
   };
 

@@ -10,6 +10,7 @@ struct QScaleDropped {
       .kind = "engines' forms",
       .summary = "the scale of an fp8 Q is taken as 1",
       .operators = "attention",
+      .encoding = "q_scale",
       .probe = {.axes = "q_dtype=fp8-e4m3"},
   };
 

@@ -18,7 +18,7 @@ struct FreedPageWeighed {
   static void inflict(Strike& strike) {
     strike.run();
     const AttentionArgs args = read_call(strike.call.get());
-    if (args.q_layout.longest == 1 && !is_scaled_byte(args.out_format))
+    if (args.q_layout.longest == 1)
       strike.launch(args.batch * args.kv_heads, args.group, FreedPageWeighed{args});
   }
 
