@@ -96,11 +96,16 @@ void KvCache::hold_past_of(const Problem& other, const Call& call) {
   other_turns_ = turns_of(other.inputs);
   turns_ = &other_turns_;
   lay_out_for(other.inputs, false, call);
-  int64_t past = 0;
-  for (const SequenceLengths& lengths : other.sequences)
-    past = std::max(past, lengths.kv - lengths.q);
-  for (const TokenTensor* tensor : {&k_, &v_})
-    bench_.fill(tensor->job(whole_, {.from_position = past}));
+  const auto past_of = [](SequenceLengths lengths) { return lengths.kv - lengths.q; };
+  const auto [shortest, longest] = std::ranges::minmax(other.sequences, {}, past_of);
+  for (const TokenTensor* tensor : {&k_, &v_}) {
+    bench_.fill(tensor->job(whole_, {.from_position = past_of(longest)}));
+    if (past_of(shortest) == past_of(longest)) continue;
+    // No slot may hold its token before the step appends it.
+    const std::vector<uint8_t> with_every_past = tensor->download();
+    bench_.fill(tensor->job(whole_, {.from_position = past_of(shortest)}));
+    keep_past(*tensor, other, {}, with_every_past, slots_.map().runs);
+  }
 }
 
 void KvCache::restore(const Problem& step, const Bytes& built, const Contents& contents,
@@ -114,14 +119,15 @@ void KvCache::restore(const Problem& step, const Bytes& built, const Contents& c
       tensor->upload(bytes);
     } else {
       bench_.fill(tensor->job(whole_, Alteration::everywhere(contents.keys.filler)));
-      keep_past(*tensor, step, contents.keys, bytes);
+      keep_past(*tensor, step, contents.keys, bytes, own_runs_);
     }
   }
 }
 
 /// Only the implementation can make the very bits of the tokens that it appended.
 void KvCache::keep_past(const TokenTensor& tensor, const Problem& step,
-                        const Alteration& alteration, const std::vector<uint8_t>& built) const {
+                        const Alteration& alteration, const std::vector<uint8_t>& built,
+                        std::span<const TokenRun> built_runs) const {
   if (std::ranges::all_of(step.sequences, [](const auto& own) { return own.kv == own.q; })) return;
   std::vector<uint8_t> bytes = tensor.download();
   const TensorLayout layout = tensor.layout_in_use();
@@ -139,7 +145,7 @@ void KvCache::keep_past(const TokenTensor& tensor, const Problem& step,
           return layout.offset(in.outer - slots_.map().idle_outer, head, in.slot + i) *
                  element_bytes;
         };
-        std::memcpy(&bytes[start(run)], &built[start(own_runs_[task])],
+        std::memcpy(&bytes[start(run)], &built[start(built_runs[task])],
                     layout.shape[3] * element_bytes);
       }
     }

@@ -48,7 +48,7 @@ class KvCache {
   Turns turns_of(const InputSpec& spec) const;
   void lay_out_for(const InputSpec& spec, bool other_page_order, const Call& call);
   void keep_past(const TokenTensor& tensor, const Problem& step, const Alteration& alteration,
-                 const std::vector<uint8_t>& built) const;
+                 const std::vector<uint8_t>& built, std::span<const TokenRun> built_runs) const;
   std::string tensor_fault(const TokenTensor& tensor, const Problem& step, int64_t free_until,
                            const std::vector<uint8_t>& before) const;
 

@@ -60,8 +60,11 @@ class StepRunner {
     if (case_.refuse == Refusal::padded_after_past) {
       for (int32_t& length : window.kv_lens) ++length;
     }
-    if (case_.refuse == Refusal::past_capacity)
-      std::ranges::fill(window.kv_lens, static_cast<int32_t>(cache_.capacity() + 1));
+    if (case_.refuse == Refusal::past_capacity) {
+      // The sequences before it are valid, and must not be appended to meanwhile.
+      std::ranges::fill(window.kv_lens, static_cast<int32_t>(window.rows));
+      window.kv_lens[case_.batch / 2] = static_cast<int32_t>(cache_.capacity() + 1);
+    }
     window.total_len = case_.refuse == Refusal::total_is_capacity
                            ? cache_.capacity()
                            : std::ranges::max(window.kv_lens);
