@@ -407,14 +407,14 @@ std::vector<Axis> execution_axes() {
        .in_call = {{"splits"}}, .telling_value = [](C) -> AxisValue { return 3; }},
       {.name = "lse", .field = field_of<&Case::lse>,
        .help = "ask for the log-sum-exp too, and check it",
-       .takes = on_or_off(), .operators = kAll, .ignored_by = kSelection,
+       .takes = on_or_off(), .operators = kWithKeys | kMerge, .ignored_by = kSelection,
        .in_call = {{"lse", tensor}}},
       {.name = "mode", .field = field_of<&Case::mode>,
-       .help = "default stream, another stream, or a graph replayed with new inputs and lengths",
+       .help = "default stream, another stream, a graph replayed with new inputs and lengths, or a plain call after one with those",
        .takes = one_of({word(Mode::eager, "eager"), word(Mode::stream, "stream"),
-                        word(Mode::graph, "graph")}),
+                        word(Mode::graph, "graph"), word(Mode::warmed, "warmed")}),
        .operators = kAttention,
-       .in_call = {{"own_stream", flag},
+       .in_call = {{"own_stream", flag, [](C c) { return has_own_stream(c.mode); }},
                    {"graph", flag, [](C c) { return c.mode == Mode::graph; }}}},
   };
 }

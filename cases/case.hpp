@@ -34,7 +34,12 @@ enum class KvTiles { none, keys, both };
 enum class PageIndex { table, csr };
 /// Names a list that cases/sequence_lists.hpp keeps.
 enum class SequenceList : int64_t { none };
-enum class Mode { eager, stream, graph };
+enum class Mode { eager, stream, graph, warmed };
+
+constexpr bool has_own_stream(Mode mode) {
+  return mode == Mode::stream || mode == Mode::graph;
+}
+
 /// The two kinds of fp8_ds_mla record.
 enum class Record { v3_2, v4 };
 enum class Fp8Encoding { ocp, fnuz };

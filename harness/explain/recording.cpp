@@ -153,7 +153,7 @@ void note_caveats(const Explanation& explanation, Recording& recording) {
     if (condition) recording.caveats.emplace_back(text);
   };
   note_if(explanation.smallest.axes.mode != recording.axes.mode,
-          "The failure needs a stream or a graph, and the script makes a plain call.");
+          "The failure needs a stream, a graph or a warm-up, and the script makes a plain call.");
   note_if(explanation.recurrence.after.has_value(),
           "The failure needs an earlier case, and the script makes only this call.");
   note_if(

@@ -5,14 +5,20 @@
 namespace attndiff {
 
 void require_mode(const Bench& bench, Mode mode) {
-  if (mode == Mode::eager || bench.device.module->streams() != nullptr) return;
+  if (!has_own_stream(mode) || bench.device.module->streams() != nullptr) return;
   if (bench.plugin.description().gpu != nullptr) return;
   throw RunFailure(RunStatus::unsupported,
                    "streams and graphs need an implementation that runs on a GPU");
 }
 
 Timing Execution::first_run() {
-  if (mode_ == Mode::eager) return call_.run();
+  if (mode_ == Mode::warmed) {
+    // The other contents are shorter, so what a plan keeps from its first call will not reach.
+    rig_.fill({.is_other = true}, nullptr);
+    call_.run();
+    rig_.fill({}, nullptr);
+  }
+  if (!has_own_stream(mode_)) return call_.run();
   // The warm-up does any compiling, and leaves other inputs behind.
   void* stream = is_staged() ? nullptr : streams().stream();
   rig_.fill({.queries = Alteration::everywhere(),
@@ -36,7 +42,7 @@ Timing Execution::first_run() {
 }
 
 Timing Execution::run() {
-  if (mode_ == Mode::eager || is_staged()) return call_.run();
+  if (!has_own_stream(mode_) || is_staged()) return call_.run();
   if (mode_ == Mode::stream) return call_.run(streams().stream());
   return bench_.timed([&] { check_device(streams().replay()); }, streams().stream());
 }

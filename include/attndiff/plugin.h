@@ -14,8 +14,9 @@
  * name it did not list is `unsupported`.
  *
  * Strides are always to be read: any order of dimensions, gaps and a head stride of 0 all occur.
- * Only the last dimension is always contiguous. k and v are broadcast together, if at all, and have
- * one format and one kind of scale. A BOOL is 0 or 1.
+ * Only the last dimension is always contiguous, and so are the whole of lse, of a RoPE table and of
+ * a page table. k and v are broadcast together, if at all, and have one format and one kind of
+ * scale. A BOOL is 0 or 1. Prefix sums start at 0.
  *
  * The operator "attention"
  * ------------------------
@@ -80,7 +81,7 @@
  * Further forms of the paged layout, each only when the case asks for it:
  *   packed_q       integer 1: q and out are packed, and cu_seqlens_q takes the place of q_lens
  *   kv_indptr, kv_indices  in place of page_table: sequence b's pages are the entries of kv_indices
- *                  from kv_indptr[b] to before kv_indptr[b + 1]
+ *                  from kv_indptr[b] to before kv_indptr[b + 1], and are as few as hold its keys
  *   kv_tiles       integer 1: k is [pages, kv_heads, head_dim / x, page size, x], where x elements
  *                  take 16 bytes, and v is [pages, kv_heads, page size / y, head_dim, y], where y
  *                  is x or the page size

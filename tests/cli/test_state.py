@@ -49,6 +49,23 @@ def attention(q: np.ndarray, k, v, *, causal, scale, k_new, v_new, kv_lens, tota
     weights = np.tril(np.exp(scale * q.astype(float) @ (k * k_scale).swapaxes(2, 3)))
     return weights @ (v * v_scale) / weights.sum(-1, keepdims=True)
 """
+STEP_THAT_SKIPS = """
+import numpy as np
+
+first_lengths = {}
+
+def attention(q: np.ndarray, k, v, *, causal, scale, k_new, v_new, kv_lens, total_len):
+    rows, out = q.shape[2], np.zeros(q.shape)
+    is_other = first_lengths.setdefault(rows, list(kv_lens)) != list(kv_lens)
+    for b, end in enumerate(kv_lens):
+        past = 0 if total_len == rows else end - rows
+        if not (SKIPS and is_other and past > 0 and end < total_len):
+            k[b, :, past:end], v[b, :, past:end] = (x[b, :, : end - past] for x in (k_new, v_new))
+        scores = scale * q[b].astype(float) @ k[b, :, :end].swapaxes(1, 2)
+        weights = np.tril(np.exp(scores), past)
+        out[b] = weights @ v[b, :, :end] / weights.sum(-1, keepdims=True)
+    return out
+"""
 
 
 @pytest.fixture
@@ -69,6 +86,13 @@ def test_a_kernel_that_keeps_a_tensor_of_its_first_call_is_wrong(attndiff, keepi
     assert (honest["verdict"], honest["checks"]["state"]) == ("pass", "pass")
     assert (faulty["verdict"], faulty["checks"]["state"]) == ("wrong", "wrong")
     assert faulty["checks"]["budget"] == "pass"
+
+
+@pytest.mark.parametrize(("tensor", "verdict"), [("nothing", "pass"), ("kv_lens", "wrong")])
+def test_a_warmed_plan_is_judged_after_a_shorter_call(attndiff, keeping, tensor, verdict):
+    case = "kv_len=70 layout=paged mode=warmed"
+    (result,) = attndiff("run", "--case", case, "--impl", keeping(tensor, "eigen"), *CPU).results
+    assert (result["verdict"], result["checks"]["budget"]) == (verdict, verdict)
 
 
 def test_with_one_call_there_is_no_such_check(attndiff):
@@ -102,3 +126,16 @@ def test_an_append_to_int8_may_saturate_at_either_code(attndiff, tmp_path, least
     case = ("--case", "operator=cached-attention kv_len=40 dtype=fp32 kv_dtype=int8")
     run = attndiff("run", *case, "--impl", "step.py:attention", "--python", sys.executable, *CPU)
     assert run.verdicts == ["pass"]
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize(("skips", "verdict"), [(False, "pass"), (True, "wrong")])
+def test_a_shorter_sequence_must_get_its_token_with_other_contents_too(
+    attndiff, tmp_path, skips, verdict
+):
+    (tmp_path / "step.py").write_text(STEP_THAT_SKIPS.replace("SKIPS", str(skips)))
+    case = "operator=cached-attention batch=2 kv_len=20 decodes=1 heads=1 layout=right-padded"
+    run = attndiff(
+        "run", "--case", case, "--impl", "step.py:attention", "--python", sys.executable, *CPU
+    )
+    assert (run.results[0]["verdict"], run.results[0]["checks"]["state"]) == (verdict, verdict)
