@@ -1007,3 +1007,59 @@ matrices:
   - {name: flushed-tails, q_len: [1, 9], kv_len: 20k, heads: 2, scale: 0.18, splits: 1, inputs: long-tail}
   - {name: equal-then-ragged, layout: [right-padded, paged], lengths: equal, batch: 3, q_len: [1, 19], kv_len: 150, heads: 2, inputs: normal}
   - {name: rejected-drafts, operator: cached-attention, layout: [right-padded, paged], batch: 5, kv_len: 40, q_len: 4, chunks: 2, heads: 2, inputs: normal}
+  - {name: warmed, mode: warmed, layout: [right-padded, paged], batch: 3, q_len: [1, 19], kv_len: 700, heads: 2, splits: [auto, 3], inputs: normal}
+  - {name: wider-values-appended, operator: cached-attention, layout: paged, batch: 2, decodes: 1, kv_len: 21, heads: 2, head_dim: 32, v_head_dim: 80, inputs: normal}
+  - {name: wider-values-written, operator: cache-write, batch: 2, q_len: 3, kv_len: 21, heads: 2, head_dim: 32, v_head_dim: 80, inputs: normal}
+  - {name: many-rows-split, batch: 260, q_len: 2, kv_len: 130, heads: 128, kv_heads: 1, head_dim: 16, splits: 2, inputs: normal}
+
+  # The engines' forms, beside each layout and each option.
+  - &row-scales
+    name: token-scales-in-each-layout
+    layout: [right-padded, left-padded, packed]
+    batch: 3
+    q_len: [1, 19]
+    kv_len: 150
+    heads: 4
+    kv_heads: 2
+    kv_dtype: fp8-e4m3
+    kv_scale: token
+    inputs: normal
+  - {<<: *row-scales, name: fp4-in-each-layout, kv_dtype: [mxfp4, nvfp4], kv_scale: tensor}
+  - {<<: *row-scales, name: trees-in-each-layout, q_len: 19, lengths: ragged, mask: tree, kv_scale: tensor, splits: [1, 3]}
+  - <<: *row-scales
+    name: formats-with-options
+    coverage: pairwise
+    layout: [dense, left-padded, packed, paged]
+    kv_dtype: [same, int8, fp8-e4m3, mxfp4, nvfp4]
+    kv_scale: [tensor, token]
+    q_dtype: [same, fp8-e4m3]
+    out_dtype: [same, fp8-e4m3]
+    window: [none, 50]
+    sinks: [false, true]
+    softcap: [none, 2]
+    alibi: [false, true]
+    splits: [1, 3]
+    lse: [false, true]
+  - name: pages-with-options
+    coverage: pairwise
+    layout: paged
+    sequences: [0/0+1/211+1/64+0/0+1/300, 4/150+4/333+4/128, 1/290+70/170+0/0+19/211]
+    heads: 6
+    kv_heads: [1, 2]
+    packed_q: [false, true]
+    page_index: [table, csr]
+    page_size: [16, 96]
+    kv_pool: [separate, by-page, by-head]
+    kv_tiles: [none, keys, both]
+    kv_dtype: [same, fp8-e4m3]
+    kv_scale: [head, token]
+    causal: [true, false]
+    window: [none, 50]
+    chunk: [none, 100]
+    mask: [none, additive]
+    shared_prefix: [none, 40]
+    sinks: [false, true]
+    alibi: [false, true]
+    splits: [1, 3]
+    lse: [false, true]
+    inputs: normal
