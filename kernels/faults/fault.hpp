@@ -63,7 +63,7 @@ struct ProbeCase {
   bool needs_large_case = false;
 };
 
-/// Names that change how a tensor's bytes are read. A fault leaves a call that holds one alone,
+/// Names that change how a tensor's bytes are read. A fault declines a call that holds one,
 /// since it would spoil it in a way that is not its own.
 inline constexpr const char* kOtherEncodings[] = {"q_scale", "out_scale", "kv_tiles",
                                                   "k_block_scales"};

@@ -1,7 +1,6 @@
 // `seeded`: makes a faulty plug-in out of any sound one.
 #include <unistd.h>
 
-#include <algorithm>
 #include <ctime>
 #include <deque>
 #include <memory>
@@ -34,12 +33,7 @@ void inflict(FaultList<Seeded...> /*table*/, Strike& strike) {
 struct Instance {
   /// False for an instance that leaves the fault to the one it wraps.
   bool may_strike(const attndiff_call& call) const {
-    const auto is_unreadable = [&](const char* name) {
-      return name != seeding.fault->encoding && (attndiff_find_tensor(&call, name) != nullptr ||
-                                                 attndiff_find_scalar(&call, name) != nullptr);
-    };
-    return seeding.fault != nullptr && seeding.fault->strikes(call.op) &&
-           std::ranges::none_of(kOtherEncodings, is_unreadable) && trigger.matches(call);
+    return seeding.fault != nullptr && seeding.fault->strikes(call.op) && trigger.matches(call);
   }
 
   /// With no seed, each process has its own luck, as with a real race.
@@ -101,12 +95,21 @@ int32_t describe(const attndiff_option* given, int64_t count, attndiff_descripti
   });
 }
 
+void require_readable(const Fault& fault, const attndiff_call& call) {
+  for (const char* name : kOtherEncodings) {
+    if (name != fault.encoding && (attndiff_find_tensor(&call, name) != nullptr ||
+                                   attndiff_find_scalar(&call, name) != nullptr))
+      throw StatusError(ATTNDIFF_UNSUPPORTED, std::string("this fault does not take ") + name);
+  }
+}
+
 /// A chance is drawn for each `enqueue`, so the other phases make ready for both outcomes.
 void carry_out(Instance& instance, Phase phase, const attndiff_call& call, attndiff_reply& reply,
                Plan& plan) {
   const Seeding& seeding = instance.seeding;
   const bool is_live = phase == Phase::enqueue;
   const bool strikes = instance.may_strike(call) && (!is_live || instance.is_unlucky());
+  if (strikes) require_readable(*seeding.fault, call);
   const int fault = strikes ? static_cast<int>(seeding.fault - FaultTable::kFaults.data()) : 0;
   Strike strike(fault, seeding.parameter, phase, call, reply, plan, instance.memory);
   if (!is_live || !strikes) strike.run_unchanged();

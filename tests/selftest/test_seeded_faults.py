@@ -180,3 +180,10 @@ def test_a_bad_name_is_refused_before_anything_runs(attndiff, name, complaint):
     assert run.stderr.startswith("attndiff: --impl: ")
     assert complaint in run.stderr
     assert not run.out.exists()
+
+
+def test_a_fault_declines_an_encoding_that_it_would_spoil_in_another_way(attndiff):
+    case = ("--case", "kv_len=70 heads=1 out_dtype=fp8-e4m3 inputs=normal")
+    faults = ("--impl", "seeded:key-skipped", "--impl", "seeded:out-scale-inverted")
+    results = attndiff("run", *case, *faults, *CPU).results
+    assert [result["verdict"] for result in results] == ["unsupported", "wrong"]

@@ -10,7 +10,8 @@ struct TreeMaskIgnored {
       .kind = "engines' forms",
       .summary = "a draft sees every draft before it, and not only its ancestors",
       .operators = "attention",
-      .probe = {.axes = "q_len=9 mask=tree"},
+      // A few drafts weigh nothing behind a million keys.
+      .probe = {.axes = "q_len=512 heads=1 dtype=fp16 mask=tree"},
   };
 
   static void inflict(Strike& strike) {
