@@ -61,7 +61,7 @@ std::vector<SequenceLengths> other_lengths(const Case& c, std::vector<SequenceLe
     sequences.back() = {q, std::max(q, kv - 1)};
   }
   // Elsewhere a shape or a scalar states the longest length, or their sum.
-  if (operator_of(c).reads_cache || !(is_padded(c) || c.layout == Layout::paged)) return sequences;
+  if (operator_of(c).reads_cache || (!is_padded(c) && c.layout != Layout::paged)) return sequences;
   int64_t turn = 0;
   for (auto& [q, kv] : sequences) {
     // Packed queries fill their tensor, so they keep their number.

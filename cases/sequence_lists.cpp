@@ -50,7 +50,7 @@ void add_sequences(std::string_view item, std::vector<SequenceLengths>& sequence
 
 }  // namespace
 
-SequenceList name_sequences(std::vector<SequenceLengths> sequences) {
+SequenceList name_sequences(const std::vector<SequenceLengths>& sequences) {
   uint64_t hash = 0;
   SequenceLengths most{0, 0};
   for (const auto& [q, kv] : sequences) {
@@ -60,7 +60,7 @@ SequenceList name_sequences(std::vector<SequenceLengths> sequences) {
   if (most.q == 0 || most.kv == 0) throw InputError("sequences need a query and a key among them");
   const auto name = static_cast<SequenceList>(hash >> 2 | 1);
   const std::lock_guard lock(known_lists().mutex);
-  known_lists().by_name.try_emplace(name, std::move(sequences));
+  known_lists().by_name.try_emplace(name, sequences);
   return name;
 }
 
@@ -74,7 +74,7 @@ SequenceList parse_sequences(std::string_view text) {
   const std::vector<std::string> items = split(text, "+");
   for (const std::string& item : items) add_sequences(item, sequences);
   if (std::ssize(items) <= std::ranges::count(text, '+')) add_sequences("", sequences);
-  return name_sequences(std::move(sequences));
+  return name_sequences(sequences);
 }
 
 std::string sequences_text(SequenceList list) {

@@ -12,7 +12,7 @@ namespace attndiff {
 
 /// The same lengths give the same name, in any process. Throws InputError if no sequence has a
 /// query or none has a key.
-SequenceList name_sequences(std::vector<SequenceLengths> sequences);
+SequenceList name_sequences(const std::vector<SequenceLengths>& sequences);
 
 const std::vector<SequenceLengths>& sequences_named(SequenceList list);
 

@@ -61,13 +61,13 @@ class Shrinker {
     }
   }
 
-  bool take_sequences(std::vector<SequenceLengths> sequences) {
+  bool take_sequences(const std::vector<SequenceLengths>& sequences) {
     const auto has = [&](int64_t SequenceLengths::*length) {
       return std::ranges::any_of(sequences, [&](const auto& own) { return own.*length > 0; });
     };
     if (!has(&SequenceLengths::q) || !has(&SequenceLengths::kv)) return false;
     Case c = best_;
-    c.sequences = name_sequences(std::move(sequences));
+    c.sequences = name_sequences(sequences);
     fit_to_sequences(c);
     return take(c);
   }
@@ -80,7 +80,7 @@ class Shrinker {
       for (int64_t first = 0; first + run <= best_.batch;) {
         std::vector<SequenceLengths> fewer = sequences_named(best_.sequences);
         fewer.erase(fewer.begin() + first, fewer.begin() + first + run);
-        if (!take_sequences(std::move(fewer))) first += run;
+        if (!take_sequences(fewer)) first += run;
       }
     }
     for (int64_t i = 0; i < best_.batch; ++i) {
@@ -91,7 +91,7 @@ class Shrinker {
           const bool had_keys_for_all = shorter[i].q <= shorter[i].kv;
           shorter[i].*length -= step;
           if (shorter[i].*length >= 0 && (shorter[i].q <= shorter[i].kv || !had_keys_for_all))
-            take_sequences(std::move(shorter));
+            take_sequences(shorter);
         }
       }
     }
