@@ -3,7 +3,7 @@
 # matrix as it is, since any edit draws other cases, and add a new one.
 version: 1
 name: pr
-description: The fixed gate for pull requests, with every axis and operator; under a minute on a GPU
+description: The fixed gate for pull requests, with every axis and operator; about a minute on a GPU
 implementations: [fused, splitkv, sparse, merge-states, cache-write]
 include: [basics]
 order: short-first
@@ -1063,3 +1063,7 @@ matrices:
     splits: [1, 3]
     lse: [false, true]
     inputs: normal
+  - {name: drafts-across-tiles, mask: tree, layout: paged, sequences: [8/132+8/260+5/66, 4/130+4/257+4/34], heads: 4, kv_heads: 2, splits: [1, 3], inputs: normal}
+  - {name: high-listed-pages, layout: paged, page_index: csr, batch: 2, q_len: [1, 9], kv_len: 41, heads: 1, head_dim: 128, page_size: [1, 256], first_page: 66k, inputs: normal}
+  - {name: lowered-rows-split, batch: 2, q_len: [1, 19], kv_len: 200, heads: 2, dtype: [fp16, bf16], mask: additive, mask_shape: bqk, lowered_rows: true, splits: 3, inputs: normal}
+  - {name: freed-chunks-within-a-tile, layout: paged, freed_pages: true, q_len: [1, 9], kv_len: 333, heads: 2, chunk: 100, inputs: normal}
