@@ -1,5 +1,6 @@
 #include "harness/search/case_probes.hpp"
 
+#include "cases/sequence_lists.hpp"
 #include "harness/process/interruption.hpp"
 #include "numeric/hash.hpp"
 
@@ -41,6 +42,9 @@ bool CaseProbes::is_possible(int64_t value) {
   std::string cause;
   if (is_idle_) {
     cause = std::string(axis_.name) + " has no effect on this case";
+  } else if (find_sequences_fault(case_at(value)) || find_sequences_fault(case_at(value + 1))) {
+    // The one value that fits the list would look like a search, or like a threshold.
+    cause = "sequences fixes " + std::string(axis_.name) + "; `attndiff explain` shrinks the list";
   } else if (std::optional<CaseFault> fault = find_fault(case_at(value))) {
     cause = std::move(fault->cause);
   }

@@ -52,7 +52,7 @@ def test_a_bad_list_is_refused_with_its_line_and_cause(attndiff, suite, axes, ca
 
 
 def test_a_length_that_the_list_fixes_cannot_be_bisected(attndiff):
-    refused = attndiff("bisect", "--case", STEP, "--impl=cpu", "--range=1..1k", *CPU)
+    refused = attndiff("bisect", "--case", STEP, "--impl=cpu", "--range=299..301", *CPU)
     assert "nothing could be tested" in refused.stdout
-    assert "sequences makes it 300" in refused.stdout
+    assert "sequences fixes kv_len" in refused.stdout
     assert refused.code == 125
