@@ -93,7 +93,6 @@ std::vector<Rows> group_alike(const Assessment& assessment) {
 
 /// A default that nearly every result has says nothing of the few that fail.
 std::vector<const Axis*> axes_often_changed(const std::vector<Result>& results) {
-  const Case defaults;
   std::vector<const Axis*> axes;
   for (const Axis& axis : axis_table()) {
     const int64_t changed = std::ranges::count_if(
