@@ -1,5 +1,6 @@
 #include "reports/summary/bit_equality.hpp"
 
+#include "cases/axis.hpp"
 #include "numeric/hash.hpp"
 
 namespace attndiff {
