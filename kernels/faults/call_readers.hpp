@@ -16,6 +16,9 @@ struct CallFacts {
   bool is_dense() const { return is("attention") || is("cached_attention"); }
   const attndiff_tensor* find(const char* name) const { return attndiff_find_tensor(&call, name); }
   bool has(const char* name) const { return find(name) != nullptr; }
+  bool has_tensor_or_scalar(const char* name) const {
+    return has(name) || attndiff_find_scalar(&call, name) != nullptr;
+  }
 
   double scalar(const char* name, double if_absent = NAN) const {
     const attndiff_scalar* found = attndiff_find_scalar(&call, name);

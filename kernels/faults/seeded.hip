@@ -97,8 +97,7 @@ int32_t describe(const attndiff_option* given, int64_t count, attndiff_descripti
 
 void require_readable(const Fault& fault, const attndiff_call& call) {
   for (const char* name : kOtherEncodings) {
-    if (name != fault.encoding && (attndiff_find_tensor(&call, name) != nullptr ||
-                                   attndiff_find_scalar(&call, name) != nullptr))
+    if (name != fault.encoding && CallFacts{call}.has_tensor_or_scalar(name))
       throw StatusError(ATTNDIFF_UNSUPPORTED, std::string("this fault does not take ") + name);
   }
 }

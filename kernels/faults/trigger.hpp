@@ -47,8 +47,7 @@ struct Condition {
     std::string_view names = name;
     for (int bit = 1; !names.empty(); bit *= 2) {
       const std::string one = take_field(names, ',');
-      if (attndiff_find_scalar(&call, one.c_str()) || attndiff_find_tensor(&call, one.c_str()))
-        bits |= bit;
+      if (CallFacts{call}.has_tensor_or_scalar(one.c_str())) bits |= bit;
     }
     return bits;
   }
