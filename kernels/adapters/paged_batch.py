@@ -12,7 +12,7 @@ import torch
 
 from attndiff.call import Buffer, Call
 from attndiff.gpu_library import GpuLibrary, Views
-from attndiff.query_rows import QueryRows, prefix_sums
+from attndiff.query_rows import QueryRows, owners, prefix_sums
 from attndiff.torch_modes import MODE_NAMES
 
 PAGED_NAMES = (
@@ -63,13 +63,6 @@ def slots_between_pages(cache: Buffer) -> int:
         return 1
     count, rest = divmod(cache.strides[0], cache.strides[2])
     return 0 if rest else count
-
-
-def owners(starts: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
-    """For each entry of a list with these prefix sums, its sequence and its place in that."""
-    entry = torch.arange(count, device=starts.device)
-    sequence = torch.searchsorted(starts[1:-1], entry, right=True)
-    return sequence, entry - starts[sequence]
 
 
 class PagedBatch(QueryRows):

@@ -11,7 +11,6 @@ from paged_batch import (
     PAGED_NAMES,
     PagedBatch,
     has_v_in_k,
-    owners,
     require_causal,
     require_paged,
     require_slots,
@@ -21,6 +20,7 @@ from triton_library import TritonLibrary
 from attndiff.abi import Format
 from attndiff.call import Call
 from attndiff.gpu_library import Views
+from attndiff.query_rows import owners
 
 OPS = "sglang.kernels.ops.attention"
 NAMES = (*PAGED_NAMES, *FP8_NAMES, "v_head_dim", "window", "softcap", "sinks", "lse")

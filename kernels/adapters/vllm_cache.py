@@ -8,12 +8,12 @@ from typing import Any
 
 import torch
 from flash_conventions import by_token
-from paged_batch import FP8_NAMES, PAGED_NAMES, PagedBatch, owners, require_causal, require_paged
+from paged_batch import FP8_NAMES, PAGED_NAMES, PagedBatch, require_causal, require_paged
 from vllm_library import BACKENDS, OPS, Vllm, cache_keywords, tiled_values
 
 from attndiff.call import Call
 from attndiff.gpu_library import Views
-from attndiff.query_rows import prefix_sums
+from attndiff.query_rows import owners, prefix_sums
 from attndiff.torch_modes import MODE_NAMES
 
 

@@ -26,6 +26,13 @@ def even_sums(count: int, length: int, device: torch.device) -> torch.Tensor:
     return torch.arange(count + 1, dtype=torch.int32, device=device) * length
 
 
+def owners(starts: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
+    """For each entry of a list with these prefix sums, its sequence and its place in that."""
+    entry = torch.arange(count, device=starts.device)
+    sequence = torch.searchsorted(starts[1:-1], entry, right=True)
+    return sequence, entry - starts[sequence]
+
+
 class QueryRows:
     """`q` is [tokens, heads, head_dim], a view wherever strides can say that.
 
@@ -46,10 +53,8 @@ class QueryRows:
         else:
             self.starts = prefix_sums(views["q_lens"])
             count = int(self.starts[-1]) if trim else batch * longest_query(call)
-            row = torch.arange(count, device=device)
-            sequence = torch.searchsorted(self.starts[1:-1], row, right=True)
-            slot = (row - self.starts[sequence]).clamp(max=slots - 1)
-            self.q = self.q[sequence * slots + slot]
+            sequence, place = owners(self.starts, count)
+            self.q = self.q[sequence * slots + place.clamp(max=slots - 1)]
             rows = self.starts[:-1, None] + torch.arange(slots, device=device)
             self._row_of_slot = rows.flatten().clamp(max=count - 1)
 
