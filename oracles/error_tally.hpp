@@ -58,6 +58,7 @@ struct ErrorTally {
   /// The rows whose truth is not zero, and those of them in which zeros would not be wrong.
   int64_t nonzero_rows = 0;
   int64_t blind_rows = 0;
+  int64_t screened_rows = 0;  // those that a screen cleared, with no fp64
 
   /// With the log-sum-exp, at which `actual` ends if it is longer than `truth`. A row that holds a
   /// NaN by right is counted, and has no error but in the channels that a NaN in V spares.
@@ -106,6 +107,7 @@ struct ErrorTally {
     rows += other.rows;
     nonzero_rows += other.nonzero_rows;
     blind_rows += other.blind_rows;
+    screened_rows += other.screened_rows;
     squared_error += other.squared_error;
     squared_truth += other.squared_truth;
     drift_ratio = std::max(drift_ratio, other.drift_ratio);

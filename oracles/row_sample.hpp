@@ -9,6 +9,10 @@ namespace attndiff {
 /// How many rows go to an oracle; nothing for as many as is quick.
 using RowChoice = std::optional<int64_t>;
 
+/// Whether a screen may clear rows before fp64 judges them: where that is quicker, or wherever it
+/// can.
+enum class ScreenChoice { automatic, always, never };
+
 inline constexpr int64_t kAllRows = std::numeric_limits<int64_t>::max();
 inline constexpr int64_t kLeastSampledRows = 256;
 

@@ -77,6 +77,7 @@ struct RowWish {
   RowChoice count;
   /// An implementation on the CPU takes so long that more rows are affordable.
   bool for_host_kernel = false;
+  ScreenChoice screen = ScreenChoice::never;
 };
 
 }  // namespace attndiff

@@ -20,6 +20,12 @@ constexpr const char* name_of(OracleChoice oracle) {
   return oracle == OracleChoice::gpu ? "gpu" : "eigen";
 }
 
+/// As --screen spells it.
+constexpr const char* name_of(ScreenChoice screen) {
+  if (screen == ScreenChoice::automatic) return "auto";
+  return screen == ScreenChoice::always ? "always" : "never";
+}
+
 inline constexpr const char* kDefaultPython = "python3";
 
 inline constexpr int64_t kMostGpus = 256;
@@ -40,6 +46,7 @@ struct Settings {
   TimeLimits limits;  // those of the flags
   RowChoice rows;
   OracleChoice oracle = OracleChoice::automatic;
+  ScreenChoice screen = ScreenChoice::automatic;
   int64_t repeat = 1;  // reruns of each call
   std::optional<double> max_rel_l2;
   std::optional<double> max_slowdown;  // against the first implementation

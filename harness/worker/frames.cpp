@@ -11,7 +11,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowId, sequence, head, query)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowSpan, count, least, most)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ErrorTally, rows, squared_error, squared_truth, budget_ratio,
                                    drift_ratio, worst_row_rel_l2, worst_row, over_budget, lse_ratio,
-                                   worst_lse_row, lse_over_budget, nonzero_rows, blind_rows)
+                                   worst_lse_row, lse_over_budget, nonzero_rows, blind_rows,
+                                   screened_rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuFacts, problem, name, architecture, runtime, runtime_version,
                                    driver_version, wave_size, total_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoadRequest, library, options, allow_gpu)
@@ -39,9 +40,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunReply, status, message, path, splits, scan
                                    kernels)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OutputPiece, total_bytes, offset)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OracleRequest, case_text, problem_index, tiled_rows, judges,
-                                   rounding, splits)
+                                   rounding, splits, rows_after_screen)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OracleReply, problem, out_of_memory, has_matrix_instructions,
-                                   errors, worst_output, worst_lse_output)
+                                   errors, screens_on_matrices, worst_output, worst_lse_output)
 
 namespace {
 
@@ -81,6 +82,7 @@ void with_arrays(Content& message, const Use& use) {
   if constexpr (requires { message.contents; }) use(message.contents);
   if constexpr (requires { message.bytes; }) use(message.bytes);
   if constexpr (requires { message.truth; }) use(message.truth);
+  if constexpr (requires { message.screened; }) use(message.screened);
 }
 
 template <size_t Index = 0>

@@ -31,18 +31,23 @@ struct OracleRequest {
   bool judges = false;
   std::vector<std::string> rounding{};
   int64_t splits = 1;
+  /// If not 0, the screen takes the tiles, and fp64 about so many of the rows that it leaves.
+  int64_t rows_after_screen = 0;
 };
 
 struct OracleReply {
   std::string problem;  // what went wrong; empty if nothing did
   bool out_of_memory = false;
   bool has_matrix_instructions = false;
+  bool screens_on_matrices = false;
   ErrorTally errors;
   /// The output's worst rows, each ending with its log-sum-exp if the case has that.
   std::vector<float> worst_output;
   std::vector<float> worst_lse_output;
   /// The RowStats and then the true channels of each row asked for.
   std::vector<uint8_t> truth;
+  /// The same rows as the screen has them. `truth` is then empty unless fp64 judged some row.
+  std::vector<uint8_t> screened;
 };
 
 }  // namespace attndiff
