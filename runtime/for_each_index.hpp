@@ -24,9 +24,9 @@ __global__ void __launch_bounds__(kLanesInLoop) for_each_kernel(int64_t count, B
 
 /// Starts `body(i)` for each index. If `count` is a multiple of kLanesInLoop, the body may shuffle.
 template <typename Body>
-void for_each_index(int64_t count, const Body& body) {
+void for_each_index(int64_t count, const Body& body, hipStream_t stream = nullptr) {
   hipLaunchKernelGGL(for_each_kernel<Body>, blocks_for_loop(count, kOnHost ? 16 : 1 << 20),
-                     dim3(kLanesInLoop), 0, nullptr, count, body);
+                     dim3(kLanesInLoop), 0, stream, count, body);
   check_hip(hipGetLastError(), "starting a kernel");
 }
 

@@ -36,9 +36,14 @@ struct QueryTile {
         first_position(args.mask.position(0, queries.length, keys.length)) {
     const int64_t from_the_end = index / (args.kv_heads * args.batch);
     const int64_t first_row = (tiles_per_kv_head(args, tile_rows) - 1 - from_the_end) * tile_rows;
+    move_to(first_row, queries.length * group, tile_rows);
+  }
+
+  /// Becomes the first tile of other rows that read the same KV head.
+  ATTNDIFF_HOST_DEVICE void move_to(int64_t first_row, int64_t end_row, int tile_rows) {
     first_token = first_row / group;
     first_in_group = static_cast<int>(first_row - first_token * group);
-    const int64_t left = queries.length * group - first_row;
+    const int64_t left = end_row - first_row;
     rows = static_cast<int>(left < 0 ? 0 : left < tile_rows ? left : tile_rows);
   }
 
@@ -82,9 +87,9 @@ struct QueryTile {
   int group;
   Tokens queries, keys;
   int64_t first_position;  // of the sequence's first query
-  int64_t first_token;
-  int first_in_group;  // so that finding a row needs only a 32-bit division
-  int rows;
+  int64_t first_token = 0;
+  int first_in_group = 0;  // so that finding a row needs only a 32-bit division
+  int rows = 0;
 };
 
 }  // namespace attndiff

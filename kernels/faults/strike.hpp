@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "kernels/builtin/wrapped.hpp"
 #include "kernels/faults/edited_call.hpp"
 #include "kernels/faults/fault.hpp"
-#include "kernels/faults/wrapped.hpp"
 #include "runtime/device_buffer.hpp"
 #include "runtime/target.hpp"
 

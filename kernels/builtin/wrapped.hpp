@@ -1,4 +1,4 @@
-// A plug-in that a fault is wrapped around.
+// A plug-in that another one loads, and hands calls to.
 #pragma once
 
 #include <dlfcn.h>
@@ -10,7 +10,7 @@
 
 #include "kernels/builtin/status.hpp"
 
-namespace attndiff::faults {
+namespace attndiff {
 
 /// Passes on a failure of the wrapped plug-in as it is.
 inline void require_ok(int32_t status, const attndiff_reply& reply) {
@@ -82,4 +82,4 @@ struct Wrapped {
   attndiff_description description{};
 };
 
-}  // namespace attndiff::faults
+}  // namespace attndiff
