@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import threading
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Callable, NamedTuple
 
-from attndiff.auditing.listeners import LISTENERS, Layer, Source
+from attndiff.auditing.deferral import Deferral
+from attndiff.auditing.listeners import LISTENERS, Layer, Source, UnreadCall
 from attndiff.auditing.request import Request
 from attndiff.auditing.tally import Tally
-from attndiff.conventions.arguments import Values
+from attndiff.conventions.arguments import UndescribedError, Values
 from attndiff.judge_library import Judge, Judgement, Outcome, host_tensor, in_plugin_format
 from attndiff.versions import flash_attention_backend
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 # The devices that must not be kept waiting.
 LATE_DEVICES = ("cuda",)
+# A quarter of what may be under way, so that judging and the program overlap.
+_MOST_UNREAD, _MOST_UNREAD_BYTES = 128, 1 << 28
 # The library's threads may still read the memory of one that was interrupted.
 _draining: set[Auditor] = set()
 
@@ -40,7 +43,9 @@ class Auditor:
         self._tally: Tally | None = None
         self._judges: dict[object, Judge] = {}
         self._late: LateJudging | None = None
-        self._calls = self._step = 0
+        self._deferral = Deferral()
+        self._unread: list[tuple[UnreadCall, dict[str, int]]] = []
+        self._calls = self._step = self._unread_bytes = 0
         self._layers_of_step: set[Layer] = set()
         self.has_stored = False
 
@@ -50,21 +55,15 @@ class Auditor:
             self._tally = Tally(self._request.folder)
         return self._tally
 
+    def backlog_for(self, source: Source, layer: Layer) -> Callable[[UnreadCall], None] | None:
+        return self._put_off if self._deferral.allows(source, layer) else None
+
     def on_call(self, source: Source, layer: Layer, values: Values, inner: list[Source]) -> None:
         with self._lock:
-            place = self._next_place(layer, "token_wise" not in values)
-            try:
-                device = values["q"].device
-                place["on_gpu"] = int(not values["q"].is_cpu)
-                call = SeenCall(source, self._judge_of(source, inner, device), place)
-                if self._request.rows is None and device.type in LATE_DEVICES:
-                    self._late_judging().submit(call, layer, values)
-                else:
-                    self.count(call, self.judge_now(call, values, self._request.rows))
-            except (TypeError, RuntimeError) as error:  # such as a dtype, or a full device
-                self.count_unreadable(source, place, error)
-            except Exception as error:
-                self.tally.add_trouble(repr(error))
+            attends = "token_wise" not in values
+            self._read_backlog(has_stepped=attends and layer in self._layers_of_step)
+            self._take(source, layer, values, inner, self._next_place(layer, attends))
+            self._start_copies()
 
     def on_unseen(self, source: Source, layer: Layer, reason: str, count: int = 1) -> None:
         with self._lock:
@@ -80,6 +79,7 @@ class Auditor:
             if self._tally is None:
                 return
             if self._late is not None:
+                self._read_backlog(has_stepped=True)
                 _draining.add(self)
                 try:
                     self._late.drain()
@@ -121,6 +121,58 @@ class Auditor:
 
     def count_unreadable(self, source: Source, place: dict[str, int], error: Exception) -> None:
         self.count_unjudged(source, place, f"its tensors could not be read: {error}")
+
+    def _put_off(self, call: UnreadCall) -> None:
+        with self._lock:
+            if call.layer in self._layers_of_step:
+                self._read_backlog(has_stepped=True)
+                self._start_copies()
+            self._unread.append((call, self._next_place(call.layer, attends=True)))
+            self._unread_bytes += call.size
+            if len(self._unread) >= _MOST_UNREAD or self._unread_bytes >= _MOST_UNREAD_BYTES:
+                self._read_backlog(has_stepped=False)
+                self._start_copies()
+
+    def _read_backlog(self, has_stepped: bool) -> None:
+        """`has_stepped` if its step has ended before the last layer came."""
+        unread, self._unread, self._unread_bytes = self._unread, [], 0
+        for call, place in unread:
+            try:
+                values = call.read(has_stepped)
+            except UndescribedError as error:
+                self._deferral.give_up()
+                self.count_unjudged(call.source, place, str(error))
+            else:
+                self._take(call.source, call.layer, values, call.inner, place)
+
+    def _take(
+        self,
+        source: Source,
+        layer: Layer,
+        values: Values,
+        inner: list[Source],
+        place: dict[str, int],
+    ) -> None:
+        try:
+            device = values["q"].device
+            place["on_gpu"] = int(not values["q"].is_cpu)
+            call = SeenCall(source, self._judge_of(source, inner, device), place)
+            if self._request.rows is None and device.type in LATE_DEVICES:
+                self._deferral.note(source, layer, place.get("step", -1), values)
+                self._late_judging().submit(call, values, device)
+            else:
+                self.count(call, self.judge_now(call, values, self._request.rows))
+        except (TypeError, RuntimeError) as error:  # such as a dtype, or a full device
+            self.count_unreadable(source, place, error)
+        except Exception as error:
+            self.tally.add_trouble(repr(error))
+
+    def _start_copies(self) -> None:
+        try:
+            if self._late is not None:
+                self._late.copy()
+        except Exception as error:
+            self.tally.add_trouble(repr(error))
 
     def _next_place(self, layer: Layer, attends: bool) -> dict[str, int]:
         """A step ends where a layer attends again."""

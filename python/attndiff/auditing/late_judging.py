@@ -15,9 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import torch
 from torch import Tensor
 
-from attndiff.auditing.deferral import Deferral, writes_to
 from attndiff.auditing.host_copies import HostCopies, start_copies
-from attndiff.auditing.listeners import Layer
 from attndiff.auditing.parts import is_paged, sample_of
 from attndiff.auditing.request import ALL_ROWS
 from attndiff.conventions.arguments import Values
@@ -28,8 +26,6 @@ if TYPE_CHECKING:
 
 _MOST_PENDING = 512
 _MOST_HELD_BYTES = 1 << 30
-# Of either of those, one copy takes at most this share, so that judging and the program overlap.
-_COPIES_UNDER_WAY = 4
 _NAP_SECONDS = 1e-4
 _NAPS_BEFORE_ASKING = 10_000
 
@@ -38,7 +34,6 @@ class _Held(NamedTuple):
     call: SeenCall
     whole: Values
     size: int  # in bytes
-    writes: int | None = None  # to its tensors so far, if its copy is put off
 
 
 class _Batch(NamedTuple):
@@ -53,10 +48,10 @@ class _Batch(NamedTuple):
 class LateJudging:
     def __init__(self, auditor: Auditor) -> None:
         self._auditor = auditor
-        self._deferral = Deferral()
-        self._uncopied: list[_Held] = []  # all on one device
+        self._uncopied: list[_Held] = []
+        self._device: torch.device | None = None  # of all those
         self._pending: deque[_Batch] = deque()
-        self._uncopied_bytes = self._pending_bytes = self._pending_calls = self._batches = 0
+        self._pending_bytes = self._pending_calls = self._batches = 0
         # Ordinary tensors can be written in inference mode too, but not the other way round.
         with torch.inference_mode(False):
             pinned = torch.cuda.is_available()
@@ -64,37 +59,21 @@ class LateJudging:
             self._flags = torch.split(flags, 1)
         self._ones: dict[torch.device, Tensor] = {}
 
-    def submit(self, call: SeenCall, layer: Layer, values: Values) -> None:
-        uncopied, q = self._uncopied, values["q"]
-        step = call.place.get("step", -1)
-        if uncopied and uncopied[0].call.place["step"] != step >= 0:
-            self._copy(has_stepped=True)
-        elif uncopied and uncopied[0].whole["q"].device != q.device:
-            self._copy()
-        size = 2 * q.nbytes + (0 if is_paged(values) else 2 * values["k"].nbytes)
-        self._uncopied_bytes += size
-        if (
-            self._deferral.allows(layer, step, values)
-            and len(uncopied) + 1 < _MOST_PENDING // _COPIES_UNDER_WAY
-            and self._uncopied_bytes < _MOST_HELD_BYTES // _COPIES_UNDER_WAY
-        ):
-            if q.is_inference():  # a model may gate it in place
-                values = {**values, "out": values["out"].clone()}
-            uncopied.append(_Held(call, values, size, writes_to(values)))
-        else:
-            uncopied.append(_Held(call, _lasting(values), size))
-            self._copy()
+    def submit(self, call: SeenCall, values: Values, device: torch.device) -> None:
+        """`copy` must follow before the program goes on."""
+        if device != self._device:
+            self.copy()
+            self._device = device
+        size = 2 * values["q"].nbytes + (0 if is_paged(values) else 2 * values["k"].nbytes)
+        self._uncopied.append(_Held(call, _lasting(values), size))
 
     def drain(self) -> None:
-        self._copy(has_stepped=True)
+        self.copy()
         while self._pending:
             self._retire()
 
-    def _copy(self, has_stepped: bool = False) -> None:
-        """`has_stepped` if the step of the uncopied calls has ended before its last layer came."""
-        calls = [held for held in self._uncopied if self._is_intact(held, has_stepped)]
-        self._uncopied.clear()
-        self._uncopied_bytes = 0
+    def copy(self) -> None:
+        calls, self._uncopied = self._uncopied, []
         if not calls:
             return
         pending = self._pending
@@ -123,18 +102,6 @@ class LateJudging:
         pending.append(batch)
         self._pending_bytes += size
         self._pending_calls += len(calls)
-
-    def _is_intact(self, held: _Held, has_stepped: bool) -> bool:
-        if held.writes is None:
-            return True
-        if held.writes == writes_to(held.whole) and not (
-            has_stepped and held.whole["k"].is_inference()
-        ):
-            return True
-        self._deferral.give_up()
-        reason = "the program changed its tensors before their copy"
-        self._auditor.count_unjudged(held.call.source, held.call.place, reason)
-        return False
 
     def _one_on(self, device: torch.device) -> Tensor:
         if device not in self._ones:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, Protocol
+from typing import Callable, NamedTuple, Protocol
 
 from attndiff.conventions.arguments import Values
 from attndiff.conventions.convention import Convention
@@ -20,7 +20,20 @@ class Layer(NamedTuple):
     owner: int = 0  # tells two attentions of one layer apart
 
 
+class UnreadCall(NamedTuple):
+    """A call that has been made, and whose arguments are kept as they were given."""
+
+    source: Source
+    layer: Layer
+    inner: list[Source]
+    read: Callable[[bool], Values]  # is told if the call's step has ended; raises UndescribedError
+    size: int  # of its tensors, in bytes
+
+
 class Listener(Protocol):
+    def backlog_for(self, source: Source, layer: Layer) -> Callable[[UnreadCall], None] | None:
+        """What takes this layer's next call in place of `on_call`, if it need not be read yet."""
+
     def on_call(self, source: Source, layer: Layer, values: Values, inner: list[Source]) -> None:
         """`values` have the outputs too. `inner` are the hooked functions that this one called."""
 

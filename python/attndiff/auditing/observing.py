@@ -14,9 +14,9 @@ from torch.compiler import is_compiling
 from torch.overrides import has_torch_function
 
 from attndiff.auditing import graphs
-from attndiff.auditing.listeners import LISTENERS, Layer, Source
+from attndiff.auditing.listeners import LISTENERS, Layer, Source, UnreadCall
 from attndiff.conventions.arguments import UndescribedError, Values
-from attndiff.conventions.convention import Convention, Given
+from attndiff.conventions.convention import Convention
 from attndiff.conventions.reading import Reader
 from attndiff.conventions.sdpa import SDPA
 
@@ -112,6 +112,7 @@ class _Observer:
         self._source, self._objection = source, objection
         self.function = _unhooked_sdpa(function) if source.convention is SDPA else function
         self._reader = Reader(source.convention, function)
+        self._is_given_its_layer = "module" in source.convention.leading
 
     def observe(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         """Of nested calls, the outermost that can be described is the one that is told of."""
@@ -119,25 +120,65 @@ class _Observer:
         if graphs.is_capturing():
             graphs.note_captured(source)
             return self._with_inner([], arguments, keywords)
-        given = self._reader.given(arguments, keywords)
-        layer = _layer_of(given["module"]) if "module" in given else _layer_on_stack()
+        is_given = self._is_given_its_layer and arguments
+        layer = _layer_of(arguments[0]) if is_given else _layer_on_stack()
+        if len(LISTENERS) == 1 and (backlog := LISTENERS[0].backlog_for(source, layer)):
+            return self._put_off(backlog, layer, arguments, keywords)
         try:
-            values = self._inputs(given)
+            values = self._inputs(arguments, keywords)
+            if values["q"].is_cpu:
+                values = _with_own_inputs(values)
         except Exception as error:
             self._tell_unseen(layer, error)
             values = {}
         if not values:
             return self.function(*arguments, **keywords)
         inner: list[Source] = []
-        version = _version_of(values["q"])
+        writes = _writes_to([values["q"]])
         result = self._with_inner(inner, arguments, keywords)
         if source.convention.completed_by:
             if _thread.unfinished:
                 reason = f"{source.convention.completed_by} did not follow it"
                 self._tell_unseen(layer, UndescribedError(reason))
-            _thread.unfinished = lambda: self._tell(layer, values, version, result, inner)
+            _thread.unfinished = lambda: self._tell(layer, values, writes, result, inner)
         else:
-            self._tell(layer, values, version, result, inner)
+            self._tell(layer, values, writes, result, inner)
+        return result
+
+    def _put_off(
+        self,
+        backlog: Callable[[UnreadCall], None],
+        layer: Layer,
+        arguments: tuple[Any, ...],
+        keywords: dict[str, Any],
+    ) -> Any:
+        tensors = [x for x in (*arguments, *keywords.values()) if type(x) in _PLAIN_TYPES]
+        writes = _writes_to(tensors)
+        inner: list[Source] = []
+        result = self._with_inner(inner, arguments, keywords)
+        try:
+            is_several = isinstance(result, (tuple, list))
+            out, *rest = result if is_several else (result,)
+            if is_unwatched := out.is_inference():  # a model may gate it in place
+                out = out.clone()
+            else:
+                tensors.append(out)
+                writes += out._version
+            size = sum([x.nbytes for x in tensors])
+        except Exception as error:
+            self._tell_unseen(layer, error)
+            return result
+
+        def read(has_stepped: bool) -> Values:
+            if _writes_to(tensors) != writes or (has_stepped and is_unwatched):
+                raise UndescribedError("the program changed its tensors before their copy")
+            try:
+                values = self._inputs(arguments, keywords)
+                return self._with_outputs(values, (out, *rest) if is_several else out)
+            except Exception as error:
+                raise UndescribedError(_reason_of(error)) from error
+
+        backlog(UnreadCall(self._source, layer, inner, read, size))
         return result
 
     def _with_inner(
@@ -149,11 +190,12 @@ class _Observer:
         finally:
             _thread.inner = None
 
-    def _inputs(self, given: Given) -> Values:
+    def _inputs(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Values:
         if self._objection:
             raise UndescribedError(self._objection)
         if torch.jit.is_tracing():  # type: ignore[attr-defined,no-untyped-call]
             raise UndescribedError("TorchScript traced it")
+        given = self._reader.given(arguments, keywords)
         if torch.is_grad_enabled():
             given = {name: _detached(argument) for name, argument in given.items()}
         values = self._reader.values(given)
@@ -162,35 +204,42 @@ class _Observer:
             raise UndescribedError("its tensors hold no values of their own, or are nested")
         if not q.numel():
             raise UndescribedError("it has no query")
-        return _with_own_inputs(values) if q.is_cpu else values
+        return values
 
-    def _tell(
-        self, layer: Layer, values: Values, version: int, result: Any, inner: list[Source]
-    ) -> None:
-        try:
-            if _version_of(values["q"]) != version:
-                raise UndescribedError("it overwrote its queries")
-            if torch.is_grad_enabled():
-                is_several = isinstance(result, (tuple, list))
-                result = tuple(map(_detached, result)) if is_several else _detached(result)
-            values.update(self._source.convention.outputs(result, values))
-        except Exception as error:
-            self._tell_unseen(layer, error)
-            return
+    def _with_outputs(self, values: Values, result: Any) -> Values:
+        if torch.is_grad_enabled():
+            is_several = isinstance(result, (tuple, list))
+            result = tuple(map(_detached, result)) if is_several else _detached(result)
+        values.update(self._source.convention.outputs(result, values))
         # Libraries differ in whether those count towards it, and some round it to 16 bits.
         if "lse" in values and (
             values.keys() & {"sinks", "alibi_slopes"} or values["lse"].dtype != torch.float32
         ):
             del values["lse"]
+        return values
+
+    def _tell(
+        self, layer: Layer, values: Values, writes: int, result: Any, inner: list[Source]
+    ) -> None:
+        try:
+            if _writes_to([values["q"]]) != writes:
+                raise UndescribedError("it overwrote its queries")
+            values = self._with_outputs(values, result)
+        except Exception as error:
+            self._tell_unseen(layer, error)
+            return
         for listener in LISTENERS:
             listener.on_call(self._source, layer, values, inner)
 
     def _tell_unseen(self, layer: Layer, error: Exception) -> None:
-        reason = str(error)
-        if not isinstance(error, UndescribedError):
-            reason = f"its arguments are not as its convention has them: {error!r}"
         for listener in LISTENERS:
-            listener.on_unseen(self._source, layer, reason)
+            listener.on_unseen(self._source, layer, _reason_of(error))
+
+
+def _reason_of(error: Exception) -> str:
+    if isinstance(error, UndescribedError):
+        return str(error)
+    return f"its arguments are not as its convention has them: {error!r}"
 
 
 def _unhooked_sdpa(function: Function) -> Function:
@@ -222,8 +271,9 @@ def _detached(argument: Any) -> Any:
     return argument.detach() if is_tracked else argument
 
 
-def _version_of(tensor: Tensor) -> int:
-    return 0 if tensor.is_inference() else tensor._version
+def _writes_to(tensors: list[Tensor]) -> int:
+    """How often PyTorch has changed them in place, as far as it counts that."""
+    return sum([x._version for x in tensors if not x.is_inference()])
 
 
 def _layer_of(owner: object) -> Layer:
