@@ -738,6 +738,8 @@ matrices:
   - {name: steps-on-high-pages, operator: cached-attention, kv_len: 20, decodes: 1, kv_heads: 2, layout: paged, first_page: [66k, 1025k, 2049k], inputs: normal}
   - {name: steps-of-large-batches, operator: cached-attention, batch: [34, 70, 260], kv_len: 9, decodes: 1, heads: 1, layout: [right-padded, paged], rope: half, inputs: normal}
   - {name: many-steps, operator: cached-attention, kv_len: 10, decodes: 9, heads: 2, layout: [dense, paged], page_size: 4, rope: half, inputs: normal}
+  - {name: steps-that-fill-the-cache, operator: cached-attention, batch: [1, 2], kv_len: [30, 62], decodes: 2, heads: 2, layout: [dense, right-padded, paged], padding: 0, inputs: normal}
+  - {name: prompts-that-fill-the-cache, operator: cached-attention, kv_len: 48, heads: 2, layout: [dense, paged], padding: 0, inputs: normal}
   - name: steps-after-long-prompts
     coverage: pairwise
     operator: cached-attention
