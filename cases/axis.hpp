@@ -58,6 +58,7 @@ struct CallName {
     number,  // a scalar with the axis's value
     flag,    // the scalar 1
     tensor,  // which the operator's rig adds
+    seed,    // an integer, which follows from the case's seed
   };
 
   const char* name;

@@ -19,7 +19,8 @@ enum class Operator {
   sparse_attention,
   sparse_chain,
   merge_states,
-  cache_write
+  cache_write,
+  attention_backward
 };
 enum class Layout { dense, right_padded, left_padded, packed, paged };
 enum class Lengths { automatic, equal, ragged, mixed, with_empty };
@@ -87,6 +88,9 @@ struct ProblemAxes {
   Alibi alibi = Alibi::none;
   bool sinks = false;
   std::optional<double> scale;
+  double dropout = 0;
+  bool d_sinks = false;
+  bool d_mask = false;
 
   int64_t chunks = 0;
   int64_t decodes = 0;
@@ -133,6 +137,8 @@ struct PlacementAxes {
   Order k_order = Order::automatic;
   Order v_order = Order::automatic;
   Order out_order = Order::automatic;
+  Order d_out_order = Order::automatic;
+  Order grad_order = Order::automatic;
   bool fused_qkv = false;
   bool kv_broadcast = false;
   int64_t misalign = 0;
@@ -145,6 +151,7 @@ struct PlacementAxes {
 struct ExecutionAxes {
   int64_t splits = kUnset;
   bool lse = false;
+  bool deterministic = false;
   Mode mode = Mode::eager;
 
   bool operator==(const ExecutionAxes&) const = default;

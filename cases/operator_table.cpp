@@ -1,5 +1,6 @@
 // Every operator, in the order of `enum class Operator`. The axis table says which axes each takes.
 #include "cases/attention/attention_case.hpp"
+#include "cases/attention_backward/backward_case.hpp"
 #include "cases/cache_write/write_case.hpp"
 #include "cases/cached_attention/cached_case.hpp"
 #include "cases/merge_states/merge_case.hpp"
@@ -55,6 +56,12 @@ std::span<const OperatorType> operator_table() {
        .call_name = "cache_write", .outputs = {"k", "v"}, .control = "cache-write",
        .second_inputs = Generator::outlier, .reads_cache = true,
        .find_fault = find_write_fault, .cost = write_cost, .naive_elements = write_elements},
+      {.id = Operator::attention_backward, .name = "attention-backward",
+       .help = "the gradients of attention, from the gradient of its output",
+       .call_name = "attention_backward", .outputs = {"dq", "dk", "dv", "d_sinks", "d_mask"},
+       .control = "backward", .second_inputs = Generator::sieve,
+       .find_fault = find_backward_fault, .cost = backward_cost, .work = softmax_work,
+       .naive_elements = backward_elements, .extents = attention_extents},
   };
   // clang-format on
   return table;

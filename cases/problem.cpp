@@ -32,6 +32,8 @@ float generator_gain(const InputSpec& spec, double scale) {
       return gain_reaching(32, scale * paired_channels);
     case Generator::ramp:
       return gain_reaching(4, scale);
+    case Generator::sieve:
+      return gain_reaching(8, scale);
     case Generator::steep:
       return std::sqrt(static_cast<float>(spec.head_dim)) / kSteepKey;
     case Generator::long_tail:
@@ -58,6 +60,7 @@ std::vector<float> sinks_of(const Problem& problem) {
   int64_t keys = problem.longest().kv;
   for (const int64_t limit : {problem.mask.window, problem.mask.chunk})
     keys = limit > 0 ? std::min(keys, limit) : keys;
+  if (problem.inputs.generator == Generator::sieve) keys = std::min(keys, 2 * kSieveKeys);
   const double typical_score =
       is_telescope(problem.inputs.generator)
           ? problem.capped(problem.scale * telescope_dot(problem.inputs, true))
@@ -160,6 +163,9 @@ Problem softmax_problem(const Case& c) {
   problem.mask = {c.causal, c.window, c.window_right, c.chunk, c.top_left};
   problem.scale = c.scale.value_or(1 / std::sqrt(static_cast<double>(c.head_dim)));
   problem.softcap = c.softcap.value_or(0);
+  problem.dropout = c.dropout;
+  problem.d_sinks = c.d_sinks;
+  problem.d_mask = c.d_mask;
   problem.inputs = {.generator = c.inputs,
                     .seed = static_cast<uint64_t>(c.seed),
                     .side_seed = static_cast<uint64_t>(c.seed),
@@ -180,6 +186,7 @@ Problem softmax_problem(const Case& c) {
                     .is_appended = operator_of(c).appends,
                     .rope = rope_of(c)};
   problem.inputs.gain = generator_gain(problem.inputs, problem.scale);
+  problem.inputs.has_sinks = c.sinks;
   if (c.activations != kUnset) add_activations(c, problem);
   add_side_inputs(c, problem);
   if (c.nan != NanIn::none) problem.nan = nan_token(problem, c.nan);

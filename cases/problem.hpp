@@ -10,16 +10,18 @@
 #include <vector>
 
 #include "cases/case.hpp"
+#include "cases/outputs.hpp"
 
 namespace attndiff {
 
 struct Activations;
 
-/// One output row: one query of one head.
+/// One output row: one query of one head, or in an output that goes by key, one key of one KV head.
 struct RowId {
   int64_t sequence = 0;
   int64_t head = 0;
   int64_t query = 0;
+  Output output = Output::out;
 
   auto operator<=>(const RowId&) const = default;
 };
@@ -48,6 +50,10 @@ struct ProblemScalars {
   Mask mask{};
   double scale = 0;
   double softcap = 0;  // 0 for none
+  double dropout = 0;  // the probability
+  /// Whether these gradients are asked for.
+  bool d_sinks = false;
+  bool d_mask = false;
   InputSpec inputs{};
   std::shared_ptr<const Activations> activations;  // what `inputs` points into, if anything
   /// The row that holds a NaN. Oracles read the inputs without it.
@@ -115,7 +121,7 @@ Case deciding_other_contents(const Case& given);
 /// values and lengths. A graph's replay keeps its sinks, slopes and scales.
 Problem other_contents(const Case& given, Problem problem);
 
-/// Writes one row of Q, K or V, as it is after rounding and quantising.
+/// Writes one row of Q, K, V or dO, as it is after rounding and quantising.
 void read_input(const Problem& problem, Role role, int64_t sequence, int64_t head, int64_t position,
                 double* out);
 

@@ -22,7 +22,8 @@ double softmax_cost(const Case& c, int64_t queries, int64_t calls) {
 }
 
 Work softmax_work(const Case& c) {
-  const Problem problem = problems_of(c).back();
+  const std::vector<Problem> calls = problems_of(c);
+  const Problem problem = calls.empty() ? softmax_problem(normalised(c)) : calls.back();
   const auto channels = static_cast<double>(problem.head_dim + problem.v_head_dim);
   // Matrix units take no fp32.
   const double product = channels * (problem.dtype == Format::fp32 ? 16 : 1);

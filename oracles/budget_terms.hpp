@@ -84,6 +84,16 @@ class BudgetTerms {
   /// An accumulator that truncates loses about half an ulp at each of its n/16 matrix steps.
   ATTNDIFF_HOST_DEVICE double drift() const { return n_ * 0x1p-27 * output_; }
 
+  /// Under a cap, a 16-bit score is rounded before it and after.
+  ATTNDIFF_HOST_DEVICE double declared_score_error(const Method& method) const {
+    using enum Declaration;
+    const Rounding& rounding = method.rounding;
+    const double stored = u_ * row_.mean_abs_score * (problem_.softcap > 0 ? 1.5 : 1);
+    return (rounding.has(scores_16bit) ? stored : 0) +
+           (rounding.has(scaled_q_rounded) ? rounded_query(u_ / 2, u_) : 0) +
+           (rounding.has(q_int8) ? rounded_query(0.75 * 0x1p-8, 0x1p-8) : 0);
+  }
+
   ATTNDIFF_HOST_DEVICE double declared(const Method& method) const {
     using enum Declaration;
     const auto if_declared = [&](Declaration declaration, auto term) {
@@ -171,16 +181,6 @@ class BudgetTerms {
     if (problem_.inputs.generator != Generator::needle) return 0;
     return rounded_operands() * (u_ + kFp32Roundoff * root_d_ * root_d_ / 2) * problem_.scale *
            row_.query_norm * row_.mean_key_norm;
-  }
-
-  /// Under a cap, a 16-bit score is rounded before it and after.
-  ATTNDIFF_HOST_DEVICE double declared_score_error(const Method& method) const {
-    using enum Declaration;
-    const Rounding& rounding = method.rounding;
-    const double stored = u_ * row_.mean_abs_score * (problem_.softcap > 0 ? 1.5 : 1);
-    return (rounding.has(scores_16bit) ? stored : 0) +
-           (rounding.has(scaled_q_rounded) ? rounded_query(u_ / 2, u_) : 0) +
-           (rounding.has(q_int8) ? rounded_query(0.75 * 0x1p-8, 0x1p-8) : 0);
   }
 
   /// U: each weight errs by up to `tau`, at random or all the same way.

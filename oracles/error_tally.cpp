@@ -2,19 +2,33 @@
 
 #include <stdexcept>
 
+#include "cases/text.hpp"
 #include "oracles/judge_row.hpp"
 
 namespace attndiff {
 
 std::string RowSpan::place_text() const {
-  const auto part = [&](const char* one, const char* several, int64_t RowId::*coordinate) {
+  const auto part = [&](const std::string& one, const std::string& several,
+                        int64_t RowId::*coordinate) {
     const std::string first = std::to_string(least.*coordinate);
     return least.*coordinate == most.*coordinate
                ? one + first
                : several + first + ".." + std::to_string(most.*coordinate);
   };
-  return part("sequence ", "sequences ", &RowId::sequence) +
-         part(", head ", ", heads ", &RowId::head) + part(", query ", ", queries ", &RowId::query);
+  const OutputKind& kind = kind_of(least.output);
+  std::vector<std::string> parts;
+  if (least.output != Output::out) parts.emplace_back(kind.name);
+  if (!kind.position.empty()) parts.push_back(part("sequence ", "sequences ", &RowId::sequence));
+  parts.push_back(part("head ", "heads ", &RowId::head));
+  if (!kind.position.empty()) {
+    parts.push_back(
+        part(std::string(kind.position) + " ", std::string(kind.positions) + " ", &RowId::query));
+  }
+  std::vector<std::string> later;
+  for (size_t i = 0; i < kOutputKinds.size(); ++i) {
+    if ((later_outputs >> i & 1) != 0) later.emplace_back(kOutputKinds[i].name);
+  }
+  return join(parts, ", ") + (later.empty() ? "" : "; also in " + join(later, " and "));
 }
 
 void ErrorTally::judge(const Problem& problem, const RowId& row, std::span<const float> actual,

@@ -12,11 +12,12 @@
 
 namespace attndiff {
 
-/// How many rows have some fault, and the box that holds them.
+/// How many rows have some fault, and the box that holds those of the first output with any.
 struct RowSpan {
   int64_t count = 0;
   RowId least;  // each coordinate alone
   RowId most;
+  uint64_t later_outputs = 0;  // a bit for each other Output
 
   constexpr void add(const RowId& row) { merge({1, row, row}); }
   constexpr void merge(const RowSpan& other) {
@@ -26,12 +27,19 @@ struct RowSpan {
       return;
     }
     count += other.count;
+    later_outputs |= other.later_outputs;
+    if (other.least.output != least.output) {
+      later_outputs |= 1U << static_cast<int>(std::max(least.output, other.least.output));
+      if (other.least.output > least.output) return;
+      least = other.least;
+      most = other.most;
+    }
     least = {std::min(least.sequence, other.least.sequence), std::min(least.head, other.least.head),
-             std::min(least.query, other.least.query)};
+             std::min(least.query, other.least.query), least.output};
     most = {std::max(most.sequence, other.most.sequence), std::max(most.head, other.most.head),
-            std::max(most.query, other.most.query)};
+            std::max(most.query, other.most.query), least.output};
   }
-  /// "sequence 0, heads 0..3, query 521"
+  /// "sequence 0, heads 0..3, query 521", or "dk, sequence 0, head 1, keys 0..63; also in dv"
   std::string place_text() const;
 };
 
@@ -119,6 +127,12 @@ struct ErrorTally {
     }
     lse_over_budget.merge(other.lse_over_budget);
   }
+};
+
+/// Those of one of a call's several outputs.
+struct OutputErrors {
+  Output output = Output::out;
+  ErrorTally errors{};
 };
 
 }  // namespace attndiff

@@ -13,7 +13,7 @@ const std::vector<std::string>& declaration_names() {
       "normalised-weights-fp16",   "scores-16bit",
       "scaled-q-rounded",          "q-int8",
       "subnormal-weights-flushed", "weights-fp8",
-      "fp16-accumulator"};
+      "fp16-accumulator",          "gradient-sums-16bit"};
   return names;
 }
 

@@ -18,6 +18,7 @@ enum class Declaration {
   subnormal_weights_flushed,
   weights_fp8,
   fp16_accumulator,
+  gradient_sums_16bit,
 };
 
 /// In the order of Declaration.

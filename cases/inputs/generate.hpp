@@ -9,6 +9,7 @@
 #include "cases/inputs/needle.hpp"
 #include "cases/inputs/normal.hpp"
 #include "cases/inputs/ramp.hpp"
+#include "cases/inputs/sieve.hpp"
 #include "cases/inputs/steep.hpp"
 #include "cases/inputs/telescope.hpp"
 #include "cases/inputs/value_probe.hpp"
@@ -20,9 +21,10 @@ namespace attndiff {
 template <typename Emit>
 ATTNDIFF_HOST_DEVICE void generate_row(const InputSpec& spec, const Token& token, Emit emit) {
   if (spec.probe.width > 0 && token.role == Role::v) return probe_row(spec, token, emit);
-  if (spec.has_files()) return file_row(spec, token, emit);
+  const bool is_d_out = token.role == Role::d_out;
+  if (spec.has_files() && !is_d_out) return file_row(spec, token, emit);
   if (is_latent_row(spec, token.role)) return latent_row(spec, token, emit);
-  switch (spec.generator) {
+  switch (is_d_out ? Generator::normal : spec.generator) {
     case Generator::normal:
     case Generator::peaked:
     case Generator::offset:
@@ -35,6 +37,8 @@ ATTNDIFF_HOST_DEVICE void generate_row(const InputSpec& spec, const Token& token
       return steep_row(spec, token, emit);
     case Generator::long_tail:
       return long_tail_row(spec, token, emit);
+    case Generator::sieve:
+      return sieve_row(spec, token, emit);
     case Generator::needle:
       return needle_row(spec, token, emit);
     case Generator::telescope:

@@ -19,9 +19,10 @@ enum class Generator {
   telescope_low,
   wide,
   steep,
-  long_tail
+  long_tail,
+  sieve
 };
-enum class Role { q, k, v };
+enum class Role { q, k, v, d_out };
 enum class ScaleKind { tensor, head, block, token };
 
 /// Independent hash streams under one seed. The numbers are part of every input's bits. Those from
@@ -40,7 +41,8 @@ enum class Stream {
   copies = 11,
   sinks = 12,
   slopes = 13,
-  other_contents = 14
+  other_contents = 14,
+  dropout = 15
 };
 
 /// Slots that hold no token are filled like the tokens of a sequence numbered from here. So they
@@ -165,6 +167,7 @@ struct InputSpec {
   /// Sizes a structured query to the scale, or `wide` values to the formats.
   float gain = 1;
   bool seek_other_class = false;
+  bool has_sinks = false;
   int32_t step = 0;  // each step on a cache has queries of its own
   InputFiles files{};
   bool copies_files = false;  // no sequence is as it was stored
@@ -179,25 +182,29 @@ ATTNDIFF_HOST_DEVICE constexpr bool has_exact_telescope(const InputSpec& spec) {
   return is_telescope(spec.generator) && !is_fp4(spec.kv_format);
 }
 
-/// The logical position of one row of Q, K or V.
+/// The logical position of one row of Q, K, V or dO.
 struct Token {
   Role role;
   int64_t sequence;
-  int64_t head;  // a query head for Q, otherwise a KV head
+  int64_t head;  // a query head for Q and dO, otherwise a KV head
   int64_t position;
-  SequenceLengths lengths;  // only a needle's query and a stored one depend on them
+  SequenceLengths lengths;  // only a needle's query, a sieve's and a stored one depend on them
 };
 
+ATTNDIFF_HOST_DEVICE constexpr bool goes_by_query(Role role) {
+  return role == Role::q || role == Role::d_out;
+}
+
 ATTNDIFF_HOST_DEVICE constexpr int32_t channels_of(const InputSpec& spec, Role role) {
-  return role == Role::v ? spec.v_head_dim : spec.head_dim;
+  return role == Role::v || role == Role::d_out ? spec.v_head_dim : spec.head_dim;
 }
 
 ATTNDIFF_HOST_DEVICE constexpr Format format_of(const InputSpec& spec, Role role) {
-  return role == Role::q ? spec.q_format : spec.kv_format;
+  return goes_by_query(role) ? spec.q_format : spec.kv_format;
 }
 
 ATTNDIFF_HOST_DEVICE constexpr int64_t kv_head_of(const InputSpec& spec, const Token& token) {
-  return token.role == Role::q ? token.head / spec.group : token.head;
+  return goes_by_query(token.role) ? token.head / spec.group : token.head;
 }
 
 /// The leading keys of a sequence that are shared.
@@ -217,7 +224,7 @@ ATTNDIFF_HOST_DEVICE constexpr int64_t key_owner(const InputSpec& spec, int64_t 
 }
 
 ATTNDIFF_HOST_DEVICE constexpr uint64_t row_key(const InputSpec& spec, const Token& token) {
-  const bool is_query = token.role == Role::q;
+  const bool is_query = goes_by_query(token.role);
   return hash_of(spec.seed, Stream::values, token.role,
                  is_query ? token.sequence : key_owner(spec, token.sequence, token.position),
                  token.head, token.position + (is_query ? int64_t{spec.step} << 32 : 0));

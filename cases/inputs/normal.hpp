@@ -1,4 +1,5 @@
-// normal, and the generators that stretch or shift it: peaked, offset, outlier and wide.
+// normal, and the generators that stretch or shift it: peaked, offset, outlier and wide. dO is
+// normal under every generator.
 #pragma once
 
 #include "cases/inputs/input_spec.hpp"
@@ -15,9 +16,11 @@ ATTNDIFF_HOST_DEVICE constexpr float normal_value(uint64_t key, int32_t channel,
   return static_cast<float>((sum - 2 * 0xFFFF) * 7095 + shift * (1 << 28)) * 0x1p-28F;
 }
 
-/// K is as small as Q is large, so scores stay ordinary. KV heads take turns at which is which.
+/// K is as small as Q is large, and dO as V is, so their products stay ordinary. KV heads take
+/// turns at which is which.
 ATTNDIFF_HOST_DEVICE constexpr float wide_gain(const InputSpec& spec, const Token& token) {
-  const bool is_large = (kv_head_of(spec, token) % 2 == 0) == (token.role != Role::k);
+  const bool is_large =
+      (kv_head_of(spec, token) % 2 == 0) == (token.role == Role::q || token.role == Role::v);
   return is_large ? spec.gain : 1 / spec.gain;
 }
 
@@ -29,7 +32,7 @@ ATTNDIFF_HOST_DEVICE void normal_row(const InputSpec& spec, const Token& token, 
   const int32_t shift = spec.generator == Generator::offset && token.role == Role::v ? 3 : 0;
   // One channel in 32 is an outlier.
   float outlier_gain = gain;
-  if (spec.generator == Generator::outlier) {
+  if (spec.generator == Generator::outlier && token.role != Role::d_out) {
     outlier_gain = token.role == Role::q ? 2 : token.role == Role::k ? 8 : 16;
   }
   emit(

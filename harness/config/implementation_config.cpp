@@ -79,7 +79,9 @@ void read_promise(const YamlNode& made, Promises& promises) {
     promises.stated[made.key] = made.boolean();
     return;
   }
-  if (find_invariant(made.key) == nullptr) made.fail(made.key + " must be true or false");
+  if (find_invariant(made.key) == nullptr && made.key != kRerunsPromise &&
+      made.key != kZeroedCheck.name)
+    made.fail(made.key + " must be true or false");
   made.allow_only({"except"});
   const YamlNode* cases = made.find("except");
   if (cases == nullptr || cases->kind != YamlNode::Kind::map || cases->children.empty())

@@ -15,7 +15,7 @@ constexpr std::array kComparisons = {kSplitsPromise, kLayoutsPromise, kModesProm
 }  // namespace
 
 std::vector<std::string> promise_names() {
-  std::vector<std::string> names = {kRerunsPromise};
+  std::vector<std::string> names = {kRerunsPromise, kZeroedCheck.name};
   for (const Invariant& invariant : invariant_table()) names.emplace_back(invariant.name);
   names.insert(names.end(), kComparisons.begin(), kComparisons.end());
   return names;
@@ -28,7 +28,7 @@ bool is_promise(std::string_view name) {
 bool Promises::makes(std::string_view name) const {
   if (const auto given = stated.find(name); given != stated.end()) return given->second;
   const Invariant* invariant = find_invariant(name);
-  if (invariant == nullptr) return name == kRerunsPromise;
+  if (invariant == nullptr) return name == kRerunsPromise || name == kZeroedCheck.name;
   return invariant->by_default == Invariant::Promised::always ||
          (of_cache && invariant->by_default == Invariant::Promised::in_caches);
 }
@@ -38,6 +38,10 @@ Promises Promises::for_case(const Case& c, const Platform& platform) const {
   for (const auto& [name, condition] : exceptions) {
     if (condition.holds_for(c, platform)) own.stated[name] = false;
   }
+  // Where a kernel has a deterministic mode, its usual one on a GPU sums with atomics.
+  if (platform.on_gpu && reads(c, axis_of(field_of<&Case::deterministic>)))
+    own.stated.try_emplace(kRerunsPromise, false);
+  if (c.deterministic) own.stated[kRerunsPromise] = true;
   return own;
 }
 

@@ -17,8 +17,8 @@ inline constexpr const char* kModesPromise = "modes";
 inline constexpr const char* kBatchesPromise = "batches";
 inline constexpr const char* kSameAsPromise = "same_as";
 
-/// Those that are true or false in a config: `reruns`, each invariant, and those of two results.
-/// Each is also the name of its check.
+/// Those that are true or false in a config: `reruns`, `zeroed`, each invariant, and those of two
+/// results. Each is also the name of its check.
 std::vector<std::string> promise_names();
 
 bool is_promise(std::string_view name);
@@ -28,7 +28,7 @@ struct Promises {
   std::map<std::string, bool, std::less<>> stated;
   std::vector<std::string> same_as;  // other implementations, by name
   bool of_cache = false;
-  std::map<std::string, CaseCondition> exceptions{};  // where an invariant is not promised
+  std::map<std::string, CaseCondition> exceptions{};  // where one is not made
 
   /// As stated, or else by default.
   bool makes(std::string_view name) const;

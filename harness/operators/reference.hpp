@@ -13,8 +13,9 @@ namespace attndiff {
 struct Findings {
   int64_t rows = 0;  // that the call's output has
   ErrorTally errors{};
-  std::vector<WorkerCheck> checks{};  // of the operator's own
-  std::string stage{};                // that the errors are of, if the call has several
+  std::vector<WorkerCheck> checks{};    // of the operator's own
+  std::string stage{};                  // that the errors are of, if the call has several
+  std::vector<OutputErrors> outputs{};  // `errors` by output, if the call has several
 };
 
 /// The keys of rows that gather them from several places. As plain attention, each such query is a

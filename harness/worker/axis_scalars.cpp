@@ -14,6 +14,8 @@ Call call_with_scalars(Operator op, const Case& c, Arena& arena) {
       if (!is_wanted || passed.form == CallName::Form::tensor || passed.except.has(op)) continue;
       if (passed.form == CallName::Form::flag) {
         call.add_integer(passed.name, 1);
+      } else if (passed.form == CallName::Form::seed) {
+        call.add_integer(passed.name, static_cast<int64_t>(hash_of(c.seed, Stream::dropout) >> 33));
       } else if (axis.takes.kind == AxisKind::real) {
         call.add_real(passed.name, std::bit_cast<double>(axis.value_in(c)));
       } else {

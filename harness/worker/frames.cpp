@@ -7,8 +7,8 @@ namespace attndiff {
 
 using nlohmann::json;
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowId, sequence, head, query)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowSpan, count, least, most)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowId, sequence, head, query, output)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowSpan, count, least, most, later_outputs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ErrorTally, rows, squared_error, squared_truth, budget_ratio,
                                    drift_ratio, worst_row_rel_l2, worst_row, over_budget, lse_ratio,
                                    worst_lse_row, lse_over_budget, nonzero_rows, blind_rows,
@@ -46,7 +46,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OracleReply, problem, out_of_memory, has_matr
 
 namespace {
 
-constexpr uint32_t kProtocolVersion = 5;
+constexpr uint32_t kProtocolVersion = 6;
 constexpr std::string_view kMarker{"\0attndif", 8};
 
 /// Follows the marker.
@@ -77,8 +77,12 @@ void with_arrays(Content& message, const Use& use) {
   if constexpr (requires { message.values; }) use(message.values);
   if constexpr (requires { message.other_rows; }) use(message.other_rows);
   if constexpr (requires { message.other; }) {
-    for (auto& other : message.other) use(other.values);
+    for (auto& other : message.other) {
+      use(other.values);
+      use(other.kept);
+    }
   }
+  if constexpr (requires { message.kept; }) use(message.kept);
   if constexpr (requires { message.contents; }) use(message.contents);
   if constexpr (requires { message.bytes; }) use(message.bytes);
   if constexpr (requires { message.truth; }) use(message.truth);

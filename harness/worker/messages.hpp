@@ -117,6 +117,8 @@ struct RunReply {
   /// The rows asked for, and then the worst screened row, if any were screened. Each row ends with
   /// its log-sum-exp, if the case asks for that.
   std::vector<float> values;
+  /// Under dropout, the mask that was read from the implementation.
+  std::vector<uint8_t> kept;
   /// The same of the call with other contents, if there was one.
   std::vector<RunReply> other;
   bool has_output = false;

@@ -60,6 +60,9 @@
  *                  [1,1,1,1]
  *   out_format     integer: the fp8 format of out, which stores value / out_scale, an fp32
  *                  [1,1,1,1]
+ *   dropout        real r, with the integer dropout_seed: a weight is zero with probability r, and
+ *                  the others are divided by 1 - r. lse is unchanged. The mask is the kernel's own,
+ *                  and a function of the seed and the shapes
  *   splits         integer: how many parts to split the keys into
  *   misalign       integer: q, k, v and out start this many elements past a 256-byte boundary
  *   own_stream     integer 1: call->stream is not the default stream, and does not wait for it
@@ -86,6 +89,26 @@
  *                  take 16 bytes, and v is [pages, kv_heads, page size / y, head_dim, y], where y
  *                  is x or the page size
  * Inputs may share a buffer. In MLA, v is a view of the first channels of k, with its scales.
+ *
+ * The operator "attention_backward"
+ * ---------------------------------
+ * The gradients of sum(out * d_out), where out is as in "attention". With that operator's weights
+ * p, dP = dot(d_out[i], v[j]), D = dot(d_out[i], out[i]) and dS = p (dP - D): dv[j] sums p
+ * d_out[i], dq[i] sums scale dS k[j], and dk[j] sums scale dS q[i]. Under a cap, dq and dk take dS
+ * times the cap's derivative. The outputs are to be written, not added to. q, k, v        as in
+ * "attention", in any layout but the paged one, and never quantised out, lse       inputs: the true
+ * ones, rounded. Their padding holds anything, as q's does d_out          an input, shaped like
+ * out, with strides of its own dq, dk, dv     outputs, in the shapes and format of q, k and v, with
+ * strides of their own. dk and dv are summed over the query heads that share a KV head Only when
+ * the case asks for them: d_sinks        fp32 [heads], an output d_mask         an output, in the
+ * shape and format of an additive mask: dS, summed over the dimensions that are broadcast
+ *   deterministic  integer 1: equal inputs must give equal bits
+ *   dropout, dropout_seed  the mask is that of an "attention" call with the same seed and shapes,
+ *                  and out is the true output under that mask
+ * It also takes scale, causal, top_left, window, window_right, chunk, mask, tree_mask, softcap,
+ * alibi_slopes, sinks, v_head_dim, misalign and the names of its layout. The gradients of padding,
+ * of keys that no query sees, of queries that see no key and of hidden entries of the mask are
+ * zero. An implementation whose config withdraws the promise `zeroed` may leave them untouched.
  *
  * The operator "cached_attention"
  * -------------------------------

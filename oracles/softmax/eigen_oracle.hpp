@@ -20,13 +20,16 @@ struct Truth {
   }
 };
 
-/// Where the oracle gets its values. Both functions are called from many threads.
+/// Where the oracle gets its values. Its functions are called from many threads.
 struct InputSource {
   std::function<void(Role role, int64_t sequence, int64_t head, int64_t position, double* out)>
       read;
   /// Adds to the scores of a row's keys, the first of which is at `scores`. Minus infinity hides a
   /// key. May be empty.
   std::function<void(const RowId& row, KeyRange keys, double* scores)> add_mask;
+  /// Dropout: multiplies what it is given for each of those keys by 0, or by 1 / (1 - dropout). May
+  /// be empty.
+  std::function<void(const RowId& row, KeyRange keys, double* weights)> drop{};
 };
 
 /// The problem's own generated inputs and mask. It refers to the problem.

@@ -31,6 +31,8 @@ inline constexpr const char* kEigenInPlaceOfGpu = "eigen-fallback";
 /// What is known of a case that gave an output.
 struct Measurement {
   ErrorTally errors{};
+  /// The same by output, where there are several.
+  std::vector<OutputErrors> outputs{};
   int64_t rows_total = 0;
   uint64_t output_hash = 0;
   uint64_t first_sequence_hash = 0;

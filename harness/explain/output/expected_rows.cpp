@@ -12,8 +12,9 @@ namespace {
 
 void store_triples(const std::string& name, const std::vector<RowId>& rows,
                    SafetensorsWriter& file) {
-  static_assert(sizeof(RowId) == 3 * sizeof(int64_t));
-  file.add(name, "I64", {std::ssize(rows), 3}, rows);
+  std::vector<int64_t> triples;
+  for (const RowId& row : rows) triples.insert(triples.end(), {row.sequence, row.head, row.query});
+  file.add(name, "I64", {std::ssize(rows), 3}, triples);
 }
 
 /// Each row's index in the first three dimensions of `out`. `other` is the problem, if it is not

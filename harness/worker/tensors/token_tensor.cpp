@@ -66,6 +66,7 @@ TokenTensor::TokenTensor(const char* name, Role role, const TensorLayout& layout
 
 void TokenTensor::plan_scales(const InputSpec& spec, Arena& arena) {
   const Format format = layout_.format;
+  if (!is_quantised(format)) return;
   const char* name = std::array{"q_scale", "k_scale", "v_scale"}[static_cast<size_t>(role_)];
   const auto [outer, heads, slots, channels] = layout_.shape;
   const ScaleKind kind = scale_kind_of(spec, role_);

@@ -1,0 +1,15 @@
+// The row of `attention-backward` in the operator table.
+#pragma once
+
+#include "cases/softmax_size.hpp"
+
+namespace attndiff {
+
+std::optional<CaseFault> find_backward_fault(const Case& c);
+double backward_cost(const Case& c);
+NaiveElements backward_elements(const Case& c);
+
+/// The forward call whose gradients the case asks for.
+Problem backward_problem(const Case& c);
+
+}  // namespace attndiff
