@@ -2,11 +2,9 @@
 #include <cstdio>
 #include <deque>
 
-#include "kernels/backward/row_passes.hpp"
-#include "kernels/backward/tile_pass.hpp"
+#include "kernels/backward/launch.hpp"
 #include "kernels/builtin/tiled_target.hpp"
 #include "kernels/builtin/wrapped.hpp"
-#include "runtime/for_each_index.hpp"
 
 namespace attndiff::backward {
 namespace {
@@ -14,6 +12,10 @@ namespace {
 struct Instance {
   TiledTarget target;
   Wrapped forward;
+};
+
+struct AsComputed {
+  __device__ PairTerms operator()(const Pair& pair) const { return pair.terms; }
 };
 
 bool is_forward(const attndiff_call& call) {
@@ -35,39 +37,6 @@ double host_seconds(const GradientArgs& args) {
   const double per_channel = kPerChannel * TilePass(args, Gradient::dq).slices +
                              (args.d_mask.channels > 0 ? kPerChannelOfMask : 0);
   return pairs * (kPerPair + per_channel * (forward.head_dim + forward.v_head_dim)) * 1e-9 / 2;
-}
-
-void launch_tiles(const GradientArgs& args, Gradient gradient, hipStream_t stream) {
-  constexpr int64_t kMostBlocks = int64_t{1} << 20;
-  constexpr int kSharedBytes = sizeof(GradientShape::Shared);
-  const auto kernel = sum_gradient<>;
-  check_hip(allow_shared_bytes(kernel, kSharedBytes), "reserving shared memory");
-  const TilePass pass(args, gradient);
-  const int64_t blocks = pass.blocks(args.forward);
-  for (int64_t first = 0; first < blocks; first += kMostBlocks) {
-    const auto now = static_cast<uint32_t>(std::min(kMostBlocks, blocks - first));
-    hipLaunchKernelGGL(kernel, now, kBlockLanes, kSharedBytes, stream, args, pass, first);
-  }
-  check_hip(hipGetLastError(), "launching the kernel of a gradient");
-}
-
-void run(const GradientArgs& args, hipStream_t stream) {
-  const auto clear_padding = [&](const TokenLayout& layout, const FloatRows& rows,
-                                 RowCounts counts) {
-    if (layout.lengths.data != nullptr || layout.prefix_sums.data != nullptr)
-      for_each_index(counts.total(), ClearRows{rows, counts}, stream);
-  };
-  clear_padding(args.forward.q_layout, args.dq, args.query_rows);
-  clear_padding(args.forward.kv_layout, args.dk, args.key_rows);
-  clear_padding(args.forward.kv_layout, args.dv, args.key_rows);
-
-  const FindRowDots row_dots{args};
-  for_each_index(row_dots.count(), row_dots, stream);
-  for (const Gradient gradient : {Gradient::dk, Gradient::dv, Gradient::dq})
-    launch_tiles(args, gradient, stream);
-  if (args.d_sinks != nullptr) for_each_index(args.heads(), SumSinkGradient{args}, stream);
-  if (const SumMaskGradient mask{args}; mask.count() > 0)
-    for_each_index(mask.count(), mask, stream);
 }
 
 std::vector<const char*> all_names() {
@@ -122,7 +91,7 @@ int32_t enqueue(void* self, void* plan, const attndiff_call* call, attndiff_repl
   if (const int32_t status = supports(self, call, reply); status != ATTNDIFF_OK) return status;
   return status_of(reply, [&] {
     refuse_unless(call->workspace_bytes >= reply->workspace_bytes, "the workspace is too small");
-    run(read_gradient_call(*call), instance.target.enter(*call));
+    launch_backward(read_gradient_call(*call), AsComputed{}, instance.target.enter(*call));
     return ATTNDIFF_OK;
   });
 }

@@ -9,7 +9,7 @@ namespace attndiff::backward {
 /// What one pair adds to each gradient. All are zero for a hidden key, whatever it holds.
 struct PairTerms {
   /// The factor of k in dq, of q in dk, or of d_out in dv.
-  __device__ float factor_in(Gradient gradient) const {
+  ATTNDIFF_HOST_DEVICE float factor_in(Gradient gradient) const {
     return gradient == Gradient::dv ? weight : d_dot;
   }
 

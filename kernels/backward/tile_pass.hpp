@@ -95,6 +95,16 @@ struct TilePair {
   KeyRange keys;
 };
 
+/// A query and a key that exist, and their terms. The kernel shows each to a `Review`, and goes on
+/// with the terms that it returns: that is where faults are seeded.
+struct Pair {
+  const GradientArgs& args;
+  const Gradient gradient;
+  const QueryTile& tile;
+  const int64_t head, token, key;
+  PairTerms terms;
+};
+
 /// One lane's part in the work on a pair of tiles. The whole block must call each public function.
 class TileLane {
  public:
@@ -129,7 +139,8 @@ class TileLane {
   }
 
   /// Turns the products into the factors of the streamed rows, in `weights`.
-  __device__ __forceinline__ void weigh(const GradientArgs& args) const {
+  template <typename Review>
+  __device__ __forceinline__ void weigh(const GradientArgs& args, const Review& review) const {
     if (!has_rows_) return;
     const bool by_query = pass_.by_query();
     const QueryTile& tile = pair_.queries;
@@ -137,20 +148,24 @@ class TileLane {
     for (int i = 0; i < (by_query ? 4 : Shape::kKeysPerLane); ++i) {
       const int row = by_query ? 4 * seat_.team + i : seat_.share(i);
       // The first row stands in for one that does not exist.
-      const int known = row < tile.rows ? row : 0;
-      const QueryGradients query(args, tile.sequence, tile.head(known), tile.token(known),
-                                 tile.queries, tile.keys);
+      const int64_t head = tile.head(row < tile.rows ? row : 0);
+      const int64_t token = tile.token(row < tile.rows ? row : 0);
+      const QueryGradients query(args, tile.sequence, head, token, tile.queries, tile.keys);
       ATTNDIFF_KEEP_LOOP
       for (int j = 0; j < (by_query ? Shape::kKeysPerLane : 4); ++j) {
         const int64_t key = pair_.keys.begin + (by_query ? seat_.share(j) : 4 * seat_.team + j);
         const int streamed = seat_.share(by_query ? j : i);
         const int own = by_query ? i : j;
         Float4& slot = shared_.weights[streamed][seat_.team];
-        // dv has no use for d_weight, and finds whatever the slot held.
-        const float d_weight = shared_.queries[streamed][seat_.team][own];
-        slot[own] = row < tile.rows && key < pair_.keys.end
-                        ? query.with_key(key, slot[own], d_weight).factor_in(pass_.gradient)
-                        : 0;
+        float factor = 0;
+        if (row < tile.rows && key < pair_.keys.end) {
+          // dv has no use for d_weight, and finds whatever the slot held.
+          const float d_weight = shared_.queries[streamed][seat_.team][own];
+          const PairTerms terms = query.with_key(key, slot[own], d_weight);
+          factor = review(Pair{args, pass_.gradient, tile, head, token, key, terms})
+                       .factor_in(pass_.gradient);
+        }
+        slot[own] = factor;
       }
     }
   }
@@ -231,9 +246,11 @@ class TileLane {
 };
 
 /// Under a causal mask the last queries and the first keys take the longest, and start first.
-template <typename Shape = GradientShape>
+template <typename Review>
 __global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kBlockLanes, 3)
-    sum_gradient(const GradientArgs args, const TilePass pass, const int64_t first_block) {
+    sum_gradient(const GradientArgs args, const TilePass pass, const int64_t first_block,
+                 const Review review) {
+  using Shape = GradientShape;
   HIP_DYNAMIC_SHARED(Float4, shared_memory)
   const AttentionArgs& forward = args.forward;
   const int64_t block = first_block + blockIdx.x;
@@ -245,7 +262,7 @@ __global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kBlockLanes, 3)
   pair.keys = KeyRange{first_key, first_key + Shape::kKeys}.within({0, pair.queries.keys.length});
   if (pair.rows(pass.by_query()) == 0) return;
 
-  const TileLane lane(pass, pair, *reinterpret_cast<typename Shape::Shared*>(shared_memory));
+  const TileLane lane(pass, pair, *reinterpret_cast<Shape::Shared*>(shared_memory));
   TileLane::Sums sums = {};
   KeyRange stream = pass.by_query() ? pair.queries.keys_of_any_row(forward.mask)
                                     : pair.rows_that_see_keys(forward.mask);
@@ -257,7 +274,7 @@ __global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kBlockLanes, 3)
     }
     ATTNDIFF_KEEP_LOOP
     for (int product = 0; product < pass.products(); ++product) lane.multiply(product);
-    lane.weigh(args);
+    lane.weigh(args, review);
     lane.add_to(sums, first_channel);
   }
   lane.store(sums, first_channel);
