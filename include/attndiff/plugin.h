@@ -24,12 +24,13 @@
  * s_j is scale * dot(q[i], k[j]), then capped, then plus ALiBi and the mask. Query head h reads KV
  * head h / (heads / kv_heads). The last query lines up with the last key: row i stands at
  * p = i + kv_len - q_len. A row that sees no key is zero. A NaN that a row reads must reach its
- * output. Padding rows of `out` may hold anything.
+ * output, and one in a key or a value may also reach rows from which that key is hidden. Padding
+ * rows of `out` may hold anything.
  *
  * In every call:
  *   q, out         [batch, heads, q slots, head_dim]
  *   k, v           [batch, kv_heads, kv slots, head_dim]
- *   scale          real
+ *   scale          real, and positive
  * Only when the case asks for them:
  *   causal         integer 1: row i sees only j <= p
  *   top_left       integer 1: row i stands at p = i
@@ -39,7 +40,8 @@
  *   mask           [batch, heads, longest q_len, longest kv_len], by position in the sequence and
  *                  not by slot. Each of the first three may be 1, with stride 0. BOOL: nonzero
  *                  keeps the key. A floating-point format: added to s_j. -inf hides the key, and
- *                  any finite value, down to the format's lowest, is a bias like any other
+ *                  any finite value, down to the format's lowest, is a bias like any other. A row
+ *                  with a bias below -65,504 also sees a key with an ordinary one
  *   tree_mask      BOOL [batch, longest q_len, longest q_len], with `causal`: row i sees each key
  *                  before the queries' own, and the key of query j only if entry [i, j] is nonzero
  *   softcap        real c: s_j becomes c * tanh(s_j / c)
@@ -93,15 +95,18 @@
  * The operator "attention_backward"
  * ---------------------------------
  * The gradients of sum(out * d_out), where out is as in "attention". With that operator's weights
- * p, dP = dot(d_out[i], v[j]), D = dot(d_out[i], out[i]) and dS = p (dP - D): dv[j] sums p
- * d_out[i], dq[i] sums scale dS k[j], and dk[j] sums scale dS q[i]. Under a cap, dq and dk take dS
- * times the cap's derivative. The outputs are to be written, not added to. q, k, v        as in
- * "attention", in any layout but the paged one, and never quantised out, lse       inputs: the true
- * ones, rounded. Their padding holds anything, as q's does d_out          an input, shaped like
- * out, with strides of its own dq, dk, dv     outputs, in the shapes and format of q, k and v, with
- * strides of their own. dk and dv are summed over the query heads that share a KV head Only when
- * the case asks for them: d_sinks        fp32 [heads], an output d_mask         an output, in the
- * shape and format of an additive mask: dS, summed over the dimensions that are broadcast
+ * p, dP = dot(d_out[i], v[j]), D = dot(d_out[i], out[i]) and dS = p (dP - D): dv[j] sums
+ * p d_out[i], dq[i] sums scale dS k[j], and dk[j] sums scale dS q[i]. Under a cap, dq and dk take
+ * dS times the cap's derivative. The outputs are to be written, not added to.
+ *   q, k, v        as in "attention", in any layout but the paged one, and never quantised
+ *   out, lse       inputs: the true ones, rounded. Their padding holds anything, as q's does
+ *   d_out          an input, shaped like out, with strides of its own
+ *   dq, dk, dv     outputs, in the shapes and format of q, k and v, with strides of their own.
+ *                  dk and dv are summed over the query heads that share a KV head
+ * Only when the case asks for them:
+ *   d_sinks        fp32 [heads], an output
+ *   d_mask         an output, in the shape and format of an additive mask: dS, summed over the
+ *                  dimensions that are broadcast
  *   deterministic  integer 1: equal inputs must give equal bits
  *   dropout, dropout_seed  the mask is that of an "attention" call with the same seed and shapes,
  *                  and out is the true output under that mask
