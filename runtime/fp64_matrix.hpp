@@ -37,9 +37,12 @@ inline constexpr bool kHasMatrixInstructions = true;
 inline constexpr bool kHasMatrixInstructions = false;
 #endif
 
-struct Strip {
-  double at[kColumns][kRows];
+template <typename Real>
+struct StripOf {
+  Real at[kColumns][kRows];
 };
+
+using Strip = StripOf<double>;
 
 /// Loaded with one instruction.
 template <int Count>
@@ -73,6 +76,16 @@ __device__ __forceinline__ Strip load_strip(const double* __restrict__ values, i
     for (int r = 0; r < kRows; ++r) strip.at[e][r] = rows.at[r];
   }
   return strip;
+}
+
+__device__ __forceinline__ void store_strip(double* values, const Strip& strip, int lane) {
+  ATTNDIFF_UNROLL
+  for (int e = 0; e < kColumns; ++e) {
+    Pack<kRows> rows;
+    ATTNDIFF_UNROLL
+    for (int r = 0; r < kRows; ++r) rows.at[r] = strip.at[e][r];
+    reinterpret_cast<Pack<kRows>*>(values)[e * kLanes + lane] = rows;
+  }
 }
 
 /// The value of the lane that holds the part of the same rows whose number is this one's ^ `bits`.
@@ -134,17 +147,18 @@ __device__ inline int block_index(int inner, int outer) {
   return inner * kSide + outer;
 }
 
-__device__ __forceinline__ void multiply_add(Strip& sum, const Strip& left, const double* block,
-                                             int lane) {
+template <typename Real>
+__device__ __forceinline__ void multiply_add(StripOf<Real>& sum, const StripOf<Real>& left,
+                                             const Real* block, int lane) {
   const int part = part_of(lane);
   ATTNDIFF_KEEP_LOOP
   for (int bits = 0; bits < kParts; ++bits) {
     ATTNDIFF_UNROLL
     for (int k = 0; k < kColumns; ++k) {
-      const double* right = block + block_index((part ^ bits) * kColumns + k, part * kColumns);
+      const Real* right = block + block_index((part ^ bits) * kColumns + k, part * kColumns);
       ATTNDIFF_UNROLL
       for (int r = 0; r < kRows; ++r) {
-        const double factor = bits == 0 ? left.at[k][r] : from_other_part(left.at[k][r], bits);
+        const Real factor = bits == 0 ? left.at[k][r] : from_other_part(left.at[k][r], bits);
         ATTNDIFF_UNROLL
         for (int e = 0; e < kColumns; ++e) sum.at[e][r] += factor * right[e];
       }

@@ -38,6 +38,17 @@ __device__ inline double summed_over_parts(double value) {
   return value + fp64::from_other_part(value, 2);
 }
 
+/// Gives each of a row's lanes the sums of all four.
+__device__ __forceinline__ void gather_parts(RowSums& row) {
+  for (int bits = 1; bits < fp64::kParts; bits *= 2)
+    row.max_weight = fmax(row.max_weight, fp64::from_other_part(row.max_weight, bits));
+  row.weights = summed_over_parts(row.weights);
+  row.squared_weights = summed_over_parts(row.squared_weights);
+  row.squared_weighted_values = summed_over_parts(row.squared_weighted_values);
+  row.weighted_key_norms = summed_over_parts(row.weighted_key_norms);
+  row.weighted_abs_scores = summed_over_parts(row.weighted_abs_scores);
+}
+
 template <int Strips>
 __device__ __forceinline__ void store_partials(const Batch& batch, const RowTile& tile, int team,
                                                int lane, RowSums (&sums)[fp64::kRows],
@@ -46,13 +57,7 @@ __device__ __forceinline__ void store_partials(const Batch& batch, const RowTile
   ATTNDIFF_UNROLL
   for (int r = 0; r < fp64::kRows; ++r) {
     RowSums& row = sums[r];
-    for (int bits = 1; bits < fp64::kParts; bits *= 2)
-      row.max_weight = fmax(row.max_weight, fp64::from_other_part(row.max_weight, bits));
-    row.weights = summed_over_parts(row.weights);
-    row.squared_weights = summed_over_parts(row.squared_weights);
-    row.squared_weighted_values = summed_over_parts(row.squared_weighted_values);
-    row.weighted_key_norms = summed_over_parts(row.weighted_key_norms);
-    row.weighted_abs_scores = summed_over_parts(row.weighted_abs_scores);
+    gather_parts(row);
     const int in_tile = team * fp64::kSide + fp64::row_of(lane, r);
     if (in_tile >= tile.count) continue;
     const int64_t at = batch.partial_index(blockIdx.y, tile.rows_before + in_tile);
@@ -87,7 +92,7 @@ template <int ValueSlabs, bool IsPlain>
 __global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kLanesInTile, (resident_blocks(ValueSlabs, IsPlain)))
     // NOLINTNEXTLINE(performance-unnecessary-value-param): a kernel takes no references.
     attend_kernel(const Batch batch, Pass pass) {
-  __shared__ SlabStream::Shared shared_slabs;
+  __shared__ SlabStream<Slab>::Shared shared_slabs;
   // Registers have no room for these.
   __shared__ fp64::Pack<2>
       shared_sums[kLanesInTile * fp64::kRows * sizeof(RowSums) / sizeof(fp64::Pack<2>)];
@@ -111,7 +116,7 @@ __global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kLanesInTile, (resident_blocks(ValueS
   const int key_slabs = IsPlain && ValueSlabs == 1 ? 1 : batch.key_slabs;
   const int first_value_slab = key_slabs + static_cast<int>(blockIdx.z) * ValueSlabs;
   const Slab* step = batch.step_of(batch.heads[task.head], keys.first);
-  SlabStream stream(shared_slabs, keys.count() > 0 ? step : nullptr);
+  SlabStream<Slab> stream(shared_slabs, keys.count() > 0 ? step : nullptr);
   auto& sums = reinterpret_cast<RowSums(*)[fp64::kRows]>(shared_sums)[thread];
   for (RowSums& row : sums) row = {};
   fp64::Strip outputs[ValueSlabs * kChannelBlocks] = {};

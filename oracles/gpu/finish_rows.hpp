@@ -56,23 +56,36 @@ struct SharedRow {
   RowSums sums;
 };
 
+/// Sets the statistics that follow from the weights of a row that sees a key.
+__device__ inline void describe_weights(const RowSums& sums, double sink, RowStats& stats) {
+  using std::numbers::ln2, std::numbers::log2e;
+  const double top = fmax(sums.top, sink * log2e);
+  const double total = sums.weights * exp2(sums.top - top) + exp2(sink * log2e - top);
+  stats.top_weight = exp2(sums.top - top) / total;
+  stats.spread = sqrt(sums.squared_weighted_values) * stats.top_weight;
+  stats.weight_norm = sqrt(sums.squared_weights) * stats.top_weight;
+  stats.max_weight = sums.max_weight * stats.top_weight;
+  stats.sink_share = exp2(sink * log2e - top) / total;
+  stats.log_sum_exp = top * ln2 + log(total);
+  stats.mean_key_norm = sums.weighted_key_norms / sums.weights;
+  stats.mean_abs_score = sums.weighted_abs_scores / sums.weights * ln2;
+}
+
 struct FinishRows {
   Batch batch;
 
   __device__ void operator()(int64_t index) const {
-    using std::numbers::ln2, std::numbers::log2e;
     const ProblemView& problem = batch.problem;
     const SharedRow row(batch, index);
     const RowSums& sums = row.sums;
     const RowId id = row.task.tile.row(problem.group(), row.in_tile);
     const double sink = problem.sink_of(id.head);
-    const double top = fmax(sums.top, sink * log2e);
-    const double total = sums.weights * exp2(sums.top - top) + exp2(sink * log2e - top);
-    const double top_weight = row.sees_a_key() ? exp2(sums.top - top) / total : 0;
+    RowStats found{.log_sum_exp = sink};
+    if (row.sees_a_key()) describe_weights(sums, sink, found);
 
     const double output_norm = row.norm_of([&](int64_t c) {
       return batch.outputs[row.number * row.channels + c] =
-                 row.weighted_values(batch, c) * top_weight;
+                 row.weighted_values(batch, c) * found.top_weight;
     });
     const HeadKeys& head = batch.heads[row.task.head];
     const KeyRange keys = problem.keys_of(id);
@@ -83,28 +96,19 @@ struct FinishRows {
 
     batch.tops[row.number - batch.first_row] = sums.top;
     RowStats& stats = batch.stats[row.number];
-    if (!row.sees_a_key()) {
-      stats = {.log_sum_exp = sink};
-      return;
+    if (row.sees_a_key()) {
+      // Without running sums, a census fills in the rest.
+      const double squared_values =
+          has_value_sums ? sum_over_keys(batch, head, keys, row.channels) : 0;
+      found.visible_keys = keys.count();
+      found.output_norm = output_norm;
+      found.query_norm = stats.query_norm;
+      found.query_max = stats.query_max;
+      found.value_norm = sqrt(fmax(squared_values, 0.0));
+      found.value_sum_norm = value_sum_norm;
+      found.alibi_slope = problem.slope_of(id.head);
     }
-    // Without running sums, a census fills in the rest.
-    const double squared_values =
-        has_value_sums ? sum_over_keys(batch, head, keys, row.channels) : 0;
-    stats = {.visible_keys = keys.count(),
-             .output_norm = output_norm,
-             .spread = sqrt(sums.squared_weighted_values) * top_weight,
-             .weight_norm = sqrt(sums.squared_weights) * top_weight,
-             .max_weight = sums.max_weight * top_weight,
-             .sink_share = exp2(sink * log2e - top) / total,
-             .log_sum_exp = top * ln2 + log(total),
-             .query_norm = stats.query_norm,
-             .query_max = stats.query_max,
-             .mean_key_norm = sums.weighted_key_norms / sums.weights,
-             .mean_abs_score = sums.weighted_abs_scores / sums.weights * ln2,
-             .value_norm = sqrt(fmax(squared_values, 0.0)),
-             .value_sum_norm = value_sum_norm,
-             .alibi_slope = problem.slope_of(id.head),
-             .top_weight = top_weight};
+    stats = found;
   }
 };
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "oracles/gpu/batch.hpp"
 #include "runtime/async_copy.hpp"
 
 namespace attndiff {
 
 /// Two slabs of shared memory: the block reads one while the next arrives in the other.
+template <typename Slab>
 class SlabStream {
  public:
   struct Shared {

@@ -2,35 +2,15 @@
 
 #include "oracles/gpu/attend.hpp"
 #include "oracles/gpu/finish_rows.hpp"
+#include "oracles/gpu/kernel_facts.hpp"
 #include "oracles/gpu/operands.hpp"
 #include "oracles/gpu/plan.hpp"
-#include "runtime/for_each_index.hpp"
 
 namespace attndiff {
-
-/// How the kernels were compiled for the GPU at hand, which the host's own pass cannot know.
-struct KernelFacts {
-  int32_t lanes_in_tile;
-  bool has_matrix_instructions;
-};
-
-struct ReportFacts {
-  KernelFacts* facts;
-
-  __device__ void operator()(int64_t /*index*/) const {
-    *facts = {kLanesInTile, fp64::kHasMatrixInstructions};
-  }
-};
 
 /// Runs the oracle's kernels, batch by batch, in scratch memory that it keeps for the next problem.
 class Solver {
  public:
-  Solver() {
-    DeviceArray<KernelFacts> facts;
-    for_each_index(1, ReportFacts{facts.reserve(1)});
-    facts.download({&facts_, 1});
-  }
-
   bool has_matrix_instructions() const { return facts_.has_matrix_instructions; }
 
   /// `batch` comes with the problem as the device sees it, and room for the truth.
@@ -120,7 +100,7 @@ class Solver {
     check_hip(hipGetLastError(), "starting the oracle's kernel");
   }
 
-  KernelFacts facts_{};
+  KernelFacts facts_ = ask_kernel_facts();
   DeviceArray<HeadKeys> heads_;
   DeviceArray<TileTask> tasks_;
   DeviceArray<Slab> slabs_;

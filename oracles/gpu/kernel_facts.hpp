@@ -1,0 +1,30 @@
+#pragma once
+
+#include "oracles/gpu/batch.hpp"
+#include "runtime/for_each_index.hpp"
+
+namespace attndiff {
+
+/// How the kernels were compiled for the GPU at hand, which the host's own pass cannot know.
+struct KernelFacts {
+  int32_t lanes_in_tile;
+  bool has_matrix_instructions;
+};
+
+struct ReportFacts {
+  KernelFacts* facts;
+
+  __device__ void operator()(int64_t /*index*/) const {
+    *facts = {kLanesInTile, fp64::kHasMatrixInstructions};
+  }
+};
+
+inline KernelFacts ask_kernel_facts() {
+  DeviceArray<KernelFacts> on_device;
+  for_each_index(1, ReportFacts{on_device.reserve(1)});
+  KernelFacts facts{};
+  on_device.download({&facts, 1});
+  return facts;
+}
+
+}  // namespace attndiff
