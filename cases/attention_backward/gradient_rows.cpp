@@ -45,23 +45,4 @@ std::vector<GradientRows> gradients_of(const Problem& problem) {
   return gradients;
 }
 
-KeyRange queries_seeing(const Problem& problem, int64_t sequence, KeyRange keys) {
-  // Both ends of a query's range rise with it.
-  const auto first_query = [&](auto holds) {
-    KeyRange left{0, problem.sequences[sequence].q};
-    while (left.count() > 0) {
-      const int64_t middle = left.first + left.count() / 2;
-      if (holds(problem.keys_of({sequence, 0, middle}))) {
-        left.end = middle;
-      } else {
-        left.first = middle + 1;
-      }
-    }
-    return left.first;
-  };
-  const int64_t first = first_query([&](KeyRange seen) { return seen.end > keys.first; });
-  const int64_t end = first_query([&](KeyRange seen) { return seen.first >= keys.end; });
-  return {first, std::max(first, end)};
-}
-
 }  // namespace attndiff

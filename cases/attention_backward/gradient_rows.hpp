@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "cases/problem.hpp"
@@ -36,6 +37,24 @@ struct GradientRows {
 std::vector<GradientRows> gradients_of(const Problem& problem);
 
 /// The queries that see any of the keys, going by position alone.
-KeyRange queries_seeing(const Problem& problem, int64_t sequence, KeyRange keys);
+template <typename AnyProblem>
+constexpr KeyRange queries_seeing(const AnyProblem& problem, int64_t sequence, KeyRange keys) {
+  // Both ends of a query's range rise with it.
+  const auto first_query = [&](auto holds) {
+    KeyRange left{0, problem.sequences[sequence].q};
+    while (left.count() > 0) {
+      const int64_t middle = left.first + left.count() / 2;
+      if (holds(problem.keys_of({sequence, 0, middle}))) {
+        left.end = middle;
+      } else {
+        left.first = middle + 1;
+      }
+    }
+    return left.first;
+  };
+  const int64_t first = first_query([&](KeyRange seen) { return seen.end > keys.first; });
+  const int64_t end = first_query([&](KeyRange seen) { return seen.first >= keys.end; });
+  return {first, std::max(first, end)};
+}
 
 }  // namespace attndiff

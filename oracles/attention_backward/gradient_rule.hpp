@@ -27,26 +27,32 @@ struct QueryProducts {
 };
 
 /// One query and one key that it sees.
-struct Pair {
-  double weight;         // p, before dropout
-  double d_out_value;    // dO . v
-  double value_norm;     // |v|
-  double cap_slope = 1;  // 1 - tanh(s / c)^2
-  double kept = 1;       // under dropout, 0 or 1 / (1 - dropout)
+template <typename Real>
+struct PairOf {
+  Real weight;         // p, before dropout
+  Real d_out_value;    // dO . v
+  Real value_norm;     // |v|
+  Real cap_slope = 1;  // 1 - tanh(s / c)^2
+  Real kept = 1;       // under dropout, 0 or 1 / (1 - dropout)
 };
 
+using Pair = PairOf<double>;
+
 /// What a pair adds to each gradient, and how far each of those may err.
-struct PairTerms {
-  double used_weight;  // dv sums this times dO
-  double d_logit;      // d_mask sums this
-  double d_score;      // dq sums scale times this times k, and dk times q
+template <typename Real>
+struct PairTermsOf {
+  Real used_weight;  // dv sums this times dO
+  Real d_logit;      // d_mask sums this
+  Real d_score;      // dq sums scale times this times k, and dk times q
   /// How far d_score moves with D. D's error is the same for all of a query's keys.
-  double by_delta;
-  double weight_error;  // of used_weight
-  double score_error;   // of d_score, with an exact D
-  double key_error;     // of d_score, with D's error
-  double logit_error;
+  Real by_delta;
+  Real weight_error;  // of used_weight
+  Real score_error;   // of d_score, with an exact D
+  Real key_error;     // of d_score, with D's error
+  Real logit_error;
 };
+
+using PairTerms = PairTermsOf<double>;
 
 /// What a row's budget needs besides the row's norm.
 struct GradientStats {
@@ -109,32 +115,38 @@ class GradientRule {
         .sink_share = stats.sink_share};
   }
 
-  ATTNDIFF_HOST_DEVICE PairTerms pair_terms(const QueryTerms& query, const Pair& pair) const {
-    const double p = pair.weight;
-    const double used = p * pair.kept;
-    const double d_weight = pair.d_out_value * pair.kept;
-    const double gap = std::abs(d_weight - query.delta);
-    const double size = p * gap;
+  /// The GPU oracle calls it in fp32, with those fields of QueryTerms that it reads.
+  template <typename Real = double, typename Query>
+  ATTNDIFF_HOST_DEVICE PairTermsOf<Real> pair_terms(const Query& query,
+                                                    const PairOf<Real>& pair) const {
+    const auto real = [](double value) { return static_cast<Real>(value); };
+    const Real weight_tau = real(weight_tau_);
+    const Real score_tau = real(score_tau_);
+    const Real mask_tau = real(mask_tau_);
+    const Real p = pair.weight;
+    const Real used = p * pair.kept;
+    const Real d_weight = pair.d_out_value * pair.kept;
+    const Real gap = std::abs(d_weight - query.delta);
+    const Real size = p * gap;
     // What underflow takes of p, and the error of the dot product dP.
-    const double inherited = (p < weight_tau_ ? p : weight_tau_) * gap +
-                             used * (kFp32Roundoff * query.d_out_norm * pair.value_norm +
-                                     stored_error_ * std::abs(pair.d_out_value));
-    const double score_size = size * pair.cap_slope;
-    const double score_error = (u_ + query.weight_error) * score_size +
-                               (score_size < score_tau_ ? score_size : score_tau_) +
-                               inherited * pair.cap_slope + cap_error_ * size;
-    const double d_logit = p * (d_weight - query.delta);
+    const Real inherited = (p < weight_tau ? p : weight_tau) * gap +
+                           used * (real(kFp32Roundoff) * query.d_out_norm * pair.value_norm +
+                                   real(stored_error_) * std::abs(pair.d_out_value));
+    const Real score_size = size * pair.cap_slope;
+    const Real score_error = (real(u_) + query.weight_error) * score_size +
+                             (score_size < score_tau ? score_size : score_tau) +
+                             inherited * pair.cap_slope + real(cap_error_) * size;
+    const Real d_logit = p * (d_weight - query.delta);
     return {.used_weight = used,
             .d_logit = d_logit,
             .d_score = d_logit * pair.cap_slope,
             .by_delta = p * pair.cap_slope,
-            .weight_error =
-                (u_ + query.weight_error) * used + (p < weight_tau_ ? p : weight_tau_) * pair.kept,
+            .weight_error = (real(u_) + query.weight_error) * used +
+                            (p < weight_tau ? p : weight_tau) * pair.kept,
             .score_error = score_error,
             .key_error = score_error + p * pair.cap_slope * query.delta_error,
-            .logit_error = (mask_u_ + query.weight_error) * size +
-                           (size < mask_tau_ ? size : mask_tau_) + inherited +
-                           p * query.delta_error};
+            .logit_error = (real(mask_u_) + query.weight_error) * size +
+                           (size < mask_tau ? size : mask_tau) + inherited + p * query.delta_error};
   }
 
   /// A sink is a key whose value is zero, so d_sinks sums -z D.
