@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).resolve().parent
-# A rerun comes after a call with other inputs.
-CALLS_BY_REPEAT = {0: 1, 1: 3}
+# The judged call, one for the invariants, one with other contents, and the rerun.
+CALLS_BY_REPEAT = {0: 1, 1: 4}
 POLL_SECONDS = 0.005
 
 
@@ -78,32 +78,8 @@ def fused(program: Path) -> None:
         print(f"fused, fp16, 16K tokens, head size {head_dim}: {speed:.1f} TFLOP/s")
 
 
-def sweep(program: Path) -> None:
-    start = time.perf_counter()
-    with subprocess.Popen([sys.executable, HERE / "torch_sweep.py"], stdout=subprocess.PIPE) as run:
-        passes = [time.perf_counter() - start for _ in run.stdout or ()]
-    if run.returncode != 0:
-        raise SystemExit("torch_sweep.py failed")
-    like_the_script = ("--repeat", "0")
-    for flags, theirs in (
-        ((), passes[1]),
-        ((*like_the_script, "--jobs", "4"), passes[1]),
-        ((*like_the_script, "--jobs", "4", "--set", "inputs=normal", "--rows", "all"), passes[0]),
-    ):
-        ours = timed(program, "run", str(HERE / "sweep.yaml"), *flags)
-        checked, total = (
-            sum(result[field] or 0 for result in ours.results)
-            for field in ("rows_checked", "rows_total")
-        )
-        print(
-            f"Sweep {' '.join(flags) or 'by default'}: {ours.seconds:.1f} s for "
-            f"{len(ours.results)} results and {checked / total:.0%} of their rows; "
-            f"the script {theirs:.1f} s; {theirs / ours.seconds:.2f}x"
-        )
-
-
 BENCHMARKS: dict[str, Callable[[Path], None]] = {
-    run.__name__: run for run in (million_tokens, threshold, fused, sweep)
+    run.__name__: run for run in (million_tokens, threshold, fused)
 }
 
 

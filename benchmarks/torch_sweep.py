@@ -11,6 +11,7 @@ import itertools
 
 import torch
 from chunked_reference import causal_attention
+from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 
@@ -22,18 +23,27 @@ SHAPES = list(
 )
 
 
-def worst_error(is_prefill: bool, keys: int, head_dim: int, dtype: torch.dtype) -> float:
+def inputs_of(
+    is_prefill: bool, keys: int, head_dim: int, dtype: torch.dtype
+) -> tuple[Tensor, Tensor, Tensor]:
     k, v = torch.randn(2, 1, 8, keys, head_dim, dtype=dtype, device="cuda")
-    q = torch.randn(1, 8, keys if is_prefill else 1, head_dim, dtype=dtype, device="cuda")
+    return torch.randn(1, 8, keys if is_prefill else 1, head_dim, dtype=dtype, device="cuda"), k, v
+
+
+def attend(back_end: SDPBackend, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+    with sdpa_kernel(back_end):
+        return scaled_dot_product_attention(q, k, v, is_causal=q.shape[2] > 1)
+
+
+def worst_error(q: Tensor, k: Tensor, v: Tensor) -> float:
     truth = causal_attention(q[0], k[0], v[0], 1 << 28)
     errors = []
     for back_end in BACK_ENDS:
-        with sdpa_kernel(back_end):
-            out = scaled_dot_product_attention(q, k, v, is_causal=is_prefill)[0]
+        out = attend(back_end, q, k, v)[0]
         errors.append(((out - truth).norm(dim=-1) / truth.norm(dim=-1)).max())
     return float(torch.stack(errors).max())
 
 
 if __name__ == "__main__":
     for _ in range(2):
-        print(max(worst_error(*shape) for shape in SHAPES), flush=True)
+        print(max(worst_error(*inputs_of(*shape)) for shape in SHAPES), flush=True)
