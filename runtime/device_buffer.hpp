@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <memory>
+#include <span>
 
 #include "runtime/hip_error.hpp"
 
@@ -22,6 +24,12 @@ inline void copy_to_device(void* target, const void* source, size_t bytes, hipSt
   std::memcpy(target, source, bytes);
 }
 
+/// Makes copies to and from that memory quicker for as long as the result lives, if the runtime
+/// can.
+inline DeviceBuffer pin_on_host(std::span<uint8_t> /*bytes*/) {
+  return nullptr;
+}
+
 #else
 
 inline DeviceBuffer allocate_on_device(size_t bytes) {
@@ -34,6 +42,14 @@ inline void copy_to_device(void* target, const void* source, size_t bytes, hipSt
   check_hip(hipMemcpyAsync(target, source, bytes, hipMemcpyHostToDevice, stream),
             "copying to the device");
   check_hip(hipStreamSynchronize(stream), "copying to the device");
+}
+
+inline DeviceBuffer pin_on_host(std::span<uint8_t> bytes) {
+  if (bytes.empty()) return nullptr;
+  if (hipHostRegister(bytes.data(), bytes.size(), hipHostRegisterDefault) == hipSuccess)
+    return {bytes.data(), [](void* pointer) { static_cast<void>(hipHostUnregister(pointer)); }};
+  static_cast<void>(hipGetLastError());
+  return nullptr;
 }
 
 #endif

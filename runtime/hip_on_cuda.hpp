@@ -27,6 +27,7 @@ using hipDeviceProp_t = cudaDeviceProp;
 #define hipDeviceScheduleAuto cudaDeviceScheduleAuto
 #define hipDeviceScheduleBlockingSync cudaDeviceScheduleBlockingSync
 #define hipHostMallocCoherent cudaHostAllocMapped
+#define hipHostRegisterDefault cudaHostRegisterDefault
 #define hipStreamNonBlocking cudaStreamNonBlocking
 #define hipStreamCaptureModeGlobal cudaStreamCaptureModeGlobal
 #define hipDeviceAttributeMultiprocessorCount cudaDevAttrMultiProcessorCount
@@ -48,6 +49,8 @@ using hipDeviceProp_t = cudaDeviceProp;
 #define hipFree cudaFree
 #define hipHostMalloc cudaHostAlloc
 #define hipHostFree cudaFreeHost
+#define hipHostRegister cudaHostRegister
+#define hipHostUnregister cudaHostUnregister
 #define hipMemGetInfo cudaMemGetInfo
 #define hipMemcpy cudaMemcpy
 #define hipMemcpyAsync cudaMemcpyAsync

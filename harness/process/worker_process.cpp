@@ -56,7 +56,7 @@ std::string WorkerProcess::last_words() const {
 }
 
 Message WorkerProcess::converse(const Message& request, Seconds limit, const ReplySinks& sinks) {
-  const std::string frame = encode_frame(request);
+  std::string frame = encode_frame(request);
   std::string_view unsent = frame;
   printed_.clear();
   if (sinks.on_piece || std::holds_alternative<OutputPiece>(request)) child_.widen_pipes();
@@ -78,7 +78,9 @@ Message WorkerProcess::converse(const Message& request, Seconds limit, const Rep
           continue;
         }
         if (auto* piece = std::get_if<OutputPiece>(&*message); piece != nullptr && sinks.on_piece) {
+          const bool is_awaited = piece->bytes_in_window > 0;
           sinks.on_piece(std::move(*piece));
+          if (is_awaited) unsent = frame = encode_frame(PieceTaken{});
           continue;
         }
         if (std::holds_alternative<Compiling>(*message)) {

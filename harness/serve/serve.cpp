@@ -11,6 +11,7 @@
 #include "harness/worker/driver_link.hpp"
 #include "harness/worker/host_memory.hpp"
 #include "harness/worker/oracle_server.hpp"
+#include "harness/worker/piece_sender.hpp"
 #include "harness/worker/process_facts.hpp"
 #include "harness/worker/tracing/choose_tracer.hpp"
 
@@ -114,6 +115,7 @@ class Worker {
       bench_.emplace(plugin, device, [this](const Message& message) { link_.send(message); });
       bench_->recorder.send = [this](CallRecord record) { link_.send(std::move(record)); };
       bench_->hosted = notes_;
+      bench_->pieces = &pieces_.emplace(device, link_);
       if (!reply.gpu.empty()) tracing_ = choose_tracer(hosted_tracer_);
       if (tracing_.tracer) bench_->tracer = &*tracing_.tracer;
       reply.tracing = tracing_.text;
@@ -129,6 +131,7 @@ class Worker {
   DriverLink link_;
   Tracing tracing_;
   std::optional<Plugin> plugin_;
+  std::optional<PieceSender> pieces_;
   std::optional<Bench> bench_;
   OracleServer oracle_;
 };

@@ -13,6 +13,7 @@
 namespace attndiff {
 
 class LaunchTracer;
+class PieceSender;
 
 /// What any operator's case is run on. Everything here throws RunFailure.
 struct Bench {
@@ -32,6 +33,7 @@ struct Bench {
   CallRecorder recorder;
   LaunchTracer* tracer = nullptr;  // null if nothing can see the plug-in's launches
   const HostedNotes* hosted = nullptr;
+  PieceSender* pieces = nullptr;
 
   void fill(FillJob job, void* stream = nullptr);
   void announce(Phase phase) const { send(phase); }

@@ -32,17 +32,18 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ValueProbe, value, first, width, heads, posit
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OracleLoad, on_gpu)
 // Their long arrays follow the CBOR as raw bytes, each after its size.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRequest, case_text, problem_index, reruns, record, tiled_rows,
-                                   rounding, reruns_must_agree, probe)
+                                   rounding, reruns_must_agree, probe, window)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CallRecord, label, is_after, too_large, op, scalars, tensors,
                                    buffers, fixed_rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunReply, status, message, path, splits, scan, rerun_equal,
                                    checks, guard_damage, guards_seen, timing, other, declined,
                                    kernels)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OutputPiece, total_bytes, offset)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OutputPiece, total_bytes, offset, bytes_in_window)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OracleRequest, case_text, problem_index, tiled_rows, judges,
                                    rounding, splits, rows_after_screen)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OracleReply, problem, out_of_memory, has_matrix_instructions,
-                                   errors, screens_on_matrices, worst_output, worst_lse_output)
+                                   window, errors, screens_on_matrices, worst_output,
+                                   worst_lse_output)
 
 namespace {
 

@@ -64,7 +64,8 @@ struct RunRequest {
   std::vector<std::string> rounding{};  // what is declared for this case
   std::vector<RowId> other_rows{};      // those to send back of the call with other contents
   bool reruns_must_agree = true;
-  ValueProbe probe{};  // for the operators whose rows are a softmax over a range of keys
+  ValueProbe probe{};    // for the operators whose rows are a softmax over a range of keys
+  std::string window{};  // the name of the oracle's SharedWindow, for the pieces; may be empty
 };
 
 /// Only time inside the implementation counts towards its time limit.
@@ -130,6 +131,6 @@ struct RunReply {
 
 using Message = std::variant<ProbeRequest, GpuFacts, LoadRequest, LoadReply, RunRequest, Phase,
                              RunReply, CallRecord, OutputPiece, OracleLoad, OracleRequest,
-                             OracleForget, OracleReply, Compiling>;
+                             OracleForget, OracleReply, Compiling, PieceTaken>;
 
 }  // namespace attndiff

@@ -19,7 +19,11 @@ struct OutputPiece {
   int64_t total_bytes = 0;
   int64_t offset = 0;
   std::vector<uint8_t> bytes;
+  /// Unless 0, the bytes lie in the oracle's window, and their sender waits for PieceTaken.
+  int64_t bytes_in_window = 0;
 };
+
+struct PieceTaken {};
 
 /// The worker keeps the truth of all calls of the last problem that it was asked about.
 struct OracleRequest {
@@ -40,6 +44,7 @@ struct OracleReply {
   bool out_of_memory = false;
   bool has_matrix_instructions = false;
   bool screens_on_matrices = false;
+  std::string window;  // the name of its SharedWindow, in answer to OracleLoad
   ErrorTally errors;
   /// The output's worst rows, each ending with its log-sum-exp if the case has that.
   std::vector<float> worst_output;

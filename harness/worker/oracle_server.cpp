@@ -29,7 +29,7 @@ std::optional<OracleReply> OracleServer::answer(const Message& message) {
     if (const auto* to_load = std::get_if<OracleLoad>(&message)) {
       load(*to_load, reply);
     } else if (module_ != nullptr && piece != nullptr) {
-      check_oracle(module_->write_output(piece->total_bytes, piece->offset, piece->bytes));
+      take(*piece);
     } else if (module_ != nullptr && request != nullptr) {
       serve(*request, reply);
     } else if (module_ != nullptr && std::holds_alternative<OracleForget>(message)) {
@@ -55,6 +55,17 @@ void OracleServer::load(const OracleLoad& request, OracleReply& reply) {
   module_ = reinterpret_cast<decltype(&attndiff_oracle_module)>(
       module_entry(on_gpu_ ? "gpu/liboracle.so" : "cpu/liboracle.so", "attndiff_oracle_module"))();
   check_oracle(module_->open(kUsualHostWave, &reply.has_matrix_instructions));
+  reply.window = window_.create();
+  module_->pin(window_.bytes());
+}
+
+void OracleServer::take(const OutputPiece& piece) {
+  std::span<const uint8_t> bytes = piece.bytes;
+  if (const auto count = static_cast<size_t>(piece.bytes_in_window); count > 0) {
+    if (count > window_.bytes().size()) throw std::out_of_range("a piece outgrows the window");
+    bytes = window_.bytes().first(count);
+  }
+  check_oracle(module_->write_output(piece.total_bytes, piece.offset, bytes));
 }
 
 void OracleServer::forget() {

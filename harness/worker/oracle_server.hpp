@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "harness/worker/messages.hpp"
+#include "harness/worker/shared_window.hpp"
 #include "oracles/gpu/oracle_module.hpp"
 
 namespace attndiff {
@@ -28,6 +29,7 @@ class OracleServer {
   };
 
   void load(const OracleLoad& request, OracleReply& reply);
+  void take(const OutputPiece& piece);
   void forget();
   const Solved& solve(const Case& c, const OracleRequest& request, bool with_octaves);
   void serve(const OracleRequest& request, OracleReply& reply);
@@ -35,6 +37,7 @@ class OracleServer {
 
   OracleModule* module_ = nullptr;
   bool on_gpu_ = false;
+  SharedWindow window_;
   uint64_t problem_id_ = 0;
   std::map<int64_t, Solved> solved_;  // by index within that problem
 };

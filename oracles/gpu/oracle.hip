@@ -100,6 +100,8 @@ class Oracle final : public OracleModule {
     });
   }
 
+  void pin(std::span<uint8_t> bytes) override { pinned_ = pin_on_host(bytes); }
+
   Error write_output(int64_t total, int64_t offset, std::span<const uint8_t> bytes) override {
     return guarded_([&] {
       if (offset < 0 || offset + std::ssize(bytes) > total)
@@ -135,6 +137,7 @@ class Oracle final : public OracleModule {
   int64_t peak_bytes_ = 0;
   std::optional<Solver> solver_;
   std::map<int64_t, Solution> solutions_;
+  DeviceBuffer pinned_;
   DeviceArray<uint8_t> actual_;
   DeviceArray<ErrorTally> tallies_;
 };

@@ -30,6 +30,8 @@ class OracleModule {
                       bool with_octaves) = 0;
   /// Rows are numbered as in the tiles.
   virtual Error read_truth(int64_t slot, int64_t row, double* output, RowStats* stats) = 0;
+  /// As DeviceModule::pin(), for what write_output() will be given.
+  virtual void pin(std::span<uint8_t> /*bytes*/) {}
   /// Fills part of the PackedRows that judge() reads, which take `total` bytes.
   virtual Error write_output(int64_t total, int64_t offset, std::span<const uint8_t> bytes) = 0;
   virtual Error read_output(int64_t offset, std::span<uint8_t> bytes) = 0;

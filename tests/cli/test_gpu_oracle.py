@@ -1,5 +1,6 @@
 """The GPU oracle's source runs on the CPU here, behind its real worker."""
 
+import resource
 import shutil
 
 import pytest
@@ -38,11 +39,27 @@ matrices:
             assert (ours[name] or 0) == pytest.approx(theirs[name] or 0, rel=1e-6)
 
 
-def test_an_output_of_many_pieces_arrives_whole(attndiff):
-    case = "q_len=600 kv_len=2 heads=1 head_dim=8 v_head_dim=512 dtype=fp32 causal=false lse=true"
-    run = attndiff("run", "--case", f"{case} inputs=normal", "--impl", "cpu", *WITH_ORACLE)
-    (result,) = run.results
-    assert (result["verdict"], result["oracle"], result["rows_checked"]) == ("pass", "gpu", 600)
+def bytes_through_driver(attndiff, suite, tmp_path, rows, **options):
+    """Has the oracle judge rows of 2 KiB, and counts what the implementation's worker wrote."""
+    copy = tmp_path / "frames"
+    tapped = suite(f"""extends: cpu\nlauncher: [sh, -c, '"$@" | tee {copy}', sh]""")
+    case = f"q_len={rows} kv_len=2 heads=1 head_dim=8 v_head_dim=512 dtype=fp32 causal=false"
+    flags = ("--case", f"{case} lse=true inputs=normal", "--repeat", "0")
+    (result,) = attndiff("run", *flags, "--impl", tapped, *WITH_ORACLE, **options).results
+    assert (result["verdict"], result["oracle"], result["rows_checked"]) == ("pass", "gpu", rows)
+    return copy.stat().st_size
+
+
+def test_an_output_larger_than_the_shared_memory_bypasses_the_driver(attndiff, suite, tmp_path):
+    assert bytes_through_driver(attndiff, suite, tmp_path, 8200) < 100 * 2048
+
+
+def test_with_no_shared_memory_an_output_goes_through_the_driver(attndiff, suite, tmp_path):
+    def forbid_large_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 22, 1 << 22))
+
+    sent = bytes_through_driver(attndiff, suite, tmp_path, 600, preexec_fn=forbid_large_files)
+    assert sent > 600 * 2048
 
 
 def test_the_closed_form_and_a_count_of_rows_stay_off_the_gpu(attndiff):

@@ -1,6 +1,6 @@
 attndiff_add_tests(harness
   SOURCES cost_cliffs_test.cpp failure_search_test.cpp frames_test.cpp kernel_switches_test.cpp
-    reference_test.cpp
+    reference_test.cpp shared_window_test.cpp
   LIBRARIES attndiff_harness)
 target_sources(test_harness PRIVATE common_rules_test.cpp)
 target_link_libraries(test_harness PRIVATE attndiff_selftest)

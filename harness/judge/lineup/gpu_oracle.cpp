@@ -54,6 +54,7 @@ bool GpuOracle::is_ready() {
   }
   if (const auto loaded = ask(OracleLoad{has_gpu_})) {
     has_matrix_instructions_ = loaded->has_matrix_instructions;
+    window_ = loaded->window;
     if (passes_trial(*this)) return true;
   }
   give_up("has too little memory to start");

@@ -26,6 +26,8 @@ class GpuOracle {
   /// Frees the truth that it holds, since the implementations need the device's memory too.
   void forget() { ask(OracleForget{}); }
   bool has_matrix_instructions() const { return has_matrix_instructions_; }
+  /// For a RunRequest.
+  const std::string& window() const { return window_; }
   /// Why it was given up; empty if it has not been.
   const std::string& fault() const { return fault_; }
 
@@ -43,6 +45,7 @@ class GpuOracle {
   LogSink log_;
   std::unique_ptr<WorkerProcess> worker_;
   bool has_matrix_instructions_ = false;
+  std::string window_;
   std::string fault_;
 };
 

@@ -22,11 +22,12 @@ RunRequest GpuReference::request_for(const Case& c) {
   return {.case_text = case_text(c),
           .problem_index = request_.problem_index,
           .rows = audit_.rows(),
-          .tiled_rows = request_.tiled_rows};
+          .tiled_rows = request_.tiled_rows,
+          .window = oracle_->window()};
 }
 
 void GpuReference::take(OutputPiece piece) {
-  const int64_t bytes = std::ssize(piece.bytes);
+  const int64_t bytes = std::ssize(piece.bytes) + piece.bytes_in_window;
   if (oracle_->ask(std::move(piece))) bytes_taken_ += bytes;
 }
 

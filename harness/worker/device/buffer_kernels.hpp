@@ -79,14 +79,17 @@ struct ScanRows {
   }
 };
 
-struct GatherWords {
-  const uint8_t* from;
-  const int64_t* offsets;
-  int64_t words_in_row;
+struct PackRows {
+  static constexpr int64_t kLanesOnRow = 16;
+
+  PackJob job;
   uint16_t* to;
 
-  __device__ void operator()(int64_t i) const {
-    to[i] = reinterpret_cast<const uint16_t*>(from + offsets[i / words_in_row])[i % words_in_row];
+  __device__ void operator()(int64_t lane) const {
+    const int64_t row = lane / kLanesOnRow;
+    const int64_t words = job.row_bytes() / 2;
+    const auto* from = reinterpret_cast<const uint16_t*>(job.source_of(row));
+    for (int64_t i = lane % kLanesOnRow; i < words; i += kLanesOnRow) to[row * words + i] = from[i];
   }
 };
 

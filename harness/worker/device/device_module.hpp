@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "cases/layouts/tensor_fill.hpp"
+#include "harness/worker/device/pack_job.hpp"
 #include "harness/worker/device/scan_job.hpp"
 #include "harness/worker/output_scan.hpp"
 
@@ -80,9 +81,10 @@ class DeviceModule {
   virtual Error fill_mask(const MaskJob& job, void* stream) = 0;
   /// `hashes` gets one for each row. It and the job's lists are in the host's memory.
   virtual Error scan_output(const ScanJob& job, OutputScan* scan, uint64_t* hashes) = 0;
-  /// Downloads `row_bytes`, an even number, from each of the offsets, one after another.
-  virtual Error gather(const uint8_t* from, std::span<const int64_t> offsets, int64_t row_bytes,
-                       uint8_t* to) = 0;
+  /// Downloads the rows. The job's lists are in the host's memory.
+  virtual Error pack(const PackJob& job, uint8_t* to) = 0;
+  /// Makes copies to that memory of the host quicker, in place of the last, which must still exist.
+  virtual void pin(std::span<uint8_t> /*bytes*/) {}
   /// Waits for earlier work, and starts the device's clock.
   virtual Error start_clock(void* stream) = 0;
   /// Waits for all work, on every stream.

@@ -56,12 +56,12 @@ struct Scratch {
   DeviceArray<WordRows> searched{queued};
   ProblemOnDevice problem{queued};
   DeviceArray<NumberedRun> runs{queued};
-  DeviceArray<int64_t> offsets{queued};
+  DeviceArray<RowTile> tiles{queued};
   ResultArray<uint64_t> watched_sums;
   /// Of the last kernel: for each block, or for each row.
   ResultArray<uint64_t> numbers;
   ResultArray<OutputScan> scans;
-  ResultArray<uint16_t> gathered;
+  ResultArray<uint16_t> packed;
 };
 
 int64_t blocks_in(dim3 grid) {
@@ -204,15 +204,18 @@ class GpuModule final : public DeviceModule, public StreamControl {
     });
   }
 
-  Error gather(const uint8_t* from, std::span<const int64_t> offsets, int64_t row_bytes,
-               uint8_t* to) override {
+  Error pack(const PackJob& job, uint8_t* to) override {
     return guarded_([&] {
-      const int64_t words = std::ssize(offsets) * row_bytes / 2;
-      for_each_index(words, GatherWords{from, scratch_->offsets.upload(offsets).data(),
-                                        row_bytes / 2, scratch_->gathered.reserve(words)});
-      scratch_->gathered.download({reinterpret_cast<uint16_t*>(to), static_cast<size_t>(words)});
+      const int64_t words = job.rows() * job.row_bytes() / 2;
+      PackRows body{job, scratch_->packed.reserve(words)};
+      body.job.runs = scratch_->runs.upload_if_changed(job.runs);
+      body.job.tiles = scratch_->tiles.upload_if_changed(job.tiles);
+      for_each_index(job.rows() * PackRows::kLanesOnRow, body);
+      scratch_->packed.download({reinterpret_cast<uint16_t*>(to), static_cast<size_t>(words)});
     });
   }
+
+  void pin(std::span<uint8_t> bytes) override { pinned_ = pin_on_host(bytes); }
 
   Error start_clock(void* stream) override {
     return guarded_([&] {
@@ -292,6 +295,7 @@ class GpuModule final : public DeviceModule, public StreamControl {
   hipStream_t stream_ = nullptr;
   hipGraphExec_t graph_ = nullptr;
   std::optional<Scratch> scratch_;
+  DeviceBuffer pinned_;
   dim3 watching_grid_;
 };
 

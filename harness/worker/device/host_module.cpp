@@ -120,9 +120,9 @@ class HostModule final : public DeviceModule {
     return nullptr;
   }
 
-  Error gather(const uint8_t* from, std::span<const int64_t> offsets, int64_t row_bytes,
-               uint8_t* to) override {
-    for (const int64_t offset : offsets) to = std::copy_n(from + offset, row_bytes, to);
+  Error pack(const PackJob& job, uint8_t* to) override {
+    for (int64_t row = 0; row < job.rows(); ++row)
+      to = std::copy_n(job.source_of(row), job.row_bytes(), to);
     return nullptr;
   }
 

@@ -1,6 +1,7 @@
 // What is done with each real row of an output, on the host or on a device.
 #pragma once
 
+#include "harness/worker/device/pack_job.hpp"
 #include "harness/worker/device/poison.hpp"
 #include "harness/worker/device/scan_job.hpp"
 #include "harness/worker/output_scan.hpp"
@@ -44,12 +45,8 @@ ATTNDIFF_HOST_DEVICE inline RowContent read_fp8_row(const uint8_t* row, int32_t 
 }
 
 ATTNDIFF_HOST_DEVICE inline const NumberedRun& run_holding(const ScanJob& job, int64_t token) {
-  size_t first = 0;
-  for (size_t end = job.runs.size(); end - first > 1;) {
-    const size_t middle = (first + end) / 2;
-    (job.runs[middle].tokens_before <= token ? first : end) = middle;
-  }
-  return job.runs[first];
+  const auto starts_in_time = [=](const NumberedRun& run) { return run.tokens_before <= token; };
+  return job.runs[last_that(job.runs, starts_in_time)];
 }
 
 /// Adds a row to the scan, and returns its own hash. The scan's hash is a sum over rows keyed by

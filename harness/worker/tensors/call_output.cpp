@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "harness/worker/piece_sender.hpp"
 #include "harness/worker/run_failure.hpp"
 #include "harness/worker/tensors/row_gaps.hpp"
 #include "oracles/row_tiles.hpp"
@@ -10,8 +11,19 @@
 namespace attndiff {
 namespace {
 
-/// With a tile more, it still fits in a widened pipe. So the three processes work at once.
-constexpr int64_t kPieceBytes = 1 << 19;
+/// Of the rows that are downloaded at once.
+constexpr int64_t kMostValuesAtOnce = 1 << 19;
+
+/// Those rows in that order, as tiles for a group of one head.
+std::vector<RowTile> tiles_listing(std::span<const RowId> rows) {
+  std::vector<RowTile> tiles;
+  for (const RowId& row : rows) {
+    if (tiles.empty() || tiles.back().row(1, tiles.back().count) != row)
+      tiles.push_back({row.sequence, row.head, row.query, 0, rows_in(tiles)});
+    ++tiles.back().count;
+  }
+  return tiles;
+}
 
 std::pair<int64_t, int64_t> logical_start(const NumberedRun& numbered) {
   return {numbered.run.sequence, numbered.run.position};
@@ -61,7 +73,7 @@ RowHashes CallOutput::report(const RunRequest& request, const Method& method,
   screening.method = method;
   RowHashes rows(problem_->sequences, problem_->heads);
   reply.scan = scan(screening, rows);
-  const auto in_piece = static_cast<size_t>(kPieceBytes / problem_->v_head_dim);
+  const auto in_piece = static_cast<size_t>(kMostValuesAtOnce / problem_->v_head_dim);
   std::vector<RowId> wanted = request.rows;
   if (screening.screens) wanted.push_back(reply.scan.screened.worst_row);
   for (std::span rest(wanted); !rest.empty();) {
@@ -69,7 +81,7 @@ RowHashes CallOutput::report(const RunRequest& request, const Method& method,
     append_rows(rest.first(count), reply.values);
     rest = rest.subspan(count);
   }
-  if (request.tiled_rows > 0) send_tiles(request.tiled_rows);
+  if (request.tiled_rows > 0) send_tiles(request);
   if (!gaps_intact()) reply.guard_damage = "it wrote between or before the rows of out";
   return rows;
 }
@@ -96,34 +108,27 @@ OutputScan CallOutput::scan(const ScanJob& job, RowHashes& hashes) const {
   return found;
 }
 
-CallOutput::Offsets CallOutput::offsets_of(std::span<const RowId> rows) const {
-  const ScanJob places = job();
-  Offsets offsets;
-  for (const RowId& row : rows) {
-    const TokenRun& run =
-        (std::ranges::upper_bound(runs_, std::pair(row.sequence, row.query), {}, logical_start) - 1)
-            ->run;
-    const int64_t slot = run.slot + row.query - run.position;
-    offsets.out.push_back(layout_.offset(run.outer, row.head, slot) * bytes_of(layout_.format));
-    offsets.lse.push_back(places.lse_index(run.outer, row.head, slot) * bytes_of(Format::fp32));
-  }
-  return offsets;
+PackJob CallOutput::out_rows(std::span<const RowTile> tiles, int64_t group) const {
+  return {bench_.arena.pointer(out_buffer_), layout_, runs_, tiles, group};
 }
 
-std::vector<uint8_t> CallOutput::gather(size_t buffer, std::span<const int64_t> offsets,
-                                        int64_t bytes) const {
-  std::vector<uint8_t> rows(offsets.size() * bytes);
-  check_reading(bench_.device, bench_.device.module->gather(bench_.arena.pointer(buffer), offsets,
-                                                            bytes, rows.data()));
+PackJob CallOutput::lse_rows(std::span<const RowTile> tiles, int64_t group) const {
+  const std::array<int64_t, 4> shape{layout_.shape[0], layout_.shape[1], layout_.shape[2], 1};
+  return {bench_.arena.pointer(*lse_buffer_), arrange(Format::fp32, shape, Order::bhsd), runs_,
+          tiles, group};
+}
+
+std::vector<uint8_t> CallOutput::download(const PackJob& job) const {
+  std::vector<uint8_t> rows(job.rows() * job.row_bytes());
+  check_reading(bench_.device, bench_.device.module->pack(job, rows.data()));
   return rows;
 }
 
 void CallOutput::append_rows(std::span<const RowId> rows, std::vector<float>& values) const {
   const int64_t channels = problem_->v_head_dim;
-  const Offsets offsets = offsets_of(rows);
-  const auto out = gather(out_buffer_, offsets.out, channels * bytes_of(layout_.format));
-  const auto lse =
-      lse_buffer_ ? gather(*lse_buffer_, offsets.lse, sizeof(float)) : std::vector<uint8_t>();
+  const std::vector<RowTile> tiles = tiles_listing(rows);
+  const auto out = download(out_rows(tiles, 1));
+  const auto lse = lse_buffer_ ? download(lse_rows(tiles, 1)) : std::vector<uint8_t>();
   for (int64_t i = 0; i < std::ssize(rows); ++i) {
     for (int64_t c = 0; c < channels; ++c)
       values.push_back(problem_->out_scale *
@@ -132,24 +137,14 @@ void CallOutput::append_rows(std::span<const RowId> rows, std::vector<float>& va
   }
 }
 
-void CallOutput::send_tiles(int64_t tiled_rows) const {
-  const std::vector<RowTile> tiles = sample_tiles(*problem_, tiled_rows);
+void CallOutput::send_tiles(const RunRequest& request) const {
+  const std::vector<RowTile> tiles = sample_tiles(*problem_, request.tiled_rows);
   const PackedRows packing(*problem_, rows_in(tiles), lse_buffer_.has_value());
-  std::vector<RowId> rows;
-  for (const RowTile& tile : tiles) {
-    for (int64_t i = 0; i < tile.count; ++i) rows.push_back(tile.row(problem_->group(), i));
-    if (std::ssize(rows) * packing.row_bytes < kPieceBytes && &tile != &tiles.back()) continue;
-    const int64_t first = tile.rows_before + tile.count - std::ssize(rows);
-    const Offsets offsets = offsets_of(rows);
-    bench_.send(OutputPiece{packing.bytes(), first * packing.row_bytes,
-                            gather(out_buffer_, offsets.out, packing.row_bytes)});
-    if (lse_buffer_) {
-      bench_.send(OutputPiece{packing.bytes(),
-                              packing.lse_offset() + first * bytes_of(Format::fp32),
-                              gather(*lse_buffer_, offsets.lse, sizeof(float))});
-    }
-    rows.clear();
-  }
+  const auto send = [&](const PackJob& job, int64_t offset) {
+    check_reading(bench_.device, bench_.pieces->send(job, offset, packing.bytes(), request.window));
+  };
+  send(out_rows(tiles, problem_->group()), 0);
+  if (lse_buffer_) send(lse_rows(tiles, problem_->group()), packing.lse_offset());
 }
 
 bool CallOutput::gaps_intact() const {

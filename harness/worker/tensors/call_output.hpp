@@ -20,23 +20,18 @@ class CallOutput {
   void expect(const Problem& problem, const TokenMap& queries);
 
   /// Gives the reply its scan and the rows asked for, and says if a gap between rows was written.
-  /// Tiles that are asked for go to the driver at once.
+  /// Tiles that are asked for go to the GPU oracle at once.
   RowHashes report(const RunRequest& request, const Method& method, RunReply& reply) const;
   RowHashes hashes() const;
 
  private:
-  /// In bytes, from the start of each buffer.
-  struct Offsets {
-    std::vector<int64_t> out;
-    std::vector<int64_t> lse;
-  };
-
   ScanJob job() const;
   OutputScan scan(const ScanJob& job, RowHashes& hashes) const;
-  Offsets offsets_of(std::span<const RowId> rows) const;
-  std::vector<uint8_t> gather(size_t buffer, std::span<const int64_t> offsets, int64_t bytes) const;
+  PackJob out_rows(std::span<const RowTile> tiles, int64_t group) const;
+  PackJob lse_rows(std::span<const RowTile> tiles, int64_t group) const;
+  std::vector<uint8_t> download(const PackJob& job) const;
   void append_rows(std::span<const RowId> rows, std::vector<float>& values) const;
-  void send_tiles(int64_t tiled_rows) const;
+  void send_tiles(const RunRequest& request) const;
   bool gaps_intact() const;
 
   const Bench& bench_;
