@@ -11,19 +11,19 @@ namespace {
 
 struct Pace {
   double least_work;  // that takes about as long as an empty case
+  double most_rise;   // of that, as the hunt goes on
   double growth;
   double most_work;  // within the default --timeout even for a plain kernel
   double most_elements;
 };
 
-constexpr Pace kHostPace{0x1p21, 1.6, 0x1p31, 0x1p29};
+constexpr Pace kHostPace{0x1p21, 24, 1.5, 0x1p31, 0x1p29};
 /// Its time grows more slowly than the work, up to where the device is full. The memory has room
 /// for a tensor that spans 2^31 elements, and for a mask of 2^32.
-constexpr Pace kGpuPace{0x1p23, 2.5, 0x1p35, 6e9};
+constexpr Pace kGpuPace{0x1p23, 8, 2.5, 0x1p35, 6e9};
 
-/// The least allowance grows by itself over this many cases, up to a limit.
+/// The least allowance grows by itself over this many cases.
 constexpr double kCasesForRise = 200;
-constexpr double kMostRise = 8;
 
 /// A gap or an idle page is only poisoned and looked at.
 constexpr double kWorkOfUnusedElement = 2;
@@ -76,7 +76,7 @@ Allowance Allowance::with_room_for(const Case& c, double times) const {
 Allowance allowance_for(int64_t number, bool on_gpu) {
   const Pace& pace = on_gpu ? kGpuPace : kHostPace;
   const int tier = std::countr_zero(static_cast<uint64_t>(number));
-  const double rise = std::clamp(static_cast<double>(number) / kCasesForRise, 1.0, kMostRise);
+  const double rise = std::clamp(static_cast<double>(number) / kCasesForRise, 1.0, pace.most_rise);
   return {on_gpu, std::min(pace.least_work * rise * std::pow(pace.growth, tier), pace.most_work),
           pace.most_elements};
 }

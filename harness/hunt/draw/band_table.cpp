@@ -20,13 +20,13 @@ constexpr std::string_view kHeadSizes =
 // A count that is not listed gets kUsualBands, so a new axis needs no row.
 constexpr std::string_view kUsualBands = "1..8 9..64 65..300 301..4200";
 constexpr auto kNumberBands = std::to_array<NumberBands>({
-    {field_of<&Case::batch>, "1 2..3 4..9 10..32 33..600 65535..65537"},
+    {field_of<&Case::batch>, "1 2..3 4..8 9..16 17..32 33..64 65..600 65535..65537"},
     {field_of<&Case::q_len>, "1 2..8 9..64 65..256 257..1100 1101..8200"},
     {field_of<&Case::kv_len>,
      "1..16 17..128 129..512 513..1024 1025..2048 2049..4096 4097..8192 8193..33000 "
      "33001..65536 65537..72000 72001..1100000"},
     {field_of<&Case::heads>, "1 2..4 5..16 17..64 65..260 65535..65537"},
-    {field_of<&Case::kv_heads>, "1 2..3 4,8 5..32"},
+    {field_of<&Case::kv_heads>, "1 2..3 4 8 5..32"},
     {field_of<&Case::prefix_sharers>, "2..8"},
     // A rank's share of the heads is only another count of heads.
     {field_of<&Case::tp>, "1"},
@@ -85,7 +85,8 @@ std::vector<std::string> band_texts(const Axis& axis) {
 
 Role role_of(const Axis& axis) {
   if (std::ranges::count(kBasicFields, axis.field) > 0) return Role::basic;
-  if (axis.is<&Case::window>() || axis.is<&Case::mask>()) return Role::hiding;
+  if (axis.is<&Case::window>() || axis.is<&Case::mask>() || axis.is<&Case::masked_rows>())
+    return Role::hiding;
   return std::ranges::count(kCommonFields, axis.field) > 0 ? Role::common : Role::rare;
 }
 

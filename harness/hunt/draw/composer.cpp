@@ -12,7 +12,7 @@ namespace {
 
 constexpr int kMostRepairs = 60;
 constexpr int kMostTriesForEffect = 200;
-constexpr double kPlainShare = 0.12;
+constexpr double kPlainShare = 0.07;
 constexpr double kLopsidedShare = 0.1;
 
 constexpr std::array kSizeFields = {field_of<&Case::batch>, field_of<&Case::q_len>,
@@ -187,8 +187,7 @@ void Composer::choose(const Axis& axis, const Coverage& coverage, const Bands& c
   std::vector<std::pair<double, BandId>> ranked;
   for (const BandId band : space_.bands_of(axis)) {
     if (acceptance_.home_of(band) == nullptr && space_.bands_of(axis).size() > 1) continue;
-    const auto gain = static_cast<double>(coverage.gain(band, chosen));
-    ranked.emplace_back(-(gain + 1) * (3 + dice_.fraction()), band);
+    ranked.emplace_back(-(coverage.gain(band, chosen) + 1) * (10 + dice_.fraction()), band);
   }
   std::ranges::sort(ranked);
   for (const auto& [rank, band] : ranked) {
@@ -199,7 +198,7 @@ void Composer::choose(const Axis& axis, const Coverage& coverage, const Bands& c
 /// In the order in which to choose their values: features have to fit the shape.
 Axes Composer::axes_to_change(double boldness) {
   // One feature can hide the fault of another, so cases range from plain to crowded.
-  const double common = boldness * (0.55 + 0.45 * dice_.fraction());
+  const double common = boldness * (0.7 + 0.3 * dice_.fraction());
   std::array<double, 4> shares = {0.4 + 0.6 * boldness, common, 0.65 * common,
                                   is_exotic() ? boldness * 0.8 * dice_.fraction() : 0};
   if (dice_.chance(kPlainShare)) shares = {0.75, 0.1, 0, 0};

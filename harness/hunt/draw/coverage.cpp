@@ -5,7 +5,7 @@
 namespace attndiff::hunt {
 namespace {
 
-constexpr int64_t kTriplesForPair = 16;
+constexpr double kTriplesForPair = 16;
 
 size_t triple_index(BandId a, BandId b, BandId c) {
   const BandId low = std::min(a, std::min(b, c));
@@ -20,32 +20,35 @@ Coverage::Coverage(size_t bands) : pairs_(bands), triples_(bands * bands * bands
 
 void Coverage::add(const Bands& bands) {
   for_each_pair(bands, [&](BandId a, BandId b) {
-    pair_count_ += std::exchange(pairs_(a, b), State::tested) == State::tested ? 0 : 1;
+    pairs_(a, b).is_tried = true;
+    pair_count_ += pairs_(a, b).tests++ == 0 ? 1 : 0;
     for (size_t i = 0; bands[i] < a; ++i) {
-      auto known = triples_[triple_index(bands[i], a, b)];
-      triple_count_ += known ? 0 : 1;
-      known = true;
+      uint8_t& tests = triples_[triple_index(bands[i], a, b)];
+      triple_count_ += tests == 0 ? 1 : 0;
+      if (tests < UINT8_MAX) ++tests;
     }
   });
 }
 
 void Coverage::add_tried(const Bands& bands) {
-  for_each_pair(bands,
-                [&](BandId a, BandId b) { pairs_(a, b) = std::max(pairs_(a, b), State::tried); });
+  for_each_pair(bands, [&](BandId a, BandId b) { pairs_(a, b).is_tried = true; });
 }
 
 bool Coverage::has(BandId a, BandId b, BandId c) const {
-  return triples_[triple_index(a, b, c)];
+  return triples_[triple_index(a, b, c)] > 0;
 }
 
-int64_t Coverage::gain(BandId band, const Bands& others) const {
-  int64_t gain = 0;
+double Coverage::gain(BandId band, const Bands& others) const {
+  double gain = 0;
   Bands partners;
   for (const BandId other : others) {
-    gain += pairs_(band, other) == State::untried ? kTriplesForPair : 0;
+    gain += pairs_(band, other).is_tried ? 0 : kTriplesForPair;
     if (has(band, other)) partners.push_back(other);
   }
-  for_each_pair(partners, [&](BandId a, BandId b) { gain += has(band, a, b) ? 0 : 1; });
+  for_each_pair(partners, [&](BandId a, BandId b) {
+    const int tests = triples_[triple_index(band, a, b)];
+    gain += tests == 0 ? 1 : 0.5 / tests;
+  });
   return gain;
 }
 

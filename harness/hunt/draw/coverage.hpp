@@ -39,19 +39,24 @@ class Coverage {
   /// those that never can fail would draw every case to them.
   void add_tried(const Bands& bands);
 
-  bool has(BandId a, BandId b) const { return pairs_(a, b) == State::tested; }
+  int64_t tests_of(BandId a, BandId b) const { return pairs_(a, b).tests; }
+  bool has(BandId a, BandId b) const { return tests_of(a, b) > 0; }
   bool has(BandId a, BandId b, BandId c) const;
-  /// What `band` would add to a case that has `others`. A pair outweighs many triples.
-  int64_t gain(BandId band, const Bands& others) const;
+  /// What `band` would add to a case that has `others`. A pair outweighs many triples. A known
+  /// triple is worth less with each test, so that cases spread over still larger sets of bands.
+  double gain(BandId band, const Bands& others) const;
 
   int64_t pairs() const { return pair_count_; }
   int64_t triples() const { return triple_count_; }
 
  private:
-  enum class State : uint8_t { untried, tried, tested };
+  struct Pair {
+    int32_t tests = 0;
+    bool is_tried = false;
+  };
 
-  PairTable<State> pairs_;
-  std::vector<bool> triples_;
+  PairTable<Pair> pairs_;
+  std::vector<uint8_t> triples_;  // their tests, as far as that counts
   int64_t pair_count_ = 0;
   int64_t triple_count_ = 0;
 };

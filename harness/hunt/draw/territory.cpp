@@ -18,7 +18,7 @@ constexpr int kMostAimsForCase = 40;
 constexpr double kSecondChanceShare = 0.1;
 constexpr double kLastChanceShare = 0.01;
 constexpr double kExoticShare = 0.3;
-constexpr double kShapeShare = 0.35;
+constexpr double kShapeShare = 0.6;
 
 int64_t distance_between(const Case& a, const Case& b) {
   return std::ranges::count_if(
@@ -98,22 +98,27 @@ std::optional<double> Territory::aim_at_pair(Composer& composer, double work, bo
   return std::nullopt;
 }
 
-/// Two large sizes seldom meet by chance, since the first leaves no room for the second.
+/// Two large sizes seldom meet by chance, since the first leaves no room for the second. The
+/// rarest pairs go first.
 bool Territory::aim_at_shape(Composer& composer, double work, Dice& dice) {
   Bands sizes = acceptance_.taken();
   std::erase_if(sizes, [&](BandId band) {
     const Axis& axis = space_[band].axis();
     return !is_basic(axis) || axis.takes.kind != AxisKind::integer || axis.is<&Case::page_size>();
   });
+  std::vector<std::pair<BandId, BandId>> pairs;
   for (int aims = 0; aims < kMostAimsForCase && !sizes.empty(); ++aims) {
     const BandId a = dice.one_of(sizes);
     const BandId b = dice.one_of(sizes);
-    if (coverage_.has(a, b) && work > aims_(a, b).too_little_work &&
-        composer.start(dice.one_of(footholds_), {a, b}) == Composer::Start::made &&
-        composer.is_large())
-      return true;
+    if (coverage_.has(a, b) && work > aims_(a, b).too_little_work) pairs.emplace_back(a, b);
   }
-  return false;
+  std::ranges::stable_sort(
+      pairs, {}, [&](const auto& pair) { return coverage_.tests_of(pair.first, pair.second); });
+  return std::ranges::any_of(pairs, [&](const auto& pair) {
+    return composer.start(dice.one_of(footholds_), {pair.first, pair.second}) ==
+               Composer::Start::made &&
+           composer.is_large();
+  });
 }
 
 bool Territory::aim_at_triple(Composer& composer, bool exotic, Dice& dice) {
@@ -189,7 +194,7 @@ const Case& Territory::foothold_nearest(const Case& c) const {
 
 double Territory::weight() const {
   const auto bands = static_cast<double>(acceptance_.taken().size() + unreached().size() + 1);
-  return std::pow(bands, 5);  // faults lie where features meet
+  return std::pow(bands, 7);  // faults lie where features meet
 }
 
 Bands Territory::unreached() const {
