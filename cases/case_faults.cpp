@@ -64,7 +64,6 @@ Fault format_fault(const Case& c) {
 }
 
 Fault operator_fault(const Case& c) {
-  if (c.dropout > 0) return CaseFault{{"dropout"}, "dropout cannot be judged yet"};
   if (c.inputs == Generator::sieve && operator_of(c).second_inputs != Generator::sieve)
     return CaseFault{{"inputs", "operator"}, "the inputs sieve are for gradients"};
   return operator_of(c).find_fault(c);

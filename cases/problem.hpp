@@ -88,7 +88,8 @@ struct BasicProblem : ProblemScalars {
   }
   /// Telescope inputs, with nothing that weighs the keys of one class differently.
   constexpr bool has_closed_form() const {
-    return has_exact_telescope(inputs) && alibi_slopes.empty() && !has_tensor_mask();
+    return has_exact_telescope(inputs) && alibi_slopes.empty() && !has_tensor_mask() &&
+           dropout == 0;
   }
 };
 

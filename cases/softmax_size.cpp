@@ -21,6 +21,13 @@ double softmax_cost(const Case& c, int64_t queries, int64_t calls) {
          rows * real(calls * c.batch) * real(std::max(keys, kKeysInTile) * c.head_dim);
 }
 
+double dropout_cost_factor(const Case& c) {
+  constexpr double kOwnCalls = 5;
+  constexpr int64_t kMasksRead = 3;
+  const int64_t calls = kMasksRead * (c.kv_len / value_head_dim(c) + 1);
+  return c.dropout > 0 ? 1 + static_cast<double>(calls) / kOwnCalls : 1;
+}
+
 Work softmax_work(const Case& c) {
   const std::vector<Problem> calls = problems_of(c);
   const Problem problem = calls.empty() ? softmax_problem(normalised(c)) : calls.back();

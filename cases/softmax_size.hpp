@@ -13,4 +13,7 @@ Work softmax_work(const Case& c);
 
 NaiveElements softmax_elements(const Case& c, int64_t queries);
 
+/// How many times as long a case takes with the calls that read its dropout masks.
+double dropout_cost_factor(const Case& c);
+
 }  // namespace attndiff

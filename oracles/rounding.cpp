@@ -13,7 +13,8 @@ const std::vector<std::string>& declaration_names() {
       "normalised-weights-fp16",   "scores-16bit",
       "scaled-q-rounded",          "q-int8",
       "subnormal-weights-flushed", "weights-fp8",
-      "fp16-accumulator",          "gradient-sums-16bit"};
+      "fp16-accumulator",          "gradient-sums-16bit",
+      "dropout-in-16ths"};
   return names;
 }
 

@@ -19,6 +19,7 @@ enum class Declaration {
   weights_fp8,
   fp16_accumulator,
   gradient_sums_16bit,
+  dropout_in_16ths,
 };
 
 /// In the order of Declaration.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cases/attention/dropout_case.hpp"
 #include "cases/sequence_lengths.hpp"
 
 namespace attndiff {
@@ -65,15 +66,15 @@ std::optional<CaseFault> find_attention_fault(const Case& c) {
     return CaseFault{{"out_dtype", "v_head_dim", "head_dim", "misalign", "row_gap"},
                      "an fp8 output needs an even head size, misalign and row_gap"};
   }
-  std::optional<CaseFault> fault;
-  if (c.v_in_k) fault = find_latent_fault(c);
+  std::optional<CaseFault> fault = find_dropout_fault(c);
+  if (!fault && c.v_in_k) fault = find_latent_fault(c);
   if (!fault && c.q_dtype) fault = find_plain_inputs_fault(c, "q_dtype");
   if (!fault && c.out_dtype) fault = find_plain_inputs_fault(c, "out_dtype");
   return !fault && c.mask == TensorMask::Kind::tree ? find_tree_fault(c) : fault;
 }
 
 double attention_cost(const Case& c) {
-  return softmax_cost(c, query_length(c), 1);
+  return softmax_cost(c, query_length(c), 1) * dropout_cost_factor(c);
 }
 
 NaiveElements attention_elements(const Case& c) {

@@ -21,6 +21,7 @@ namespace attndiff {
 template <typename Emit>
 ATTNDIFF_HOST_DEVICE void generate_row(const InputSpec& spec, const Token& token, Emit emit) {
   if (spec.probe.width > 0 && token.role == Role::v) return probe_row(spec, token, emit);
+  if (spec.probe.levels_scores && token.role == Role::q) return emit([](int32_t) { return 0.0F; });
   const bool is_d_out = token.role == Role::d_out;
   if (spec.has_files() && !is_d_out) return file_row(spec, token, emit);
   if (is_latent_row(spec, token.role)) return latent_row(spec, token, emit);

@@ -135,9 +135,12 @@ struct ValueProbe {
   /// others. With a width of 0, V keeps its own values.
   int64_t first = 0;
   int64_t width = 0;
-  /// The room that the numbers leave for each.
+  /// The room that the numbers leave for each. With none for positions, a token's number is its
+  /// position, whoever holds it.
   int64_t heads = 1;
   int64_t positions = 1;
+  /// Q is zero, and so is every finite entry of an additive mask.
+  bool levels_scores = false;
 };
 
 /// All that the values of Q, K, V and the mask depend on, besides their position.

@@ -1,6 +1,8 @@
 // How a row of Q, K, V or the mask gets into memory, on the host or on a device.
 #pragma once
 
+#include <cmath>
+
 #include "cases/inputs/generate.hpp"
 #include "cases/inputs/quantised_cache.hpp"
 #include "cases/inputs/rope.hpp"
@@ -158,13 +160,15 @@ ATTNDIFF_HOST_DEVICE inline void fill_mask_row(const MaskJob& job, int64_t row, 
                      row % job.queries);
   for (int64_t key = lane; key < job.row_stride; key += lanes) {
     const int64_t at = row * job.row_stride + key;
-    if (job.format == Format::boolean)
+    if (job.format == Format::boolean) {
       static_cast<uint8_t*>(job.data)[at] = mask.hides(key) ? 0 : 1;
-    if (job.format == Format::fp32) static_cast<float*>(job.data)[at] = mask.bias(key);
-    if (job.format == Format::fp16)
-      static_cast<Fp16*>(job.data)[at] = from_float<Fp16>(mask.bias(key));
-    if (job.format == Format::bf16)
-      static_cast<Bf16*>(job.data)[at] = from_float<Bf16>(mask.bias(key));
+      continue;
+    }
+    const float given = mask.bias(key);
+    const float bias = job.spec.probe.levels_scores && !std::isinf(given) ? 0 : given;
+    if (job.format == Format::fp32) static_cast<float*>(job.data)[at] = bias;
+    if (job.format == Format::fp16) static_cast<Fp16*>(job.data)[at] = from_float<Fp16>(bias);
+    if (job.format == Format::bf16) static_cast<Bf16*>(job.data)[at] = from_float<Bf16>(bias);
   }
 }
 

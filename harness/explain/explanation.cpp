@@ -98,12 +98,17 @@ void read_outputs(Prober& prober, Seconds time_limit, Explanation& explanation) 
   // Any part of a recording still has the output of the whole call, whose shape alone explains it.
   const bool is_recording = prober.implementation().config().answers_once;
   std::vector<Specimen> specimens;
-  if (!is_recording) specimens = gather_specimens(explanation.smallest.axes, prober, attempts);
+  // No hypothesis knows of dropout, and to the reader of weights a dropped key is a lost one.
+  const auto has_no_dropout = [](const Case& c) { return c.dropout == 0; };
+  if (!is_recording && has_no_dropout(explanation.smallest.axes))
+    specimens = gather_specimens(explanation.smallest.axes, prober, attempts);
   for (const std::optional<Specimen>* specimen : {&given, &explanation.wrong_output}) {
     if (!*specimen) continue;
     explanation.error_maps.push_back(map_errors((*specimen)->worst()));
-    if (!is_recording || specimens.empty()) specimens.push_back(**specimen);
+    if (has_no_dropout((*specimen)->axes()) && (!is_recording || specimens.empty()))
+      specimens.push_back(**specimen);
   }
+  if (!has_no_dropout(explanation.smallest.axes)) return;
   prober.allow(0.75 * time_limit);
   // Weights from many calls are those of no one call, unless each call goes wrong.
   if (!is_recording && recurrence.failures == recurrence.runs)

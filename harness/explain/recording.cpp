@@ -4,6 +4,7 @@
 
 #include "cases/operator_type.hpp"
 #include "harness/explain/worst_row.hpp"
+#include "harness/judge/checks/budget.hpp"
 #include "harness/judge/checks/guards.hpp"
 #include "harness/judge/checks/max_rel_l2.hpp"
 #include "harness/judge/checks/table.hpp"
@@ -127,6 +128,7 @@ void record_other_call(const Take& take, const RunRequest& request, Recording& r
   };
   if (made != nullptr && (!recording.problem || std::ranges::any_of(made->checks, spoils_cache)))
     recording.bad_output = take.last(kOtherCall, true);
+  recording.kept = made != nullptr ? made->kept : std::vector<uint8_t>();
   if (!recording.problem) return;
   recording.problem = other_contents(recording.axes, *recording.problem);
   recording.rows = request.other_rows;
@@ -165,6 +167,9 @@ void note_caveats(const Explanation& explanation, Recording& recording) {
   note_if(
       symptom_of(explanation.smallest).check == kMaxRelL2Check.name,
       "The failure is against a limit on the relative L2, and the script checks only the budget.");
+  note_if(!recording.kept.empty() && !recording.bad_output,
+          "The expected rows are under the dropout mask that this kernel drew. After a fix that "
+          "changes the mask, use the repro command.");
   note_if(recording.bad_output.has_value(),
           "The script looks for the very bits that were found wrong; other bits may be wrong too.");
 }
@@ -184,6 +189,7 @@ Recording record_failure(const Explanation& explanation, Implementation& impleme
   if (recording.problem) recording.rows = request.rows;
   recording.method = method_of(implementation.rounding_for(recording.axes), recording.axes,
                                take.reply ? take.reply->splits : 0);
+  if (take.reply) recording.kept = take.reply->kept;
   if (take.reply) recording.code_path = recording.twin_code_path = take.reply->path;
 
   std::optional<CallRecord> call = take.last(kJudgedCall, false);
@@ -211,8 +217,11 @@ Recording record_failure(const Explanation& explanation, Implementation& impleme
   if (recording.twin) recording.twin->label = check;
   const bool is_in_values =
       !is_promise(check) && check != kGuardsCheck.name && check != kInputsCheck.name;
+  // Under a mask that is itself wrong, the expected rows are the kernel's own.
+  const bool is_in_mask = failure.axes.dropout > 0 && !check_failed(failure, kBudgetCheck.name) &&
+                          find_operator_check(check) != nullptr;
   if (failure.verdict == Verdict::wrong && is_in_values &&
-      (!recording.problem || is_of_updated_tensor(check)))
+      (!recording.problem || is_of_updated_tensor(check) || is_in_mask))
     recording.bad_output = take.last(kJudgedCall, true);
   note_caveats(explanation, recording);
   return recording;

@@ -14,6 +14,7 @@ struct Recording {
   Case axes;
   std::optional<Problem> problem;  // nothing unless it is a softmax over ranges of keys
   std::vector<RowId> rows;         // those to check
+  std::vector<uint8_t> kept;       // the dropout mask that they are to be checked under
   Method method;
   std::string code_path;
   CallRecord call;

@@ -6,6 +6,7 @@
 #include "cases/operator_type.hpp"
 #include "harness/operators/table.hpp"
 #include "harness/process/interruption.hpp"
+#include "oracles/dropout/kept_weights.hpp"
 #include "oracles/nan_rule.hpp"
 #include "oracles/row_sample.hpp"
 
@@ -79,6 +80,7 @@ std::optional<Sample> take_sample(Implementation& implementation, const Case& c,
       method_of(implementation.rounding_for(c), c, reply.splits),
       std::clamp<int64_t>(reply.splits > 0 ? reply.splits : c.splits, 1, kMostSplitsModelled),
       reply.scan.unwritten.count > 0};
+  sample.kept = std::move(reply.kept);
   const RowId& screened = reply.scan.screened.worst_row;
   if (sample.problem.has_closed_form() && std::ranges::count(rows, screened) == 0)
     rows.push_back(screened);
@@ -139,7 +141,7 @@ std::optional<Specimen> first_wrong_step(Implementation& implementation, const C
 }  // namespace
 
 InputSource Sample::inputs() const {
-  return gathered ? gathered->source() : generated_inputs(problem);
+  return gathered ? gathered->source() : inputs_under(problem, kept);
 }
 
 RowId Sample::row_in_case(size_t row) const {

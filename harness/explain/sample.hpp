@@ -28,6 +28,7 @@ struct Sample {
   std::vector<double> output_ratios{};
   std::vector<double> ratios{};
   std::shared_ptr<const GatheredKeys> gathered{};  // null where rows see a range of keys
+  std::vector<uint8_t> kept{};                     // as in a reply
 
   /// It refers to the sample.
   InputSource inputs() const;

@@ -48,7 +48,12 @@ void check_output(const Evidence& evidence, const PassRule& rule, Result& result
       result.add_check(check.name, found->verdict, found->message);
   }
   for (const WorkerCheck& check : evidence.named_checks) {
-    if (check.basis != WorkerCheck::Basis::fact) check_later_run(check, rule.promises, result);
+    if (check.basis == WorkerCheck::Basis::bits || check.basis == WorkerCheck::Basis::scan)
+      check_later_run(check, rule.promises, result);
+  }
+  for (const WorkerCheck& check : evidence.named_checks) {
+    if (check.basis == WorkerCheck::Basis::blind && result.has_right_output())
+      result.add_remark(check.name, Verdict::inconclusive, check.fault, rule.policy);
   }
   check_sensitivity(evidence.measured.errors, rule, result);
 }

@@ -62,7 +62,8 @@ class Reference {
   /// judged wrong. Only an operator that takes options is asked.
   virtual bool reveals(const Case& /*without*/, const Method& /*method*/) const { return false; }
 
-  /// Null unless each row is a softmax over one range of keys, which the GPU oracle can compute.
+  /// Null unless each row is a softmax over one range of keys, with no dropout, which the GPU
+  /// oracle can compute.
   virtual SoftmaxReference* as_softmax() { return nullptr; }
 
   /// Nothing unless the reply has rows that are a softmax over gathered keys.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/operators/attention/attention_rig.hpp"
+#include "harness/operators/attention/dropout_checks.hpp"
 #include "harness/operators/cache_write/write_reference.hpp"
 #include "harness/operators/cache_write/write_rig.hpp"
 #include "harness/operators/cached_attention/run_steps.hpp"
@@ -27,7 +28,7 @@ struct OperatorParts {
 const std::vector<OperatorParts>& parts_table() {
   // clang-format off
   static const std::vector<OperatorParts> table = {
-      {Operator::attention, run_attention, softmax_references},
+      {Operator::attention, run_attention, softmax_references, {kDropoutChecks.begin(), kDropoutChecks.end()}},
       {Operator::cached_attention, run_step_on_cache, softmax_references, {kCacheCheck, kRefusalCheck}},
       {Operator::indexer, run_indexer_alone, sparse_references, {kIndexerCheck}},
       {Operator::top_k, run_top_k_alone, sparse_references, {kTopKCheck}},

@@ -108,7 +108,7 @@ FaultTrial FaultTrials::try_at(const Probe& probe, int64_t length, const Setting
     trial.result = judge.judge(c, seeded);
     ledger_.add_seeded(trial.result);
     const Verdict verdict = trial.result.verdict;
-    if (inputs == "normal" && operator_of(c).problems != nullptr &&
+    if (inputs == "normal" && operator_of(c).problems != nullptr && c.dropout == 0 &&
         verdict != Verdict::unsupported) {
       trial.caught_on_normal = verdict == probe.symptom;
       // Any test notices a call that does not come back with an output.

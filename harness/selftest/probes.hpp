@@ -26,7 +26,8 @@ struct Probe {
   std::string implementation(int64_t length) const;
   Case case_at(int64_t length, const std::string& generator, std::string_view changes = "") const;
   bool is_active(int64_t length, bool on_gpu) const {
-    return length >= written().least_keys && (on_gpu || !written().needs_gpu);
+    return length >= written().least_keys && length <= written().most_keys &&
+           (on_gpu || !written().needs_gpu);
   }
 };
 

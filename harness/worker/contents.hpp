@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "cases/layouts/alteration.hpp"
 
 namespace attndiff {
@@ -13,6 +15,8 @@ struct Contents {
   bool full_window = false;
   /// Other values in every tensor, and other lengths, within the same shapes.
   bool is_other = false;
+  /// Those contents as a probe of the dropout mask, which shows the keys from here on.
+  std::optional<int64_t> first_probed_key{};
 
   bool operator==(const Contents&) const = default;
 };

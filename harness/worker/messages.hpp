@@ -82,8 +82,9 @@ enum class RunStatus { done, unsupported, too_large, refused, error, device_faul
 struct WorkerCheck {
   enum class Basis {
     fact,
-    bits,  // compared with the first run's, which says something only if reruns must agree
-    scan,  // of a later run's output, which stands in for that where they need not
+    bits,   // compared with the first run's, which says something only if reruns must agree
+    scan,   // of a later run's output, which stands in for that where they need not
+    blind,  // it could not have failed, for the reason in `fault`, so the result is inconclusive
   };
 
   std::string name;

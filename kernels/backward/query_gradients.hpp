@@ -26,7 +26,8 @@ class QueryGradients {
       : args_(args.forward),
         modify_(args_, sequence, head, token, queries.length, keys.length),
         lse_(*args_.lse.row<float>(queries.outer, head, queries.first_slot + token)),
-        row_dot_(*args.row_dots.row<float>(queries.outer, head, queries.first_slot + token)) {}
+        row_dot_(*args.row_dots.row<float>(queries.outer, head, queries.first_slot + token)),
+        stream_(args_.dropout.is_on() ? args_.dropout.stream_of(sequence, head, token) : 0) {}
 
   __device__ KeyRange seen() const { return modify_.seen(); }
 
@@ -35,8 +36,9 @@ class QueryGradients {
     const float score = modify_(dot, key);
     if (score == -INFINITY) return {0, 0, 0};
     const float softmax = expf(score - lse_);
-    const float d_score = softmax * (d_weight - row_dot_);
-    return {softmax, d_score, d_score * slope_of_score(dot)};
+    const float kept = args_.dropout.is_on() ? args_.dropout.factor(stream_, key) : 1;
+    const float d_score = softmax * (kept * d_weight - row_dot_);
+    return {kept * softmax, d_score, d_score * slope_of_score(dot)};
   }
 
  private:
@@ -50,6 +52,7 @@ class QueryGradients {
   const AttentionArgs& args_;
   ScoreModifier modify_;
   float lse_, row_dot_;
+  uint64_t stream_;  // of dropout
 };
 
 /// The terms of one pair, straight from memory.

@@ -35,6 +35,22 @@ __device__ __forceinline__ void load_queries(const AttentionArgs& args, const Qu
   }
 }
 
+/// Works on the weights that this lane has just stored, so that the loops need not be unrolled.
+template <typename Shape>
+__device__ __forceinline__ void drop_weights(const AttentionArgs& args, const QueryTile& tile,
+                                             Seat<Shape> seat, int64_t first_key,
+                                             typename Shape::Shared& shared) {
+  ATTNDIFF_KEEP_LOOP
+  for (int row = 0; row < 4; ++row) {
+    const uint64_t stream = tile.dropout_stream(args, 4 * seat.team + row);
+    ATTNDIFF_KEEP_LOOP
+    for (int i = 0; i < Shape::kKeysPerLane; ++i) {
+      shared.weights[seat.share(i)][seat.team][row] *=
+          args.dropout.factor(stream, first_key + seat.share(i));
+    }
+  }
+}
+
 /// What a lane has gathered for its team's rows. Nothing is normalised yet.
 template <typename Shape>
 struct Gathered {
@@ -79,6 +95,8 @@ __device__ __forceinline__ void gather(const AttentionArgs& args, const QueryTil
       for (int i = 0; i < Shape::kKeysPerLane; ++i) {
         if (seat.has_keys()) shared.weights[seat.share(i)][seat.team] = scores[i];
       }
+      if (args.dropout.is_on() && seat.has_keys())
+        drop_weights(args, tile, seat, keys.begin, shared);
     }
     __syncthreads();
 

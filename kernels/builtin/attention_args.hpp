@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "kernels/builtin/dropout.hpp"
 #include "kernels/builtin/element.hpp"
 #include "kernels/builtin/mask.hpp"
 #include "numeric/byte_formats.hpp"
@@ -101,6 +102,7 @@ struct AttentionArgs {
   /// Of an fp8 q or out. Where they are fp8, their own formats.
   Table<float> q_scale{}, out_scale{};
   Format q_format = Format::fp32, out_format = Format::fp32;
+  Dropout dropout{};
 
   ATTNDIFF_HOST_DEVICE float query(int64_t row_offset, int channel) const {
     const int64_t index = row_offset + channel * q.channel_stride;

@@ -127,6 +127,10 @@ StreamedRows stream_keys(const AttentionArgs& args, const QueryTile& tile, KeyRa
     weights.noalias() = block.transpose() * queries;
     for (int row = 0; row < tile.rows; ++row) {
       weigh(args, tile.score_modifier(args, row), here, weights.col(row).array(), row, rows);
+      if (!args.dropout.is_on()) continue;
+      const uint64_t stream = tile.dropout_stream(args, row);
+      for (Index i = 0; i < weights.rows(); ++i)
+        weights(i, row) *= args.dropout.factor(stream, first + i);
     }
     load_block(args, args.v, tile, here, block);
     block_sums.noalias() = block * weights;

@@ -61,6 +61,10 @@ struct QueryTile {
     return {args, sequence, head(row), token(row), queries.length, keys.length};
   }
 
+  ATTNDIFF_HOST_DEVICE uint64_t dropout_stream(const AttentionArgs& args, int row) const {
+    return args.dropout.stream_of(sequence, head(row), token(row));
+  }
+
   /// Of a row of `q`, `out` or `lse`, in elements.
   ATTNDIFF_HOST_DEVICE int64_t offset_in(const HeadTensor& tensor, int row) const {
     return tensor.offset(queries.outer, head(row), queries.first_slot + token(row));

@@ -18,7 +18,7 @@ inline constexpr const char* kAttentionNames[] = {
     "causal", "top_left", "window", "window_right", "chunk", "mask", "tree_mask",
     "kv_format", "k_scale", "v_scale", "token_scales", "k_block_scales", "v_block_scales",
     "q_format", "q_scale", "out_format", "out_scale",
-    "splits", "misalign", "own_stream", "graph",
+    "dropout", "dropout_seed", "splits", "misalign", "own_stream", "graph",
     "q_lens", "kv_lens", "q_starts", "kv_starts", "cu_seqlens_q", "cu_seqlens_kv", "page_table",
     "max_q_len", "max_kv_len", "packed_q", "kv_indptr", "kv_indices", "kv_tiles",
     "k_new", "v_new", "total_len", "rope_cos", "rope_sin", "rope_interleaved",
@@ -133,6 +133,14 @@ inline Mask read_mask(const attndiff_call& call) {
           .chunk = extent("chunk", 0)};
 }
 
+inline Dropout read_dropout(const attndiff_call& call) {
+  const double rate = attndiff_real(&call, "dropout", 0);
+  refuse_unless(rate >= 0 && rate < 1, "dropout must be at least 0, and less than 1");
+  return {.seed = static_cast<uint64_t>(attndiff_integer(&call, "dropout_seed", 0)),
+          .threshold = static_cast<uint32_t>(rate * 0x1p32),
+          .gain = static_cast<float>(1 / (1 - rate))};
+}
+
 inline void check_operands(const attndiff_tensor& q, const attndiff_tensor& k,
                            const attndiff_tensor& v, const attndiff_tensor& out) {
   const auto kv_format = static_cast<Format>(k.format);
@@ -206,7 +214,8 @@ inline AttentionArgs read_call(const attndiff_call& call) {
       .q_scale = optional_table<float>(call, "q_scale", ATTNDIFF_FP32, 1, 4),
       .out_scale = optional_table<float>(call, "out_scale", ATTNDIFF_FP32, 1, 4),
       .q_format = static_cast<Format>(q.format),
-      .out_format = static_cast<Format>(out.format)};
+      .out_format = static_cast<Format>(out.format),
+      .dropout = read_dropout(call)};
   if (const attndiff_tensor* list = attndiff_find_tensor(&call, "kv_indices"))
     args.page_table = {static_cast<const int32_t*>(list->data), 0, list->strides[0]};
   if (const attndiff_tensor* tree = attndiff_find_tensor(&call, "tree_mask")) {

@@ -36,6 +36,11 @@ static __global__ void __launch_bounds__(kLanes)
       scores[key] = weight;
       total += weight;
     }
+    if (args.dropout.is_on()) {
+      const uint64_t stream = panel.tile.dropout_stream(args, row);
+      for (int key = lane; key < keys; key += kTeamLanes)
+        scores[key] *= args.dropout.factor(stream, panel.first_key + key);
+    }
     total = fold_lanes<kTeamLanes>(total, [](float a, float b) { return a + b; });
     if (lane == 0 && row < plan.rows) pass.workspace.weights[index] = {base, total};
   });

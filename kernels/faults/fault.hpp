@@ -61,7 +61,13 @@ struct ProbeCase {
   bool takes_gigabytes = false;
   /// With its usual parameters, no case of a quick part is large enough to show it.
   bool needs_large_case = false;
+  /// Its case is impossible at a greater length.
+  int64_t most_keys = kAnyCount;
 };
+
+/// A mask can be read only at short lengths.
+inline constexpr ProbeCase kDropoutProbe{.axes = "dropout=0.25 batch=2 q_len=40",
+                                         .most_keys = 4096};
 
 /// Names that change how a tensor's bytes are read. A fault declines a call that holds one,
 /// since it would spoil it in a way that is not its own.

@@ -30,6 +30,7 @@ __global__ void __launch_bounds__(kLanes)
 struct Memory {
   std::map<std::string, attndiff_tensor> first_seen;
   std::optional<Wrapped> host_kernel;
+  int64_t calls = 0;
 };
 
 /// What they keep between the calls of one case. The workspace holds the wrapped plug-in's part

@@ -1,6 +1,16 @@
 // Every seeded fault, in the order of `attndiff list faults`. fault.hpp says how to write one.
 #pragma once
 
+#include "kernels/faults/dropout/dropout_before_sum.hpp"
+#include "kernels/faults/dropout/dropout_head_added.hpp"
+#include "kernels/faults/dropout/dropout_heads_alike.hpp"
+#include "kernels/faults/dropout/dropout_key_tiles_alike.hpp"
+#include "kernels/faults/dropout/dropout_not_rescaled.hpp"
+#include "kernels/faults/dropout/dropout_query_tiles_alike.hpp"
+#include "kernels/faults/dropout/dropout_rate_low.hpp"
+#include "kernels/faults/dropout/dropout_seed_advances.hpp"
+#include "kernels/faults/dropout/dropout_seed_constant.hpp"
+#include "kernels/faults/dropout/dropout_sequences_alike.hpp"
 #include "kernels/faults/fault_list.hpp"
 #include "kernels/faults/in_call/alibi_ignored.hpp"
 #include "kernels/faults/in_call/fnuz_read_as_ocp.hpp"
@@ -223,6 +233,17 @@ using FaultTable = FaultList<
     TokenScaleShared,
     Fp4HalvesSwapped,
     SkippedTokenWritten,
+
+    DropoutSeedConstant,
+    DropoutSeedAdvances,
+    DropoutNotRescaled,
+    DropoutRateLow,
+    DropoutBeforeSum,
+    DropoutHeadsAlike,
+    DropoutHeadAdded,
+    DropoutSequencesAlike,
+    DropoutKeyTilesAlike,
+    DropoutQueryTilesAlike,
 
     GraphStaleLengths,
     GraphStalePointer,

@@ -41,20 +41,28 @@ void modify_scores(const Problem& problem, const InputSource& source, const RowI
 }
 
 /// Adds the keys `seen` of a block to one row's sums, all but the weighted values, and replaces the
-/// scores of the keys `held` by their weights.
+/// scores of the keys `held` by their weights. `drop` is empty, or applies dropout to those seen.
 void weigh(const BlockMath& math, const KeyBlock& block, KeyRange held, KeyRange seen,
-           bool with_octaves, double* scores, SoftmaxSums& sums) {
+           bool with_octaves, const std::function<void()>& drop, double* scores,
+           SoftmaxSums& sums) {
   std::fill(scores + held.first, scores + seen.first, kHidden);
   std::fill(scores + seen.end, scores + held.end, kHidden);
   const ScoredKeys keys = block.scored(held, scores);
   const double max_score = seen.count() > 0 ? math.max_score(keys) : kHidden;
   if (max_score == kHidden) return std::fill(scores + held.first, scores + held.end, 0);
   sums.raise_max_to(max_score);
-  const BlockSums added = math.weigh(keys, sums.max_score, sums.top_octave(),
-                                     with_octaves ? sums.octaves.data() : nullptr);
+  BlockSums added = math.weigh(keys, sums.max_score, sums.top_octave(),
+                               with_octaves ? sums.octaves.data() : nullptr);
+  if (drop) {
+    drop();
+    added.squared_weighted_values = 0;
+    for (int64_t j = 0; j < keys.count; ++j)
+      added.squared_weighted_values +=
+          keys.scores[j] * keys.scores[j] * keys.squared_value_norms[j];
+  }
   sums.add(added);
 
-  if (added.keys == seen.count()) return block.add_values(seen, sums.values.data());
+  if (added.keys == seen.count() && !drop) return block.add_values(seen, sums.values.data());
   for (int64_t first = seen.first; first < seen.end;) {
     const int64_t end = std::find(scores + first, scores + seen.end, 0) - scores;
     if (end > first) block.add_values({first, end}, sums.values.data());
@@ -101,11 +109,13 @@ std::vector<SoftmaxSums> sum_over(const Problem& problem, const InputSource& sou
                     scores.block(held.first, 0, held.count(), rows));
       for (int64_t i = 0; i < rows; ++i) {
         const KeyRange seen = seen_by(strip + i);
-        if (seen.count() > 0) {
-          modify_scores(problem, source, bundle.rows[strip + i],
-                        {first + seen.first, first + seen.end}, scores.column(i) + seen.first);
-        }
-        weigh(math, block, held, seen, with_octaves, scores.column(i), sums[strip + i]);
+        const RowId& row = bundle.rows[strip + i];
+        const KeyRange keys{first + seen.first, first + seen.end};
+        if (seen.count() > 0)
+          modify_scores(problem, source, row, keys, scores.column(i) + seen.first);
+        std::function<void()> drop;
+        if (source.drop) drop = [&] { source.drop(row, keys, scores.column(i) + seen.first); };
+        weigh(math, block, held, seen, with_octaves, drop, scores.column(i), sums[strip + i]);
       }
       math.multiply(1, block.values(used), scores.block(used.first, 0, used.count(), rows),
                     weighted_values.block(0, 0, problem.v_head_dim, rows));
@@ -144,6 +154,8 @@ class PartialSums {
 
 void finish_rows(const Problem& problem, const Bundle& bundle, const PaddedMatrix& queries,
                  const std::vector<SoftmaxSums>& all_sums, Truth& truth) {
+  // What a weight loses to underflow is rescaled with it, and one weight in `gain` is kept.
+  const double gain = 1 / (1 - problem.dropout);
   for (int64_t i = 0; i < std::ssize(bundle.rows); ++i) {
     const Eigen::Map<const Eigen::VectorXd> query(queries.column(i), problem.head_dim);
     const SoftmaxSums& sums = all_sums[i];
@@ -169,8 +181,8 @@ void finish_rows(const Problem& problem, const Bundle& bundle, const PaddedMatri
         .query_max = query.cwiseAbs().maxCoeff(),
         .mean_key_norm = sums.weighted_key_norms / sums.weights,
         .mean_abs_score = sums.weighted_abs_scores / sums.weights,
-        .value_norm = std::sqrt(sums.squared_values),
-        .value_sum_norm = sums.values.norm(),
+        .value_norm = std::sqrt(sums.squared_values * gain),
+        .value_sum_norm = sums.values.norm() * gain,
         .alibi_slope = problem.slope_of(bundle.rows[i].head),
         .octaves = sums.octaves,
         .top_weight =

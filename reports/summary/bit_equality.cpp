@@ -18,7 +18,7 @@ uint64_t id_without(Case c, const Field& field) {
 /// Whether the first sequence has the same inputs in a batch of any size.
 bool has_fixed_first_sequence(const Case& c) {
   return c.sequences == SequenceList::none && lengths_of(c) == Lengths::equal &&
-         c.nan == NanIn::none;
+         c.nan == NanIn::none && c.dropout == 0;
 }
 
 }  // namespace
@@ -54,8 +54,11 @@ std::vector<BitEquality::Comparison> BitEquality::add(const Result& result) {
   const Case& c = result.axes;
   compare_with_first(Variation::splits, id_without(c, field_of<&Case::splits>));
   // A layout may change the split count that a kernel picks, and that is not the layout's doing.
-  compare_with_first(Variation::layouts,
-                     hash_of(0, c.splits, result.measured->splits, c.mode, c.lse));
+  // It may change a dropout mask too, which goes by the tensors' shapes.
+  if (c.dropout == 0) {
+    compare_with_first(Variation::layouts,
+                       hash_of(0, c.splits, result.measured->splits, c.mode, c.lse));
+  }
   compare_with_first(Variation::modes, id_without(c, field_of<&Case::mode>));
   if (const uint64_t hash = result.measured->first_sequence_hash;
       hash != 0 && has_fixed_first_sequence(c)) {

@@ -108,6 +108,10 @@ OTHERS = {
     *("large-page-holds-all", "freed-page-weighed", "pages-assumed-adjacent"),
     *("value-tiles-ignored", "csr-starts-swapped", "tree-mask-ignored", "q-scale-dropped"),
     *("out-scale-inverted", "token-scale-shared", "fp4-halves-swapped"),
+    # Dropout's own checks name these.
+    *("dropout-seed-constant", "dropout-seed-advances", "dropout-not-rescaled", "dropout-rate-low"),
+    *("dropout-before-sum", "dropout-heads-alike", "dropout-head-added", "dropout-sequences-alike"),
+    *("dropout-key-tiles-alike", "dropout-query-tiles-alike"),
 }
 # The catalogue draws the others from the seed. Limits are scaled down to suit small cases.
 PARAMETERS = {

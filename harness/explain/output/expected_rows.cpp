@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cases/layouts/memory_layout.hpp"
+#include "oracles/dropout/kept_weights.hpp"
 #include "oracles/nan_rule.hpp"
 
 #include "cases/operator_type.hpp"
@@ -51,9 +52,11 @@ void store_expected_rows(const Recording& recording, const Explanation& explanat
                          SafetensorsWriter& file) {
   if (!recording.problem || recording.rows.empty()) return;
   const Problem& problem = *recording.problem;
+  // No values follow from a mask that is wrong, or that a crash has kept from being read.
+  if (problem.dropout > 0 && (recording.kept.empty() || recording.bad_output)) return;
   std::vector<RowId> rows = recording.rows;
   std::erase_if(rows, [&](const RowId& row) { return nan_rule(problem, row) == NanRule::allowed; });
-  Truth truth = eigen_oracle(problem, rows);
+  Truth truth = eigen_oracle(problem, rows, inputs_under(problem, recording.kept));
   const bool drifts = explanation.smallest.verdict == Verdict::drift;
   std::vector<double> budgets;
   std::vector<double> lse;

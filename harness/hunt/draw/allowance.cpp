@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "cases/operator_type.hpp"
+#include "cases/softmax_size.hpp"
 
 namespace attndiff::hunt {
 namespace {
@@ -59,7 +60,7 @@ double Allowance::work_of(const Case& c) const {
   const double unused = vectors * real(c.row_gap) + slots / real(c.page_size) * real(c.page_gap) +
                         real(c.first_page * c.page_size * kv_heads_on_rank(c)) * channels / 8;
   const double element = is_quantised(kv_format(c)) ? 96 : 48;  // it is generated many times
-  const double steps = type.appends ? real(1 + c.chunks + c.decodes) : 1;
+  const double steps = type.appends ? real(1 + c.chunks + c.decodes) : dropout_cost_factor(c);
   return steps * (work_of_products(rows * keys * (channels + 32) / 4, on_gpu) +
                   element * vectors * channels + kWorkOfUnusedElement * unused);
 }

@@ -36,6 +36,7 @@ constexpr auto kNumberBands = std::to_array<NumberBands>({
     {field_of<&Case::window_right>, "0 1..16 17..600"},
     {field_of<&Case::softcap>, "0.7,1,3 20,30,50"},
     {field_of<&Case::scale>, "0.01,0.0417,0.1352 0.3,0.5,1"},
+    {field_of<&Case::dropout>, "0.1,0.17 0.125,0.25,0.5,0.75"},
     {field_of<&Case::chunks>, "0 1..3"},
     {field_of<&Case::decodes>, "0 1..3"},
     {field_of<&Case::rope_dim>, "16..128+16 2..62+2"},

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "cases/attention/dropout_case.hpp"
 #include "cases/layouts/memory_layout.hpp"
+#include "harness/operators/attention/dropout_masks.hpp"
 #include "harness/operators/softmax/side_tensors.hpp"
 #include "harness/worker/axis_scalars.hpp"
 #include "harness/worker/exercise.hpp"
@@ -38,6 +40,7 @@ class AttentionRig final : public Rig {
   const Case& case_;
   const Problem& problem_;
   Problem other_;
+  Problem probe_;
   Call call_;
   DeviceMap queries_;
   DeviceMap keys_;
@@ -126,8 +129,12 @@ CallShape AttentionRig::shape() const {
 
 void AttentionRig::fill(const Contents& contents, void* stream) {
   const auto differs = [&](auto part) { return !held_ || (*held_).*part != contents.*part; };
-  const Problem& problem = contents.is_other ? other_ : problem_;
-  const bool is_new = differs(&Contents::is_other);
+  const Problem& given = contents.is_other ? other_ : problem_;
+  const std::optional<int64_t> probed = contents.first_probed_key;
+  if (probed) probe_ = mask_probe(given, *probed);
+  const Problem& problem = probed ? probe_ : given;
+  const bool is_new =
+      differs(&Contents::is_other) || held_->first_probed_key.has_value() != probed.has_value();
   const bool moves_keys = is_new || differs(&Contents::other_page_order);
   if (is_new) {
     fill_the_rest(problem, contents.other_page_order);
@@ -139,6 +146,8 @@ void AttentionRig::fill(const Contents& contents, void* stream) {
   if (moves_keys || differs(&Contents::keys)) {
     for (const TokenTensor* tensor : {&k_, &v_})
       bench_.fill(tensor->job(problem, contents.keys), stream);
+  } else if (differs(&Contents::first_probed_key)) {
+    bench_.fill(v_.job(problem, contents.keys), stream);
   }
   held_ = contents;
 }
@@ -169,12 +178,18 @@ void AttentionRig::fill_the_rest(const Problem& problem, bool other_page_order) 
 
 }  // namespace
 
+std::unique_ptr<Rig> attention_rig(Bench& bench, const Case& c, const Problem& problem) {
+  return std::make_unique<AttentionRig>(bench, c, problem);
+}
+
 void run_attention(const Job& job) {
   require_host_bytes(map_and_hash_bytes(job.axes, query_length(job.axes)));
   Problem problem = problems_of(job.axes).at(job.request.problem_index);
   problem.inputs.probe = job.request.probe;
-  AttentionRig rig(job.bench, job.axes, problem);
-  exercise(job, rig);
+  with_dropout_masks(job, problem, [&](const DropoutMasks& /*masks*/) {
+    AttentionRig rig(job.bench, job.axes, problem);
+    exercise(job, rig);
+  });
 }
 
 }  // namespace attndiff

@@ -4,6 +4,7 @@
 
 #include "harness/operators/softmax/agreement.hpp"
 #include "harness/operators/softmax/dropped_option.hpp"
+#include "oracles/dropout/kept_weights.hpp"
 #include "oracles/row_sample.hpp"
 #include "oracles/softmax/telescope_oracle.hpp"
 
@@ -28,7 +29,8 @@ const std::vector<RowId>& SoftmaxReference::rows() const {
 
 const Truth& SoftmaxReference::truth(const Rounding& rounding) {
   if (truth_ && (has_octaves_ || !rounding.counts_weights())) return *truth_;
-  Truth truth = eigen_oracle(problem_, rows(), rounding.counts_weights());
+  Truth truth =
+      eigen_oracle(problem_, rows(), inputs_under(problem_, kept_), rounding.counts_weights());
   has_octaves_ = rounding.counts_weights();
   for (size_t i = 0; problem_.has_closed_form() && i < rows().size(); ++i)
     audit_closed_form(rows()[i], truth.output(i), truth.stats[i]);
@@ -51,6 +53,10 @@ ErrorTally SoftmaxReference::errors_in(const RunReply& reply, const Method& meth
     throw std::runtime_error("a worker sent back the wrong number of rows");
   }
   const auto actual = [&](size_t i) { return std::span(reply.values).subspan(i * width, width); };
+  if (reply.kept != kept_) {
+    kept_ = reply.kept;
+    truth_.reset();
+  }
   const Truth& exact = truth(method.rounding);
   ErrorTally tally;
   for (size_t i = 0; i < rows().size(); ++i) {

@@ -17,7 +17,7 @@ class SoftmaxReference final : public Reference {
   const std::vector<RowId>& rows() const override;
   std::unique_ptr<Reference> of_other_contents(const Case& c) const override;
   bool reveals(const Case& without, const Method& method) const override;
-  SoftmaxReference* as_softmax() override { return this; }
+  SoftmaxReference* as_softmax() override { return problem_.dropout > 0 ? nullptr : this; }
 
   Findings judge(const Case& c, const RunReply& reply, const Method& method) override {
     return {problem_.row_count(), errors_in(reply, method, c.lse)};
@@ -36,6 +36,7 @@ class SoftmaxReference final : public Reference {
   RowWish wish_;
   mutable std::optional<std::vector<RowId>> rows_;
   std::optional<Truth> truth_;
+  std::vector<uint8_t> kept_;  // the dropout mask that the truth is under
   bool has_octaves_ = false;
 };
 

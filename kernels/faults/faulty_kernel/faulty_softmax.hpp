@@ -52,7 +52,7 @@ struct SumSplit {
     ATTNDIFF_KEEP_LOOP
     for (int i = 0; i < kTileKeys; ++i) {
       float weight = call.altered(step::Weight{row, first_key + i, expf(scores[i] - base)}).value;
-      sums.total += weight;
+      weight = add_to_total(row, first_key + i, weight, sums);
       weight = call.altered(step::WeightOfValue{weight}).value;
       const KvRow value = reader.value(first_key + i, scores[i]);
       ATTNDIFF_KEEP_LOOP
@@ -61,6 +61,20 @@ struct SumSplit {
         sums.values[c] = call.altered(step::Sum{sums.values[c] + weight * channel}).value;
       }
     }
+  }
+
+  /// Returns what dropout leaves of the weight.
+  __device__ float add_to_total(const Row& row, int64_t key, float weight, Sums& sums) const {
+    if (!call.args.dropout.is_on()) {
+      sums.total += weight;
+      return weight;
+    }
+    const step::Drop drop =
+        call.altered(step::Drop{call.args.dropout, row.sequence, row.head, row.token, key});
+    const float factor =
+        drop.rule.factor(drop.rule.stream_of(drop.sequence, drop.head, drop.token), drop.key);
+    sums.total += drop.is_before_total && factor == 0 ? 0 : weight;
+    return weight * factor;
   }
 
   FaultyCall call;

@@ -84,6 +84,13 @@ struct Weight {
   float value;
 };
 
+/// Only under dropout: the rule, and the place whose random number decides on a weight.
+struct Drop {
+  Dropout rule;
+  int64_t sequence, head, token, key;
+  bool is_before_total = false;
+};
+
 /// The weight again, once it has been added to the total.
 struct WeightOfValue {
   float value;
