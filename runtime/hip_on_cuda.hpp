@@ -30,6 +30,8 @@ using hipDeviceProp_t = cudaDeviceProp;
 #define hipHostRegisterDefault cudaHostRegisterDefault
 #define hipStreamNonBlocking cudaStreamNonBlocking
 #define hipStreamCaptureModeGlobal cudaStreamCaptureModeGlobal
+#define hipComputeModeDefault cudaComputeModeDefault
+#define hipDeviceAttributeComputeMode cudaDevAttrComputeMode
 #define hipDeviceAttributeMultiprocessorCount cudaDevAttrMultiProcessorCount
 
 #define hipGetLastError cudaGetLastError

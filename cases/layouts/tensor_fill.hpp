@@ -39,6 +39,11 @@ struct FillJob {
   RowAddresses block_scales{};  // null unless each row has scales of its own
   const TokenRun* runs = nullptr;
   int64_t run_count = 0;
+
+  /// Whether each row is one stretch of the generator's values, rounded to the dtype.
+  ATTNDIFF_HOST_DEVICE constexpr bool is_plain() const {
+    return !is_quantised(rows.layout.format) && !for_step && !rows.layout.is_tiled();
+  }
 };
 
 ATTNDIFF_HOST_DEVICE constexpr Token token_of(const FillJob& job, const TokenRun& run, int64_t head,
@@ -100,14 +105,15 @@ template <typename T>
   });
 }
 
-/// Writes this lane's share of one row, whose values are first rounded to T.
-template <typename T>
+/// Writes this lane's share of one row, whose values are first rounded to T. `kIsPlain` is the
+/// job's.
+template <typename T, bool kIsPlain>
 ATTNDIFF_HOST_DEVICE void fill_row(const FillJob& job, const TokenRun& run, int64_t head,
                                    int64_t index, int32_t lane, int32_t lanes) {
   const int64_t slot = run.slot + index;
   const Token token = token_of(job, run, head, index);
   const TensorLayout& layout = job.rows.layout;
-  const bool quantises = is_quantised(layout.format);
+  const bool quantises = !kIsPlain && is_quantised(layout.format);
   uint8_t* row = job.rows.row(run.outer, head, slot);
   T* elements = reinterpret_cast<T*>(row);
   const int32_t channels = channels_of(job.spec, job.role);
@@ -122,23 +128,30 @@ ATTNDIFF_HOST_DEVICE void fill_row(const FillJob& job, const TokenRun& run, int6
     for (int32_t c = lane; c < channels; c += lanes) put_nan(c);
     return;
   }
-  if (quantises) {
+  if constexpr (kIsPlain) {
+    generate_row(job.spec, token, [&](auto value_at) {
+      for (int32_t c = lane; c < channels; c += lanes) elements[c] = from_float<T>(value_at(c));
+    });
+  } else if (quantises) {
     const RowAddresses& scales = job.block_scales;
     store_quantised_row(job, token, row,
                         scales.buffer == nullptr ? nullptr : scales.row(run.outer, head, slot),
                         lane, lanes);
-  } else if (job.for_step || layout.is_tiled()) {
-    store_rare_row(job, token, elements, lane, lanes);
   } else {
-    generate_row(job.spec, token, [&](auto value_at) {
-      for (int32_t c = lane; c < channels; c += lanes) elements[c] = from_float<T>(value_at(c));
-    });
+    store_rare_row(job, token, elements, lane, lanes);
   }
   const bool holds_nan = token.position == job.nan.position && token.role == job.nan.role &&
                          token.sequence == job.nan.sequence && head == job.nan.head;
   // The lane that wrote the last channel.
   if (holds_nan && (channels - 1) / (quantises ? kBlockChannels : 1) % lanes == lane)
     put_nan(channels - 1);
+}
+
+/// A whole row, on the host.
+template <typename T>
+void fill_row(const FillJob& job, const TokenRun& run, int64_t head, int64_t index) {
+  if (job.is_plain()) return fill_row<T, true>(job, run, head, index, 0, 1);
+  fill_row<T, false>(job, run, head, index, 0, 1);
 }
 
 /// Fill a mask tensor whose rows follow each other, `row_stride` elements apart.

@@ -33,7 +33,8 @@ GpuFacts probe() {
            facts.runtime_version,
            facts.driver_version,
            facts.wave_size,
-           facts.total_bytes};
+           facts.total_bytes,
+           facts.takes_one_process};
   } catch (const std::exception& error) {
     gpu.problem = error.what();
   }

@@ -22,16 +22,16 @@ RunRecord record_of_lane(const Lineup& lineup) {
 }  // namespace
 
 Lanes::Lanes(const std::vector<ImplementationConfig>& configs, const Settings& settings,
-             const Spread& spread, const LogSink& log)
+             const Spread& spread, const LogSink& log, const CaseList& cases)
     : configs_(configs), settings_(settings), jobs_(spread.jobs), log_(log) {
-  if (spread.all_gpus) open_all_gpus();
+  if (spread.all_gpus) open_all_gpus(cases);
   const std::vector<int64_t> numbers = spread.all_gpus ? gpus() : spread.gpus;
   std::vector<std::optional<int64_t>> places(numbers.begin(), numbers.end());
   if (places.empty()) places.push_back(settings.lane.gpu);
   std::vector<std::optional<int64_t>> wanted;
   for (size_t lane = size(); lane < places.size() * jobs_; ++lane)
     wanted.push_back(places[lane % places.size()]);
-  open(wanted);
+  open(wanted, cases);
   for (const std::unique_ptr<Lane>& lane : lanes_) {
     lane->settings.lane.on_host = std::ssize(lanes_);
     if (!lane->lineup->lacks_gpu()) continue;
@@ -50,27 +50,28 @@ Lanes::~Lanes() {
   for (const std::unique_ptr<Lane>& lane : lanes_) lane->lineup->dismiss();
 }
 
-void Lanes::open(const std::vector<std::optional<int64_t>>& gpus) {
+void Lanes::open(const std::vector<std::optional<int64_t>>& gpus, const CaseList& cases) {
   const auto in_all = static_cast<int64_t>(size() + gpus.size());
   std::vector<std::future<void>> loads;
   for (const std::optional<int64_t>& gpu : gpus) {
     Lane& lane = *lanes_.emplace_back(std::make_unique<Lane>());
     lane.settings = settings_;
     lane.settings.lane = {gpu, jobs_, in_all};
-    loads.push_back(std::async(
-        std::launch::async, [this, &lane] { lane.lineup.emplace(configs_, lane.settings, log_); }));
+    loads.push_back(std::async(std::launch::async, [this, &lane, &cases] {
+      lane.lineup.emplace(configs_, lane.settings, log_, cases);
+    }));
   }
   for (std::future<void>& load : loads) load.get();
 }
 
 /// GPUs are counted by loading on them, since only a launcher or PyTorch may reach them.
-void Lanes::open_all_gpus() {
+void Lanes::open_all_gpus(const CaseList& cases) {
   do {
     if (std::ssize(lanes_) >= kMostGpus)
       throw std::runtime_error("the GPUs cannot be counted; list them, as in --device gpu:0,1");
     std::vector<std::optional<int64_t>> next;
     for (int64_t i = 0; i < kGpusTriedAtOnce; ++i) next.emplace_back(std::ssize(lanes_) + i);
-    open(next);
+    open(next, cases);
   } while (!lanes_.back()->lineup->lacks_gpu());
   // One that is missing before a working one stays, and is reported.
   while (size() > 1 && lanes_.back()->lineup->lacks_gpu()) lanes_.pop_back();

@@ -18,8 +18,9 @@ struct Spread {
 class Lanes {
  public:
   /// Throws std::runtime_error if --device asks for a GPU that is not there, or the lanes differ.
+  /// `cases` are as for a Lineup.
   Lanes(const std::vector<ImplementationConfig>& configs, const Settings& settings,
-        const Spread& spread, const LogSink& log);
+        const Spread& spread, const LogSink& log, const CaseList& cases = {});
   Lanes(const Lanes&) = delete;
   Lanes& operator=(const Lanes&) = delete;
   ~Lanes();
@@ -36,8 +37,8 @@ class Lanes {
   };
 
   /// Starts a lane for each entry, all at once.
-  void open(const std::vector<std::optional<int64_t>>& gpus);
-  void open_all_gpus();
+  void open(const std::vector<std::optional<int64_t>>& gpus, const CaseList& cases);
+  void open_all_gpus(const CaseList& cases);
   void check_alike() const;
 
   const std::vector<ImplementationConfig>& configs_;

@@ -54,8 +54,9 @@ void note_idle(const Plan& plan, const RunRecord& record, const Summary& summary
 
 int run_plan(const Plan& plan, Spread spread, bool fail_fast, Session& session) {
   spread.jobs = std::clamp<int64_t>(std::ssize(plan.cases), 1, spread.jobs);
-  const Lanes lanes(plan.implementations, plan.settings, spread,
-                    [&](std::string_view text) { session.log(text); });
+  const Lanes lanes(
+      plan.implementations, plan.settings, spread,
+      [&](std::string_view text) { session.log(text); }, plan.cases);
   check_lineup(plan, lanes[0]);
   if (plan.shard && plan.settings.policy.fails(Verdict::slow))
     print_warning("a cost cliff between cases of different shards is not seen");

@@ -14,7 +14,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ErrorTally, rows, squared_error, squared_trut
                                    worst_lse_row, lse_over_budget, nonzero_rows, blind_rows,
                                    screened_rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuFacts, problem, name, architecture, runtime, runtime_version,
-                                   driver_version, wave_size, total_bytes)
+                                   driver_version, wave_size, total_bytes, takes_one_process)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoadRequest, library, options, allow_gpu)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoadReply, problem, name, version, gpu, uploads_itself,
                                    libraries, variables, tracing, operators, architecture,

@@ -28,6 +28,7 @@ struct GpuFacts {
   std::string driver_version;
   int64_t wave_size = 0;
   uint64_t total_bytes = 0;
+  bool takes_one_process = false;
 };
 
 struct LoadRequest {

@@ -33,7 +33,7 @@ void write_tokens(const std::string& name, const Problem& problem, Role role, in
   }
   with_element_type(problem.dtype, [&]<typename T>(T) {
     for (int64_t row = 0; row < heads * tokens; ++row)
-      fill_row<T>(job, {0, 0, sequence, 0, tokens, lengths}, row / tokens, row % tokens, 0, 1);
+      fill_row<T>(job, {0, 0, sequence, 0, tokens, lengths}, row / tokens, row % tokens);
   });
   write_array(name, {heads, tokens, row_bytes}, bytes);
   if (is_scaled_byte(format)) write_array(name + "_scale", {heads, tokens, blocks}, scales);

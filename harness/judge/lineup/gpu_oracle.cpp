@@ -47,7 +47,9 @@ bool GpuOracle::is_ready() {
   try {
     const Launch launch =
         launch_through(settings_.lane, {}, {}, {lib_folder() / "attndiff-worker"});
-    worker_ = std::make_unique<WorkerProcess>(launch.command, launch.environment, log_);
+    worker_ = spare_ ? std::move(spare_)
+                     : std::make_unique<WorkerProcess>(launch.command, launch.environment, log_);
+    worker_->set_log(log_);
   } catch (const std::system_error& error) {
     give_up(std::string("did not start: ") + error.what());
     return false;

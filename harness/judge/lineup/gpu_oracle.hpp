@@ -19,6 +19,8 @@ class GpuOracle {
 
   /// False if the problem is one for Eigen or the closed form.
   bool suits(const Problem& problem, bool output_is_from_gpu) const;
+  /// A worker that has opened the GPU already, which is_ready() then takes in place of a new one.
+  void set_spare(std::unique_ptr<WorkerProcess> worker) { spare_ = std::move(worker); }
   /// Starts it and has Eigen check it, unless that is done. Returns whether it can be used.
   bool is_ready();
   /// What to give sample_tiles(), once it is ready.
@@ -44,6 +46,7 @@ class GpuOracle {
   bool has_gpu_;
   LogSink log_;
   std::unique_ptr<WorkerProcess> worker_;
+  std::unique_ptr<WorkerProcess> spare_;
   bool has_matrix_instructions_ = false;
   std::string window_;
   std::string fault_;

@@ -3,6 +3,7 @@
 #include <deque>
 #include <vector>
 
+#include "cases/suite/case_list.hpp"
 #include "harness/judge/lineup/gpu_oracle.hpp"
 #include "harness/judge/lineup/implementation.hpp"
 
@@ -12,8 +13,10 @@ namespace attndiff {
 class Lineup {
  public:
   /// `log` receives what workers print. Those that do not load stay in the line-up, and say why.
+  /// If `cases` start with one for the GPU oracle, the worker that finds the GPU becomes the
+  /// oracle's.
   Lineup(const std::vector<ImplementationConfig>& configs, const Settings& settings,
-         const LogSink& log);
+         const LogSink& log, const CaseList& cases = {});
   Lineup(const Lineup&) = delete;
   Lineup& operator=(const Lineup&) = delete;
   ~Lineup();
@@ -32,6 +35,7 @@ class Lineup {
 
  private:
   const Settings& settings_;
+  std::unique_ptr<WorkerProcess> finder_;  // of the GPU, while the others load
   GpuFacts gpu_;
   GpuOracle oracle_;
   std::deque<Implementation> members_;

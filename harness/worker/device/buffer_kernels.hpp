@@ -52,17 +52,35 @@ static __global__ void find_other_word_kernel(const WordRows* places, uint16_t v
   if (threadIdx.x == 0) found[blockIdx.y * gridDim.x + blockIdx.x] = in_block ? 1 : 0;
 }
 
-template <typename T>
-__global__ void __launch_bounds__(kThreads) fill_tensor_kernel(FillJob job) {
+/// A column of the grid takes one head of a run at a time.
+template <typename T, bool kIsPlain>
+__device__ __forceinline__ void fill_tokens(const FillJob& job) {
   constexpr int kThreadsOnRow = 8;
-  const auto thread = static_cast<int32_t>(threadIdx.x);
+  const auto thread = static_cast<int32_t>(blockIdx.y * kThreads + threadIdx.x);
   for (int64_t task = blockIdx.x; task < job.run_count * job.heads; task += gridDim.x) {
     const TokenRun run = job.runs[task / job.heads];
     for (int64_t token = thread / kThreadsOnRow; token < run.count;
-         token += kThreads / kThreadsOnRow) {
-      fill_row<T>(job, run, task % job.heads, token, thread % kThreadsOnRow, kThreadsOnRow);
+         token += gridDim.y * kThreads / kThreadsOnRow) {
+      fill_row<T, kIsPlain>(job, run, task % job.heads, token, thread % kThreadsOnRow,
+                            kThreadsOnRow);
     }
   }
+}
+
+template <typename T>
+__global__ void __launch_bounds__(kThreads) fill_plain_kernel(FillJob job) {
+  fill_tokens<T, true>(job);
+}
+
+/// Its functions take the job's address, and each thread would copy an argument to have one.
+template <typename T>
+__global__ void __launch_bounds__(kThreads) fill_other_kernel(FillJob job) {
+  // Shared memory can hold nothing that has a constructor.
+  __shared__ uint64_t words[sizeof(FillJob) / sizeof(uint64_t)];
+  auto* const shared = reinterpret_cast<FillJob*>(words);
+  if (threadIdx.x == 0) *shared = job;
+  __syncthreads();
+  fill_tokens<T, false>(*shared);
 }
 
 static __global__ void fill_mask_kernel(MaskJob job) {
@@ -76,6 +94,16 @@ struct ScanRows {
 
   __device__ void operator()(int64_t row, OutputScan& scan) const {
     hashes[row] = scan_row(job, row, scan);
+  }
+};
+
+struct HashRows {
+  ScanJob job;
+  uint64_t* hashes;
+
+  __device__ void operator()(int64_t row) const {
+    OutputScan unread;
+    hashes[row] = scan_row</*kMayScreen=*/false>(job, row, unread);
   }
 };
 

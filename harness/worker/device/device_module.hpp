@@ -32,6 +32,7 @@ struct DeviceFacts {
   const char* driver_version;
   int64_t wave_size;
   uint64_t total_bytes;
+  bool takes_one_process = false;
 };
 
 /// A GPU's second stream, which does not wait for the default one, and one graph captured on it.
@@ -79,7 +80,8 @@ class DeviceModule {
   /// A null stream is the default one.
   virtual Error fill_tensor(const FillJob& job, void* stream) = 0;
   virtual Error fill_mask(const MaskJob& job, void* stream) = 0;
-  /// `hashes` gets one for each row. It and the job's lists are in the host's memory.
+  /// `hashes` gets one for each row. It and the job's lists are in the host's memory. A null
+  /// `scan` asks for the hashes alone.
   virtual Error scan_output(const ScanJob& job, OutputScan* scan, uint64_t* hashes) = 0;
   /// Downloads the rows. The job's lists are in the host's memory.
   virtual Error pack(const PackJob& job, uint8_t* to) = 0;

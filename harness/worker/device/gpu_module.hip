@@ -34,10 +34,24 @@ dim3 grid_over(uint64_t most, size_t lists) {
       static_cast<unsigned>(lists)};
 }
 
+/// Also true if the runtime does not say.
+bool takes_one_process() {
+  int mode = 0;
+  if (hipDeviceGetAttribute(&mode, hipDeviceAttributeComputeMode, 0) == hipSuccess)
+    return mode != hipComputeModeDefault;
+  static_cast<void>(hipGetLastError());
+  return true;
+}
+
 template <typename T>
 void launch_fill(const FillJob& job, hipStream_t stream, T /*element*/) {
-  hipLaunchKernelGGL(fill_tensor_kernel<T>, grid_for(job.run_count * job.heads), dim3(kThreads), 0,
-                     stream, job);
+  // A small tensor has too few runs to fill the GPU, so several blocks share each.
+  constexpr int64_t kEnoughBlocks = 1024;
+  constexpr int64_t kMostOnRun = 8;
+  dim3 grid = grid_for(job.run_count * job.heads);
+  grid.y = static_cast<unsigned>(std::clamp<int64_t>(kEnoughBlocks / grid.x, 1, kMostOnRun));
+  const auto kernel = job.is_plain() ? fill_plain_kernel<T> : fill_other_kernel<T>;
+  hipLaunchKernelGGL(kernel, grid, dim3(kThreads), 0, stream, job);
 }
 
 /// The memory that the module works in. It can be made only once the device is open.
@@ -97,7 +111,8 @@ class GpuModule final : public DeviceModule, public StreamControl {
                 info_.runtime_version.c_str(),
                 info_.driver_version.c_str(),
                 info_.wave_size,
-                info_.total_bytes};
+                info_.total_bytes,
+                takes_one_process()};
     });
   }
 
@@ -199,8 +214,13 @@ class GpuModule final : public DeviceModule, public StreamControl {
       ScanRows body{job, scratch_->numbers.reserve(job.rows)};
       body.job.problem = scratch_->problem.upload(job.problem);
       body.job.runs = scratch_->runs.upload_if_changed(job.runs);
+      const std::span rows(hashes, job.rows);
+      if (scan == nullptr) {
+        for_each_index(job.rows, HashRows{body.job, body.hashes});
+        return scratch_->numbers.download(rows);
+      }
       *scan = total_over(job.rows, body, scratch_->scans);
-      scratch_->numbers.read({hashes, static_cast<size_t>(job.rows)});
+      scratch_->numbers.read(rows);
     });
   }
 

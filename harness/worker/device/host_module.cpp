@@ -27,7 +27,7 @@ uint64_t checksum_of(std::span<const uint32_t> pairs) {
 /// Flattened, so that each generator's loop over the channels is vectorised.
 template <typename T>
 [[gnu::flatten]] void fill_run(const FillJob& job, const TokenRun& run, int64_t head) {
-  for (int64_t token = 0; token < run.count; ++token) fill_row<T>(job, run, head, token, 0, 1);
+  for (int64_t token = 0; token < run.count; ++token) fill_row<T>(job, run, head, token);
 }
 
 class HostModule final : public DeviceModule {
@@ -115,6 +115,7 @@ class HostModule final : public DeviceModule {
         hashes[row] = scan_row(job, row, part);
       parts[task] = part;
     });
+    if (scan == nullptr) return nullptr;
     *scan = {};
     for (const OutputScan& part : parts) scan->merge(part);
     return nullptr;

@@ -51,8 +51,8 @@ ATTNDIFF_HOST_DEVICE inline const NumberedRun& run_holding(const ScanJob& job, i
 
 /// Adds a row to the scan, and returns its own hash. The scan's hash is a sum over rows keyed by
 /// logical position, so it is the same in every layout.
-ATTNDIFF_HOST_DEVICE inline uint64_t scan_row(const ScanJob& job, int64_t number,
-                                              OutputScan& scan) {
+template <bool kMayScreen = true>
+ATTNDIFF_HOST_DEVICE uint64_t scan_row(const ScanJob& job, int64_t number, OutputScan& scan) {
   const ProblemView& problem = job.problem;
   const auto& [run, tokens_before] = run_holding(job, number / problem.heads);
   const int64_t token = number / problem.heads - tokens_before;
@@ -72,7 +72,7 @@ ATTNDIFF_HOST_DEVICE inline uint64_t scan_row(const ScanJob& job, int64_t number
                                problem.dtype == Format::fp16 ? 0x7C00U : 0x7F80U);
   const uint32_t lse_bits = lse != nullptr ? bits_of(*lse) : 0;
 
-  if (job.screens) {
+  if (kMayScreen && job.screens) {
     TelescopeRow truth(problem, row);
     judge_row(problem, row, {problem.out_format(), elements, lse, problem.out_scale}, truth,
               truth.stats, job.method, scan.screened);
