@@ -11,7 +11,7 @@ namespace attndiff {
 enum class Output : int64_t { out, dq, dk, dv, d_sinks, d_mask };
 
 struct OutputKind {
-  std::string_view name;
+  const char* name;  // in the plug-in interface
   /// What a row's position counts. Empty if there is one row for each head.
   std::string_view position;
   std::string_view positions;

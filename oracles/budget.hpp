@@ -27,6 +27,9 @@ struct RowBudget {
   double drift;     // up to this much more, it drifts
   double floor;     // the part of `rounding` owed to underflow
   double lse = 0;   // on the absolute error of the log-sum-exp
+  /// A true row that is no larger counts as zero, so a budget that zeros would pass is no fault
+  /// there. The default is what a sink leaves of keys that a telescope's query does not seek.
+  double negligible = 0x1p-64;
 };
 
 RowBudget row_budget(const Problem& problem, const RowStats& row, const Method& method);

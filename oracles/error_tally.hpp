@@ -89,8 +89,7 @@ struct ErrorTally {
     if (norm > budget.floor || one.budget_ratio > 1)
       one.worst_row_rel_l2 = error / std::max(norm, budget.floor);
     if (one.budget_ratio > 1) one.over_budget.add(row);
-    // Less than this is what a sink leaves of keys that a telescope's query does not seek.
-    const bool is_nonzero = norm > 0x1p-64;
+    const bool is_nonzero = norm > budget.negligible;
     one.nonzero_rows = is_nonzero ? 1 : 0;
     one.blind_rows = is_nonzero && norm <= budget.rounding + budget.drift ? 1 : 0;
     merge(one);

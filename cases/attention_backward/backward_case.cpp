@@ -13,7 +13,6 @@ constexpr std::array kGradientGenerators = {
 }  // namespace
 
 std::optional<CaseFault> find_backward_fault(const Case& c) {
-  if (c.batch > 0) return CaseFault{{"operator"}, "gradients cannot be judged yet"};
   if (c.layout == Layout::paged)
     return CaseFault{{"layout", "operator"}, "the operator attention-backward takes no pages"};
   if (std::optional<CaseFault> fault = find_inputs_fault(c, kGradientGenerators)) return fault;

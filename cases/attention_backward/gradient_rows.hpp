@@ -1,11 +1,16 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 #include <vector>
 
 #include "cases/problem.hpp"
 
 namespace attndiff {
+
+constexpr bool goes_by_key(Output output) {
+  return output == Output::dk || output == Output::dv;
+}
 
 /// The real rows of one gradient, numbered by sequence, then head, then position. A dimension that
 /// the gradient sums over has one index, 0. A row of d_mask has a channel for each key of the
@@ -36,6 +41,12 @@ struct GradientRows {
 /// dq, dk and dv, and then those others that the problem asks for.
 std::vector<GradientRows> gradients_of(const Problem& problem);
 
+/// Where each starts, in bytes, if their rows follow each other, and then where the last ends.
+std::vector<int64_t> packed_offsets(std::span<const GradientRows> gradients);
+
+/// A problem whose output has the gradient's rows, for code that only counts or reads rows.
+Problem rows_as_output(const GradientRows& gradient, uint64_t seed = 0);
+
 /// The queries that see any of the keys, going by position alone.
 template <typename AnyProblem>
 constexpr KeyRange queries_seeing(const AnyProblem& problem, int64_t sequence, KeyRange keys) {
@@ -56,5 +67,18 @@ constexpr KeyRange queries_seeing(const AnyProblem& problem, int64_t sequence, K
   const int64_t end = first_query([&](KeyRange seen) { return seen.first >= keys.end; });
   return {first, std::max(first, end)};
 }
+
+/// Adjacent queries of one head.
+struct QueryRun {
+  int64_t sequence;
+  int64_t head;
+  KeyRange queries;
+};
+
+/// The queries that a row of any gradient sums over, going by position alone.
+std::vector<QueryRun> queries_summed_in(const Problem& problem, const RowId& row);
+
+/// Whether an element of a gradient is zero because every pair that it would sum is hidden.
+bool is_hidden(const Problem& problem, const RowId& row, int64_t channel);
 
 }  // namespace attndiff

@@ -22,6 +22,7 @@ void Evidence::add(const RunReply& reply, const Findings& found) {
   }
   if (found.rows == 0) return;
   measured.errors.merge(errors);
+  measured.outputs.insert(measured.outputs.end(), found.outputs.begin(), found.outputs.end());
   measured.rows_total += found.rows;
   measured.output_hash = hash_at(measured.output_hash, reply.scan.hash);
   // How many calls a case takes can depend on its other sequences.

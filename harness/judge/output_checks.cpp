@@ -2,22 +2,32 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "cases/text.hpp"
 #include "harness/judge/checks/table.hpp"
 
 namespace attndiff {
 namespace {
 
-/// A budget must be able to fail.
-void check_sensitivity(const ErrorTally& errors, const PassRule& rule, Result& result) {
+/// A budget must be able to fail, in each output. One that has only a row for each head is left to
+/// the whole, since any one number may be near zero by chance.
+void check_sensitivity(const Measurement& measured, const PassRule& rule, Result& result) {
   constexpr int64_t kRowsForEachBlind = 10;
-  if (errors.nonzero_rows == 0 || !result.has_right_output()) return;
-  if (errors.blind_rows * kRowsForEachBlind <= errors.nonzero_rows)
-    return result.add_check(kSensitivityCheck, Verdict::pass, "");
+  if (measured.errors.nonzero_rows == 0 || !result.has_right_output()) return;
+  std::vector<OutputErrors> parts = measured.outputs;
+  parts.push_back({Output::out, measured.errors});
+  const auto blind = std::ranges::find_if(parts, [](const OutputErrors& part) {
+    return !kind_of(part.output).position.empty() &&
+           part.errors.blind_rows * kRowsForEachBlind > part.errors.nonzero_rows;
+  });
+  if (blind == parts.end()) return result.add_check(kSensitivityCheck, Verdict::pass, "");
+  const auto& [output, errors] = *blind;
   result.add_remark(
       kSensitivityCheck, Verdict::inconclusive,
-      fmt::format("the budget is so wide that zeros would pass in {} of {}",
-                  with_commas(errors.blind_rows), counted(errors.nonzero_rows, "row")),
+      fmt::format("the budget is so wide that zeros would pass in {} of {}{}",
+                  with_commas(errors.blind_rows), counted(errors.nonzero_rows, "row"),
+                  output == Output::out ? "" : std::string(" of ") + kind_of(output).name),
       rule.policy);
 }
 
@@ -40,7 +50,8 @@ void check_later_run(const WorkerCheck& check, const Promises& promises, Result&
 void check_output(const Evidence& evidence, const PassRule& rule, Result& result) {
   result.measured = evidence.measured;
   for (const WorkerCheck& check : evidence.named_checks) {
-    if (check.basis == WorkerCheck::Basis::fact)
+    if (check.basis == WorkerCheck::Basis::fact &&
+        (!is_promise(check.name) || rule.promises.makes(check.name)))
       result.add_check(check.name, wrong_if_any(check.fault).verdict, check.fault);
   }
   for (const Check& check : check_table()) {
@@ -55,7 +66,7 @@ void check_output(const Evidence& evidence, const PassRule& rule, Result& result
     if (check.basis == WorkerCheck::Basis::blind && result.has_right_output())
       result.add_remark(check.name, Verdict::inconclusive, check.fault, rule.policy);
   }
-  check_sensitivity(evidence.measured.errors, rule, result);
+  check_sensitivity(evidence.measured, rule, result);
 }
 
 void judge_call(const Case& c, const Rounding& rounding, Reference& own, const RunReply& reply,

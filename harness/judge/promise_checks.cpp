@@ -25,6 +25,11 @@ std::optional<BitEquality::Output> check_promises(
       std::pair{Variation::splits, kSplitsPromise}, std::pair{Variation::layouts, kLayoutsPromise},
       std::pair{Variation::modes, kModesPromise}, std::pair{Variation::batches, kBatchesPromise},
       std::pair{Variation::implementations, kSameAsPromise}};
+  // Where this case alone need not repeat its own bits, it need not have another's.
+  const Promises& own = promises.at(result.implementation);
+  if (own.makes(kRerunsPromise) &&
+      !own.for_case(result.axes, {result.device == "gpu"}).makes(kRerunsPromise))
+    return std::nullopt;
   std::optional<BitEquality::Output> first_broken;
   for (const auto& [variation, name] : kNames) {
     bool promised = false;

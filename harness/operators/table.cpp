@@ -4,6 +4,8 @@
 
 #include "harness/operators/attention/attention_rig.hpp"
 #include "harness/operators/attention/dropout_checks.hpp"
+#include "harness/operators/attention_backward/backward_reference.hpp"
+#include "harness/operators/attention_backward/backward_rig.hpp"
 #include "harness/operators/cache_write/write_reference.hpp"
 #include "harness/operators/cache_write/write_rig.hpp"
 #include "harness/operators/cached_attention/run_steps.hpp"
@@ -36,6 +38,7 @@ const std::vector<OperatorParts>& parts_table() {
       {Operator::sparse_chain, run_sparse_chain, sparse_references},
       {Operator::merge_states, run_merge, merge_references},
       {Operator::cache_write, run_write, write_references, {kCacheCheck}},
+      {Operator::attention_backward, run_backward, backward_references, {kPaddingGradientCheck, kZeroedCheck}},
   };
   // clang-format on
   return table;

@@ -9,10 +9,11 @@ namespace attndiff {
 
 using RowFilter = std::function<bool(const RowId&)>;
 
-/// A hash of each real row of one output, with its log-sum-exp.
+/// A hash of each real row of an output, with its log-sum-exp, and then of any further outputs.
 class RowHashes {
  public:
-  RowHashes(std::span<const SequenceLengths> sequences, int64_t heads) : heads_(heads) {
+  RowHashes(std::span<const SequenceLengths> sequences, int64_t heads, Output output = Output::out)
+      : heads_(heads), output_(output) {
     for (const SequenceLengths& lengths : sequences)
       queries_before_.push_back(queries_before_.back() + lengths.q);
     hashes_.resize(queries_before_.back() * heads);
@@ -21,11 +22,16 @@ class RowHashes {
   /// By sequence, then query, then head.
   uint64_t* data() { return hashes_.data(); }
 
+  void append(RowHashes output) { further_.push_back(std::move(output)); }
+
   /// Those of these rows, or of the ones that the filter keeps, that `other` holds with other bits.
   RowSpan changed_in(const RowHashes& other, const RowFilter& filter = {}) const {
     RowSpan changed;
+    for (size_t i = 0; i < further_.size(); ++i)
+      changed.merge(further_[i].changed_in(other.further_[i], filter));
     if (hashes_ == other.hashes_) return changed;
-    for (RowId row; row.sequence + 1 < std::ssize(queries_before_); ++row.sequence) {
+    for (RowId row{.output = output_}; row.sequence + 1 < std::ssize(queries_before_);
+         ++row.sequence) {
       const int64_t queries = queries_before_[row.sequence + 1] - queries_before_[row.sequence];
       for (row.query = 0; row.query < queries; ++row.query) {
         for (row.head = 0; row.head < heads_; ++row.head) {
@@ -43,8 +49,10 @@ class RowHashes {
   }
 
   int64_t heads_;
+  Output output_;
   std::vector<int64_t> queries_before_ = {0};
   std::vector<uint64_t> hashes_;
+  std::vector<RowHashes> further_;
 };
 
 }  // namespace attndiff

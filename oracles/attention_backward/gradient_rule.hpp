@@ -174,9 +174,13 @@ class GradientRule {
     const double stored =
         (is_mask ? mask_u_ : u_) * (rounding_.has(Declaration::output_truncated) ? 2 : 1);
     const double relative = stored + u_ * std::sqrt(stores) / 4 + kFp32Roundoff * std::sqrt(terms);
-    return {.rounding = kFactor * (relative * norm + stats.noise + floor),
+    const double rounding = kFactor * (relative * norm + stats.noise + floor);
+    // A key that no query favours has a gradient too small for the dtype. A lone key's dS is zero,
+    // but for fp64's own rounding.
+    return {.rounding = rounding,
             .drift = 2 * kTruncation * terms / parts * norm,
-            .floor = kFactor * floor};
+            .floor = kFactor * floor,
+            .negligible = std::fmax(2 * kFactor * floor, 0x1p-16 * rounding)};
   }
 
  private:

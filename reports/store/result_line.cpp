@@ -63,10 +63,19 @@ constexpr Codec kRelL2{[](const ErrorTally& errors) { return Json(errors.rel_l2(
 
 constexpr auto kVerdict = one_of(kVerdictNames, "verdict");
 
+constexpr auto kOutputNames = [] {
+  std::array<std::string_view, kOutputKinds.size()> names;
+  std::ranges::transform(kOutputKinds, names.begin(), &OutputKind::name);
+  return names;
+}();
+constexpr auto kOutput = null_unless([](Output) { return true; }, one_of(kOutputNames, "output"));
+
 constexpr auto kRow = object_of([](auto& json, auto& row) {
+  json.field_if(row.output != Output::out, "output", row.output, kOutput);
   json.field("sequence", row.sequence);
   json.field("head", row.head);
-  json.field("query", row.query);
+  const std::string_view position = kind_of(row.output).position;
+  json.field_if(!position.empty(), position, row.query);
 });
 
 constexpr auto kSpan = null_unless([](const RowSpan& span) { return span.count > 0; },
@@ -74,6 +83,17 @@ constexpr auto kSpan = null_unless([](const RowSpan& span) { return span.count >
                                      json.field("least", span.least, kRow);
                                      json.field("most", span.most, kRow);
                                    }));
+
+constexpr auto kOutputErrors = object_of([](auto& json, auto& part) {
+  auto& errors = part.errors;
+  json.required("output", part.output, kOutput);
+  json.field("rel_l2", errors, kRelL2);
+  json.field("budget_ratio", errors.budget_ratio, kError);
+  json.field("worst_row", errors.worst_row, kRow);
+  json.field("rows_checked", errors.rows);
+  json.field("rows_over_budget", errors.over_budget.count);
+  json.field("over_budget_span", errors.over_budget, kSpan);
+});
 
 constexpr auto kVariable = checked(
     object_of([](auto& json, auto& value) { json.required("variable", value.text); }),
@@ -139,6 +159,7 @@ constexpr auto kMeasurement = [](auto& json, auto& measured) {
   json.field("rows_total", measured.rows_total);
   json.field("rows_over_budget", errors.over_budget.count);
   json.field("over_budget_span", errors.over_budget, kSpan);
+  json.field_if(!measured.outputs.empty(), "outputs", measured.outputs, list_of(kOutputErrors));
   json.field("output_hash", measured.output_hash, kHash);
   json.field("first_sequence_hash", measured.first_sequence_hash, kHash);
   json.field("bit_equal", measured.reruns_equal, kOptional);

@@ -33,6 +33,12 @@ SPARSE = f"{PAGED} top_k=16 index_heads=4 index_dim=8 window=5 sinks=true"
             "cache-write",
             WITH_FILLER | {"page_order", "cache"},
         ),
+        (
+            "operator=attention-backward batch=3 q_len=9 kv_len=70 heads=2 layout=left-padded "
+            "window=5 sinks=true d_sinks=true mask=additive d_mask=true",
+            "backward",
+            WITH_FILLER | {"future_keys", "past_keys", "options", "padding_gradients", "zeroed"},
+        ),
     ],
 )
 def test_its_control_passes_each(attndiff, case, control, checks):

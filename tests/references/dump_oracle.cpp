@@ -1,6 +1,9 @@
 // dump_oracle CASE: for each sequence of each of the case's problems, writes the bytes that an
 // implementation would be given, and what the oracles say of them.
+#include "cases/attention_backward/backward_case.hpp"
+#include "cases/attention_backward/gradient_rows.hpp"
 #include "cases/layouts/tensor_fill.hpp"
+#include "oracles/attention_backward/gradient_oracle.hpp"
 #include "oracles/softmax/telescope_oracle.hpp"
 #include "tests/references/write_truth.hpp"
 
@@ -9,7 +12,7 @@ namespace {
 
 void write_tokens(const std::string& name, const Problem& problem, Role role, int64_t sequence) {
   const SequenceLengths lengths = problem.sequences[sequence];
-  const bool is_query = role == Role::q;
+  const bool is_query = goes_by_query(role);
   const Format format = format_of(problem.inputs, role);
   const int64_t heads = is_query ? problem.heads : problem.kv_heads;
   const int64_t tokens = is_query ? lengths.q : lengths.kv;
@@ -89,6 +92,20 @@ void write_sequence(const Problem& problem, int64_t sequence) {
   if (problem.has_closed_form()) write_truth("closed_form_", shape, closed_form(problem, rows));
 }
 
+/// Each of the gradients that has rows in the sequence, as [heads, positions, channels].
+void write_gradients(const Problem& problem, int64_t sequence) {
+  write_tokens("d_out", problem, Role::d_out, sequence);
+  for (const GradientRows& gradient : gradients_of(problem)) {
+    if (sequence >= gradient.sequences()) continue;
+    const int64_t positions = gradient.positions_in(sequence);
+    std::vector<RowId> rows;
+    for (int64_t i = 0; i < gradient.heads * positions; ++i)
+      rows.push_back({sequence, i / positions, i % positions, gradient.output});
+    write_array(kind_of(gradient.output).name, {gradient.heads, positions, gradient.channels},
+                gradient_oracle(problem, {}, rows, generated_inputs(problem)).values);
+  }
+}
+
 }  // namespace
 }  // namespace attndiff
 
@@ -102,6 +119,10 @@ int main(int argc, char** argv) {
   }
   for (const Problem& problem : problems_of(c)) {
     for (int64_t sequence = 0; sequence < c.batch; ++sequence) write_sequence(problem, sequence);
+  }
+  for (int64_t sequence = 0; c.op == Operator::attention_backward && sequence < c.batch; ++sequence) {
+    write_sequence(backward_problem(c), sequence);
+    write_gradients(backward_problem(c), sequence);
   }
   return std::cout.flush() ? 0 : 1;
 }

@@ -79,7 +79,7 @@ def bias_on(scores, dump, axes):
         distance = (positions[:, None] - torch.arange(kv_len)).abs()
         bias -= torch.from_numpy(dump["alibi_slopes"]).double()[:, None, None] * distance
     if "mask" in axes:
-        masks = torch.from_numpy(dump["mask"]).expand(axes["batch"], -1, -1, -1)
+        masks = torch.as_tensor(dump["mask"]).expand(axes["batch"], -1, -1, -1)
         mask = masks[int(dump["sequence"]), :, :q_len, :kv_len]
         if axes["mask"] == "tree":
             mask = pad(mask[..., :q_len], (kv_len - q_len, 0), value=1)
@@ -104,3 +104,25 @@ def attention(dump, axes):
         bias[..., -1] = torch.from_numpy(dump["sinks"])[:, None]
     out = scaled_dot_product_attention(q, k, v, bias, scale=scale, enable_gqa=True)
     return out.numpy(), (scores + bias).logsumexp(-1).numpy(), float(v.abs().max())
+
+
+def gradients(dumps, axes):
+    """By autograd: dq, dk and dv of each sequence, and the batch's d_sinks and d_mask, if any."""
+    shared = {
+        name: torch.from_numpy(dumps[0][name]).double().requires_grad_()
+        for name in ("sinks", "mask")
+        if axes.get(f"d_{name}")
+    }
+    scale = axes.get("scale", axes["head_dim"] ** -0.5)
+    own = []
+    for dump in ({**dump, **shared} for dump in dumps):
+        q, k, v = (decoded(dump, name, axes["dtype"]).requires_grad_() for name in "qkv")
+        keys, values = (tensor.repeat_interleave(len(q) // len(k), 0) for tensor in (k, v))
+        scores = scale * q @ keys.mT
+        logits = scores + bias_on(scores, dump, axes)
+        # With no sink, one of no weight gives a row without keys something to attend to.
+        sinks = torch.as_tensor(dump.get("sinks", np.full(len(q), -1e300))).double()
+        logits = torch.cat([logits, sinks[:, None, None].expand(-1, q.shape[1], 1)], -1)
+        (logits.softmax(-1)[..., :-1] @ values).backward(decoded(dump, "d_out", axes["dtype"]))
+        own.append({"dq": q.grad.numpy(), "dk": k.grad.numpy(), "dv": v.grad.numpy()})
+    return own, {f"d_{name}": tensor.grad.numpy() for name, tensor in shared.items()}

@@ -157,9 +157,9 @@ bool Implementation::is_meant_for(const Case& c) const {
 }
 
 RunReply Implementation::run(RunRequest request, const ReplySinks& sinks) {
-  if (!config_.rounding.empty())
-    request.rounding = rounding_for(parse_case(request.case_text)).names();
-  request.reruns_must_agree = config_.promises.makes(kRerunsPromise);
+  const Case c = parse_case(request.case_text);
+  request.rounding = rounding_for(c).names();
+  request.reruns_must_agree = promises_for(c).makes(kRerunsPromise);
   const bool was_fresh = !worker_ || is_fresh_;
   bool has_sent_output = false;
   ReplySinks watched = sinks;
@@ -172,7 +172,6 @@ RunReply Implementation::run(RunRequest request, const ReplySinks& sinks) {
   RunReply reply = run_once(request, watched);
   if (reply.status != RunStatus::too_large) return reply;
 
-  const Case c = parse_case(request.case_text);
   // A new worker takes seconds, which a run of huge cases need not pay for each.
   if (!was_fresh && (has_run_ || was_kept_ || needless_out_of_memory(c, *this, reply.message))) {
     worker_.reset();

@@ -21,7 +21,8 @@ Truth true_rows(const Problem& problem, std::span<const RowId> rows) {
   return truth;
 }
 
-/// The options of `without`, on the problem's own values.
+}  // namespace
+
 Problem with_options_of(const Case& without, const Problem& problem) {
   Problem dropped = softmax_problem(without);
   dropped.sequences = problem.sequences;
@@ -32,8 +33,6 @@ Problem with_options_of(const Case& without, const Problem& problem) {
   if (!has_mask) dropped.inputs.tensor_mask = {};
   return dropped;
 }
-
-}  // namespace
 
 bool would_be_wrong(const Problem& problem, std::span<const RowId> rows, const Truth& truth,
                     const Truth& output, const Method& method, bool with_lse) {

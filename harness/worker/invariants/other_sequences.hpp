@@ -17,7 +17,9 @@ inline constexpr Invariant kOtherSequences{
                            contents.queries.spared_sequence = contents.keys.spared_sequence =
                                spared;
                          },
-                         [spared](const RowId& row) { return row.sequence == spared; }};
+                         [spared](const RowId& row) {
+                           return row.sequence == spared && !kind_of(row.output).may_sum_sequences;
+                         }};
     }};
 
 }  // namespace attndiff

@@ -6,6 +6,7 @@
 #include "harness/worker/piece_sender.hpp"
 #include "harness/worker/run_failure.hpp"
 #include "harness/worker/tensors/row_gaps.hpp"
+#include "oracles/row_sample.hpp"
 #include "oracles/row_tiles.hpp"
 
 namespace attndiff {
@@ -43,16 +44,29 @@ void check_reading(const Device& device, DeviceModule::Error error) {
 
 CallOutput::CallOutput(Call& call, Bench& bench, const Problem& problem, const TensorLayout& layout,
                        const TokenMap& queries, bool with_lse)
-    : bench_(bench),
-      layout_(layout),
-      out_buffer_(bench.arena.add(
-          {"out", static_cast<uint64_t>(layout.buffer_elements * bytes_of(layout.format)), true})) {
-  call.add_view("out", layout.format, ATTNDIFF_OUT, layout.shape, layout.strides,
-                {&bench.arena, out_buffer_, layout.start * bytes_of(layout.format)});
+    : CallOutput(bench, Output::out, layout) {
+  add_to(call);
   if (with_lse)
     lse_buffer_ =
         call.add_output("lse", Format::fp32, {layout.shape[0], layout.shape[1], layout.shape[2]});
   expect(problem, queries);
+}
+
+CallOutput::CallOutput(Bench& bench, Output output, const TensorLayout& layout)
+    : bench_(bench),
+      output_(output),
+      layout_(layout),
+      out_buffer_(bench.arena.add(
+          {kind_of(output).name,
+           static_cast<uint64_t>(layout.buffer_elements * bytes_of(layout.format)), true})) {}
+
+void CallOutput::add_to(Call& call) const {
+  call.add_view(kind_of(output_).name, layout_.format, ATTNDIFF_OUT, layout_.shape, layout_.strides,
+                place());
+}
+
+Call::Place CallOutput::place() const {
+  return {&bench_.arena, out_buffer_, layout_.start * bytes_of(layout_.format)};
 }
 
 void CallOutput::expect(const Problem& problem, const TokenMap& queries) {
@@ -71,8 +85,7 @@ RowHashes CallOutput::report(const RunRequest& request, const Method& method,
   ScanJob screening = job();
   screening.screens = problem_->has_closed_form();
   screening.method = method;
-  RowHashes rows(problem_->sequences, problem_->heads);
-  reply.scan = scan(screening, rows);
+  RowHashes rows = scan(screening, reply.scan);
   const auto in_piece = static_cast<size_t>(kMostValuesAtOnce / problem_->v_head_dim);
   std::vector<RowId> wanted = request.rows;
   if (screening.screens) wanted.push_back(reply.scan.screened.worst_row);
@@ -82,14 +95,13 @@ RowHashes CallOutput::report(const RunRequest& request, const Method& method,
     rest = rest.subspan(count);
   }
   if (request.tiled_rows > 0) send_tiles(request);
-  if (!gaps_intact()) reply.guard_damage = "it wrote between or before the rows of out";
+  if (std::string damage = gap_damage(); !damage.empty()) reply.guard_damage = std::move(damage);
   return rows;
 }
 
 RowHashes CallOutput::hashes() const {
-  RowHashes rows(problem_->sequences, problem_->heads);
-  scan(job(), rows);
-  return rows;
+  OutputScan ignored;
+  return scan(ignored);
 }
 
 ScanJob CallOutput::job() const {
@@ -102,10 +114,13 @@ ScanJob CallOutput::job() const {
           lse_buffer_ ? reinterpret_cast<const float*>(arena.pointer(*lse_buffer_)) : nullptr};
 }
 
-OutputScan CallOutput::scan(const ScanJob& job, RowHashes& hashes) const {
-  OutputScan found;
+RowHashes CallOutput::scan(const ScanJob& job, OutputScan& found) const {
+  RowHashes hashes(problem_->sequences, problem_->heads, output_);
+  found = {};
   check_reading(bench_.device, bench_.device.module->scan_output(job, &found, hashes.data()));
-  return found;
+  for (RowSpan* rows : {&found.unwritten, &found.not_finite})
+    rows->least.output = rows->most.output = output_;
+  return hashes;
 }
 
 PackJob CallOutput::out_rows(std::span<const RowTile> tiles, int64_t group) const {
@@ -147,9 +162,15 @@ void CallOutput::send_tiles(const RunRequest& request) const {
   if (lse_buffer_) send(lse_rows(tiles, problem_->group()), packing.lse_offset());
 }
 
-bool CallOutput::gaps_intact() const {
+void CallOutput::send_all(const RunRequest& request, int64_t offset, int64_t total_bytes) const {
+  const std::vector<RowTile> tiles = sample_tiles(*problem_, kAllRows);
+  check_reading(bench_.device, bench_.pieces->send(out_rows(tiles, problem_->group()), offset,
+                                                   total_bytes, request.window));
+}
+
+std::string CallOutput::gap_damage() const {
   const RowGaps gaps(layout_);
-  if (layout_.start == 0 && gaps.rows == 0) return true;
+  if (layout_.start == 0 && gaps.rows == 0) return {};
   const auto words = [&](int64_t elements) {
     return static_cast<uint64_t>(elements * bytes_of(layout_.format) / 2);
   };
@@ -159,7 +180,8 @@ bool CallOutput::gaps_intact() const {
                                       static_cast<uint64_t>(gaps.rows), words(gaps.pitch)}};
   bool is_intact = false;
   check_device(bench_.device.module->all_words_are(places, kPoison, &is_intact));
-  return is_intact;
+  return is_intact ? ""
+                   : std::string("it wrote between or before the rows of ") + kind_of(output_).name;
 }
 
 }  // namespace attndiff

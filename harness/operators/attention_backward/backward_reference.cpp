@@ -1,0 +1,93 @@
+#include "harness/operators/attention_backward/backward_reference.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "cases/attention_backward/backward_case.hpp"
+#include "cases/attention_backward/gradient_rows.hpp"
+#include "harness/operators/softmax/dropped_option.hpp"
+#include "oracles/attention_backward/gradient_sample.hpp"
+#include "oracles/dropout/kept_weights.hpp"
+
+namespace attndiff {
+namespace {
+
+/// Whether those rows of `dropped`'s gradients, given as the problem's, would be judged wrong.
+bool gradients_differ(const Problem& problem, const Problem& dropped, std::span<const RowId> rows,
+                      const Rounding& rounding) {
+  const GradientTruth truth = gradient_oracle(problem, rounding, rows, generated_inputs(problem));
+  const GradientTruth given = gradient_oracle(dropped, rounding, rows, generated_inputs(dropped));
+  ErrorTally tally;
+  for (size_t i = 0; i < rows.size(); ++i)
+    truth.judge(i, rows[i], std::vector<float>(given.row(i).begin(), given.row(i).end()), tally);
+  return tally.drift_ratio > 1;
+}
+
+}  // namespace
+
+const std::vector<RowId>& BackwardReference::rows() const {
+  if (rows_) return *rows_;
+  if (wish_.count) return rows_.emplace(sample_gradients(problem_, *wish_.count));
+  return rows_.emplace(share_of_gradients(
+      problem_, wish_.for_host_kernel ? affordable_rows_beside_host_kernel(problem_)
+                                      : affordable_rows(problem_)));
+}
+
+const GradientTruth& BackwardReference::truth(const RunReply& reply, const Rounding& rounding) {
+  if (truth_ && declared_ == rounding.names() && kept_ == reply.kept) return *truth_;
+  declared_ = rounding.names();
+  kept_ = reply.kept;
+  truth_.reset();
+  return truth_.emplace(gradient_oracle(problem_, rounding, rows(), inputs_under(problem_, kept_)));
+}
+
+Findings BackwardReference::judge(const Case& /*c*/, const RunReply& reply, const Method& method) {
+  const GradientTruth& exact = truth(reply, method.rounding);
+  if (reply.values.size() != exact.values.size())
+    throw std::runtime_error("a worker sent back the wrong number of rows");
+  Findings found;
+  for (const GradientRows& gradient : gradients_of(problem_)) {
+    ErrorTally errors;
+    for (size_t i = 0; i < rows().size(); ++i) {
+      if (rows()[i].output == gradient.output)
+        exact.judge(i, rows()[i], std::span(reply.values).subspan(exact.starts[i]), errors);
+    }
+    found.rows += gradient.count();
+    found.errors.merge(errors);
+    found.outputs.push_back({gradient.output, errors});
+  }
+  return found;
+}
+
+std::unique_ptr<Reference> BackwardReference::of_other_contents(const Case& c) const {
+  Problem other = other_contents(c, problem_);
+  std::vector<RowId> few = spot_gradients(other);
+  return std::make_unique<BackwardReference>(std::move(other), std::move(few));
+}
+
+bool BackwardReference::reveals(const Case& without, const Method& method) const {
+  constexpr int64_t kFirstRows = 4;
+  const Problem dropped = with_options_of(without, problem_);
+  const auto shows_in = [&](const std::vector<RowId>& rows) {
+    return gradients_differ(problem_, dropped, rows, method.rounding);
+  };
+  const auto of_dq = [&](int64_t count) {
+    std::vector<RowId> rows = sample_rows(problem_, count);
+    for (RowId& row : rows) row.output = Output::dq;
+    return rows;
+  };
+  if (shows_in(of_dq(kFirstRows))) return true;
+  // A key's row costs the whole forward pass, and without its window that may be far more.
+  if (!is_quick_on_host(dropped)) return shows_in(of_dq(affordable_rows(dropped)));
+  std::vector<RowId> all = share_of_gradients(problem_, kAllRows);
+  std::erase_if(all, [](const RowId& row) { return kind_of(row.output).may_sum_sequences; });
+  return shows_in(all);
+}
+
+References backward_references(const Case& c, RowWish rows) {
+  References references;
+  references.push_back(std::make_unique<BackwardReference>(backward_problem(c), rows));
+  return references;
+}
+
+}  // namespace attndiff

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "harness/operators/reference.hpp"
+#include "oracles/attention_backward/gradient_oracle.hpp"
+
+namespace attndiff {
+
+/// The true gradients of one problem, worked out when the first output needs them and kept for the
+/// rest.
+class BackwardReference final : public Reference {
+ public:
+  BackwardReference(Problem problem, RowWish wish) : problem_(std::move(problem)), wish_(wish) {}
+  /// The rows come in the order of gradients_of().
+  BackwardReference(Problem problem, std::vector<RowId> rows)
+      : problem_(std::move(problem)), rows_(std::move(rows)) {}
+
+  const Problem& problem() const { return problem_; }
+
+  const std::vector<RowId>& rows() const override;
+  Findings judge(const Case& c, const RunReply& reply, const Method& method) override;
+  std::unique_ptr<Reference> of_other_contents(const Case& c) const override;
+  bool reveals(const Case& without, const Method& method) const override;
+
+  /// Eigen's, of the rows.
+  const GradientTruth& truth(const RunReply& reply, const Rounding& rounding);
+
+ private:
+  Problem problem_;
+  RowWish wish_;
+  mutable std::optional<std::vector<RowId>> rows_;
+  std::optional<GradientTruth> truth_;
+  std::vector<std::string> declared_;  // the rounding that its budgets are for
+  std::vector<uint8_t> kept_;  // the dropout mask that it is under
+};
+
+References backward_references(const Case& c, RowWish rows);
+
+}  // namespace attndiff
