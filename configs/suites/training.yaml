@@ -23,6 +23,7 @@ x-lists:
   - &floats [fp32, fp16, bf16]
   - &both [true, false]
   - &generators [normal, peaked, offset, outlier, ramp, wide, steep]
+  - &unstructured [normal, peaked, offset, outlier]
   - &ragged [packed, right-padded, left-padded]
 
 # Below 512 keys the sieve lets every key through, so the short cases do without it.
@@ -31,7 +32,7 @@ x-ways:
   - &square {operator: attention-backward, q_len: same, heads: 2, causal: *both, dtype: *halves}
 
 matrices:
-  - {name: plain, <<: *on-every-base, dtype: *floats, inputs: *generators, seed: [0, 1]}
+  - {name: plain, <<: *on-every-base, dtype: *floats, inputs: *generators, seed: [0, 1], exclude: [{dtype: bf16, inputs: steep}]}
 
   # Each option alone on each base.
   - {name: window, <<: *on-every-base, window: [1, 45]}
@@ -73,6 +74,7 @@ matrices:
 
   # A key that pads the last tile scores 0, and exp(0 - lse) overflows where lse is below -89.
   # cuDNN's dQ was NaN so with a mask (pytorch 196678), and its dK for one query (cudnn-frontend 1072).
+  # In bf16 the budget of dQ is wide on these inputs, so some results are inconclusive. NaN still fails.
   - {name: low-scores, <<: *square, kv_len: [64, 100, 128, 192, 704], heads: 1, mask: [none, boolean, additive], inputs: steep}
   - {name: low-scores-one-query, <<: *square, q_len: 1, kv_len: [97, 128], heads: 16, causal: false, inputs: steep}
 
@@ -106,22 +108,25 @@ matrices:
     <<: *square
     kv_len: [1, 2, 17, 31..33, 63..65, 127..129, 191..193, 255..257]
     head_dim: [64, 128]
-    inputs: [normal, peaked, offset]
+    inputs: *unstructured
+    seed: [0, 1]
   - name: cross-edges
     <<: *square
     q_len: [1, 16, 65, 129]
     kv_len: [63, 128, 257]
     causal: false
-    inputs: [normal, peaked, offset]
+    inputs: *unstructured
+    seed: [0, 1]
   - name: head-sizes
     <<: *square
     kv_len: 139
     head_dim: [8, 16, 32, 40, 72, 80, 96, 160, 192, 256]
-    inputs: [normal, peaked, offset]
+    inputs: *unstructured
+    seed: [0, 1]
   - {name: odd-head-sizes, <<: *square, kv_len: 70, head_dim: [5, 59, 111, 512], causal: true, inputs: normal}
-  - {name: groups, <<: *square, kv_len: 97, heads: 12, kv_heads: [1, 3, 4, 6], inputs: [normal, peaked, offset]}
+  - {name: groups, <<: *square, kv_len: 97, heads: 12, kv_heads: [1, 3, 4, 6], inputs: *unstructured, seed: [0, 1]}
   - {name: ragged, <<: *square, layout: *ragged, batch: 5, kv_len: 140, kv_heads: 1, lengths: [ragged, mixed, with-empty], inputs: normal}
-  - {name: listed, <<: *square, q_len: 1, layout: packed, sequences: [1/1+64/64+0/0+65/65+128/128, 3/70+0/9+70/70x2], inputs: normal}
+  - {name: listed, operator: attention-backward, heads: 2, dtype: *halves, causal: *both, layout: packed, sequences: [1/1+64/64+0/0+65/65+128/128, 3/70+0/9+70/70x2], inputs: normal}
   - {name: many-sequences, <<: *square, layout: [dense, packed], batch: 260, kv_len: 9, heads: 1, causal: true, inputs: normal}
 
   # Long calls, on `normal` and `sieve`.

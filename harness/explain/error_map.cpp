@@ -15,25 +15,24 @@ constexpr double kPlaceableRatio = 8;
 /// An error in every channel is small in some by chance.
 constexpr double kShareOfAllChannels = 0.6;
 
-Spread spread_along(const Sample& sample, int64_t RowId::*coordinate) {
+Spread spread_along(std::span<const JudgedRow> rows, int64_t RowId::*coordinate) {
   std::set<int64_t> checked;
   std::set<int64_t> wrong;
-  for (size_t i = 0; i < sample.rows.size(); ++i) {
-    checked.insert(sample.row_in_case(i).*coordinate);
-    if (sample.is_wrong(i)) wrong.insert(sample.row_in_case(i).*coordinate);
+  for (const JudgedRow& row : rows) {
+    checked.insert(row.id.*coordinate);
+    if (row.ratio > 1) wrong.insert(row.id.*coordinate);
   }
   return {{wrong.begin(), wrong.end()}, std::ssize(checked)};
 }
 
-Spread spread_over_channels(const Sample& sample) {
-  const int64_t channels = sample.problem.v_head_dim;
+Spread spread_over_channels(std::span<const JudgedRow> rows) {
+  const int64_t channels = rows.empty() ? 0 : std::ssize(rows.front().truth);
   std::set<int64_t> wrong;
-  for (size_t i = 0; i < sample.rows.size(); ++i) {
-    if (sample.output_ratios[i] < kPlaceableRatio) continue;
-    const double share = allowance(sample.problem, sample.truth.stats[i], sample.method) /
-                         std::sqrt(static_cast<double>(channels));
+  for (const JudgedRow& row : rows) {
+    if (output_ratio(row.actual, row.truth, row.allowance) < kPlaceableRatio) continue;
+    const double share = row.allowance / std::sqrt(static_cast<double>(channels));
     for (int64_t c = 0; c < channels; ++c) {
-      const double error = std::abs(sample.output(i)[c] - sample.truth.output(i)[c]);
+      const double error = std::abs(row.actual[c] - row.truth[c]);
       if (std::isnan(error) || error > 2 * share) wrong.insert(c);
     }
   }
@@ -61,28 +60,42 @@ std::string Spread::text() const {
          with_commas(checked) + ")";
 }
 
-ErrorMap map_errors(const Sample& sample) {
-  ErrorMap map{
-      .axes = sample.axes,
-      .step = sample.problem.step ? sample.problem.step->label() : "",
-      .rows_total = sample.gathered ? sample.gathered->rows_in_case() : sample.problem.row_count(),
-      .rows_checked = std::ssize(sample.rows),
-      .sequences = spread_along(sample, &RowId::sequence),
-      .heads = spread_along(sample, &RowId::head),
-      .queries = spread_along(sample, &RowId::query),
-      .channels = spread_over_channels(sample)};
-  for (size_t i = 0; i < sample.rows.size(); ++i) {
-    if (!sample.is_wrong(i)) continue;
+ErrorMap map_errors(const Case& c, const InspectedOutput& output) {
+  ErrorMap map{.axes = c,
+               .step = {},
+               .output = output.output,
+               .rows_total = output.rows_total,
+               .rows_checked = std::ssize(output.rows),
+               .sequences = spread_along(output.rows, &RowId::sequence),
+               .heads = spread_along(output.rows, &RowId::head),
+               .queries = spread_along(output.rows, &RowId::query),
+               .channels = spread_over_channels(output.rows)};
+  for (const JudgedRow& row : output.rows) {
+    if (row.ratio <= 1) continue;
     ++map.rows_wrong;
-    const std::span<const float> row = sample.output(i);
-    if (sample.output_ratios[i] <= 1) {
-      ++map.lse_only;
-    } else if (std::ranges::any_of(row, [](float value) { return !std::isfinite(value); })) {
+    if (std::ranges::any_of(row.actual, [](float value) { return !std::isfinite(value); })) {
       ++map.not_finite;
-    } else if (std::ranges::count(row, 0.0F) == std::ssize(row)) {
+    } else if (std::ranges::count(row.actual, 0.0F) == std::ssize(row.actual) &&
+               output_ratio(row.actual, row.truth, row.allowance) > 1) {
       ++map.zero;
     }
   }
+  return map;
+}
+
+ErrorMap map_errors(const Sample& sample) {
+  InspectedOutput output{
+      Output::out, sample.gathered ? sample.gathered->rows_in_case() : sample.problem.row_count()};
+  int64_t lse_only = 0;
+  for (size_t i = 0; i < sample.rows.size(); ++i) {
+    output.rows.push_back({sample.row_in_case(i), sample.output(i), sample.truth.output(i),
+                           allowance(sample.problem, sample.truth.stats[i], sample.method),
+                           sample.ratios[i]});
+    lse_only += sample.is_wrong(i) && sample.output_ratios[i] <= 1 ? 1 : 0;
+  }
+  ErrorMap map = map_errors(sample.axes, output);
+  map.step = sample.problem.step ? sample.problem.step->label() : "";
+  map.lse_only = lse_only;
   return map;
 }
 

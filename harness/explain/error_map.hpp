@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "harness/explain/sample.hpp"
+#include "harness/operators/inspection.hpp"
 
 namespace attndiff::explain {
 
@@ -20,6 +21,7 @@ struct Spread {
 struct ErrorMap {
   Case axes;
   std::string step;  // empty for one call
+  Output output = Output::out;
   int64_t rows_total = 0;
   int64_t rows_checked = 0;
   int64_t rows_wrong = 0;
@@ -28,10 +30,11 @@ struct ErrorMap {
   int64_t lse_only = 0;
   Spread sequences{};
   Spread heads{};
-  Spread queries{};
+  Spread queries{};   // or keys, as the output goes
   Spread channels{};  // none is checked if every error is too near the budget to place
 };
 
 ErrorMap map_errors(const Sample& sample);
+ErrorMap map_errors(const Case& c, const InspectedOutput& output);
 
 }  // namespace attndiff::explain

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "cases/operator_type.hpp"
+#include "harness/explain/inspected_outputs.hpp"
 #include "harness/explain/shrink.hpp"
 #include "harness/explain/specimens.hpp"
 #include "harness/judge/checks/table.hpp"
@@ -27,12 +29,12 @@ double budget_ratio_of(const Result& result) {
   return result.measured ? result.measured->errors.budget_ratio : 0;
 }
 
-/// The same case on telescope inputs, if a faint error is far plainer there.
+/// The same case on its operator's second generator, if a faint error is far plainer there.
 Case sharpened(const Result& failing, Prober& prober) {
   const double ratio = budget_ratio_of(failing);
   if (ratio <= 1 || ratio >= kSharpRatio) return failing.axes;
   Case c = failing.axes;
-  c.inputs = Generator::telescope;
+  c.inputs = operator_of(c).second_inputs;
   const Prober::Probe probe = prober.probe(c);
   const bool is_plainer =
       probe.outcome == Prober::Outcome::fails && budget_ratio_of(probe.result) > 4 * ratio;
@@ -86,6 +88,8 @@ void add_description(const std::optional<Description>& description, Diagnosis& d
 void read_outputs(Prober& prober, Seconds time_limit, Explanation& explanation) {
   const Recurrence& recurrence = explanation.recurrence;
   const int64_t attempts = recurrence.is_flaky ? kCallsInRun * recurrence.attempts() : 1;
+  if (recurrence.result.measured && !recurrence.result.measured->outputs.empty())
+    return inspect_outputs(prober, attempts, explanation);
   const auto specimen_of = [&](const Result& result) {
     return take_specimen(prober.implementation(), result.axes, attempts, suspect_rows(result));
   };

@@ -15,8 +15,9 @@ struct Account {
   int64_t specimens = 0;  // how many it reproduces
   Fit fit = Fit::none;    // at `axes`
   Fit weakest_fit = Fit::full;
-  bool is_steady = false;    // the same numbers fit every specimen
-  bool is_measured = false;  // no hypothesis, but read from the weights
+  bool is_steady = false;        // the same numbers fit every specimen
+  bool is_measured = false;      // no hypothesis, but read from the weights
+  int64_t rows_taken_apart = 0;  // or else from the terms of that many wrong rows
 };
 
 struct Diagnosis {

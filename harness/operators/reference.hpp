@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "harness/operators/inspection.hpp"
 #include "harness/worker/messages.hpp"
 #include "oracles/row_sample.hpp"
 #include "oracles/softmax/eigen_oracle.hpp"
@@ -66,6 +67,11 @@ class Reference {
   /// oracle can compute.
   virtual SoftmaxReference* as_softmax() { return nullptr; }
 
+  /// Nothing unless the operator reads its own wrong rows.
+  virtual std::optional<Inspection> inspect(const RunReply& /*reply*/, const Method& /*method*/) {
+    return std::nullopt;
+  }
+
   /// Nothing unless the reply has rows that are a softmax over gathered keys.
   virtual std::optional<GatheredRows> gathered_rows(const RunReply& /*reply*/) const {
     return std::nullopt;
@@ -79,6 +85,8 @@ struct RowWish {
   RowChoice count;
   /// An implementation on the CPU takes so long that more rows are affordable.
   bool for_host_kernel = false;
+  /// Rows of the case that were seen to be wrong, which an inspection should not miss.
+  std::vector<RowId> suspects{};
   ScreenChoice screen = ScreenChoice::never;
 };
 

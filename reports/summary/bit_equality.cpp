@@ -56,8 +56,8 @@ std::vector<BitEquality::Comparison> BitEquality::add(const Result& result) {
   // A layout may change the split count that a kernel picks, and that is not the layout's doing.
   // It may change a dropout mask too, which goes by the tensors' shapes.
   if (c.dropout == 0) {
-    compare_with_first(Variation::layouts,
-                       hash_of(0, c.splits, result.measured->splits, c.mode, c.lse, c.deterministic));
+    compare_with_first(Variation::layouts, hash_of(0, c.splits, result.measured->splits, c.mode,
+                                                   c.lse, c.deterministic));
   }
   compare_with_first(Variation::modes, id_without(c, field_of<&Case::mode>));
   if (const uint64_t hash = result.measured->first_sequence_hash;

@@ -17,6 +17,7 @@ OPERATORS = {
     "sparse-chain",
     "merge-states",
     "cache-write",
+    "attention-backward",
 }
 SHAPE = {"operator", "batch", "q_len", "kv_len", "heads", "kv_heads", "head_dim", "dtype"}
 PLAIN = SHAPE | {"causal", "layout", "page_size"}

@@ -120,7 +120,8 @@ int main(int argc, char** argv) {
   for (const Problem& problem : problems_of(c)) {
     for (int64_t sequence = 0; sequence < c.batch; ++sequence) write_sequence(problem, sequence);
   }
-  for (int64_t sequence = 0; c.op == Operator::attention_backward && sequence < c.batch; ++sequence) {
+  for (int64_t sequence = 0; c.op == Operator::attention_backward && sequence < c.batch;
+       ++sequence) {
     write_sequence(backward_problem(c), sequence);
     write_gradients(backward_problem(c), sequence);
   }

@@ -45,6 +45,8 @@ const char* why_not_found(const Explanation& explanation) {
   if (!explanation.diagnosis.is_complete) return "Time ran out before every hypothesis was tried.";
   if (explanation.measurement.cases > 0)
     return "No description of the weights, and no hypothesis, reproduces all the wrong output.";
+  if (!explanation.error_maps.empty() && explanation.error_maps.front().output != Output::out)
+    return "No run of lost or repeated terms, and no wrong factor or D, gives the wrong rows.";
   if (explanation.diagnosis.specimens > 0) return "No hypothesis reproduces all the wrong output.";
   if (explanation.wrong_output)
     return "The error is too near the budget to tell one hypothesis from another.";
@@ -54,6 +56,10 @@ const char* why_not_found(const Explanation& explanation) {
 }
 
 std::string measured_evidence(const Account& account, const Measurement& measurement) {
+  if (account.rows_taken_apart > 0) {
+    return "This gives each of " + counted(account.rows_taken_apart, "wrong row") +
+           " within budget, from the true terms of that row.";
+  }
   return fmt::format(
       "The kernel's own weights were read in {} of {}, with {}. This gives those weights, and the "
       "wrong output within budget, in {}.",

@@ -43,10 +43,15 @@ Json finding_json(const AxisFinding& finding) {
 }
 
 Json error_map_json(const ErrorMap& map) {
-  return {{"at", case_text(map.axes)},     {"step", map.step},
-          {"rows_wrong", map.rows_wrong},  {"rows_checked", map.rows_checked},
-          {"rows_total", map.rows_total},  {"sequences", map.sequences.wrong},
-          {"heads", map.heads.wrong},      {"queries", map.queries.wrong},
+  return {{"at", case_text(map.axes)},
+          {"step", map.step},
+          {"output", kind_of(map.output).name},
+          {"rows_wrong", map.rows_wrong},
+          {"rows_checked", map.rows_checked},
+          {"rows_total", map.rows_total},
+          {"sequences", map.sequences.wrong},
+          {"heads", map.heads.wrong},
+          {kind_of(map.output).positions == "keys" ? "keys" : "queries", map.queries.wrong},
           {"channels", map.channels.wrong}};
 }
 

@@ -100,12 +100,14 @@ Section place_section(const ErrorMap& map, bool is_smallest) {
                                     {map.lse_only, " only in the log-sum-exp"}}) {
     if (count > 0) rows += "; " + with_commas(count) + what;
   }
-  Section section{is_smallest ? "Where the error sits in the smallest case"
-                              : "Where the error sits in the case as given",
-                  {{"rows", rows},
-                   {"sequences", map.sequences.text()},
-                   {"heads", map.heads.text()},
-                   {"queries", map.queries.text()}}};
+  const OutputKind& kind = kind_of(map.output);
+  Section section{
+      std::string("Where the error ") +
+          (map.output == Output::out ? "" : std::string("of ") + kind.name + " ") +
+          (is_smallest ? "sits in the smallest case" : "sits in the case as given"),
+      {{"rows", rows}, {"sequences", map.sequences.text()}, {"heads", map.heads.text()}}};
+  if (!kind.position.empty())
+    section.rows.push_back({std::string(kind.positions), map.queries.text()});
   if (map.channels.checked > 0) section.rows.push_back({"channels", map.channels.text()});
   if (!map.step.empty()) section.rows.insert(section.rows.begin(), {"call", map.step});
   return section;

@@ -64,12 +64,14 @@ constexpr std::array kBasicFields = {
     field_of<&Case::layout>, field_of<&Case::page_size>, field_of<&Case::seed>};
 
 constexpr std::array kCommonFields = {
-    field_of<&Case::kv_dtype>,       field_of<&Case::top_left>, field_of<&Case::window_right>,
-    field_of<&Case::softcap>,        field_of<&Case::alibi>,    field_of<&Case::sinks>,
-    field_of<&Case::q_order>,        field_of<&Case::k_order>,  field_of<&Case::v_order>,
-    field_of<&Case::out_order>,      field_of<&Case::splits>,   field_of<&Case::lse>,
-    field_of<&Case::chunks>,         field_of<&Case::decodes>,  field_of<&Case::rope>,
-    field_of<&Case::compress_ratio>, field_of<&Case::top_k>,    field_of<&Case::parts>};
+    field_of<&Case::kv_dtype>,       field_of<&Case::top_left>,     field_of<&Case::window_right>,
+    field_of<&Case::softcap>,        field_of<&Case::alibi>,        field_of<&Case::sinks>,
+    field_of<&Case::q_order>,        field_of<&Case::k_order>,      field_of<&Case::v_order>,
+    field_of<&Case::out_order>,      field_of<&Case::splits>,       field_of<&Case::lse>,
+    field_of<&Case::chunks>,         field_of<&Case::decodes>,      field_of<&Case::rope>,
+    field_of<&Case::compress_ratio>, field_of<&Case::top_k>,        field_of<&Case::parts>,
+    field_of<&Case::d_sinks>,        field_of<&Case::d_mask>,       field_of<&Case::d_out_order>,
+    field_of<&Case::grad_order>,     field_of<&Case::deterministic>};
 
 }  // namespace
 

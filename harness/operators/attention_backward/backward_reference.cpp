@@ -5,6 +5,7 @@
 
 #include "cases/attention_backward/backward_case.hpp"
 #include "cases/attention_backward/gradient_rows.hpp"
+#include "harness/operators/attention_backward/wrong_terms.hpp"
 #include "harness/operators/softmax/dropped_option.hpp"
 #include "oracles/attention_backward/gradient_sample.hpp"
 #include "oracles/dropout/kept_weights.hpp"
@@ -23,14 +24,24 @@ bool gradients_differ(const Problem& problem, const Problem& dropped, std::span<
   return tally.drift_ratio > 1;
 }
 
+void require_rows(const RunReply& reply, const GradientTruth& truth) {
+  if (reply.values.size() != truth.values.size())
+    throw std::runtime_error("a worker sent back the wrong number of rows");
+}
+
 }  // namespace
 
 const std::vector<RowId>& BackwardReference::rows() const {
   if (rows_) return *rows_;
-  if (wish_.count) return rows_.emplace(sample_gradients(problem_, *wish_.count));
-  return rows_.emplace(share_of_gradients(
-      problem_, wish_.for_host_kernel ? affordable_rows_beside_host_kernel(problem_)
-                                      : affordable_rows(problem_)));
+  const int64_t affordable = wish_.for_host_kernel ? affordable_rows_beside_host_kernel(problem_)
+                                                   : affordable_rows(problem_);
+  std::vector<RowId>& rows = rows_.emplace(wish_.count ? sample_gradients(problem_, *wish_.count)
+                                                       : share_of_gradients(problem_, affordable));
+  for (const RowId& row : wish_.suspects) {
+    if (std::ranges::count(rows, row) == 0)
+      rows.insert(std::ranges::upper_bound(rows, row.output, {}, &RowId::output), row);
+  }
+  return rows;
 }
 
 const GradientTruth& BackwardReference::truth(const RunReply& reply, const Rounding& rounding) {
@@ -43,8 +54,7 @@ const GradientTruth& BackwardReference::truth(const RunReply& reply, const Round
 
 Findings BackwardReference::judge(const Case& /*c*/, const RunReply& reply, const Method& method) {
   const GradientTruth& exact = truth(reply, method.rounding);
-  if (reply.values.size() != exact.values.size())
-    throw std::runtime_error("a worker sent back the wrong number of rows");
+  require_rows(reply, exact);
   Findings found;
   for (const GradientRows& gradient : gradients_of(problem_)) {
     ErrorTally errors;
@@ -56,6 +66,27 @@ Findings BackwardReference::judge(const Case& /*c*/, const RunReply& reply, cons
     found.errors.merge(errors);
     found.outputs.push_back({gradient.output, errors});
   }
+  return found;
+}
+
+std::optional<Inspection> BackwardReference::inspect(const RunReply& reply, const Method& method) {
+  const GradientTruth& exact = truth(reply, method.rounding);
+  require_rows(reply, exact);
+  Inspection found;
+  for (const GradientRows& gradient : gradients_of(problem_))
+    found.outputs.push_back({gradient.output, gradient.count()});
+  for (size_t i = 0; const RowId& row : rows()) {
+    const auto actual = std::span(reply.values).subspan(exact.starts[i], exact.row(i).size());
+    ErrorTally errors;
+    exact.judge(i, row, actual, errors);
+    std::ranges::find(found.outputs, row.output, &InspectedOutput::output)
+        ->rows.push_back({row, actual, exact.row(i),
+                          exact.budgets[i].rounding + exact.budgets[i].drift, errors.drift_ratio});
+    ++i;
+  }
+  found.account = account_for_gradients(problem_, inputs_under(problem_, kept_), found.outputs);
+  if (problem_.dtype != Format::fp32)
+    found.declarations = {"gradient-sums-16bit", "scores-16bit", "scaled-q-rounded"};
   return found;
 }
 
@@ -86,7 +117,7 @@ bool BackwardReference::reveals(const Case& without, const Method& method) const
 
 References backward_references(const Case& c, RowWish rows) {
   References references;
-  references.push_back(std::make_unique<BackwardReference>(backward_problem(c), rows));
+  references.push_back(std::make_unique<BackwardReference>(backward_problem(c), std::move(rows)));
   return references;
 }
 

@@ -9,7 +9,8 @@ namespace attndiff {
 /// rest.
 class BackwardReference final : public Reference {
  public:
-  BackwardReference(Problem problem, RowWish wish) : problem_(std::move(problem)), wish_(wish) {}
+  BackwardReference(Problem problem, RowWish wish)
+      : problem_(std::move(problem)), wish_(std::move(wish)) {}
   /// The rows come in the order of gradients_of().
   BackwardReference(Problem problem, std::vector<RowId> rows)
       : problem_(std::move(problem)), rows_(std::move(rows)) {}
@@ -20,6 +21,7 @@ class BackwardReference final : public Reference {
   Findings judge(const Case& c, const RunReply& reply, const Method& method) override;
   std::unique_ptr<Reference> of_other_contents(const Case& c) const override;
   bool reveals(const Case& without, const Method& method) const override;
+  std::optional<Inspection> inspect(const RunReply& reply, const Method& method) override;
 
   /// Eigen's, of the rows.
   const GradientTruth& truth(const RunReply& reply, const Rounding& rounding);
@@ -30,7 +32,7 @@ class BackwardReference final : public Reference {
   mutable std::optional<std::vector<RowId>> rows_;
   std::optional<GradientTruth> truth_;
   std::vector<std::string> declared_;  // the rounding that its budgets are for
-  std::vector<uint8_t> kept_;  // the dropout mask that it is under
+  std::vector<uint8_t> kept_;          // the dropout mask that it is under
 };
 
 References backward_references(const Case& c, RowWish rows);

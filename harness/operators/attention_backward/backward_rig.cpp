@@ -4,14 +4,14 @@
 #include <deque>
 
 #include "cases/attention_backward/backward_case.hpp"
-#include "harness/operators/attention_backward/forward_results.hpp"
-#include "harness/operators/attention_backward/gradient_output.hpp"
 #include "harness/operators/attention/attention_inputs.hpp"
 #include "harness/operators/attention/dropout_masks.hpp"
-#include "oracles/dropout/kept_weights.hpp"
+#include "harness/operators/attention_backward/forward_results.hpp"
+#include "harness/operators/attention_backward/gradient_output.hpp"
 #include "harness/worker/axis_scalars.hpp"
 #include "harness/worker/exercise.hpp"
 #include "harness/worker/host_memory.hpp"
+#include "oracles/dropout/kept_weights.hpp"
 
 namespace attndiff {
 namespace {
@@ -68,7 +68,8 @@ class BackwardRig final : public Rig {
   Contents held_;
 };
 
-BackwardRig::BackwardRig(Bench& bench, const Case& c, const Problem& problem, const DropoutMasks& masks)
+BackwardRig::BackwardRig(Bench& bench, const Case& c, const Problem& problem,
+                         const DropoutMasks& masks)
     : bench_(bench),
       problem_(problem),
       masks_(masks),
@@ -107,8 +108,9 @@ void BackwardRig::fill(const Contents& contents, void* stream) {
   if (is_new || contents.queries.filler != held_.queries.filler) {
     std::optional<RoundedForward>& known = true_forward_[contents.is_other ? 1 : 0];
     if (!known) {
- known = rounded_forward(bench_, problem, inputs_under(problem, contents.is_other ? masks_.other : masks_.own));
-}
+      known = rounded_forward(bench_, problem,
+                              inputs_under(problem, contents.is_other ? masks_.other : masks_.own));
+    }
     forward_.fill(problem, *known, queries, contents.queries.filler);
   }
   if (is_new) {

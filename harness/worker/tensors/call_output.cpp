@@ -147,7 +147,7 @@ void CallOutput::append_rows(std::span<const RowId> rows, std::vector<float>& va
   for (int64_t i = 0; i < std::ssize(rows); ++i) {
     for (int64_t c = 0; c < channels; ++c)
       values.push_back(problem_->out_scale *
-                       stored_value(layout_.format, out.data(), i * channels + c));
+                       stored_value(layout_.format, out.data(), i * layout_.shape[3] + c));
     if (lse_buffer_) values.push_back(stored_value(Format::fp32, lse.data(), i));
   }
 }
