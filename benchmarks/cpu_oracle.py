@@ -1,4 +1,4 @@
-"""Times the Eigen oracle beside PyTorch's fp64 attention on the CPU, and prints a table.
+"""Times the Eigen oracle or the screen beside PyTorch's fp64 attention on the CPU.
 
 Both do one causal prefill on the same number of threads, which ATTNDIFF_THREADS sets. The oracle's
 time includes generating its inputs and summing what the budgets need; PyTorch is handed its inputs.
@@ -31,14 +31,14 @@ TRIAL_TOKENS = 1024
 CALLS_IN_TURN = 3
 
 
-def time_oracle(program: Path, tokens: int, head_dim: int, repeats: int) -> dict[str, Any]:
+def time_oracle(command: list[str], tokens: int, head_dim: int, repeats: int) -> dict[str, Any]:
     case = (
         f"q_len=same kv_len={tokens} heads={HEADS} kv_heads={HEADS} head_dim={head_dim} "
         "causal=true inputs=normal dtype=fp16"
     )
-    done = subprocess.run([program, case, str(repeats)], stdout=subprocess.PIPE, check=False)
+    done = subprocess.run([*command, case, str(repeats)], stdout=subprocess.PIPE, check=False)
     if done.returncode != 0:
-        raise SystemExit(f"{program} failed with status {done.returncode}")
+        raise SystemExit(f"{command[0]} failed with status {done.returncode}")
     result: dict[str, Any] = json.loads(done.stdout)
     return result
 
@@ -64,6 +64,7 @@ def main() -> None:
     parser.add_argument(
         "--cpu-time", action="store_true", help="count CPU time, for one thread on a busy machine"
     )
+    parser.add_argument("--screen", action="store_true", help="time the screen in Eigen's place")
     arguments = parser.parse_args()
     if not arguments.program.is_file():
         parser.error(f"{arguments.program} does not exist; build benchmark-eigen-oracle first")
@@ -73,17 +74,18 @@ def main() -> None:
     clock = time.process_time if arguments.cpu_time else time.perf_counter
 
     print(f"Causal, {tokens} tokens, {HEADS} heads, PyTorch {torch.__version__}\n")
-    print("| Head size | Threads | Eigen oracle | GFLOP/s | PyTorch | Speed-up |")
+    name = "Screen" if arguments.screen else "Eigen oracle"
+    print(f"| Head size | Threads | {name} | GFLOP/s | PyTorch | Speed-up |")
     print("|---|---|---|---|---|---|")
     for head_dim in HEAD_DIMS:
-        program = arguments.program.resolve()
-        oracle = time_oracle(program, tokens, head_dim, 1)
+        command = [str(arguments.program.resolve()), *(["--screen"] if arguments.screen else [])]
+        oracle = time_oracle(command, tokens, head_dim, 1)
         torch.set_num_threads(oracle["threads"])
         timed = partial(time_torch, head_dim=head_dim, clock=clock, repeats=CALLS_IN_TURN)
         back_end = min(BACK_ENDS, key=partial(timed, tokens=min(tokens, TRIAL_TOKENS)))
         field = "cpu_seconds" if arguments.cpu_time else "seconds"
         turns = [
-            (time_oracle(program, tokens, head_dim, CALLS_IN_TURN)[field], timed(back_end, tokens))
+            (time_oracle(command, tokens, head_dim, CALLS_IN_TURN)[field], timed(back_end, tokens))
             for _ in range(repeats)
         ]
         ours, theirs = map(statistics.median, zip(*turns))

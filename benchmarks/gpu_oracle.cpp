@@ -1,5 +1,5 @@
-// Times the GPU oracle on every row of one case, generation and budgets' sums included, checks a
-// sample against Eigen, and prints JSON.
+// Times the GPU oracle or its screen on every row of each case, generation and budgets' sums
+// included, checks a sample against Eigen, and prints a line of JSON.
 #include <dlfcn.h>
 
 #include <cstdio>
@@ -8,6 +8,7 @@
 #include "cases/input_error.hpp"
 #include "oracles/gpu/oracle_module.hpp"
 #include "oracles/row_sample.hpp"
+#include "oracles/screen/screened_row.hpp"
 #include "oracles/softmax/eigen_oracle.hpp"
 
 namespace attndiff {
@@ -17,44 +18,71 @@ void check(OracleModule::Error error) {
   if (error != nullptr) throw std::runtime_error(error);
 }
 
-/// The worst relative L2 distance from Eigen.
-double distance_from_eigen(OracleModule& oracle, const Problem& problem,
-                           std::span<const RowTile> tiles) {
-  const std::vector<RowId> rows = audit_rows(problem);
-  const Truth truth = eigen_oracle(problem, rows);
+/// The worst of a sample's distances from Eigen.
+struct Distances {
+  double relative = 0;
+  double in_budgets = 0;
+  /// Over what the screen allows for.
+  double in_estimates = 0;
+  double lse_in_estimates = 0;
+};
+
+Distances distances_from_eigen(OracleModule& oracle, bool screens, const Problem& problem,
+                               std::span<const RowTile> tiles) {
+  const std::vector<RowId> rows = sample_rows(problem, kLeastSampledRows);
+  const Truth truth = eigen_oracle(problem, rows, false);
+  const auto read = screens ? &OracleModule::read_screened : &OracleModule::read_truth;
   std::vector<double> output(problem.v_head_dim);
-  double worst = 0;
+  Distances worst;
+  const auto raise = [](double& most, double gap, double size) {
+    if (gap != 0) most = std::max(most, std::min(share_of(gap, size), 1e300));
+  };
   for (size_t i = 0; i < rows.size(); ++i) {
     RowStats stats;
-    check(oracle.read_truth(0, index_in(tiles, problem.group(), rows[i]).value(), output.data(),
-                            &stats));
+    check((oracle.*read)(0, index_in(tiles, problem.group(), rows[i]).value(), output.data(),
+                         &stats));
+    const RowStats& exact = truth.stats[i];
     double squares = 0;
     for (size_t c = 0; c < output.size(); ++c)
       squares += std::pow(output[c] - truth.output(i)[c], 2);
-    const double distance = std::sqrt(squares) / truth.stats[i].output_norm;
-    if (!(distance <= worst)) worst = distance;
+    const ScreenError own = screen_error(problem, exact);
+    raise(worst.relative, std::sqrt(squares), exact.output_norm);
+    raise(worst.in_budgets, std::sqrt(squares), row_budget(problem, exact, {}).rounding);
+    raise(worst.in_estimates, std::sqrt(squares), own.output);
+    if (stats.log_sum_exp != exact.log_sum_exp)
+      raise(worst.lse_in_estimates, std::abs(stats.log_sum_exp - exact.log_sum_exp), own.lse);
   }
   return worst;
 }
 
-void time_oracle(const std::vector<std::string>& arguments) {
-  if (arguments.size() != 2)
-    throw InputError("usage: benchmark-gpu-oracle LIBRARY 'AXIS=VALUE ...'");
+void time_case(OracleModule& oracle, bool screens, const std::string& text) {
+  const Problem problem = problems_of(parse_case(text)).front();
+  const std::vector<RowTile> tiles = sample_tiles(problem, problem.row_count());
+  const auto solve = [&] {
+    check(screens ? oracle.screen(0, problem, tiles, {}) : oracle.solve(0, problem, tiles, false));
+  };
+  solve();
+  const double seconds = median({seconds_for(solve), seconds_for(solve), seconds_for(solve)});
+  const Distances worst = distances_from_eigen(oracle, screens, problem, tiles);
+  std::printf(R"({"seconds": %.6g, "bytes": %lld, "from_eigen": %.3g, "in_budgets": %.3g, )"
+              R"("in_estimates": %.3g, "lse_in_estimates": %.3g})"
+              "\n",
+              seconds, static_cast<long long>(oracle.peak_bytes()), worst.relative,
+              worst.in_budgets, worst.in_estimates, worst.lse_in_estimates);
+}
+
+void time_oracle(const std::vector<std::string>& given) {
+  std::vector<std::string> arguments = given;
+  const bool screens = take_flag(arguments, "--screen");
+  if (arguments.size() < 2)
+    throw InputError("usage: benchmark-gpu-oracle [--screen] LIBRARY 'AXIS=VALUE ...'...");
   void* library = dlopen(arguments[0].c_str(), RTLD_NOW);
   void* entry = library != nullptr ? dlsym(library, "attndiff_oracle_module") : nullptr;
   if (entry == nullptr) throw InputError(dlerror());
   OracleModule& oracle = *reinterpret_cast<decltype(&attndiff_oracle_module)>(entry)();
   bool has_matrix_instructions = false;
   check(oracle.open(64, &has_matrix_instructions));
-
-  const Problem problem = problems_of(parse_case(arguments[1])).front();
-  const std::vector<RowTile> tiles = sample_tiles(problem, problem.row_count());
-  const auto solve = [&] { check(oracle.solve(0, problem, tiles, false)); };
-  solve();
-  const double seconds = median({seconds_for(solve), seconds_for(solve), seconds_for(solve)});
-  std::printf("{\"seconds\": %.6g, \"bytes\": %lld, \"from_eigen\": %.3g}\n", seconds,
-              static_cast<long long>(oracle.peak_bytes()),
-              distance_from_eigen(oracle, problem, tiles));
+  for (const std::string& text : std::span(arguments).subspan(1)) time_case(oracle, screens, text);
 }
 
 }  // namespace

@@ -22,6 +22,11 @@ double seconds_for(const Work& work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
+/// Removes the flag from the arguments, and says whether it was among them.
+inline bool take_flag(std::vector<std::string>& arguments, const char* flag) {
+  return std::erase(arguments, flag) > 0;
+}
+
 /// The exit code of `benchmark`, which gets the program's arguments and may throw.
 inline int run_benchmark(int argc, char** argv,
                          void (*benchmark)(const std::vector<std::string>&)) {

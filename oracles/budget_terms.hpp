@@ -84,6 +84,18 @@ class BudgetTerms {
   /// An accumulator that truncates loses about half an ulp at each of its n/16 matrix steps.
   ATTNDIFF_HOST_DEVICE double drift() const { return n_ * 0x1p-27 * output_; }
 
+  /// G: how far the row moves when each score errs by 1. Telescope scores all err alike, which
+  /// matters only against the sink.
+  ATTNDIFF_HOST_DEVICE double sensitivity() const {
+    const double against_sink = row_.sink_share * output_;
+    if (!telescope_)
+      return spread_ + output_ * row_.weight_norm + against_sink + shared_value_term();
+    // A cap brings telescope-low's two classes together, and their scores err apart.
+    const bool classes_compete =
+        problem_.softcap > 0 && problem_.inputs.generator == Generator::telescope_low;
+    return classes_compete ? output_ : against_sink;
+  }
+
   /// Under a cap, a 16-bit score is rounded before it and after.
   ATTNDIFF_HOST_DEVICE double declared_score_error(const Method& method) const {
     using enum Declaration;
@@ -151,18 +163,6 @@ class BudgetTerms {
   ATTNDIFF_HOST_DEVICE double shared_value_term() const {
     if (problem_.inputs.key_only_channels == 0 || telescope_exact_ || n_ == 0) return 0;
     return row_.value_norm / root(row_.visible_keys * problem_.head_dim);
-  }
-
-  /// G: how far the row moves when each score errs by 1. Telescope scores all err alike, which
-  /// matters only against the sink.
-  ATTNDIFF_HOST_DEVICE double sensitivity() const {
-    const double against_sink = row_.sink_share * output_;
-    if (!telescope_)
-      return spread_ + output_ * row_.weight_norm + against_sink + shared_value_term();
-    // A cap brings telescope-low's two classes together, and their scores err apart.
-    const bool classes_compete =
-        problem_.softcap > 0 && problem_.inputs.generator == Generator::telescope_low;
-    return classes_compete ? output_ : against_sink;
   }
 
   /// Under RoPE both Q and K are rounded.

@@ -30,6 +30,13 @@ bool is_quick_on_host(const Problem& problem);
 /// How many rows the GPU oracle takes by default: all, if that is about 0.1 s of its work.
 int64_t affordable_rows_on_gpu(const Problem& problem, bool has_matrix_instructions);
 
+/// The same three, where a screen takes them. The GPU's needs 16-bit matrix instructions.
+int64_t screenable_rows(const Problem& problem, bool is_beside_host_kernel);
+int64_t screenable_rows_on_gpu(const Problem& problem, bool has_fp64_matrix_instructions);
+
+/// Whether a screen is to take `rows` rows of the problem.
+bool is_screened(const Problem& problem, int64_t rows, ScreenChoice choice);
+
 /// `count` rows, or all if there are no more. First, last and tile-edge rows come before hashed
 /// ones, and heads and sequences take turns. The sample is the same on every machine.
 std::vector<RowId> sample_rows(const Problem& problem, int64_t count);

@@ -71,6 +71,9 @@ void add_judging_flags(CLI::App& command, Settings& settings) {
   add_value(command, "--oracle", settings.oracle, "auto|eigen|gpu",
             "Which fp64 oracle judges dense cases (auto: the GPU's, for large ones)")
       ->transform(one_of({"auto", "eigen", "gpu"}));
+  add_value(command, "--screen", settings.screen, "auto|always|never",
+            "Clear rows of 16-bit cases in fp32, before fp64 judges the rest (auto: large ones)")
+      ->transform(one_of({"auto", "always", "never"}));
   add_value(
       command, "--repeat", settings.repeat, "N",
       "Reruns of each call, to hunt rare races; 0 also skips the padding and other invariants (1)")

@@ -144,8 +144,11 @@ void Judge::prepare_references(const Case& c, GpuOracle* oracle) {
 
 References& Judge::references_for(const Case& c, const Implementation& implementation) {
   const bool on_host = !implementation.on_gpu();
-  References& references = references_[on_host];
-  if (references.empty()) references = references_of(c, {settings_.rows, on_host});
+  const ScreenChoice screen = screen_for(settings_, implementation.rounding_for(c));
+  References& references = references_[{on_host, screen}];
+  if (references.empty())
+    references =
+        references_of(c, {.count = settings_.rows, .for_host_kernel = on_host, .screen = screen});
   return references;
 }
 
@@ -164,7 +167,7 @@ RunReply Judge::run_with_other(const Case& c, Reference& own, Implementation& im
     if (!implementation.on_gpu() || ahead.valid() || softmax == nullptr || softmax->has_truth())
       return;
     ahead = std::async(std::launch::async, [&, softmax] {
-      own.as_softmax()->truth(rounding);
+      own.as_softmax()->prepare(rounding);
       if (reruns > 0) softmax->truth(rounding);
     });
   };
@@ -199,11 +202,12 @@ bool Judge::examine_on_gpu(const Case& c, int64_t index, const Problem& problem,
     evidence.measured.oracle = kEigenInPlaceOfGpu;
     return false;
   }
-  if (!gpu_references_.contains(index)) {
-    gpu_references_.try_emplace(index, *oracle, c, index, problem, oracle->rows_for(problem),
-                                audit_rows(problem));
+  const std::pair key{index, screen_for(settings_, implementation.rounding_for(c))};
+  if (!gpu_references_.contains(key)) {
+    gpu_references_.try_emplace(key, *oracle, c, index, problem,
+                                oracle->rows_for(problem, key.second), audit_rows(problem));
   }
-  GpuReference& reference = gpu_references_.at(index);
+  GpuReference& reference = gpu_references_.at(key);
   const RunReply reply =
       run_with_other(c, reference.audited(), implementation, reference.request_for(c), evidence,
                      {.on_piece = [&](OutputPiece piece) { reference.take(std::move(piece)); }});

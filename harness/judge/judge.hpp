@@ -43,10 +43,12 @@ class Judge {
   const Settings& settings_;
   SpeedWatch speed_;
   std::optional<uint64_t> problem_id_;
-  std::map<bool, References> references_;  // by whether it runs on the CPU
+  /// By whether the implementation runs on the CPU.
+  std::map<std::pair<bool, ScreenChoice>, References> references_;
   /// By the index of the call, and the id of the axes that decide its other contents.
   std::map<std::pair<int64_t, uint64_t>, std::unique_ptr<Reference>> other_references_;
-  std::map<int64_t, GpuReference> gpu_references_;  // by the index of the call
+  /// By the index of the call.
+  std::map<std::pair<int64_t, ScreenChoice>, GpuReference> gpu_references_;
   /// Of that problem, by declared rounding and whether the log-sum-exp is checked.
   std::map<std::pair<std::vector<std::string>, bool>, std::optional<std::vector<std::string>>>
       unrevealed_;

@@ -37,6 +37,7 @@ ShellCommand repro_command(const Settings& settings, const std::vector<Case>& ca
   if (settings.rows)
     command.add("--rows", *settings.rows == kAllRows ? "all" : std::to_string(*settings.rows));
   if (settings.oracle != OracleChoice::automatic) command.add("--oracle", name_of(settings.oracle));
+  if (settings.screen != ScreenChoice::automatic) command.add("--screen", name_of(settings.screen));
   if (settings.repeat != 1) command.add("--repeat", std::to_string(settings.repeat));
   if (settings.max_rel_l2) command.add("--max-rel-l2", fmt::format("{}", *settings.max_rel_l2));
   if (settings.max_slowdown && implementations.size() > 1)

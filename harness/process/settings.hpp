@@ -4,6 +4,7 @@
 #include <string>
 
 #include "harness/process/time_limits.hpp"
+#include "oracles/rounding.hpp"
 #include "oracles/row_sample.hpp"
 #include "reports/store/verdict.hpp"
 
@@ -53,6 +54,11 @@ struct Settings {
   FailurePolicy policy;
   KeptWorkers* kept = nullptr;  // without it, workers end with the command
 };
+
+/// A screen counts no weights, and its relative L2 error is not exact enough for a gate.
+inline ScreenChoice screen_for(const Settings& settings, const Rounding& rounding) {
+  return settings.max_rel_l2 || rounding.counts_weights() ? ScreenChoice::never : settings.screen;
+}
 
 /// Why a command cannot test as --device asks.
 inline std::string no_gpu_text(const Settings& settings, const std::string& problem) {

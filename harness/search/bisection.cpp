@@ -125,13 +125,13 @@ std::vector<SearchTarget> search_targets(const std::vector<Case>& cases, const A
 
 SearchRecord bisect(const SearchTarget& target, const SearchRange& range,
                     Implementation& implementation, const BisectionContext& context) {
-  const auto trusts_oracle = [oracle = implementation.oracle()] {
-    return oracle != nullptr && oracle->fault().empty();
+  const auto oracle_faults = [oracle = implementation.oracle()] {
+    return oracle != nullptr ? oracle->fault() + oracle->screen_fault() : "";
   };
-  const bool trusted = trusts_oracle();
+  const std::string faults = oracle_faults();
   const SearchRecord record = search_once(target, range, implementation, context);
   // Any probe may have rested on the GPU oracle's word.
-  return trusted && !trusts_oracle() ? search_once(target, range, implementation, context) : record;
+  return oracle_faults() != faults ? search_once(target, range, implementation, context) : record;
 }
 
 }  // namespace attndiff

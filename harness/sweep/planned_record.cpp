@@ -20,6 +20,8 @@ Facts settings_facts(const Settings& settings) {
     facts.emplace_back("--max-slowdown", fmt::format("{}", *settings.max_slowdown));
   if (settings.oracle != OracleChoice::automatic)
     facts.emplace_back("--oracle", name_of(settings.oracle));
+  if (settings.screen != ScreenChoice::automatic)
+    facts.emplace_back("--screen", name_of(settings.screen));
   if (settings.repeat != 1) facts.emplace_back("--repeat", std::to_string(settings.repeat));
   return facts;
 }

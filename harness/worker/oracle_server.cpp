@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "cases/inputs/from_file.hpp"
-#include "harness/worker/device_inputs.hpp"
 #include "harness/worker/run_failure.hpp"
 
 namespace attndiff {
@@ -55,6 +54,7 @@ void OracleServer::load(const OracleLoad& request, OracleReply& reply) {
   module_ = reinterpret_cast<decltype(&attndiff_oracle_module)>(
       module_entry(on_gpu_ ? "gpu/liboracle.so" : "cpu/liboracle.so", "attndiff_oracle_module"))();
   check_oracle(module_->open(kUsualHostWave, &reply.has_matrix_instructions));
+  reply.screens_on_matrices = module_->screens_on_matrices();
   reply.window = window_.create();
   module_->pin(window_.bytes());
 }
@@ -78,17 +78,35 @@ const OracleServer::Solved& OracleServer::solve(const Case& c, const OracleReque
   if (const uint64_t id = problem_id(c); std::exchange(problem_id_, id) != id) forget();
   const int64_t index = request.problem_index;
   const auto known = solved_.find(index);
+  const bool screens = request.rows_after_screen > 0;
+  const std::vector<RowId> audited = screens ? request.rows : std::vector<RowId>{};
   if (known != solved_.end() && known->second.tiled_rows == request.tiled_rows &&
-      (known->second.with_octaves || !with_octaves))
+      known->second.rows_after_screen == request.rows_after_screen &&
+      known->second.audited == audited && (known->second.with_octaves || !with_octaves))
     return known->second;
   solved_.erase(index);
-  Solved solved{problems_of(c).at(index), request.tiled_rows, with_octaves, {}};
+  Solved solved{problems_of(c).at(index),
+                request.tiled_rows,
+                with_octaves,
+                {},
+                request.rows_after_screen,
+                audited};
   solved.tiles = sample_tiles(solved.problem, request.tiled_rows);
   ProblemView view = solved.problem;
-  std::optional<DeviceInputs> stored;
-  if (view.inputs.has_files())
-    view.inputs = stored.emplace(on_gpu_ ? open_gpu() : open_host()).on_device(view.inputs);
-  check_oracle(module_->solve(index, view, solved.tiles, with_octaves));
+  if (view.inputs.has_files()) {
+    solved.stored = std::make_unique<DeviceInputs>(on_gpu_ ? open_gpu() : open_host());
+    view.inputs = solved.stored->on_device(view.inputs);
+  }
+  if (screens) {
+    const std::vector<RowTile> sample = sample_tiles(solved.problem, request.rows_after_screen);
+    std::vector<int64_t> numbers(audited.size());
+    std::ranges::transform(audited, numbers.begin(),
+                           [&](const RowId& row) { return solved.number_of(row); });
+    check_oracle(module_->screen(index, view, solved.tiles, {sample, numbers}));
+  } else {
+    check_oracle(module_->solve(index, view, solved.tiles, with_octaves));
+    solved.stored.reset();
+  }
   return solved_.emplace(index, std::move(solved)).first->second;
 }
 
@@ -97,20 +115,27 @@ void OracleServer::serve(const OracleRequest& request, OracleReply& reply) {
   const Method method{rounding_named(request.rounding), request.splits};
   const Solved& solved = solve(c, request, method.rounding.counts_weights());
 
-  std::vector<double> output(solved.problem.v_head_dim);
-  const auto append = [&](auto values) {
-    const auto* bytes = reinterpret_cast<const uint8_t*>(values.data());
-    reply.truth.insert(reply.truth.end(), bytes, bytes + values.size_bytes());
+  const auto read_rows = [&](decltype(&OracleModule::read_truth) read, std::vector<uint8_t>& sent) {
+    std::vector<double> output(solved.problem.v_head_dim);
+    const auto append = [&](auto values) {
+      const auto* bytes = reinterpret_cast<const uint8_t*>(values.data());
+      sent.insert(sent.end(), bytes, bytes + values.size_bytes());
+    };
+    for (const RowId& row : request.rows) {
+      RowStats stats;
+      check_oracle(
+          (module_->*read)(request.problem_index, solved.number_of(row), output.data(), &stats));
+      append(std::span(&stats, 1));
+      append(std::span(output));
+    }
   };
-  for (const RowId& row : request.rows) {
-    RowStats stats;
-    check_oracle(
-        module_->read_truth(request.problem_index, solved.number_of(row), output.data(), &stats));
-    append(std::span(&stats, 1));
-    append(std::span(output));
-  }
+  if (request.judges)
+    check_oracle(module_->judge(request.problem_index, method, c.lse, &reply.errors));
+  const bool screens = request.rows_after_screen > 0;
+  if (screens) read_rows(&OracleModule::read_screened, reply.screened);
+  if (!screens || reply.errors.screened_rows < reply.errors.rows)
+    read_rows(&OracleModule::read_truth, reply.truth);
   if (!request.judges) return;
-  check_oracle(module_->judge(request.problem_index, method, c.lse, &reply.errors));
   reply.worst_output = output_row(solved, reply.errors.worst_row, c.lse);
   if (reply.errors.lse_ratio > 1)
     reply.worst_lse_output = output_row(solved, reply.errors.worst_lse_row, true);

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 
+#include "harness/worker/device_inputs.hpp"
 #include "harness/worker/messages.hpp"
 #include "harness/worker/shared_window.hpp"
 #include "oracles/gpu/oracle_module.hpp"
@@ -22,6 +24,9 @@ class OracleServer {
     int64_t tiled_rows;
     bool with_octaves;
     std::vector<RowTile> tiles;
+    int64_t rows_after_screen;
+    std::vector<RowId> audited;              // if it is screened
+    std::unique_ptr<DeviceInputs> stored{};  // likewise
 
     int64_t number_of(const RowId& row) const {
       return index_in(tiles, problem.group(), row).value();

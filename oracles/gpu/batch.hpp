@@ -21,6 +21,10 @@ inline constexpr int kChannelBlocks = kChannelsInSlab / fp64::kSide;
 inline constexpr int kTeamsInTile = kRowsInTile / fp64::kSide;
 inline constexpr int kLanesInTile = kTeamsInTile * fp64::kLanes;
 
+constexpr int32_t slabs_for(int64_t channels) {
+  return static_cast<int32_t>((channels - 1) / kChannelsInSlab + 1);
+}
+
 struct alignas(16) Slab {
   double blocks[kChannelBlocks][kKeyBlocks][fp64::kBlockValues];
   /// |k| and |v|^2 of each key, in the last slab of K.
@@ -138,6 +142,16 @@ struct Batch {
   }
   __device__ fp64::Pack<2>& norms(Slab* step, int key) const {
     return step[key_slabs - 1].norms[Slab::norm_index(key)];
+  }
+
+  /// For value_sums.hpp.
+  __device__ __forceinline__ void read_column(const HeadKeys& head, int64_t first_key, int column,
+                                              double (&terms)[kKeysInStep]) const {
+    Slab* step = step_of(head, head.keys.first + first_key);
+    ATTNDIFF_UNROLL
+    for (int j = 0; j < kKeysInStep; ++j)
+      terms[j] =
+          column < problem.v_head_dim ? value_channel(step, j, column) : norms(step, j).at[1];
   }
 
  private:

@@ -19,9 +19,10 @@ struct ReportFacts {
   }
 };
 
-inline KernelFacts ask_kernel_facts() {
+template <typename Report = ReportFacts>
+KernelFacts ask_kernel_facts() {
   DeviceArray<KernelFacts> on_device;
-  for_each_index(1, ReportFacts{on_device.reserve(1)});
+  for_each_index(1, Report{on_device.reserve(1)});
   KernelFacts facts{};
   on_device.download({&facts, 1});
   return facts;

@@ -7,6 +7,14 @@
 
 namespace attndiff {
 
+/// What fp64 takes of a screened problem, besides the worst tiles that the screen does not clear.
+struct AfterScreen {
+  /// Of these it takes all that are not cleared. They are what it would judge with no screen.
+  std::span<const RowTile> sample;
+  /// It takes the tiles of the rows with these numbers if it takes any, so that Eigen can audit it.
+  std::span<const int64_t> audited;
+};
+
 /// The GPU oracle. It is a library with its own C++ runtime, so no exception or container crosses
 /// here: a call returns its error's text, or null. It holds one problem's truth in each slot.
 class OracleModule {
@@ -17,6 +25,7 @@ class OracleModule {
 
   /// `host_wave_size` matters only to the build that runs on the CPU.
   virtual Error open(int host_wave_size, bool* has_matrix_instructions) = 0;
+  virtual bool screens_on_matrices() const = 0;
   /// Whether the last error was only a lack of memory.
   virtual bool ran_out_of_memory() const = 0;
   /// The most that one solve() has held of the device's memory, in its large arrays.
@@ -28,8 +37,13 @@ class OracleModule {
   /// RowStats::octaves cost a second pass, and so are optional.
   virtual Error solve(int64_t slot, const ProblemView& problem, std::span<const RowTile> tiles,
                       bool with_octaves) = 0;
-  /// Rows are numbered as in the tiles.
+  /// The same with the screen, which leaves fp64 until judge(). So the problem's lists and
+  /// activations must last as long as the slot is used.
+  virtual Error screen(int64_t slot, const ProblemView& problem, std::span<const RowTile> tiles,
+                       const AfterScreen& after) = 0;
+  /// Rows are numbered as in the tiles. A screened slot has those that fp64 judged last.
   virtual Error read_truth(int64_t slot, int64_t row, double* output, RowStats* stats) = 0;
+  virtual Error read_screened(int64_t slot, int64_t row, double* output, RowStats* stats) = 0;
   /// As DeviceModule::pin(), for what write_output() will be given.
   virtual void pin(std::span<uint8_t> /*bytes*/) {}
   /// Fills part of the PackedRows that judge() reads, which take `total` bytes.

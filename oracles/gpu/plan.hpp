@@ -43,7 +43,7 @@ inline void order_and_split(const ProblemView& problem, BatchPlan& plan) {
 
 /// Takes heads from the front of `tiles` until their keys and rows number `most_vectors`.
 inline BatchPlan take_batch(const ProblemView& problem, std::span<const RowTile>& tiles,
-                            int64_t most_vectors) {
+                            int64_t most_vectors, int64_t keys_in_step = kKeysInStep) {
   BatchPlan plan;
   plan.first_row = tiles.front().rows_before;
   while (!tiles.empty() && plan.keys + std::ssize(plan.tasks) * kRowsInTile < most_vectors) {
@@ -53,8 +53,8 @@ inline BatchPlan take_batch(const ProblemView& problem, std::span<const RowTile>
     });
     const std::span<const RowTile> own(tiles.begin(), end);
     const KeyRange keys{
-        first.keys(problem).first / kKeysInStep * kKeysInStep,
-        (own.back().keys(problem).end + kKeysInStep - 1) / kKeysInStep * kKeysInStep};
+        first.keys(problem).first / keys_in_step * keys_in_step,
+        (own.back().keys(problem).end + keys_in_step - 1) / keys_in_step * keys_in_step};
     for (const RowTile& tile : own) plan.tasks.push_back({tile, std::ssize(plan.heads)});
     plan.heads.push_back({first.sequence, first.kv_head, keys, plan.keys});
     plan.keys += keys.count();

@@ -4,35 +4,40 @@
 
 namespace attndiff {
 
-/// Two slabs of shared memory: the block reads one while the next arrives in the other.
-template <typename Slab>
+/// A ring of slabs in shared memory: the block reads one while `Ahead` more arrive.
+template <typename Slab, unsigned Ahead = 1>
 class SlabStream {
  public:
   struct Shared {
-    Slab slabs[2];
-    uint64_t copy_state;
+    Slab slabs[Ahead + 1];
+    uint64_t copy_states[Ahead];
   };
 
   /// Asks for `first`, which may be null.
   __device__ SlabStream(Shared& shared, const Slab* first)
-      : slabs_(shared.slabs), copy_(&shared.copy_state) {
-    if (first != nullptr) copy_.start(slabs_, first);
+      : slabs_(shared.slabs), copy_(shared.copy_states, Ahead) {
+    ask_at_start(0, first);
   }
 
-  /// The slab that was asked for last, and asks for `following`, which may be null.
+  /// Call it for each further number below `Ahead`, before any take().
+  __device__ __forceinline__ void ask_at_start(unsigned number, const Slab* slab) {
+    if (slab != nullptr) copy_.start(slabs_ + number, slab, number);
+  }
+
+  /// The next of the slabs that were asked for, and asks for `following`, which may be null.
   __device__ __forceinline__ const Slab& take(const Slab* following) {
-    copy_.finish(turn_);
+    const unsigned channel = taken_ % Ahead;
+    copy_.finish(taken_ / Ahead % 2, channel);
     __syncthreads();
-    const Slab& ready = slabs_[turn_];
-    turn_ ^= 1;
-    if (following != nullptr) copy_.start(slabs_ + turn_, following);
-    return ready;
+    if (following != nullptr)
+      copy_.start(slabs_ + (taken_ + Ahead) % (Ahead + 1), following, channel);
+    return slabs_[taken_++ % (Ahead + 1)];
   }
 
  private:
   Slab* slabs_;
   AsyncCopy copy_;
-  int turn_ = 0;
+  unsigned taken_ = 0;
 };
 
 }  // namespace attndiff

@@ -56,21 +56,14 @@ class Solver {
   /// A batch takes this much scratch memory, and up to one head's more.
   static constexpr int64_t kBatchBytes = kOnHost ? 1 << 21 : 1 << 30;
 
-  static int32_t slabs_for(int64_t channels) {
-    return static_cast<int32_t>((channels - 1) / kChannelsInSlab + 1);
-  }
-
   void generate_keys(const BatchPlan& plan, bool with_running_values, Batch& batch) {
     const int64_t heads = std::ssize(plan.heads);
     batch.heads = heads_.upload(plan.heads);
     batch.slabs = slabs_.reserve(plan.keys / kKeysInStep * (batch.key_slabs + batch.value_slabs));
     for_each_index(2 * heads * plan.longest, GenerateKeys{batch, plan.longest});
     if (!with_running_values) return;
-    const int64_t columns = batch.problem.v_head_dim + 1;
-    const int64_t chunks = (plan.longest + kKeysInChunk - 1) / kKeysInChunk;
-    batch.running_values = running_values_.reserve(plan.keys * columns);
-    for_each_index(heads * chunks * columns, SumWithinChunks{batch, chunks});
-    for_each_index(heads * columns, SumAcrossChunks{batch});
+    batch.running_values = running_values_.reserve(plan.keys * (batch.problem.v_head_dim + 1));
+    sum_values(batch, plan.longest);
   }
 
   /// Also makes room for the rows' sums.

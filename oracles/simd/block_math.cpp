@@ -10,6 +10,7 @@
 #include <numbers>
 
 #include "oracles/row_stats.hpp"
+#include "oracles/simd/float_math.hpp"
 
 namespace attndiff {
 namespace {
@@ -169,6 +170,8 @@ void multiply_tile(const double& factor, Columns left, Columns right, Columns re
 }  // namespace
 
 constinit const BlockMath ATTNDIFF_BLOCK_MATH = {
-    multiply, transpose, row_norms, squared_column_norms, add_columns, max_score, weigh};
+    multiply,          transpose, row_norms, squared_column_norms,
+    add_columns,       max_score, weigh,     float_math::screen_block,
+    float_math::narrow};
 
 }  // namespace attndiff

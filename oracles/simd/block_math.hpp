@@ -7,6 +7,8 @@
 
 #include <cstdint>
 
+#include "oracles/simd/float_strip.hpp"
+
 namespace attndiff {
 
 /// Every column is stored with room for a multiple of this many numbers, which may all be read and
@@ -57,6 +59,11 @@ struct BlockMath {
   /// and counts the others in `octaves` below 2^top_octave, unless that is null.
   BlockSums (*weigh)(const ScoredKeys& keys, double max_score, double top_octave,
                      uint32_t* octaves);
+
+  /// The screen's. It adds a block's keys to a strip's sums.
+  void (*screen_block)(const FloatBlock& block, FloatStrip& strip);
+  /// Rounds to fp32, and returns the sum of the squares.
+  double (*narrow)(const double* from, int64_t count, float* to);
 };
 
 extern const BlockMath kBlockMathBaseline;

@@ -22,25 +22,6 @@ size_t rows_in_bundle(SequenceLengths lengths) {
   return 48 * std::clamp<int64_t>(lengths.kv / 384 + 1, 2, 11);
 }
 
-std::vector<Bundle> bundles_of(const Problem& problem, std::span<const RowId> rows) {
-  std::vector<std::array<int64_t, 4>> order;
-  order.reserve(rows.size());
-  for (const RowId& row : rows)
-    order.push_back({row.sequence, row.head / problem.group(), row.query, std::ssize(order)});
-  if (!std::ranges::is_sorted(order)) std::ranges::sort(order);
-  std::vector<Bundle> bundles;
-  for (const auto& [sequence, kv_head, query, index] : order) {
-    if (bundles.empty() || bundles.back().sequence != sequence ||
-        bundles.back().kv_head != kv_head ||
-        bundles.back().rows.size() == rows_in_bundle(problem.sequences[sequence])) {
-      bundles.push_back({sequence, kv_head, {}, {}});
-    }
-    bundles.back().indices.push_back(index);
-    bundles.back().rows.push_back(rows[index]);
-  }
-  return bundles;
-}
-
 KeyRange keys_spanned(const Problem& problem, const Bundle& bundle) {
   return {problem.keys_of(bundle.rows.front()).first, problem.keys_of(bundle.rows.back()).end};
 }
@@ -54,6 +35,27 @@ double cost_of(const Problem& problem, const Bundle& bundle) {
 }
 
 }  // namespace
+
+std::vector<Bundle> bundles_of(const Problem& problem, std::span<const RowId> rows,
+                               std::optional<size_t> most_rows) {
+  std::vector<std::array<int64_t, 4>> order;
+  order.reserve(rows.size());
+  for (const RowId& row : rows)
+    order.push_back({row.sequence, row.head / problem.group(), row.query, std::ssize(order)});
+  if (!std::ranges::is_sorted(order)) std::ranges::sort(order);
+  std::vector<Bundle> bundles;
+  for (const auto& [sequence, kv_head, query, index] : order) {
+    if (bundles.empty() || bundles.back().sequence != sequence ||
+        bundles.back().kv_head != kv_head ||
+        bundles.back().rows.size() ==
+            most_rows.value_or(rows_in_bundle(problem.sequences[sequence]))) {
+      bundles.push_back({sequence, kv_head, {}, {}});
+    }
+    bundles.back().indices.push_back(index);
+    bundles.back().rows.push_back(rows[index]);
+  }
+  return bundles;
+}
 
 BundledRows bundle_rows(const Problem& problem, std::span<const RowId> rows) {
   BundledRows work{bundles_of(problem, rows), {}};

@@ -1,6 +1,7 @@
 // How the Eigen oracle shares out its work. Nothing here depends on the number of threads.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -29,6 +30,10 @@ struct BundledRows {
   /// The costliest first, so that the cores finish together. A bundle's parts are adjacent.
   std::vector<BundleTask> tasks;
 };
+
+/// By default, a bundle is as large as suits the Eigen oracle.
+std::vector<Bundle> bundles_of(const Problem& problem, std::span<const RowId> rows,
+                               std::optional<size_t> most_rows = std::nullopt);
 
 BundledRows bundle_rows(const Problem& problem, std::span<const RowId> rows);
 

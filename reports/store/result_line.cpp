@@ -155,6 +155,7 @@ constexpr auto kMeasurement = [](auto& json, auto& measured) {
              null_unless([](double ratio) { return ratio >= 0; }, kPlain));
   json.field("worst_row", errors.worst_row, kRow);
   json.field("rows_checked", errors.rows);
+  json.field("rows_screened", errors.screened_rows);
   json.field("oracle", measured.oracle, kTextOrNull);
   json.field("rows_total", measured.rows_total);
   json.field("rows_over_budget", errors.over_budget.count);

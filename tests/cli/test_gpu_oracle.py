@@ -138,3 +138,12 @@ def test_a_search_checks_the_oracle_closely_at_its_boundary(with_fault, suite, f
     oracles = field(run, "oracle")
     assert oracles[:5] == ["gpu"] * 5
     assert oracles[5:] == ["eigen-fallback"] * (5 if is_found else 0)
+
+
+@pytest.mark.parametrize("fault", ["scale", "scale-always", "budget", "nan", "blind"])
+def test_a_broken_screen_is_noticed_and_fp64_goes_on_alone(with_fault, suite, fault):
+    flags = ("--impl", "cpu", "--screen", "always")
+    run = with_fault(f"screen-{fault}", "run", suite(THREE_SEEDS), *flags)
+    assert run.stderr.count("WARNING: the screen on the GPU disagrees with Eigen") == 1
+    assert (run.verdicts, field(run, "oracle")) == (["pass"] * 3, ["gpu"] * 3)
+    assert field(run, "rows_screened") == [0 if fault.endswith("always") else 6, 0, 0]

@@ -20,6 +20,7 @@ class FaultyOracle final : public OracleModule {
     return sound_->open(wave_size, has_matrix_instructions);
   }
 
+  bool screens_on_matrices() const override { return false; }
   bool ran_out_of_memory() const override { return has("memory"); }
   int64_t peak_bytes() const override { return sound_->peak_bytes(); }
   void forget_truth() override { sound_->forget_truth(); }
@@ -34,6 +35,21 @@ class FaultyOracle final : public OracleModule {
     ProblemView solved = problem;
     solved.scale *= has("scale") ? 1.01 : 1;
     return sound_->solve(slot, solved, tiles, with_octaves);
+  }
+
+  Error screen(int64_t slot, const ProblemView& problem, std::span<const RowTile> tiles,
+               const AfterScreen& after) override {
+    seed_ = problem.inputs.seed;
+    ProblemView screened = problem;
+    screened.scale *= has("screen-scale") ? 1.001 : 1;
+    return sound_->screen(slot, screened, tiles, after);
+  }
+
+  Error read_screened(int64_t slot, int64_t row, double* output, RowStats* stats) override {
+    const Error error = sound_->read_screened(slot, row, output, stats);
+    if (has("screen-budget")) stats->spread *= 2;
+    if (has("screen-nan")) output[0] = NAN;
+    return error;
   }
 
   Error read_truth(int64_t slot, int64_t row, double* output, RowStats* stats) override {
@@ -55,6 +71,7 @@ class FaultyOracle final : public OracleModule {
   Error judge(int64_t slot, const Method& method, bool with_lse, ErrorTally* tally) override {
     const Error error = sound_->judge(slot, method, with_lse, tally);
     if (has("blind")) tally->budget_ratio = tally->drift_ratio = 0;
+    if (has("screen-blind") && tally->screened_rows > 0) tally->budget_ratio = 0;
     if (has("lse")) tally->lse_ratio = 50;
     if (has("accuses")) tally->budget_ratio = tally->drift_ratio = 50;
     return error;

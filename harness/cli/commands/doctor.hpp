@@ -101,8 +101,10 @@ inline int execute(const Arguments& arguments) {
                 << (oracle.has_matrix_instructions() ? "fp64 matrix instructions"
                                                      : "its portable path")
                 << ".\n";
+      if (oracle.screens() && oracle.screens_on_matrices())
+        std::cout << "So does its screen, on 16-bit matrix instructions.\n";
     }
-    any_fails = any_fails || !oracle.fault().empty();
+    any_fails = any_fails || !oracle.fault().empty() || !oracle.screen_fault().empty();
   }
   if (arguments.report && write_doctor_report(lineup, kReportFile)) any_fails = true;
 

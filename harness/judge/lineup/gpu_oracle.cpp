@@ -4,6 +4,7 @@
 #include <system_error>
 
 #include "harness/judge/lineup/oracle_trial.hpp"
+#include "harness/operators/softmax/host_screen.hpp"
 #include "harness/process/installation.hpp"
 #include "harness/process/launcher.hpp"
 #include "oracles/row_sample.hpp"
@@ -37,9 +38,20 @@ bool GpuOracle::suits(const Problem& problem, bool output_is_from_gpu) const {
   return has_gpu_ && output_is_from_gpu && !is_quick_on_host(problem);
 }
 
-int64_t GpuOracle::rows_for(const Problem& problem) const {
-  return settings_.rows ? problem.row_count()
-                        : affordable_rows_on_gpu(problem, has_matrix_instructions_);
+bool GpuOracle::screens() const {
+  if (!screen_fault_.empty() || settings_.screen == ScreenChoice::never) return false;
+  return screens_on_matrices_ || settings_.screen == ScreenChoice::always;
+}
+
+GpuRows GpuOracle::rows_for(const Problem& problem, ScreenChoice screen) const {
+  const int64_t plain = settings_.rows ? problem.row_count()
+                                       : affordable_rows_on_gpu(problem, has_matrix_instructions_);
+  const int64_t screened =
+      screens_on_matrices_
+          ? std::max(plain, screenable_rows_on_gpu(problem, has_matrix_instructions_))
+          : plain;
+  if (screens() && is_screened(problem, screened, screen)) return {screened, plain};
+  return {plain};
 }
 
 bool GpuOracle::is_ready() {
@@ -56,6 +68,7 @@ bool GpuOracle::is_ready() {
   }
   if (const auto loaded = ask(OracleLoad{has_gpu_})) {
     has_matrix_instructions_ = loaded->has_matrix_instructions;
+    screens_on_matrices_ = loaded->screens_on_matrices;
     window_ = loaded->window;
     if (passes_trial(*this)) return true;
   }
@@ -89,6 +102,12 @@ void GpuOracle::give_up(const std::string& fault) {
                               ". Eigen alone judges from here on, and checks fewer rows of a large "
                               "case. Suspect the compiler or the GPU.\n";
   std::cerr << "\nattndiff: " + warning << std::flush;
+  if (log_) log_(warning);
+}
+
+void GpuOracle::give_up_screen(const std::string& fault) {
+  screen_fault_ = fault;
+  const std::string warning = warn_of_screen("on the GPU " + fault);
   if (log_) log_(warning);
 }
 

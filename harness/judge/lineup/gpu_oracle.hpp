@@ -8,6 +8,13 @@
 
 namespace attndiff {
 
+/// What to give sample_tiles() for a problem.
+struct GpuRows {
+  int64_t tiled;
+  /// If not 0, the screen takes those tiles, and fp64 alone would have taken this many rows.
+  int64_t without_screen = 0;
+};
+
 /// The driver's end of the GPU oracle. Its worker starts when a case first needs it. Once it has
 /// failed, or Eigen has contradicted it, it takes no more cases.
 class GpuOracle {
@@ -23,11 +30,15 @@ class GpuOracle {
   void set_spare(std::unique_ptr<WorkerProcess> worker) { spare_ = std::move(worker); }
   /// Starts it and has Eigen check it, unless that is done. Returns whether it can be used.
   bool is_ready();
-  /// What to give sample_tiles(), once it is ready.
-  int64_t rows_for(const Problem& problem) const;
+  /// Once it is ready.
+  GpuRows rows_for(const Problem& problem, ScreenChoice screen) const;
   /// Frees the truth that it holds, since the implementations need the device's memory too.
   void forget() { ask(OracleForget{}); }
   bool has_matrix_instructions() const { return has_matrix_instructions_; }
+  bool screens_on_matrices() const { return screens_on_matrices_; }
+  /// Whether its screen may take some case.
+  bool screens() const;
+  const std::string& screen_fault() const { return screen_fault_; }
   /// For a RunRequest.
   const std::string& window() const { return window_; }
   /// Why it was given up; empty if it has not been.
@@ -37,6 +48,8 @@ class GpuOracle {
   std::optional<OracleReply> ask(const Message& request);
   /// Says so on standard error and in the run's log.
   void give_up(const std::string& fault);
+  /// The same, but it goes on in fp64.
+  void give_up_screen(const std::string& fault);
 
   /// Lets the worker start to exit.
   void dismiss();
@@ -48,8 +61,10 @@ class GpuOracle {
   std::unique_ptr<WorkerProcess> worker_;
   std::unique_ptr<WorkerProcess> spare_;
   bool has_matrix_instructions_ = false;
+  bool screens_on_matrices_ = false;
   std::string window_;
   std::string fault_;
+  std::string screen_fault_;
 };
 
 }  // namespace attndiff

@@ -9,13 +9,37 @@
 #include "oracles/row_tiles.hpp"
 
 namespace attndiff {
+namespace {
+
+/// The first of the audited rows on which `sent` does not agree with Eigen.
+std::optional<RowId> first_disagreement(SoftmaxReference& audit, const Method& method,
+                                        std::span<const uint8_t> sent,
+                                        decltype(&rows_agree) agree) {
+  const Truth& authority = audit.truth(method.rounding);
+  std::vector<double> output(authority.channels);
+  const size_t row_bytes = sizeof(RowStats) + std::span(output).size_bytes();
+  if (sent.size() != audit.rows().size() * row_bytes)
+    throw std::runtime_error("the GPU oracle sent back the wrong number of rows");
+  for (size_t i = 0; i < audit.rows().size(); ++i) {
+    RowStats stats;
+    std::memcpy(&stats, &sent[i * row_bytes], sizeof stats);
+    std::memcpy(output.data(), &sent[i * row_bytes + sizeof stats], row_bytes - sizeof stats);
+    if (!agree(audit.problem(), method, {authority.output(i), authority.stats[i]}, {output, stats}))
+      return audit.rows()[i];
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 GpuReference::GpuReference(GpuOracle& oracle, const Case& c, int64_t index, const Problem& problem,
-                           int64_t tiled_rows, std::vector<RowId> audited)
+                           GpuRows rows, std::vector<RowId> audited)
     : oracle_(&oracle),
-      request_{case_text(c), index, tiled_rows, audited},
+      request_{case_text(c), index, rows.tiled, audited},
       audit_(problem, std::move(audited)),
-      rows_(rows_in(sample_tiles(problem, tiled_rows))) {}
+      rows_(rows_in(sample_tiles(problem, rows.tiled))) {
+  request_.rows_after_screen = rows.without_screen;
+}
 
 RunRequest GpuReference::request_for(const Case& c) {
   bytes_taken_ = 0;
@@ -41,32 +65,44 @@ std::optional<OracleReply> GpuReference::ask_and_audit(OracleRequest request,
   on_host.get();
   if (!reply) return std::nullopt;
 
-  const Truth& authority = audit_.truth(method.rounding);
-  std::vector<double> output(authority.channels);
-  const size_t row_bytes = sizeof(RowStats) + std::span(output).size_bytes();
-  if (reply->truth.size() != request.rows.size() * row_bytes)
-    throw std::runtime_error("the GPU oracle sent back the wrong number of rows");
-  for (size_t i = 0; i < request.rows.size(); ++i) {
-    RowStats stats;
-    std::memcpy(&stats, &reply->truth[i * row_bytes], sizeof stats);
-    std::memcpy(output.data(), &reply->truth[i * row_bytes + sizeof stats],
-                row_bytes - sizeof stats);
-    if (!rows_agree(audit_.problem(), method, {authority.output(i), authority.stats[i]},
-                    {output, stats})) {
-      oracle_->give_up("disagrees with Eigen on the truth of [" + request.case_text + "] at " +
-                       row_text(request.rows[i]));
+  const auto fault_at = [&](const RowId& row) {
+    return "disagrees with Eigen on the truth of [" + request.case_text + "] at " + row_text(row);
+  };
+  if (is_screened()) {
+    if (const auto row = first_disagreement(audit_, method, reply->screened, screen_agrees)) {
+      oracle_->give_up_screen(fault_at(*row));
       return std::nullopt;
     }
+    if (reply->errors.screened_rows == reply->errors.rows) return reply;
+  }
+  if (const auto row = first_disagreement(audit_, method, reply->truth, rows_agree)) {
+    oracle_->give_up(fault_at(*row));
+    return std::nullopt;
   }
   return reply;
 }
 
+template <typename Ask>
+auto GpuReference::surviving_screen(Ask ask) {
+  if (is_screened() && oracle_->screens()) {
+    auto answer = ask();
+    if (oracle_->screens()) return answer;
+  }
+  request_.rows_after_screen = 0;
+  return ask();
+}
+
 bool GpuReference::audit(const Rounding& rounding) {
-  return ask_and_audit(request_, {rounding}).has_value();
+  return surviving_screen([&] { return ask_and_audit(request_, {rounding}).has_value(); });
 }
 
 std::optional<ErrorTally> GpuReference::judge(const Case& c, const RunReply& reply,
                                               const Method& method) {
+  return surviving_screen([&] { return judge_once(c, reply, method); });
+}
+
+std::optional<ErrorTally> GpuReference::judge_once(const Case& c, const RunReply& reply,
+                                                   const Method& method) {
   const Problem& problem = audit_.problem();
   const PackedRows packing(problem, rows_, c.lse);
   // Otherwise part of an earlier output would be judged.
@@ -86,12 +122,20 @@ std::optional<ErrorTally> GpuReference::judge(const Case& c, const RunReply& rep
     some.judge(problem, row, output, authority.output(0), authority.stats[0], method);
     return !exceeds(all.*ratio, some.*ratio);
   };
-  if (all.rows == rows_ && (all.over_budget.count > 0) == (all.budget_ratio > 1) &&
+  // fp64 may have no time for some of the rows that a screen leaves.
+  const bool has_rows =
+      all.rows == rows_ || (is_screened() && all.rows < rows_ && all.rows > all.screened_rows);
+  if (has_rows && (all.over_budget.count > 0) == (all.budget_ratio > 1) &&
       confirms(&ErrorTally::budget_ratio, all.worst_row, verdict->worst_output) &&
       confirms(&ErrorTally::lse_ratio, all.worst_lse_row, verdict->worst_lse_output) &&
       is_no_worse(some, all))
     return all;
-  oracle_->give_up("disagrees with Eigen on the errors in [" + request.case_text + "]");
+  const std::string fault = "disagrees with Eigen on the errors in [" + request.case_text + "]";
+  if (is_screened()) {
+    oracle_->give_up_screen(fault);
+  } else {
+    oracle_->give_up(fault);
+  }
   return std::nullopt;
 }
 
@@ -101,9 +145,15 @@ void audit_closely(const Case& c, const Implementation& implementation) {
   int64_t index = 0;
   for (const Problem& problem : problems_of(c)) {
     if (oracle->suits(problem, implementation.on_gpu()) && oracle->is_ready()) {
-      GpuReference(*oracle, c, index, problem, oracle->rows_for(problem),
-                   sample_rows(problem, kLeastSampledRows))
-          .audit(implementation.rounding_for(c));
+      const Rounding rounding = implementation.rounding_for(c);
+      const auto audit = [&](GpuRows rows) {
+        GpuReference(*oracle, c, index, problem, rows, sample_rows(problem, kLeastSampledRows))
+            .audit(rounding);
+      };
+      const GpuRows rows =
+          oracle->rows_for(problem, screen_for(implementation.settings(), rounding));
+      audit(rows);
+      if (rows.without_screen > 0) audit({rows.without_screen});
     }
     ++index;
   }

@@ -12,7 +12,7 @@ class GpuReference {
  public:
   /// `problem` is problems_of(c)[index]. Eigen audits `audited`, which the tiles must hold.
   GpuReference(GpuOracle& oracle, const Case& c, int64_t index, const Problem& problem,
-               int64_t tiled_rows, std::vector<RowId> audited);
+               GpuRows rows, std::vector<RowId> audited);
 
   /// What to ask of an implementation's worker, whose pieces then go to take().
   RunRequest request_for(const Case& c);
@@ -34,6 +34,11 @@ class GpuReference {
 
  private:
   std::optional<OracleReply> ask_and_audit(OracleRequest request, const Method& method);
+  std::optional<ErrorTally> judge_once(const Case& c, const RunReply& reply, const Method& method);
+  /// Asks again without the screen, if that is given up on the way.
+  template <typename Ask>
+  auto surviving_screen(Ask ask);
+  bool is_screened() const { return request_.rows_after_screen > 0; }
 
   GpuOracle* oracle_;
   OracleRequest request_;

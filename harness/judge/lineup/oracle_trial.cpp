@@ -1,5 +1,6 @@
 #include "harness/judge/lineup/oracle_trial.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "harness/judge/lineup/gpu_reference.hpp"
@@ -11,7 +12,7 @@ namespace {
 bool agrees_on_truth(GpuOracle& oracle, const char* text, const Rounding& rounding = {}) {
   const Case c = parse_case(text);
   const Problem problem = problems_of(c).front();
-  return GpuReference(oracle, c, 0, problem, kAllRows, all_rows(problem)).audit(rounding);
+  return GpuReference(oracle, c, 0, problem, {kAllRows}, all_rows(problem)).audit(rounding);
 }
 
 bool finds_the_wrong_row(GpuOracle& oracle) {
@@ -26,12 +27,21 @@ bool finds_the_wrong_row(GpuOracle& oracle) {
   std::vector<uint8_t> bytes(std::span(reply.values).size_bytes());
   std::memcpy(bytes.data(), reply.values.data(), bytes.size());
 
-  GpuReference reference(oracle, c, 0, problem, kAllRows, rows);
+  GpuReference reference(oracle, c, 0, problem, {kAllRows}, rows);
   reference.take({std::ssize(bytes), 0, bytes});
   const std::optional<ErrorTally> errors = reference.judge(c, reply, {});
   if (errors && (errors->over_budget.count != 1 || errors->worst_row != rows.back()))
     oracle.give_up("disagrees with Eigen on which rows of an output are wrong");
   return errors && oracle.fault().empty();
+}
+
+/// A screen that fails is given up alone.
+bool survives_screen_trial(GpuOracle& oracle) {
+  return !oracle.screens() || std::ranges::all_of(kScreenTrials, [&](const char* text) {
+    const Case c = parse_case(text);
+    const Problem problem = problems_of(c).front();
+    return GpuReference(oracle, c, 0, problem, {kAllRows, kAllRows}, all_rows(problem)).audit({});
+  });
 }
 
 }  // namespace
@@ -46,7 +56,8 @@ bool passes_trial(GpuOracle& oracle) {
          agrees_on_truth(oracle,
                          "q_len=33 kv_len=90 heads=2 kv_heads=1 head_dim=40 window=50 "
                          "softcap=5 alibi=true mask=additive inputs=normal",
-                         counted);
+                         counted) &&
+         survives_screen_trial(oracle);
 }
 
 }  // namespace attndiff

@@ -15,6 +15,10 @@ struct TrueRow {
 /// In the channels, the log-sum-exp and the budget.
 bool rows_agree(const Problem& problem, const Method& method, TrueRow authority, TrueRow other);
 
+/// The same of a screen, which is less exact.
+bool screen_agrees(const Problem& problem, const Method& method, TrueRow authority,
+                   TrueRow screened);
+
 /// `some` are rows of `all` that were judged again. None of them may be worse than the worst of
 /// `all`.
 bool is_no_worse(const ErrorTally& some, const ErrorTally& all);

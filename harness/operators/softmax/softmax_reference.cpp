@@ -18,13 +18,30 @@ namespace {
 
 }  // namespace
 
+int64_t SoftmaxReference::rows_without_screen() const {
+  if (wish_.count) return *wish_.count;
+  return wish_.for_host_kernel ? affordable_rows_beside_host_kernel(problem_)
+                               : affordable_rows(problem_);
+}
+
+int64_t SoftmaxReference::rows_with_screen() const {
+  const int64_t rows =
+      wish_.count ? *wish_.count : screenable_rows(problem_, wish_.for_host_kernel);
+  return is_screened(problem_, rows, wish_.screen) ? rows : 0;
+}
+
 const std::vector<RowId>& SoftmaxReference::rows() const {
   if (rows_) return *rows_;
-  if (wish_.count) return rows_.emplace(sample_rows(problem_, *wish_.count));
-  if (problem_.has_closed_form()) return rows_.emplace(audit_rows(problem_));
-  return rows_.emplace(sample_rows(problem_, wish_.for_host_kernel
-                                                 ? affordable_rows_beside_host_kernel(problem_)
-                                                 : affordable_rows(problem_)));
+  if (!wish_.count && problem_.has_closed_form()) return rows_.emplace(audit_rows(problem_));
+  return rows_.emplace(sample_rows(problem_, std::max(rows_without_screen(), rows_with_screen())));
+}
+
+void SoftmaxReference::prepare(const Rounding& rounding) {
+  if (!screened_ && rows_with_screen() > 0) {
+    if (std::optional<ScreenedRows> screened = host_screen().screen(problem_, rows()))
+      screened_.emplace(std::move(*screened), sample_rows(problem_, rows_without_screen()));
+  }
+  if (!screened_) truth(rounding);
 }
 
 const Truth& SoftmaxReference::truth(const Rounding& rounding) {
@@ -47,9 +64,9 @@ void SoftmaxReference::audit_closed_form(const RowId& row, std::span<const doubl
 
 ErrorTally SoftmaxReference::errors_in(const RunReply& reply, const Method& method, bool with_lse) {
   if (problem_.row_count() == 0) return {};
-  const bool screened = problem_.has_closed_form();
+  const bool is_closed = problem_.has_closed_form();
   const size_t width = problem_.v_head_dim + (with_lse ? 1 : 0);
-  if (reply.values.size() != (rows().size() + (screened ? 1 : 0)) * width) {
+  if (reply.values.size() != (rows().size() + (is_closed ? 1 : 0)) * width) {
     throw std::runtime_error("a worker sent back the wrong number of rows");
   }
   const auto actual = [&](size_t i) { return std::span(reply.values).subspan(i * width, width); };
@@ -57,12 +74,14 @@ ErrorTally SoftmaxReference::errors_in(const RunReply& reply, const Method& meth
     kept_ = reply.kept;
     truth_.reset();
   }
+  prepare(method.rounding);
+  if (screened_) return screened_->judge(problem_, rows(), reply.values, method);
   const Truth& exact = truth(method.rounding);
   ErrorTally tally;
   for (size_t i = 0; i < rows().size(); ++i) {
     tally.judge(problem_, rows()[i], actual(i), exact.output(i), exact.stats[i], method);
   }
-  if (!screened) return tally;
+  if (!is_closed) return tally;
 
   // The worker screened every row, in a process that it shares with the kernel. Judge its worst row
   // again here, and with Eigen if a failure hangs on it.
@@ -88,10 +107,9 @@ std::unique_ptr<Reference> SoftmaxReference::of_other_contents(const Case& c) co
 
 bool SoftmaxReference::reveals(const Case& without, const Method& method) const {
   constexpr int64_t kClosedFormRows = 1024;
-  return problem_.row_count() > 0 &&
-         shows_dropped_option(
-             problem_, without,
-             problem_.has_closed_form() ? sample_rows(problem_, kClosedFormRows) : rows(), method);
+  if (problem_.row_count() == 0) return false;
+  const int64_t count = problem_.has_closed_form() ? kClosedFormRows : rows_without_screen();
+  return shows_dropped_option(problem_, without, sample_rows(problem_, count), method);
 }
 
 References softmax_references(const Case& c, RowWish rows) {

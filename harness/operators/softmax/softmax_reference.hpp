@@ -1,6 +1,7 @@
 #pragma once
 
 #include "harness/operators/reference.hpp"
+#include "harness/operators/softmax/host_screen.hpp"
 
 namespace attndiff {
 
@@ -25,9 +26,14 @@ class SoftmaxReference final : public Reference {
 
   /// Eigen's, of the rows, with all that a budget under this rounding reads.
   const Truth& truth(const Rounding& rounding);
+  /// Works out what judge() needs before there is an output: the screen's rows, or else the truth.
+  void prepare(const Rounding& rounding);
   bool has_truth() const { return truth_.has_value(); }
 
  private:
+  /// How many rows Eigen would judge alone, and how many the screen takes, which may be none.
+  int64_t rows_without_screen() const;
+  int64_t rows_with_screen() const;
   ErrorTally errors_in(const RunReply& reply, const Method& method, bool with_lse);
   void audit_closed_form(const RowId& row, std::span<const double> authority,
                          const RowStats& stats) const;
@@ -35,6 +41,7 @@ class SoftmaxReference final : public Reference {
   Problem problem_;
   RowWish wish_;
   mutable std::optional<std::vector<RowId>> rows_;
+  std::optional<ScreenedJudge> screened_;
   std::optional<Truth> truth_;
   std::vector<uint8_t> kept_;  // the dropout mask that the truth is under
   bool has_octaves_ = false;
