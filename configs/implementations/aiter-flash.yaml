@@ -11,7 +11,7 @@ rounding:
 promises:
   future_keys: {except: {architecture: gfx950, dtype: bf16, head_dim: 192, v_head_dim: 128}}
 scope:
-  operator: attention
+  operator: [attention, attention-backward]
   dtype: [fp16, bf16]
   kv_dtype: same
   layout: [dense, packed]

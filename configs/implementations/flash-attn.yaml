@@ -6,7 +6,7 @@ timeouts: {call: 5m, load: 10m}
 rounding:
   - subnormal-weights-flushed: {architecture: gfx90a, dtype: fp16}
 scope:
-  operator: attention
+  operator: [attention, attention-backward]
   dtype: [fp16, bf16]
   kv_dtype: same
   layout: [dense, packed]

@@ -8,7 +8,7 @@ rounding: []
 # torch.use_deterministic_algorithms. Long GQA decodes do change bits between reruns.
 promises: {reruns: false}
 scope:
-  operator: attention
+  operator: [attention, attention-backward]
   dtype: [fp16, bf16]
   layout: [dense, right-padded, left-padded]
   kv_dtype: same

@@ -8,7 +8,7 @@ rounding:
   - output-truncated: {rocm_backend: ck, dtype: bf16}
   - subnormal-weights-flushed: {architecture: gfx90a, dtype: fp16}
 scope:
-  operator: attention
+  operator: [attention, attention-backward]
   layout: [dense, right-padded, left-padded]
   kv_dtype: same
   softcap: none

@@ -8,7 +8,7 @@ rounding:
   - scores-16bit
   - normalised-weights-fp16: {dtype: fp16}
 scope:
-  operator: attention
+  operator: [attention, attention-backward]
   layout: [dense, right-padded, left-padded, packed]
   kv_dtype: same
   splits: auto

@@ -7,7 +7,7 @@ options: {compile: true}
 rounding:
   - subnormal-weights-flushed: {architecture: gfx90a, dtype: fp16}
 scope:
-  operator: attention
+  operator: [attention, attention-backward]
   layout: [dense, right-padded, left-padded, packed]
   kv_dtype: same
   splits: auto

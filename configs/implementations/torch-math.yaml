@@ -5,7 +5,7 @@ path: ${data}/adapters/torch_sdpa.py:Sdpa
 options: {backend: math}
 rounding: []
 scope:
-  operator: attention
+  operator: [attention, attention-backward]
   layout: [dense, right-padded, left-padded]
   kv_dtype: same
   softcap: none

@@ -7,7 +7,7 @@ rounding:
   - output-truncated: {rocm_backend: ck, dtype: bf16}
   - subnormal-weights-flushed: {architecture: gfx90a, dtype: fp16}
 scope:
-  operator: attention
+  operator: [attention, attention-backward]
   dtype: [fp16, bf16]
   kv_dtype: same
   layout: [dense, packed]

@@ -1,4 +1,7 @@
-"""attndiff run smoke --impl examples/python/torch_attention.py:attention"""
+"""attndiff run smoke --impl examples/python/torch_attention.py:attention
+
+Autograd gives its backward pass, so it takes the cases of `attention-backward` too.
+"""
 
 from __future__ import annotations
 
@@ -31,5 +34,5 @@ def attention(
     total = scores.logsumexp(dim=-1, keepdim=True)
     if sinks is not None:
         total = torch.logaddexp(total, sinks[:, None, None])
-    total.masked_fill_(total.isneginf(), 0)  # a row that sees no key is zero
+    total = total.masked_fill(total.isneginf(), 0)  # a row that sees no key is zero
     return ((scores - total).exp() @ v).to(q.dtype)

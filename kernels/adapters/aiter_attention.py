@@ -11,12 +11,15 @@ from flash_batch import (
     FLASH_NAMES,
     LARGEST_HEAD,
     PACKED_NAMES,
+    TRAINING_NAMES,
     is_dense,
     is_right_padded,
     store_batch,
+    training_keywords,
     varlen_values,
 )
 
+from attndiff.adapter import BOTH_PASSES
 from attndiff.call import Call
 from attndiff.conventions.aiter import FLASH, FLASH_VARLEN, PAGED, UNIFIED
 from attndiff.conventions.steps import ROUNDS_Q
@@ -35,7 +38,8 @@ PAGED_NAMES = (
 
 
 class Flash(Aiter):
-    names = (*FLASH_NAMES, *PACKED_NAMES, "sinks", "v_head_dim")
+    operators = BOTH_PASSES
+    names = (*FLASH_NAMES, *PACKED_NAMES, *TRAINING_NAMES, "sinks", "v_head_dim")
     choices: ClassVar = {"bf16_rounding": tuple(BF16_ROUNDINGS)}
 
     def check(self, call: Call) -> None:
@@ -62,14 +66,16 @@ class Flash(Aiter):
 
     def run(self, call: Call, views: Views) -> None:
         rounding = BF16_ROUNDINGS[self.options["bf16_rounding"]]
-        own = {"return_lse": "lse" in views, "how_v3_bf16_cvt": rounding}
+        # It cannot be differentiated without the log-sum-exp, which every backward call has.
+        with_lse = "lse" in call.buffers
+        own = {"return_lse": with_lse, "how_v3_bf16_cvt": rounding, **training_keywords(call)}
         if self.path(call) == FLASH.function:
             values = call.values(views)
             store_batch(views, FLASH.outputs(self.call_by(FLASH, values, **own), values))
             return
         rows = QueryRows(call, views)
         values = varlen_values(call, views, rows)
-        out = rows.output() if views["v"].shape[3] % 8 == 0 else None
+        out = rows.output() if views["v"].shape[3] % 8 == 0 and not call.is_backward else None
         result = self.call_by(FLASH_VARLEN, values, out=out, **own)
         rows.store_packed(FLASH_VARLEN.outputs(result, values))
 

@@ -9,12 +9,15 @@ from flash_batch import (
     FLASH_NAMES,
     LARGEST_HEAD,
     PACKED_NAMES,
+    TRAINING_NAMES,
     is_dense,
     is_right_padded,
     store_batch,
+    training_keywords,
     varlen_values,
 )
 
+from attndiff.adapter import BOTH_PASSES
 from attndiff.call import Call
 from attndiff.conventions.arguments import Values
 from attndiff.conventions.convention import Convention
@@ -42,34 +45,34 @@ class FlashAttention(GpuLibrary):
         )
 
     def outputs(self, call: Call, convention: Convention, values: Values, **own: object) -> Values:
-        result = self.call_by(convention, values, **own)
-        outputs = convention.outputs(result if "lse" in call.buffers else result[0], values)
+        outputs = convention.outputs(self.call_by(convention, values, **own), values)
         self.require(
-            "lse" in outputs or "lse" not in call.buffers,
+            "lse" in outputs or not call.wants_lse,
             "pads this function's log-sum-exp in this release",
         )
         return outputs
 
 
 class Forward(FlashAttention):
-    names = (*FLASH_NAMES, *PACKED_NAMES)
+    operators = BOTH_PASSES
+    names = (*FLASH_NAMES, *PACKED_NAMES, *TRAINING_NAMES)
 
     def check(self, call: Call) -> None:
         super().check(call)
         self.require(not is_right_padded(call), "takes padded keys only in flash_attn_with_kvcache")
+        self.require(not call.reals.keys() >= {"softcap", "dropout"}, "has no dropout with softcap")
 
     def path(self, call: Call) -> str:
         return (FLASH if is_dense(call) else FLASH_VARLEN).function
 
     def run(self, call: Call, views: Views) -> None:
+        own = {"return_attn_probs": call.wants_lse, **training_keywords(call)}
         if is_dense(call):
-            store_batch(
-                views, self.outputs(call, FLASH, call.values(views), return_attn_probs=True)
-            )
+            store_batch(views, self.outputs(call, FLASH, call.values(views), **own))
             return
         rows = QueryRows(call, views, trim=False)
         values = varlen_values(call, views, rows)
-        rows.store_packed(self.outputs(call, FLASH_VARLEN, values, return_attn_probs=True))
+        rows.store_packed(self.outputs(call, FLASH_VARLEN, values, **own))
 
 
 class KvCache(FlashAttention):
@@ -109,7 +112,12 @@ class KvCache(FlashAttention):
             values["q"] = rolled(views["q"], spare)
         splits = call.integers.get("splits")
         outputs = self.outputs(
-            call, FLASH_KVCACHE, values, num_splits=splits, return_softmax_lse=True, **rotation
+            call,
+            FLASH_KVCACHE,
+            values,
+            num_splits=splits,
+            return_softmax_lse=call.wants_lse,
+            **rotation,
         )
         if spare is not None:
             outputs = {name: rolled(output, -spare) for name, output in outputs.items()}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import torch
 
+from attndiff.adapter import BACKWARD_NAMES, DROPOUT_NAMES
 from attndiff.call import Call
 from attndiff.conventions.arguments import Values, as_packed
 from attndiff.gpu_library import Views
@@ -17,6 +18,7 @@ FLASH_NAMES = (
     *("q_lens", "kv_lens", "page_table", "max_q_len", "max_kv_len"),
 )
 PACKED_NAMES = ("cu_seqlens_q", "cu_seqlens_kv")
+TRAINING_NAMES = (*BACKWARD_NAMES, *DROPOUT_NAMES)
 LARGEST_HEAD = 256
 
 
@@ -26,6 +28,12 @@ def is_dense(call: Call) -> bool:
 
 def is_right_padded(call: Call) -> bool:
     return "kv_lens" in call.buffers and "page_table" not in call.buffers
+
+
+def training_keywords(call: Call) -> dict[str, object]:
+    """Both libraries draw dropout from PyTorch's generator."""
+    deterministic = "deterministic" in call.integers if call.is_backward else None
+    return {"dropout_p": call.reals.get("dropout"), "deterministic": deterministic}
 
 
 def by_token(views: Views, *names: str) -> list[torch.Tensor]:

@@ -11,15 +11,16 @@ import torch
 from torch import Tensor
 
 from attndiff.abi import Format
-from attndiff.adapter import Adapter, Plan, read_choices
+from attndiff.adapter import BACKWARD_NAMES, BOTH_PASSES, Adapter, Plan, read_choices
 from attndiff.call import Call
 from attndiff.derived import MASK_SOURCES, Derived
 from attndiff.errors import UnsupportedError
 from attndiff.settings import Settings
 from attndiff.torch_arrays import TorchArrays
 from attndiff.torch_compile import COMPILE_CHOICES, compile_label, compiled, require_vector_code
-from attndiff.torch_mask import mask_entry, mask_shape, read_slots
+from attndiff.torch_mask import mask_entry, mask_shape, read_slots, with_gradient_in_fp32
 from attndiff.torch_modes import MODE_NAMES, is_graph
+from attndiff.torch_training import Views
 from attndiff.visibility import hiding_limits
 
 try:
@@ -27,6 +28,7 @@ try:
 except ImportError:
     raise UnsupportedError(f"torch {torch.__version__} has no FlexAttention") from None
 
+LABEL = "flex_attention()"
 # Later releases deprecate return_lse.
 HAS_AUX = hasattr(flex, "AuxRequest")
 LEAST_COMPILED_HEAD_DIM = 16
@@ -43,11 +45,12 @@ class Route:
 
 
 class Flex(Adapter):
+    operators = BOTH_PASSES
     names = (
-        *("q", "k", "v", "out", "scale", "v_head_dim", "misalign", "lse", "sinks", "softcap"),
+        *("q", "k", "v", "out", "scale", "v_head_dim", "misalign", "sinks", "softcap"),
         *("causal", "top_left", "window", "window_right", "chunk", "mask", "alibi_slopes"),
         *("q_lens", "kv_lens", "q_starts", "kv_starts", "cu_seqlens_q", "cu_seqlens_kv"),
-        *("max_q_len", "max_kv_len", *MODE_NAMES),
+        *("max_q_len", "max_kv_len", *MODE_NAMES, *BACKWARD_NAMES, "d_sinks", "d_mask"),
     )
     arrays: TorchArrays
 
@@ -62,7 +65,11 @@ class Flex(Adapter):
         torch.set_float32_matmul_precision("highest")
 
     def check(self, call: Call) -> None:
-        if "lse" in call.buffers and not self._has_lse:
+        if call.is_backward and not self._has_lse:
+            raise UnsupportedError("compiled FlexAttention has no backward pass on the CPU")
+        if "d_mask" in call.buffers and "deterministic" in call.integers:
+            raise UnsupportedError("FlexAttention sums the gradient of a mask with atomics")
+        if call.wants_lse and not self._has_lse:
             raise UnsupportedError("compiled FlexAttention returns no log-sum-exp on the CPU")
         if is_graph(call) and not self._is_fused:
             raise UnsupportedError(
@@ -80,26 +87,28 @@ class Flex(Adapter):
             or _has_boolean_mask(call),
             sinks_by_lse=has_sinks and self._has_lse,
             sinks_by_key=has_sinks and not self._has_lse,
-            wants_lse="lse" in call.buffers or (has_sinks and self._has_lse),
+            wants_lse=call.wants_lse or (has_sinks and self._has_lse),
         )
         needs = self._memory_needs(call, route)
         self.arrays.require(call, sum(needs.values()), max(needs, key=needs.__getitem__))
         kernel = compiled(attend, self._compile)
         derived = Derived((*MASK_SOURCES, "sinks"), partial(make_mods, route=route))
 
+        def forward(call: Call, views: Views) -> None:
+            mods = derived.get(call, views)
+            q, k, v = views["q"], views["k"], views["v"]
+            if route.sinks_by_key:
+                k, v = (torch.nn.functional.pad(x, (0, 0, 0, 1)) for x in (k, v))
+            sinks = views["sinks"] if route.sinks_by_lse else None
+            self.arrays.lend(q, k, v)
+            with self.arrays.traced():
+                out, lse = kernel(q, k, v, sinks, route.wants_lse, call.reals["scale"], **mods)
+            self.arrays.store(out, views["out"], LABEL)
+            if call.wants_lse:
+                self.arrays.store(lse, views["lse"], LABEL, "lse")
+
         def run(call: Call) -> None:
-            with self.arrays.views(call) as views:
-                mods = derived.get(call, views)
-                q, k, v = views["q"], views["k"], views["v"]
-                if route.sinks_by_key:
-                    k, v = (torch.nn.functional.pad(x, (0, 0, 0, 1)) for x in (k, v))
-                sinks = views["sinks"] if route.sinks_by_lse else None
-                self.arrays.lend(q, k, v)
-                with self.arrays.traced():
-                    out, lse = kernel(q, k, v, sinks, route.wants_lse, call.reals["scale"], **mods)
-                self.arrays.store(out, views["out"], "flex_attention()")
-                if "lse" in views:
-                    self.arrays.store(lse, views["lse"], "flex_attention()")
+            self.arrays.run_pass(call, partial(forward, call), LABEL)
 
         parts = (
             compile_label(self._compile) or "unfused",
@@ -121,6 +130,9 @@ class Flex(Adapter):
             needs["the scores"] = batch * heads * q_slots * kv_slots * 24
         if not self._is_fused or route.sinks_by_key:
             needs["copies of K and V"] = batch * heads * kv_slots * (head_dim + v_head_dim) * 4
+        if call.is_backward:
+            needs = {purpose: 2 * size for purpose, size in needs.items()}
+            needs["the gradients"] = sum(4 * math.prod(call.buffers[name].shape) for name in "qkv")
         return needs
 
 
@@ -149,7 +161,7 @@ def attend(
 
 def make_mods(call: Call, views: dict[str, Tensor], route: Route) -> dict[str, Any]:
     """The keywords score_mod and block_mask. Both functions look positions up by query slot."""
-    slots = read_slots(call, views)
+    slots, views = read_slots(call, views), with_gradient_in_fp32(views)
     # A table that all sequences share is spelled out for each, since the functions index by batch.
     sequence, row, kv_start, position, first, end = (
         table.repeat(views["q"].shape[0] // table.shape[0], 1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from enum import Enum
 from functools import partial
@@ -13,7 +14,7 @@ from torch import Tensor
 from torch.nn.attention import sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 
-from attndiff.adapter import Adapter, Plan, read_choices
+from attndiff.adapter import BACKWARD_NAMES, BOTH_PASSES, DROPOUT_NAMES, Adapter, Plan, read_choices
 from attndiff.call import Call
 from attndiff.conventions.sdpa import SDPA
 from attndiff.derived import MASK_SOURCES, Derived
@@ -24,14 +25,17 @@ from attndiff.torch_backends import (
     BACKENDS,
     ROCM_CHOICES,
     choose_rocm_library,
+    deterministic_if_asked,
     forced,
     repeat_heads,
 )
 from attndiff.torch_compile import COMPILE_CHOICES, compile_label, compiled
 from attndiff.torch_mask import build_mask, mask_shape
 from attndiff.torch_modes import MODE_NAMES
+from attndiff.torch_training import Views
 from attndiff.visibility import hiding_limits, is_padded, is_top_left
 
+LABEL = "scaled_dot_product_attention()"
 OPTIONS = {
     "backend": tuple(BACKENDS),
     "mask": ("additive", "boolean"),
@@ -67,15 +71,20 @@ class Route:
             "scale": call.reals["scale"],
             **({"causal": 1} if self.masking is Masking.CAUSAL else {}),
         }
-        return SDPA.arguments(values, enable_gqa=self.grouping is Grouping.NATIVE or None)[1]
+        return SDPA.arguments(
+            values,
+            dropout_p=call.reals.get("dropout", 0.0),
+            enable_gqa=self.grouping is Grouping.NATIVE or None,
+        )[1]
 
 
 class Sdpa(Adapter):
+    operators = BOTH_PASSES
     names = (
         *("q", "k", "v", "out", "scale", "v_head_dim", "misalign"),
         *("causal", "top_left", "window", "window_right", "chunk", "mask", "alibi_slopes"),
         *("q_lens", "kv_lens", "q_starts", "kv_starts", "max_q_len", "max_kv_len"),
-        *MODE_NAMES,
+        *(*MODE_NAMES, *BACKWARD_NAMES, "d_mask", *DROPOUT_NAMES),
     )
     arrays: TorchArrays
 
@@ -101,6 +110,8 @@ class Sdpa(Adapter):
             self.arrays.version += f", cuDNN {torch.backends.cudnn.version()}"  # type: ignore[no-untyped-call]
 
     def check(self, call: Call) -> None:
+        if call.wants_lse:
+            raise UnsupportedError("scaled_dot_product_attention returns no log-sum-exp")
         self._choose_route(call)
 
     def prepare(self, call: Call) -> Plan:
@@ -120,17 +131,23 @@ class Sdpa(Adapter):
         kernel = compiled(attend, self._compile)
         built = Derived(MASK_SOURCES, partial(build_mask, dtype=self._mask_dtype(call)))
 
+        def forward(call: Call, views: Views) -> None:
+            mask = built.get(call, views) if route.masking is Masking.BUILT else views.get("mask")
+            if route.grouping is not Grouping.REPEATED:
+                self.arrays.lend(views["q"], views["k"], views["v"])
+            with forced(self._backend), self.arrays.traced():
+                result = kernel(views["q"], views["k"], views["v"], mask)
+            self.arrays.store(result, views["out"], LABEL)
+
         def run(call: Call) -> None:
-            with self.arrays.views(call) as views:
-                is_built = route.masking is Masking.BUILT
-                mask = built.get(call, views) if is_built else views.get("mask")
-                if route.grouping is not Grouping.REPEATED:
-                    self.arrays.lend(views["q"], views["k"], views["v"])
-                with forced(self._backend), self.arrays.traced():
-                    result = kernel(views["q"], views["k"], views["v"], mask)
-                self.arrays.store(result, views["out"], "scaled_dot_product_attention()")
+            with self._deterministic(call):
+                self.arrays.run_pass(call, partial(forward, call), LABEL)
 
         return Plan(run, self._path(call, route))
+
+    def _deterministic(self, call: Call) -> AbstractContextManager[None]:
+        # Strictly, older releases refuse any matrix product unless cuBLAS has a fixed workspace.
+        return deterministic_if_asked(call, is_strict=self._backend != "math")
 
     def _path(self, call: Call, route: Route) -> str:
         masking = route.masking.value
@@ -164,6 +181,7 @@ class Sdpa(Adapter):
         """Asks PyTorch's own dispatcher, before anything large is built. Raises if it declines."""
         dtype = dtype_of(call.buffers["q"])
         q, k, v = (self._stand_in(call.buffers[name].shape, dtype) for name in "qkv")
+        q.requires_grad_(call.is_backward)
         if route.grouping is not Grouping.NATIVE:
             k, v = (x[:, :1].expand(-1, q.shape[1], -1, -1) for x in (k, v))
         mask = None
@@ -171,7 +189,8 @@ class Sdpa(Adapter):
             mask = self._stand_in(mask_shape_on(call, route), self._mask_dtype(call))
             if mask.dtype not in (torch.bool, torch.float32, dtype):
                 raise UnsupportedError(f"PyTorch takes no {mask.dtype} mask with {dtype} inputs")
-        with forced(self._backend):
+            mask.requires_grad_("d_mask" in call.buffers)
+        with forced(self._backend), self._deterministic(call):
             torch._fused_sdp_choice(q, k, v, mask, **route.keywords(call))
         return route
 
@@ -210,6 +229,13 @@ class Sdpa(Adapter):
             needs["fp32 copies of K and V"] = keys * (2 * head_dim + v_head_dim) * 4
             if route.masking is Masking.CAUSAL:
                 needs["the mask"] = q_slots * kv_slots * 4
+        if call.is_backward:
+            # Each temporary has a gradient. Fused kernels sum dq in fp32, and dk and dv by head.
+            needs = {purpose: 2 * size for purpose, size in needs.items()}
+            queries = batch * heads * q_slots * head_dim * (4 + itemsize)
+            needs["the gradients"] = queries + 2 * keys * (head_dim + v_head_dim) * itemsize
+        if "d_mask" in call.buffers:
+            needs["the mask's gradient"] = keys * q_slots * (4 + itemsize)
         return needs
 
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import inspect
 import math
+from functools import partial
 from typing import Any
 
 import torch
 
 from attndiff.abi import Format
-from attndiff.adapter import Adapter, Plan, read_choices
+from attndiff.adapter import BACKWARD_NAMES, BOTH_PASSES, Adapter, Plan, read_choices
 from attndiff.call import Call
 from attndiff.conventions.flash import our_lse
 from attndiff.errors import UnsupportedError
@@ -17,9 +18,15 @@ from attndiff.keywords import is_usual_scale
 from attndiff.query_rows import QueryRows, even_sums, longest_query
 from attndiff.settings import Settings
 from attndiff.torch_arrays import TorchArrays
-from attndiff.torch_backends import ROCM_CHOICES, choose_rocm_library, repeat_heads
+from attndiff.torch_backends import (
+    ROCM_CHOICES,
+    choose_rocm_library,
+    deterministic_if_asked,
+    repeat_heads,
+)
 from attndiff.torch_compile import COMPILE_CHOICES, compile_label, compiled
 from attndiff.torch_modes import MODE_NAMES
+from attndiff.torch_training import Views
 
 try:
     from torch.nn.attention.varlen import AuxRequest, varlen_attn
@@ -32,10 +39,11 @@ PAGE_MULTIPLE = 256
 
 
 class Varlen(Adapter):
+    operators = BOTH_PASSES
     names = (
         *("q", "k", "v", "out", "scale", "misalign", "causal", "window", "window_right"),
-        *("lse", "splits", "cu_seqlens_q", "cu_seqlens_kv", "q_lens", "kv_lens", "page_table"),
-        *("max_q_len", "max_kv_len", *MODE_NAMES),
+        *("splits", "cu_seqlens_q", "cu_seqlens_kv", "q_lens", "kv_lens", "page_table"),
+        *("max_q_len", "max_kv_len", *MODE_NAMES, *BACKWARD_NAMES),
     )
     arrays: TorchArrays
 
@@ -56,6 +64,8 @@ class Varlen(Adapter):
             raise UnsupportedError("varlen_attn takes only fp16 and bf16")
         if q.shape[3] % 8 or q.shape[3] > 256:
             raise UnsupportedError("varlen_attn takes only head sizes of 8 to 256, in steps of 8")
+        if call.is_backward and "kv_lens" in call.buffers:
+            raise UnsupportedError("varlen_attn takes padded keys only for inference")
         needed = {*_options(call), *_length_keywords(call)}
         if missing := sorted(needed - KEYWORDS):
             listed = " or ".join(missing)
@@ -72,38 +82,43 @@ class Varlen(Adapter):
         growth = heads // call.buffers["k"].shape[1] if repeats else 1
         is_pool = "page_table" in call.buffers
         copied = 3 * sizes[0] + (0 if is_pool else growth * sum(sizes[1:]))
-        self.arrays.require(call, 2 * copied, "the output and packed copies")
+        self.arrays.require(
+            call, (6 if call.is_backward else 2) * copied, "the output and packed copies"
+        )
         kernel, options = compiled(varlen_attn, self._compile), _options(call)
 
+        def forward(call: Call, views: Views) -> None:
+            k, v = views["k"], views["v"]
+            if repeats:
+                k, v = repeat_heads(k, heads), repeat_heads(v, heads)
+            rows = QueryRows(call, views, trim=False)
+            lengths = {keyword: views[name] for keyword, name in _length_keywords(call).items()}
+            k_starts = views.get("cu_seqlens_kv", even_sums(len(k), k.shape[2], k.device))
+            longest_keys = call.integers.get("max_kv_len", k.shape[2])
+            k, v = k.transpose(1, 2), v.transpose(1, 2)
+            if not is_pool:
+                k, v = k.flatten(0, 1), v.flatten(0, 1)
+            self.arrays.lend(rows.q, k, v)
+            with self.arrays.traced():
+                result = kernel(
+                    rows.q,
+                    k,
+                    v,
+                    rows.starts,
+                    None if is_pool else k_starts,
+                    longest_query(call),
+                    longest_keys,
+                    **options,
+                    **lengths,
+                )
+            if "lse" in views:
+                result, lse = result
+                rows.store("lse", our_lse(lse).T)
+            rows.store("out", result)
+
         def run(call: Call) -> None:
-            with self.arrays.views(call) as views:
-                k, v = views["k"], views["v"]
-                if repeats:
-                    k, v = repeat_heads(k, heads), repeat_heads(v, heads)
-                rows = QueryRows(call, views, trim=False)
-                lengths = {keyword: views[name] for keyword, name in _length_keywords(call).items()}
-                k_starts = views.get("cu_seqlens_kv", even_sums(len(k), k.shape[2], k.device))
-                longest_keys = call.integers.get("max_kv_len", k.shape[2])
-                k, v = k.transpose(1, 2), v.transpose(1, 2)
-                if not is_pool:
-                    k, v = k.flatten(0, 1), v.flatten(0, 1)
-                self.arrays.lend(rows.q, k, v)
-                with self.arrays.traced():
-                    result = kernel(
-                        rows.q,
-                        k,
-                        v,
-                        rows.starts,
-                        None if is_pool else k_starts,
-                        longest_query(call),
-                        longest_keys,
-                        **options,
-                        **lengths,
-                    )
-                if "lse" in views:
-                    result, lse = result
-                    rows.store("lse", our_lse(lse).T)
-                rows.store("out", result)
+            with deterministic_if_asked(call):
+                self.arrays.run_pass(call, partial(forward, call), "varlen_attn()")
 
         grouping = "KV heads repeated" if repeats else "enable_gqa" * ("enable_gqa" in options)
         parts = ("varlen", self._library, *_length_keywords(call), grouping)
@@ -131,6 +146,6 @@ def _options(call: Call) -> dict[str, Any]:
         options["enable_gqa"] = True
     if "splits" in call.integers:
         options["num_splits"] = call.integers["splits"]
-    if "lse" in call.buffers:
+    if call.wants_lse:
         options["return_aux"] = AuxRequest(lse=True)
     return options

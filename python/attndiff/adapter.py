@@ -10,9 +10,14 @@ from typing import Callable
 from attndiff.arrays import Arrays
 from attndiff.call import Call
 from attndiff.errors import OptionError, UnsupportedError
+from attndiff.keywords import BACKWARD, GRADIENTS
 from attndiff.settings import Settings
 
 BOOLEAN = ("false", "true")
+# Of an adapter that differentiates its forward pass.
+BOTH_PASSES = ("attention", BACKWARD)
+BACKWARD_NAMES = ("lse", "d_out", *GRADIENTS, "deterministic")
+DROPOUT_NAMES = ("dropout", "dropout_seed")
 
 
 @dataclass(frozen=True)

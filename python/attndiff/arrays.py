@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Callable
 
@@ -18,6 +17,7 @@ _BULK_INPUTS = (
     *("q", "k", "v", "k_new", "v_new"),
     *("k_cache", "cache", "window_cache", "logits", "part_outs"),
 )
+_SHAPES = {"out": "[batch, heads, q_len, V's head_dim]", "lse": "one LSE a row"}
 
 
 class Arrays(ABC):
@@ -60,8 +60,8 @@ class Arrays(ABC):
         """
 
     @abstractmethod
-    def store(self, result: object, out: Any, source: str) -> None:
-        """Checks what `source` returned, and rounds it into `out`, one of the views."""
+    def store(self, result: object, out: Any, source: str, name: str = "out") -> None:
+        """Checks what `source` returned, and rounds it into `out`, the view of that name."""
 
     def in_mode(self, run: Callable[[Call], None]) -> Callable[[Call], None]:
         """`run` for one case in the `stream` or `graph` mode."""
@@ -81,13 +81,11 @@ def wrong_type(source: str, result: object, expected: str) -> UsageError:
     return UsageError(f"{source} returned {found}; expected the output as a {expected}")
 
 
-def check_output(
-    source: str, shape: Sequence[int], expected: Sequence[int], dtype: object, is_float: bool
-) -> None:
-    if tuple(shape) != tuple(expected):
-        meaning = "[batch, heads, q_len, V's head_dim]" if len(expected) == 4 else "one LSE a row"
+def check_output(source: str, name: str, result: Any, expected: Any, is_float: bool) -> None:
+    if (shape := list(result.shape)) != list(expected.shape):
+        meaning = _SHAPES.get(name) or f"for {name} that of {name[1:].lstrip('_')}"
         raise UsageError(
-            f"{source} returned shape {list(shape)}; expected {list(expected)}, which is {meaning}"
+            f"{source} returned shape {shape}; expected {list(expected.shape)}, which is {meaning}"
         )
     if not is_float:
-        raise UsageError(f"{source} returned {dtype} values; expected floating-point ones")
+        raise UsageError(f"{source} returned {result.dtype} values; expected floating-point ones")

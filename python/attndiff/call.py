@@ -54,6 +54,15 @@ class Call:
     buffers: dict[str, Buffer]
     stream: int = 0  # 0 is the default stream
 
+    @property
+    def is_backward(self) -> bool:
+        return "d_out" in self.buffers
+
+    @property
+    def wants_lse(self) -> bool:
+        """A backward call is given one instead."""
+        return "lse" in self.buffers and not self.is_backward
+
     def values(self, views: Mapping[str, Any]) -> dict[str, Any]:
         """Its scalars and these views of its buffers, by name."""
         return {**self.integers, **self.reals, **views}

@@ -26,7 +26,8 @@ class Derived(Generic[Value]):
 
     def get(self, call: Call, views: Views) -> Value:
         sources = {name: views[name] for name in self._sources if name in views}
-        if sources and "graph" in call.integers:  # which cannot compare, and replays the building
+        # A graph cannot compare, and replays the building. Autograd must see it.
+        if (sources and "graph" in call.integers) or "d_mask" in call.buffers:
             return self._build(call, views)
         if self._kept is None or not _are_equal(sources, self._kept[0]):
             self._kept = None  # it may be large

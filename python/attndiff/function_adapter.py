@@ -2,64 +2,90 @@
 
 from __future__ import annotations
 
-from typing import Callable
+from typing import TYPE_CHECKING, Any, Callable
 
-from attndiff.abi import Access
+from attndiff.abi import Access, Status
 from attndiff.adapter import Adapter, Plan
 from attndiff.arrays import Arrays
 from attndiff.call import Call
-from attndiff.errors import UnsupportedError, UsageError, not_installed
-from attndiff.keywords import Keywords, SignatureError
+from attndiff.errors import UnsupportedError, UsageError, message_of, not_installed, status_of
+from attndiff.keywords import Keywords, ReturnError, SignatureError
 from attndiff.settings import Settings
 from attndiff.signature import asks_for_numpy, signature_of
+
+if TYPE_CHECKING:
+    from attndiff.torch_arrays import TorchArrays
 
 
 class FunctionAdapter(Adapter):
     def __init__(self, settings: Settings, function: Callable[..., object]) -> None:
         self._function = function
         self._label = f"{settings.name}()"
-        file = settings.source or settings.file
+        self._file = file = settings.source or settings.file
         signature = signature_of(function, f"{file}: {self._label}")
         try:
             self._keywords = Keywords(signature, self._label, settings.call_names, settings.options)
         except SignatureError as error:
             raise UsageError(f"{file}: {error}") from None
-        self.operators = self._keywords.kind.operators
+        self.operators = self._keywords.operators
         self.names = self._keywords.names
         first = next(iter(signature.parameters))
-        self.arrays = _open_arrays(settings, asks_for_numpy(function, self._label), first)
+        self._torch = None if asks_for_numpy(function, self._label) else _in_torch(settings, first)
+        self.arrays = self._torch or _in_numpy()
 
     def check(self, call: Call) -> None:
         shapes = {name: buffer.shape for name, buffer in call.buffers.items()}
-        if objection := self._keywords.objection({**call.integers, **call.reals}, shapes):
+        scalars = {**call.integers, **call.reals}
+        if objection := self._keywords.objection(scalars, shapes, self._torch is not None):
             raise UnsupportedError(objection)
 
     def prepare(self, call: Call) -> Plan:
         return Plan(self._run)
 
     def _run(self, call: Call) -> None:
-        with self.arrays.views(call) as views:
-            arrays, keywords = self._keywords.arguments(call.values(views))
-            self.arrays.lent = frozenset(
-                buffer.address for buffer in call.buffers.values() if buffer.access != Access.OUT
-            )
-            with self.arrays.traced():
-                result = self._function(*arrays, **keywords)
-            if "lse" in views:
-                if not isinstance(result, (tuple, list)) or len(result) != 2:
-                    raise UsageError(f"{self._label} must return (out, lse) if return_lse is true")
-                result, lse = result
-                self.arrays.store(lse, views["lse"], self._label)
-            if "out" in views:
-                self.arrays.store(result, views["out"], self._label)
+        if not (self._torch and self._keywords.needs_autograd(call.buffers)):
+            with self.arrays.views(call) as views:
+                self._call_on(call, views)
+            return
+        self._torch.run_pass(
+            call, lambda views: self._call_with_gradients(call, views), self._label
+        )
+
+    def _call_on(self, call: Call, views: dict[str, Any]) -> None:
+        arrays, keywords = self._keywords.arguments(call.values(views))
+        self.arrays.lent = frozenset(
+            buffer.address for buffer in call.buffers.values() if buffer.access != Access.OUT
+        )
+        with self.arrays.traced():
+            result = self._function(*arrays, **keywords)
+        try:
+            outputs = self._keywords.outputs(result, views)
+        except ReturnError as error:
+            raise UsageError(str(error)) from None
+        for name, output in outputs.items():
+            self.arrays.store(output, views[name], self._label, name)
+
+    def _call_with_gradients(self, call: Call, views: dict[str, Any]) -> None:
+        """An error that comes only with gradients on, as from `.numpy()`, is no fault."""
+        from attndiff.torch_training import NoGradientError
+
+        try:
+            self._call_on(call, views)
+        except Exception as error:
+            if status_of(error) != Status.ERROR:
+                raise
+            self._call_on(call, {name: view.detach() for name, view in views.items()})
+            raise NoGradientError(message_of(error, self._file)) from None
 
 
-def _open_arrays(settings: Settings, wants_numpy: bool, first: str) -> Arrays:
-    # Imported here because only the library in use need be installed.
-    if wants_numpy:
-        from attndiff.numpy_arrays import NumpyArrays
+# Each is imported only when asked for, because only the library in use need be installed.
+def _in_numpy() -> Arrays:
+    from attndiff.numpy_arrays import NumpyArrays
 
-        return NumpyArrays()
+    return NumpyArrays()
+
+
+def _in_torch(settings: Settings, first: str) -> TorchArrays:
     try:
         from attndiff.torch_arrays import TorchArrays
     except ModuleNotFoundError as error:

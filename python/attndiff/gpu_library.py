@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from abc import abstractmethod
 from collections.abc import Collection
+from functools import partial
 from importlib import import_module
 from typing import Any, Callable, ClassVar
 
@@ -55,7 +56,7 @@ class GpuLibrary(Adapter):
 
     @abstractmethod
     def run(self, call: Call, views: Views) -> None:
-        """Calls that function, and stores its outputs."""
+        """Calls that function, and stores its outputs. Autograd makes any backward pass."""
 
     def most_splits(self, call: Call) -> int:
         """Where the library chooses the count, and `split-partials-16bit` needs it."""
@@ -63,8 +64,7 @@ class GpuLibrary(Adapter):
 
     def prepare(self, call: Call) -> Plan:
         def run(call: Call) -> None:
-            with self.arrays.views(call) as views:
-                self.run(call, views)
+            self.arrays.run_pass(call, partial(self.run, call), self.label)
             self.path_taken = self.path(call)
 
         return Plan(run, self.path(call), call.integers.get("splits") or self.most_splits(call))
@@ -117,7 +117,7 @@ class GpuLibrary(Adapter):
 
     def require_aligned(self, call: Call) -> None:
         """For kernels that load whole vectors, and leave it to the caller to align them."""
-        for name in ("q", "k", "v"):
+        for name in call.buffers.keys() & {"q", "k", "v", "d_out"}:
             buffer = call.buffers[name]
             offsets = (call.integers.get("misalign", 0), *buffer.strides[:-1])
             self.require(

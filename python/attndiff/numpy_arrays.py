@@ -41,12 +41,12 @@ class NumpyArrays(Arrays):
             if is_copy and (shown[name].view("u4") != widen_bf16(stored[name]).view("u4")).any():
                 raise UsageError(f"'{name}' was changed in place; {MODIFIED_INPUT}")
 
-    def store(self, result: object, out: NDArray[Any], source: str) -> None:
+    def store(self, result: object, out: NDArray[Any], source: str, name: str = "out") -> None:
         if not isinstance(result, np.ndarray):
             raise wrong_type(source, result, "numpy.ndarray")
         # ml_dtypes' types are not of NumPy's floating kind.
         is_float = result.dtype.kind == "f" or result.dtype.name.startswith(("bfloat", "float8"))
-        check_output(source, result.shape, out.shape, result.dtype, is_float)
+        check_output(source, name, result, out, is_float)
         # An overflow is stored as infinity, for the harness to judge.
         with np.errstate(all="ignore"):
             out[...] = round_to_bf16(result) if out.dtype == np.uint16 else result

@@ -20,9 +20,10 @@ from attndiff.host_memory import free_host_bytes, require_memory
 from attndiff.settings import Settings
 from attndiff.torch_compile import lift_recompile_limits
 from attndiff.torch_gpu import gpu_of
-from attndiff.torch_modes import StagedMode, on_workers_stream
+from attndiff.torch_modes import StagedMode, decline_dropout_in_graph, on_workers_stream
 from attndiff.torch_profiler import TorchProfiler
 from attndiff.torch_staging import KeptCopies, Staged
+from attndiff.torch_training import NoGradientError, Views, differentiate, seeded
 
 # Several workers share a GPU, but emptying the cache after every small case would be slow.
 _CACHE_LIMIT_BYTES = 512 << 20
@@ -58,6 +59,7 @@ class TorchArrays(Arrays):
     @contextmanager
     def views(self, call: Call) -> Iterator[dict[str, torch.Tensor]]:
         lift_recompile_limits()
+        decline_dropout_in_graph(call)
         staged = self._resident or (self._copies.for_call(call) if self._stages else None)
         views = {name: self._view(call, buffer, staged) for name, buffer in call.buffers.items()}
         self._addresses = [
@@ -66,7 +68,7 @@ class TorchArrays(Arrays):
         versions = {name: view._version for name, view in views.items()}
         try:
             # Not inference_mode, whose tensors have no version counter.
-            with torch.no_grad():
+            with torch.no_grad(), seeded(call.integers.get("dropout_seed"), self.on_gpu):
                 yield dict(views)
         finally:
             if staged and self._resident is None:
@@ -74,6 +76,19 @@ class TorchArrays(Arrays):
         for name, buffer in call.buffers.items():
             if buffer.access == Access.IN and views[name]._version != versions[name]:
                 raise UsageError(f"'{name}' was changed in place; {MODIFIED_INPUT}")
+
+    def run_pass(self, call: Call, forward: Callable[[Views], None], source: str) -> None:
+        """Runs `forward`, which fills the view `out`. For a backward call, differentiates it."""
+        with self.views(call) as views:
+            if not call.is_backward:
+                forward(views)
+                return
+            try:
+                gradients = differentiate(forward, views, self.traced)
+            except NoGradientError as error:
+                raise UnsupportedError(f"autograd cannot differentiate {source}: {error}") from None
+            for name, gradient in gradients.items():
+                views[name].copy_(gradient)
 
     def traced(self) -> AbstractContextManager[None]:
         return self.profiler.inside_implementation()
@@ -87,10 +102,10 @@ class TorchArrays(Arrays):
                 storage = _storage_of(argument)
                 self.lent |= {address for own, address in self._addresses if own == storage}
 
-    def store(self, result: object, out: torch.Tensor, source: str) -> None:
+    def store(self, result: object, out: torch.Tensor, source: str, name: str = "out") -> None:
         if not isinstance(result, torch.Tensor):
             raise wrong_type(source, result, "torch.Tensor")
-        check_output(source, result.shape, out.shape, result.dtype, result.is_floating_point())
+        check_output(source, name, result, out, result.is_floating_point())
         out.copy_(result)
 
     def in_mode(self, run: Callable[[Call], None]) -> Callable[[Call], None]:

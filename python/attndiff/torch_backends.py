@@ -10,6 +10,7 @@ from contextlib import contextmanager
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from attndiff.call import Call
 from attndiff.errors import UnsupportedError
 
 BACKENDS = {
@@ -79,6 +80,18 @@ def forced(backend: str) -> Iterator[None]:
                 raise
             reason = _own_reason(backend, [str(warning.message) for warning in caught])
             raise UnsupportedError(f"PyTorch declined: {reason or error}") from None
+
+
+@contextmanager
+def deterministic_if_asked(call: Call, is_strict: bool = True) -> Iterator[None]:
+    """As torch.use_deterministic_algorithms, which is slow to import what it needs."""
+    before = torch.get_deterministic_debug_mode()
+    if "deterministic" in call.integers:
+        torch.set_deterministic_debug_mode("error" if is_strict else "warn")
+    try:
+        yield
+    finally:
+        torch.set_deterministic_debug_mode(before)
 
 
 def _own_reason(backend: str, messages: list[str]) -> str:

@@ -13,6 +13,7 @@ import torch
 
 from attndiff.abi import Access
 from attndiff.call import Call
+from attndiff.errors import UnsupportedError
 from attndiff.torch_staging import Staged
 
 MODE_NAMES = ("own_stream", "graph")
@@ -24,6 +25,11 @@ _DELAY_FLOATS = 1 << 25
 
 def is_graph(call: Call) -> bool:
     return "graph" in call.integers
+
+
+def decline_dropout_in_graph(call: Call) -> None:
+    if is_graph(call) and "dropout" in call.reals:
+        raise UnsupportedError("PyTorch's generator cannot be seeded inside a graph")
 
 
 def on_workers_stream(run: Callable[[Call], None]) -> Callable[[Call], None]:

@@ -32,6 +32,14 @@ def test_flash_attention_takes_dense_packed_and_paged_cases(sweep, outcomes):
     }
 
 
+def test_flash_attention_is_differentiated_with_and_without_dropout(sweep, outcomes):
+    backward = {"operator": "attention-backward", "layout": ["dense", "packed"], "q_len": "same"}
+    run = sweep(
+        "aiter-flash", {**backward, "window": 9, "sinks": True}, {**backward, "dropout": 0.25}
+    )
+    assert outcomes(run) == {"flash_attn_varlen_func": 2, "flash_attn_func": 2}
+
+
 def test_paged_attention_decodes_from_pages_in_either_order(sweep, outcomes):
     paged = {"layout": "paged", "kv_len": 300}
     run = sweep(

@@ -31,6 +31,29 @@ def test_dense_packed_and_paged_cases_reach_the_right_function(sweep, outcomes):
     assert run.record["implementations"][0]["version"].startswith("flash-attn stand-in, torch ")
 
 
+def test_autograd_gives_the_gradients_of_both_functions_with_and_without_dropout(sweep, outcomes):
+    layouts = {"layout": ["dense", "packed"], "q_len": "same"}
+    backward = {**layouts, "operator": "attention-backward"}
+    run = sweep(
+        "flash-attn",
+        {**backward, "softcap": 1, "alibi": True, "scale": 0.3},
+        {**backward, **BAND, "q_len": 7},
+        {**layouts, "operator": ["attention", "attention-backward"], "dropout": 0.25},
+        {"softcap": 1, "dropout": 0.25},
+    )
+    assert outcomes(run) == {
+        "flash_attn_varlen_func": 4,
+        "flash_attn_func": 4,
+        "flash-attention has no dropout with softcap": 1,
+    }
+
+
+def test_only_a_deterministic_case_asks_for_the_deterministic_mode(sweep):
+    case = {"operator": "attention-backward", "q_len": "same", "deterministic": [False, True]}
+    run = sweep("flash-attn", case, environment={"STAND_IN_ATOMICS": 1})
+    assert [result["checks"]["reruns"] == "pass" for result in run.results] == [False, True]
+
+
 def test_the_cache_function_takes_padding_pages_and_steps(sweep, outcomes):
     layouts = {"layout": ["dense", "right-padded", "left-padded", "paged"], "page_size": 256}
     steps = {

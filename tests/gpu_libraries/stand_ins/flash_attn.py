@@ -3,7 +3,7 @@
 import math
 
 import torch
-from plain_attention import attend, check_indices, from_pages, stacked, varlen
+from plain_attention import attend, check_indices, from_pages, stacked, varlen, with_atomics
 
 __version__ = "stand-in"
 
@@ -12,8 +12,10 @@ def flash_attn_func(
     q, k, v, dropout_p=0.0, softmax_scale=None, causal=False, window_size=(-1, -1), softcap=0.0,
     alibi_slopes=None, deterministic=False, return_attn_probs=False,
 ):  # fmt: skip
-    options = (softmax_scale, causal, *window_size, softcap, alibi_slopes)
-    out, lse = stacked(attend(*each, *options) for each in zip(q, k, v))
+    assert not (softcap and dropout_p)
+    options = (softmax_scale, causal, *window_size, softcap, alibi_slopes, None, dropout_p)
+    sequences = zip(with_atomics(q, deterministic), k, v)
+    out, lse = stacked(attend(*each, *options) for each in sequences)
     return (out.to(q.dtype), _marked(lse), None) if return_attn_probs else out.to(q.dtype)
 
 
@@ -26,7 +28,7 @@ def flash_attn_varlen_func(
     out, lse = varlen(
         q, k, v, cu_seqlens_q, cu_seqlens_k, max_seqlen_q, max_seqlen_k, block_table,
         scale=softmax_scale, causal=causal, left=window_size[0], right=window_size[1],
-        softcap=softcap, slopes=alibi_slopes,
+        softcap=softcap, slopes=alibi_slopes, dropout=dropout_p,
     )  # fmt: skip
     return (out, _marked(lse).T, None) if return_attn_probs else out
 

@@ -1,11 +1,15 @@
 """The formula that the stand-ins share, in fp64, for one sequence at a time."""
 
 import math
+import os
+import random
 
 import torch
 
 
-def attend(q, k, v, scale, causal, left=-1, right=-1, softcap=0.0, slopes=None, sinks=None):
+def attend(
+    q, k, v, scale, causal, left=-1, right=-1, softcap=0.0, slopes=None, sinks=None, dropout=0.0
+):
     """Takes [tokens, heads, channels]. Gives that, and the natural log-sum-exp [tokens, heads]."""
     k, v = (x.double().repeat_interleave(q.shape[1] // x.shape[1], dim=1) for x in (k, v))
     scores = scale * torch.einsum("ihd,jhd->ihj", q.double(), k)
@@ -20,8 +24,17 @@ def attend(q, k, v, scale, causal, left=-1, right=-1, softcap=0.0, slopes=None, 
     lse = scores.logsumexp(-1)
     if sinks is not None:
         lse = torch.logaddexp(lse, sinks.double())
-    weights = (scores - lse[..., None]).exp().masked_fill(hidden, 0)
+    weights = (scores - lse.nan_to_num(math.nan, neginf=0)[..., None]).exp().masked_fill(hidden, 0)
+    weights = torch.nn.functional.dropout(weights.contiguous(), dropout)
     return torch.einsum("ihj,jhd->ihd", weights, v), lse.float()
+
+
+def with_atomics(q, deterministic):
+    """Under STAND_IN_ATOMICS, only a deterministic mode gives dq the same last bits each time."""
+    if q.requires_grad and not deterministic and "STAND_IN_ATOMICS" in os.environ:
+        q = q.double()
+        q.register_hook(lambda dq: dq * (1 + random.uniform(-1, 1) * 2**-14))
+    return q
 
 
 def spans(sums):

@@ -10,7 +10,8 @@ def flash_attn_func(
 ):  # fmt: skip
     left, right, kept_tokens = window_size
     assert kept_tokens == 0
-    options = (softmax_scale, causal, left, right, 0.0, alibi_slopes, sink_ptr)
+    assert return_lse or not q.requires_grad
+    options = (softmax_scale, causal, left, right, 0.0, alibi_slopes, sink_ptr, dropout_p)
     out, lse = stacked(attend(*each, *options) for each in zip(q, k, v))
     return (out.to(q.dtype), lse) if return_lse else out.to(q.dtype)
 
@@ -23,10 +24,11 @@ def flash_attn_varlen_func(
     cu_seqlens_k_padded=None, sink_ptr=None,
 ):  # fmt: skip
     assert block_table is None or k.shape[1] % 128 == 0
+    assert (return_lse and out is None) or not q.requires_grad
     out, lse = varlen(
         q, k, v, cu_seqlens_q, cu_seqlens_k, max_seqlen_q, max_seqlen_k, block_table, out=out,
         scale=softmax_scale, causal=causal, left=window_size[0], right=window_size[1],
-        softcap=logits_soft_cap, slopes=alibi_slopes, sinks=sink_ptr,
+        softcap=logits_soft_cap, slopes=alibi_slopes, sinks=sink_ptr, dropout=dropout_p,
     )  # fmt: skip
     return (out, lse.T) if return_lse else out
 

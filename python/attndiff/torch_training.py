@@ -1,0 +1,85 @@
+"""The backward pass and dropout of a forward pass in PyTorch.
+
+A reproducer holds a copy of this file, so it imports nothing of attndiff.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Callable
+
+import torch
+
+Views = dict[str, torch.Tensor]
+
+# By output, the input that it is the gradient of.
+_GRADIENTS = {"dq": "q", "dk": "k", "dv": "v", "d_sinks": "sinks", "d_mask": "mask"}
+# What autograd says of a graph that it cannot go back through, whatever the values.
+_REFUSALS = (
+    "modified by an inplace operation",
+    "derivative for ",
+    "no autograd formula was registered",
+)
+
+
+class NoGradientError(NotImplementedError):
+    """Its text says why, as in "its output has no grad_fn"."""
+
+
+def differentiate(
+    forward: Callable[[Views], object],
+    views: Views,
+    around_backward: Callable[[], AbstractContextManager[None]] = nullcontext,
+) -> Views:
+    """The gradients that a backward call asks for, by name. Raises NoGradientError.
+
+    `forward` gets the views of an "attention" call, and copies its output into `out`.
+    """
+    wanted = {name: source for name, source in _GRADIENTS.items() if name in views}
+    leaves = {source: views[source].detach().requires_grad_() for source in wanted.values()}
+    d_out = _without_padding(views)
+    out = torch.empty_like(d_out)
+    inputs = {name: x for name, x in views.items() if name not in (*wanted, "d_out", "lse")}
+    # On this thread, so that its settings hold for the backward pass too.
+    with torch.enable_grad(), torch.autograd.set_multithreading_enabled(False):
+        forward({**inputs, **leaves, "out": out})
+        if not out.requires_grad:
+            raise NoGradientError("its output has no grad_fn")
+        try:
+            with around_backward():
+                found = torch.autograd.grad(out, list(leaves.values()), d_out, allow_unused=True)
+        except RuntimeError as error:
+            if any(text in str(error) for text in _REFUSALS):
+                raise NoGradientError(str(error).partition(" Hint:")[0]) from None
+            raise
+    for source, gradient in zip(leaves, found):
+        if gradient is None:
+            raise NoGradientError(f"no gradient reaches {source}")
+    return dict(zip(wanted, found))
+
+
+@contextmanager
+def seeded(seed: int | None, on_gpu: bool) -> Iterator[None]:
+    """Seeds PyTorch's generators for the CPU and the GPU, and puts them back afterwards."""
+    if seed is None:
+        yield
+        return
+    gpus = [torch.cuda.current_device()] if on_gpu else []
+    with torch.random.fork_rng(gpus):
+        torch.default_generator.manual_seed(seed)
+        if on_gpu:
+            torch.cuda.manual_seed(seed)
+        yield
+
+
+def _without_padding(views: Views) -> torch.Tensor:
+    """No loss reads the padding rows of an output, whose weights may be anything."""
+    d_out = views["d_out"]
+    if "q_lens" not in views:
+        return d_out
+    row = torch.arange(d_out.shape[2], device=d_out.device)[None]
+    if "q_starts" in views:
+        row = row - views["q_starts"][:, None]
+    is_padding = (row < 0) | (row >= views["q_lens"][:, None])
+    return d_out.clone().masked_fill_(is_padding[:, None, :, None], 0)
