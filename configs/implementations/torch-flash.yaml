@@ -7,6 +7,8 @@ rounding:
   # CK truncates to bf16 unless it is built not to.
   - output-truncated: {rocm_backend: ck, dtype: bf16}
   - subnormal-weights-flushed: {architecture: gfx90a, dtype: fp16}
+  # On the CPU, each block's product is added to the gradient itself.
+  - gradient-sums-16bit: {device: cpu, operator: attention-backward, dtype: [fp16, bf16]}
 scope:
   operator: [attention, attention-backward]
   dtype: [fp16, bf16]

@@ -200,10 +200,9 @@ class GradientRule {
     return underflow_of(rounding.has(Declaration::normalised_weights_fp16) ? Format::fp16 : dtype);
   }
 
-  /// Relative to D: it is stored in 16 bits, or comes from an output that was truncated.
+  /// Relative to D: an output that was truncated is too small in every channel.
   ATTNDIFF_HOST_DEVICE double shared_delta_error() const {
-    using enum Declaration;
-    return rounding_.has(gradient_sums_16bit) || rounding_.has(output_truncated) ? u_ : 0;
+    return rounding_.has(Declaration::output_truncated) ? u_ : 0;
   }
 
   /// How often a running sum is rounded to the dtype: after each block of 32 terms or more.

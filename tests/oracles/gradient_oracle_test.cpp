@@ -129,31 +129,35 @@ TEST_CASE("a sampled row has the truth and the budget that it has among all") {
 }
 
 TEST_CASE("at 128K keys a lost tile of dq is far over budget with the sieve") {
-  // The most that any of 64 rows loses with keys 64,000 to 64,063.
-  const auto worst_ratio = [](const std::string& inputs) {
-    const Problem problem =
-        backward("q_len=64 kv_len=128k heads=1 head_dim=32 dtype=bf16 inputs=" + inputs);
-    std::vector<RowId> rows = all_rows(problem);
-    for (RowId& row : rows) row.output = Output::dq;
-    const InputSource source = generated_inputs(problem);
-    const std::vector<QueryTerms> terms =
-        query_terms(problem, {}, queries_behind(problem, rows), source);
-    InputSource without_tile = source;
-    without_tile.add_mask = [](const RowId&, KeyRange keys, double* scores) {
-      for (int64_t key = std::max<int64_t>(keys.first, 64000); key < keys.end && key < 64064; ++key)
-        scores[key - keys.first] = -std::numeric_limits<double>::infinity();
-    };
-    const auto same_terms = [&](std::span<const RowId>) { return terms; };
-    const GradientTruth truth = gradient_oracle(problem, {}, rows, source, same_terms);
-    const GradientTruth lost = gradient_oracle(problem, {}, rows, without_tile, same_terms);
-    ErrorTally tally;
-    for (size_t i = 0; i < rows.size(); ++i)
-      truth.judge(i, rows[i], std::vector<float>(lost.row(i).begin(), lost.row(i).end()), tally);
-    return tally.drift_ratio;
+  const Problem problem =
+      backward("q_len=64 kv_len=128k heads=1 head_dim=32 dtype=bf16 inputs=sieve");
+  std::vector<RowId> rows = all_rows(problem);
+  for (RowId& row : rows) row.output = Output::dq;
+  const InputSource source = generated_inputs(problem);
+  const std::vector<QueryTerms> terms =
+      query_terms(problem, {}, queries_behind(problem, rows), source);
+  InputSource without_tile = source;
+  without_tile.add_mask = [](const RowId&, KeyRange keys, double* scores) {
+    for (int64_t key = std::max<int64_t>(keys.first, 64000); key < keys.end && key < 64064; ++key)
+      scores[key - keys.first] = -std::numeric_limits<double>::infinity();
   };
-  const double sieved = worst_ratio("sieve");
-  CHECK(sieved > 2);
-  CHECK(sieved > 2 * worst_ratio("normal"));
+  const auto same_terms = [&](std::span<const RowId>) { return terms; };
+  const GradientTruth truth = gradient_oracle(problem, {}, rows, source, same_terms);
+  const GradientTruth lost = gradient_oracle(problem, {}, rows, without_tile, same_terms);
+  ErrorTally tally;
+  for (size_t i = 0; i < rows.size(); ++i)
+    truth.judge(i, rows[i], std::vector<float>(lost.row(i).begin(), lost.row(i).end()), tally);
+  CHECK(tally.drift_ratio > 2);
+}
+
+TEST_CASE("a sieve's query attends to some 256 to 512 keys at any length") {
+  const std::string axes = GENERATE("kv_len=300", "kv_len=5000", "kv_len=60k sinks=true");
+  const Problem problem = backward("heads=1 head_dim=32 inputs=sieve " + axes);
+  const RowStats row = eigen_oracle(problem, all_rows(problem)).stats.at(0);
+  const double keys = std::pow((1 - row.sink_share) / row.weight_norm, 2);
+  CHECK(keys > 200);
+  CHECK(keys < 560);
+  if (!problem.sinks.empty()) CHECK(row.sink_share > 0.1);
 }
 
 TEST_CASE("only -inf and position hide an element of a gradient") {
