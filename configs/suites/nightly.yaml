@@ -1,7 +1,7 @@
 version: 1
 name: nightly
 description: All of pr, and every generator at more lengths and head sizes; minutes on a GPU
-implementations: [fused, splitkv, sparse, merge-states, cache-write, torch-flash, torch-efficient, torch-cudnn, torch-math]
+implementations: [fused, splitkv, sparse, merge-states, cache-write, gradients, torch-flash, torch-efficient, torch-cudnn, torch-math]
 include: [pr]
 order: short-first
 x-every-input: &every-input [normal, peaked, offset, outlier, ramp, needle, telescope, telescope-low]

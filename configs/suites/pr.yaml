@@ -4,7 +4,7 @@
 version: 1
 name: pr
 description: The fixed gate for pull requests, with every axis and operator; about a minute on a GPU
-implementations: [fused, splitkv, sparse, merge-states, cache-write]
+implementations: [fused, splitkv, sparse, merge-states, cache-write, gradients]
 include: [basics]
 order: short-first
 impossible: skip

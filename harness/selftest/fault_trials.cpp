@@ -34,7 +34,7 @@ std::string control_of(const Probe& probe, std::string_view wrapped) {
 
 void FaultTrials::run_blind(const Probe& probe, const BlindSuite& suite) {
   ledger_.step(probe.fault + ", blind");
-  BlindTrial trial{probe.fault};
+  BlindTrial trial{suite.name, probe.fault};
   if (probe.written().needs_gpu && !gpu_.problem.empty()) trial.reason = "it needs a GPU";
   if (probe.written().needs_large_case && suite.is_quick_part)
     trial.reason = "it needs a large case";
@@ -53,8 +53,10 @@ void FaultTrials::run_blind(const Probe& probe, const BlindSuite& suite) {
   bool lacked_memory = false;
   for (const Case& c : suite.cases) {
     throw_if_interrupted();
-    Result result = judge.judge_output(c, *seeded);
     ++trial.cases_run;
+    // `backward` would also run every forward case, on which its faults do nothing.
+    if (operator_of(c).control != probe.type->control) continue;
+    Result result = judge.judge_output(c, *seeded);
     lacked_memory |= result.message.starts_with("too large for the memory");
     if (!always_fails(result.verdict)) continue;
     trial.result = std::move(result);
@@ -89,7 +91,8 @@ void FaultTrials::run(const Probe& probe, std::span<const int64_t> lengths) {
       continue;
     }
     if (!seeded || seeded->config().name != name) {
-      seeded.emplace(config_named(name), settings, gpu_, ledger_.log_sink()).load();
+      seeded.emplace(config_named(name), settings, gpu_, ledger_.log_sink(), oracle_for(probe))
+          .load();
       ledger_.add_implementation(*seeded);
     }
     ledger_.add_trial(try_at(probe, length, settings, *seeded));
@@ -133,8 +136,8 @@ void FaultTrials::run_control(const Probe& probe, const std::string& name, const
                               Judge& judge) {
   const bool is_timed = probe.symptom == Verdict::slow;
   if (!is_timed && ledger_.has_result(name, c)) return;
-  const auto [place, is_new] =
-      controls_.try_emplace(name, config_named(name), settings_, gpu_, ledger_.log_sink());
+  const auto [place, is_new] = controls_.try_emplace(name, config_named(name), settings_, gpu_,
+                                                     ledger_.log_sink(), oracle_for(probe));
   if (is_new) {
     place->second.load();
     ledger_.add_implementation(place->second);

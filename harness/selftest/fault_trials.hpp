@@ -11,8 +11,10 @@
 
 namespace attndiff::selftest {
 
-/// The cases that every fault meets, with none chosen for it.
+/// Faults, and the cases that each of them meets, with none chosen for it.
 struct BlindSuite {
+  std::string name;  // as one would run it, such as "pr --quick"
+  std::vector<Probe> faults;
   CaseList cases;
   bool is_quick_part = false;
   /// The kernels that the faults wrap run all of them too.
@@ -40,6 +42,11 @@ class FaultTrials {
   void run_blind(const Probe& probe, const BlindSuite& suite);
 
  private:
+  /// The cases of training are prefills, of which Eigen could judge only a few rows.
+  GpuOracle* oracle_for(const Probe& probe) {
+    return probe.seeded->is_of_training() ? &oracle_ : nullptr;
+  }
+
   FaultTrial try_at(const Probe& probe, int64_t length, const Settings& settings,
                     Implementation& seeded);
   /// The same kernel with no fault must pass the case, or the catch would prove nothing.

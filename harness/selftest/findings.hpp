@@ -22,12 +22,13 @@ struct FaultTrial {
   /// The one that caught the fault, or else the last that was tried.
   Result result{};
   bool caught_on_normal = false;
-  /// Nothing for the sparse operators, for which the rules are not defined.
+  /// Only for the operators whose output is that of a softmax over keys.
   std::optional<RuleAlarms> rules{};
 };
 
 /// One fault, with its usual parameters, against a whole suite.
 struct BlindTrial {
+  std::string suite;
   std::string fault;
   FaultTrial::Outcome outcome = FaultTrial::Outcome::inactive;
   /// Why it is inactive.
@@ -46,7 +47,8 @@ struct HonestTally {
 };
 
 struct Findings {
-  std::string blind_suite;
+  /// That of `pr`, and then that of `training`, if each is run.
+  std::vector<std::string> blind_suites;
   std::vector<BlindTrial> blind_trials;
   std::vector<std::string> faults_of_speed;
   std::vector<int64_t> lengths;

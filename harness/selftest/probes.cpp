@@ -10,6 +10,10 @@ namespace {
 
 std::string at_length(std::string text, int64_t length) {
   text = replaced(std::move(text), "$length", std::to_string(length));
+  constexpr int64_t kLongestPrefill = 128 << 10;
+  const int64_t prefill =
+      length <= kLongestPrefill ? length : kLongestPrefill * kLongestPrefill / 2 / length;
+  text = replaced(std::move(text), "$prefill", std::to_string(prefill));
   text = replaced(std::move(text), "$half", std::to_string(length / 2));
   text = replaced(std::move(text), "$less", std::to_string(length - 1));
   return replaced(std::move(text), "$more", std::to_string(length + 8));
@@ -56,7 +60,7 @@ std::vector<Probe> all_probes(bool small, bool on_gpu) {
     if (small && !written.small_options.empty()) options = written.small_options;
     probes.push_back({std::string(fault.name), &fault, &first_operator(fault),
                       verdict_of(written.symptom), axes, std::string(options),
-                      written.takes_gigabytes && !small});
+                      written.takes_gigabytes && !small, written.most_keys});
   }
   return probes;
 }

@@ -19,6 +19,7 @@ struct Probe {
   std::string axes;
   std::string options;
   bool takes_gigabytes;
+  int64_t most_keys;
 
   const faults::ProbeCase& written() const { return seeded->probe; }
 
@@ -26,7 +27,7 @@ struct Probe {
   std::string implementation(int64_t length) const;
   Case case_at(int64_t length, const std::string& generator, std::string_view changes = "") const;
   bool is_active(int64_t length, bool on_gpu) const {
-    return length >= written().least_keys && length <= written().most_keys &&
+    return length >= written().least_keys && length <= most_keys &&
            (on_gpu || !written().needs_gpu);
   }
 };

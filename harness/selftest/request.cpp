@@ -27,6 +27,13 @@ void keep_named_probes(const std::vector<std::string>& wanted, std::vector<Probe
                 [&](const Probe& probe) { return std::ranges::count(wanted, probe.fault) == 0; });
 }
 
+BlindSuite blind_suite(const std::string& name, bool is_quick, const std::vector<Probe>& faults) {
+  // By its path, since a file of that name in this folder would take its place.
+  const SuiteFile file = open_suite(data_folder() / "suites" / (name + ".yaml"), {});
+  return {name + (is_quick ? " --quick" : ""), faults,
+          (is_quick ? quick_part : expand)(file.suite, throw_if_interrupted), is_quick};
+}
+
 }  // namespace
 
 std::vector<int64_t> parse_lengths(const std::string& text) {
@@ -55,18 +62,22 @@ SelftestPlan plan_selftest(const Request& request) {
       !request.lengths.empty() ? request.lengths : parse_lengths(small ? "1k,8k" : "1k,8k,128k,1M");
   std::vector<Probe> probes = all_probes(small, on_gpu);
   keep_named_probes(request.faults, probes);
+  // On the host, the faults of training take half a minute at the next length.
+  for (Probe& probe : probes) {
+    if (request.quick && request.lengths.empty() && probe.seeded->is_of_training())
+      probe.most_keys = plan.lengths.front();
+  }
   const auto runs_faults = [&](Part part) {
     return request.part == Part::all || request.part == Part::faults || request.part == part;
   };
   if (runs_faults(Part::lengths)) plan.probes = probes;
   if (runs_faults(Part::blind)) {
-    std::ranges::copy_if(probes, std::back_inserter(plan.blind_faults),
-                         [](const auto& probe) { return probe.symptom != Verdict::slow; });
-    plan.blind.is_quick_part = request.quick;
-    plan.blind.has_controls = request.faults.empty();
-    // By its path, since a file of that name in this folder would take its place.
-    const SuiteFile gate = open_suite(data_folder() / "suites" / "pr.yaml", {});
-    plan.blind.cases = (request.quick ? quick_part : expand)(gate.suite, throw_if_interrupted);
+    std::erase_if(probes, [](const Probe& probe) { return probe.symptom == Verdict::slow; });
+    plan.blind.push_back(blind_suite("pr", request.quick, probes));
+    plan.blind.back().has_controls = request.faults.empty();
+    std::erase_if(probes, [](const Probe& probe) { return !probe.seeded->is_of_training(); });
+    if (!request.quick && !probes.empty())
+      plan.blind.push_back(blind_suite("training", small, probes));
   }
   if ((request.part == Part::all || request.part == Part::honest) && request.faults.empty()) {
     const SuiteFile file = open_suite(request.honest_suite, {});

@@ -58,15 +58,15 @@ int run_request(const Request& request) {
   record.host = host_facts();
   record.gpu = gpu_facts(plan.gpu);
   store.replace_file("run.json", run_json(record));
-  std::cout << "selftest: "
-            << counted(std::max(std::ssize(plan.probes), std::ssize(plan.blind_faults)), "fault")
+  const int64_t blind_faults = plan.blind.empty() ? 0 : std::ssize(plan.blind.front().faults);
+  std::cout << "selftest: " << counted(std::max(std::ssize(plan.probes), blind_faults), "fault")
             << " and " << counted(std::ssize(plan.honest_cases), "honest case") << ", on "
             << (plan.gpu.problem.empty() ? printable(plan.gpu.name) : "the CPU") << "\n\n"
             << std::flush;
 
   Findings findings;
   findings.lengths = plan.lengths;
-  findings.blind_suite = plan.blind.is_quick_part ? "pr --quick" : "pr";
+  for (const BlindSuite& suite : plan.blind) findings.blind_suites.push_back(suite.name);
   for (const Probe& probe : all_probes(true, false)) {
     if (probe.symptom == Verdict::slow && request.faults.empty())
       findings.faults_of_speed.push_back(probe.fault);

@@ -53,8 +53,26 @@ std::string trial_cell(const FaultTrial& trial) {
          (generator == inputs.usual() ? "" : " (" + value_text(inputs, generator) + ")");
 }
 
-int64_t count_blind(const Findings& findings, FaultTrial::Outcome outcome) {
-  return std::ranges::count(findings.blind_trials, outcome, &BlindTrial::outcome);
+/// The trials against one suite.
+struct BlindPart {
+  int64_t count(FaultTrial::Outcome outcome) const {
+    return std::ranges::count(trials, outcome, &BlindTrial::outcome);
+  }
+
+  std::string suite;
+  std::vector<BlindTrial> trials{};
+};
+
+/// Without the suites that have no trials.
+std::vector<BlindPart> blind_parts(const Findings& findings) {
+  std::vector<BlindPart> parts;
+  for (const std::string& suite : findings.blind_suites) {
+    BlindPart part{suite};
+    std::ranges::copy_if(findings.blind_trials, std::back_inserter(part.trials),
+                         [&](const BlindTrial& trial) { return trial.suite == suite; });
+    if (!part.trials.empty()) parts.push_back(std::move(part));
+  }
+  return parts;
 }
 
 std::string blind_cell(const BlindTrial& trial) {
@@ -64,35 +82,30 @@ std::string blind_cell(const BlindTrial& trial) {
   return trial.outcome == missed ? "MISSED" : "UNTESTED";
 }
 
-std::string blind_table(const Findings& findings) {
-  TextTable table = {{"Fault, against " + findings.blind_suite, "caught by", "at case"}};
+std::string blind_table(const BlindPart& part) {
+  TextTable table = {{"Fault, against " + part.suite, "caught by", "at case"}};
   for (const faults::Fault& fault : faults::catalogue()) {
-    const auto trial = std::ranges::find(findings.blind_trials, fault.name, &BlindTrial::fault);
-    if (trial == findings.blind_trials.end()) continue;
+    const auto trial = std::ranges::find(part.trials, fault.name, &BlindTrial::fault);
+    if (trial == part.trials.end()) continue;
     table.push_back(
         {trial->fault, blind_cell(*trial), trial->result ? with_commas(trial->cases_run) : "-"});
   }
   return table_text(table, "llr") + "\n";
 }
 
-std::string blind_headline(const Findings& findings) {
+std::string blind_headline(const BlindPart& part) {
   using enum FaultTrial::Outcome;
-  const int64_t not_run = count_blind(findings, inactive);
-  std::string text =
-      fmt::format("Blind: `{}` catches {} of {} of correctness, with no case chosen for any.",
-                  findings.blind_suite, count_blind(findings, caught),
-                  counted(std::ssize(findings.blind_trials) - not_run, "fault"));
+  const int64_t not_run = part.count(inactive);
+  std::string text = fmt::format(
+      "Blind: `{}` catches {} of {} of correctness, with no case chosen for any.", part.suite,
+      part.count(caught), counted(std::ssize(part.trials) - not_run, "fault"));
   if (not_run > 0) text += fmt::format(" Not run here: {}.", not_run);
-  if (!findings.faults_of_speed.empty()) {
-    text += "\nFaults of speed fail no plain run, and are tried only by length: " +
-            join(findings.faults_of_speed, ", ") + ".";
-  }
   return text + "\n";
 }
 
-std::string blind_json(const Findings& findings) {
+std::string blind_json(const BlindPart& part) {
   std::vector<std::string> trials;
-  for (const BlindTrial& trial : findings.blind_trials) {
+  for (const BlindTrial& trial : part.trials) {
     std::string fields =
         fmt::format(R"("fault": "{}", "outcome": "{}", "cases_run": {})", trial.fault,
                     kOutcomeNames[static_cast<size_t>(trial.outcome)], trial.cases_run);
@@ -103,8 +116,8 @@ std::string blind_json(const Findings& findings) {
     trials.push_back("\n  {" + fields + "}");
   }
   std::ranges::sort(trials);
-  return fmt::format(R"({{"suite": "{}", "caught": {}, "trials": [{}]}})", findings.blind_suite,
-                     count_blind(findings, FaultTrial::Outcome::caught), join(trials, ","));
+  return fmt::format(R"({{"suite": "{}", "caught": {}, "trials": [{}]}})", part.suite,
+                     part.count(FaultTrial::Outcome::caught), join(trials, ","));
 }
 
 std::string fault_table(const Findings& findings) {
@@ -191,7 +204,7 @@ std::string failure_lines(const std::string& lead, const Result& result) {
 
 int64_t count_trials(const Findings& findings, FaultTrial::Outcome outcome) {
   return std::ranges::count(findings.trials, outcome, &FaultTrial::outcome) +
-         count_blind(findings, outcome);
+         std::ranges::count(findings.blind_trials, outcome, &BlindTrial::outcome);
 }
 
 int64_t honest_results(const Findings& findings) {
@@ -200,7 +213,8 @@ int64_t honest_results(const Findings& findings) {
 
 std::string scorecard_text(const Findings& findings) {
   std::string text;
-  if (!findings.blind_trials.empty()) text += blind_table(findings);
+  const std::vector<BlindPart> blind = blind_parts(findings);
+  for (const BlindPart& part : blind) text += blind_table(part);
   if (!findings.trials.empty()) text += fault_table(findings) + totals_table(findings);
   if (!findings.honest.empty()) text += honest_table(findings);
   for (const FaultTrial& trial : findings.trials) {
@@ -212,7 +226,7 @@ std::string scorecard_text(const Findings& findings) {
     if (trial.outcome == inactive || trial.outcome == caught) continue;
     const std::string lead = blind_cell(trial) + " " + trial.fault;
     text += trial.result ? failure_lines(lead, *trial.result)
-                         : fmt::format("{}: no case of `{}` failed{}\n", lead, findings.blind_suite,
+                         : fmt::format("{}: no case of `{}` failed{}\n", lead, trial.suite,
                                        trial.outcome == untested ? ", but some could not run" : "");
   }
   for (size_t i = 0; i < std::min(findings.false_alarms.size(), kMostAlarmsShown); ++i) {
@@ -220,7 +234,11 @@ std::string scorecard_text(const Findings& findings) {
     text += failure_lines("FALSE ALARM on " + alarm.implementation, alarm);
   }
   for (const std::string& note : findings.notes) text += printable(note) + "\n";
-  if (!findings.blind_trials.empty()) text += blind_headline(findings);
+  for (const BlindPart& part : blind) text += blind_headline(part);
+  if (!blind.empty() && !findings.faults_of_speed.empty()) {
+    text += "Faults of speed fail no plain run, and are tried only by length: " +
+            join(findings.faults_of_speed, ", ") + ".\n";
+  }
   return text;
 }
 
@@ -244,13 +262,15 @@ std::string scorecard_json(const Findings& findings) {
     trials.push_back("\n  {" + fields + "}");
   }
   std::ranges::sort(trials);
+  const std::vector<BlindPart> blind = blind_parts(findings);
+  const auto part_json = [&](size_t i) { return i < blind.size() ? blind_json(blind[i]) : "null"; };
   return fmt::format(
       "{{\"version\": 1, \"honest\": {{\"tested\": {}, \"torch\": {}, \"past_32k\": {}, "
-      "\"false_alarms\": {}, \"waived\": {}}}, \"blind\": {}, \"trials\": [{}\n]}}\n",
+      "\"false_alarms\": {}, \"waived\": {}}}, \"blind\": {}, \"blind_training\": {}, \"trials\": "
+      "[{}\n]}}\n",
       honest_results(findings), sum_honest(findings, &HonestTally::tested, "torch-"),
       sum_honest(findings, &HonestTally::long_tested), findings.false_alarms.size(),
-      findings.waived, findings.blind_trials.empty() ? "null" : blind_json(findings),
-      join(trials, ","));
+      findings.waived, part_json(0), part_json(1), join(trials, ","));
 }
 
 }  // namespace attndiff::selftest

@@ -34,22 +34,20 @@ void run_jobs(const std::vector<Job>& jobs, int64_t threads, const SelftestPlan&
   for (std::future<void>& worker : workers) worker.get();
 }
 
-void run_blind_part(const SelftestPlan& plan, Ledger& ledger) {
+void run_blind_part(const SelftestPlan& plan, const BlindSuite& suite, Ledger& ledger) {
   std::vector<Job> jobs;
   // The longest jobs start first.
-  for (const Probe& probe : plan.blind_faults) {
+  for (const Probe& probe : suite.faults) {
     jobs.insert(probe.written().needs_large_case ? jobs.begin() : jobs.end(),
-                [&](FaultTrials& trials) { trials.run_blind(probe, plan.blind); });
+                [&](FaultTrials& trials) { trials.run_blind(probe, suite); });
   }
   const Job controls = [&](FaultTrials&) {
-    if (!plan.blind.has_controls) return;
-    std::vector<ImplementationConfig> kernels;
-    for (const OperatorType& type : operator_table()) {
-      const std::string name = blind_kernel(type, plan.gpu);
-      if (std::ranges::count(kernels, name, &ImplementationConfig::reference) == 0)
-        kernels.push_back(find_implementation(name, "", "selftest"));
-    }
-    run_honest(plan.blind.cases.unpacked(), kernels, plan.settings, ledger);
+    if (!suite.has_controls) return;
+    std::map<std::string, std::vector<Case>> by_kernel;
+    for (const Case& c : suite.cases)
+      by_kernel[blind_kernel(operator_of(c), plan.gpu)].push_back(c);
+    for (const auto& [name, cases] : by_kernel)
+      run_honest(cases, {find_implementation(name, "", "selftest")}, plan.settings, ledger);
   };
   // The host's memory may hold only one of the widest cases.
   const bool on_gpu = plan.gpu.problem.empty();
@@ -61,10 +59,12 @@ void run_blind_part(const SelftestPlan& plan, Ledger& ledger) {
 }  // namespace
 
 void run_selftest(const SelftestPlan& plan, Ledger& ledger) {
-  ledger.expect(std::ssize(plan.blind_faults) +
-                (plan.blind.has_controls ? std::ssize(plan.blind.cases) : 0) +
-                std::ssize(plan.probes) * std::ssize(plan.lengths) + std::ssize(plan.honest_cases));
-  run_blind_part(plan, ledger);
+  int64_t steps =
+      std::ssize(plan.probes) * std::ssize(plan.lengths) + std::ssize(plan.honest_cases);
+  for (const BlindSuite& suite : plan.blind)
+    steps += std::ssize(suite.faults) + (suite.has_controls ? std::ssize(suite.cases) : 0);
+  ledger.expect(steps);
+  for (const BlindSuite& suite : plan.blind) run_blind_part(plan, suite, ledger);
   const auto trials_of = [&](std::vector<Probe> probes) -> Job {
     return [&plan, probes = std::move(probes)](FaultTrials& trials) {
       for (const Probe& probe : probes) trials.run(probe, plan.lengths);

@@ -11,8 +11,7 @@ namespace attndiff::selftest {
 struct SelftestPlan {
   Settings settings;
   GpuFacts gpu;
-  BlindSuite blind;
-  std::vector<Probe> blind_faults;
+  std::vector<BlindSuite> blind;
   std::vector<int64_t> lengths;
   std::vector<Probe> probes;
   std::vector<Case> honest_cases;

@@ -12,6 +12,7 @@ namespace {
 struct Instance {
   TiledTarget target;
   Wrapped forward;
+  bool takes_every_forward;  // and not just those with dropout
 };
 
 struct AsComputed {
@@ -53,9 +54,13 @@ int32_t describe(const attndiff_option* given, int64_t count, attndiff_descripti
     static const std::vector<const char*> names = all_names();
     static std::deque<Instance> instances;
     PluginOptions options(given, count);
+    const std::string forward = options.take("forward").value_or("all");
+    if (forward != "all" && forward != "dropout")
+      throw StatusError(ATTNDIFF_ERROR, "option 'forward' must be all or dropout");
+    const std::vector<attndiff_option> passed_on = options.left();
     const TiledTarget target(options);
     options.reject_unknown();
-    instances.push_back({target, Wrapped("libfused.so", {given, given + count})});
+    instances.push_back({target, Wrapped("libfused.so", passed_on), forward == "all"});
     description->name = "backward";
     description->version = "1";
     description->memory = ATTNDIFF_MEMORY_NATIVE;
@@ -68,13 +73,17 @@ int32_t describe(const attndiff_option* given, int64_t count, attndiff_descripti
 
 /// Planning is cheap, here and in `fused`, so no plan is kept.
 int32_t supports(void* self, const attndiff_call* call, attndiff_reply* reply) {
-  const auto& [target, forward] = *static_cast<const Instance*>(self);
-  if (is_forward(*call)) return forward.table->supports(forward.description.self, call, reply);
+  const Instance& instance = *static_cast<const Instance*>(self);
+  if (const Wrapped& forward = instance.forward; is_forward(*call)) {
+    if (!instance.takes_every_forward && attndiff_real(call, "dropout", 0) == 0)
+      return attndiff_fail(reply, ATTNDIFF_UNSUPPORTED, "its forward pass is only for dropout");
+    return forward.table->supports(forward.description.self, call, reply);
+  }
   return status_of(reply, [&] {
     const GradientArgs args = read_gradient_call(*call);
     TiledTarget::check_affordable_on_host(host_seconds(args));
     std::snprintf(reply->path, sizeof reply->path, "backward 64x64%s",
-                  target.path_suffix().c_str());
+                  instance.target.path_suffix().c_str());
     reply->workspace_bytes = static_cast<uint64_t>(args.query_rows.total()) * sizeof(float);
     return ATTNDIFF_OK;
   });

@@ -13,7 +13,8 @@ namespace attndiff::faults {
 /// Reads a call's scalars and shapes. What the call lacks is NaN, or an empty word.
 struct CallFacts {
   bool is(std::string_view op) const { return call.op == op; }
-  bool is_dense() const { return is("attention") || is("cached_attention"); }
+  bool is_attention() const { return is("attention") || is("attention_backward"); }
+  bool is_dense() const { return is_attention() || is("cached_attention"); }
   const attndiff_tensor* find(const char* name) const { return attndiff_find_tensor(&call, name); }
   bool has(const char* name) const { return find(name) != nullptr; }
   bool has_tensor_or_scalar(const char* name) const {
@@ -77,7 +78,7 @@ struct CallFacts {
 
   bool is_fused_qkv() const {
     const auto width = [&](const char* name) { return size(name, 1) * size(name, 3); };
-    return is("attention") &&
+    return is_attention() &&
            static_cast<double>(find("q")->strides[2]) == width("q") + width("k") + width("v");
   }
 

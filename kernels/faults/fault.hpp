@@ -1,8 +1,9 @@
 // A seeded fault is a struct in a file of its own, and a row of table.hpp. The struct has a
-// `static constexpr Fault kFault`, and does its harm in one of two ways:
+// `static constexpr Fault kFault`, and does its harm in one of three ways:
 // - `static void inflict(Strike&)` edits the call, runs the wrapped plug-in and edits the outputs,
 //   as it needs. strike.hpp has what it works with, and edits/ what several faults share.
 // - With `in_faulty_kernel`, overloads of `at` alter the steps of faulty_kernel/steps.hpp.
+// - An `at` that takes the step of faulty_kernel/gradient_step.hpp alters the backward control.
 #pragma once
 
 #include <cstdint>
@@ -35,7 +36,8 @@ constexpr Parameter any_place(std::string_view name, std::string_view help, int6
 enum class Symptom { wrong, slow, hang, crash };
 
 /// The case that `selftest` tries a fault on, at each of its lengths. In the texts, `$length` is
-/// that length, `$half` half of it, `$less` one less and `$more` eight more.
+/// that length, `$half` half of it, `$less` one less and `$more` eight more. `$prefill` is the
+/// length up to 128K, and then so few queries that the work stays the same.
 struct ProbeCase {
   /// What turns a small bf16 case of the fault's first operator into one that it spoils.
   std::string_view axes{};
@@ -69,6 +71,11 @@ struct ProbeCase {
 inline constexpr ProbeCase kDropoutProbe{.axes = "dropout=0.25 batch=2 q_len=40",
                                          .most_keys = 4096};
 
+/// A prefill, of which the host takes only the last two tiles of queries.
+constexpr ProbeCase prefill_probe(std::string_view axes = "heads=1 q_len=$prefill") {
+  return {.axes = axes, .small_axes = "q_len=128"};
+}
+
 /// Names that change how a tensor's bytes are read. A fault declines a call that holds one,
 /// since it would spoil it in a way that is not its own.
 inline constexpr const char* kOtherEncodings[] = {"q_scale", "out_scale", "kv_tiles",
@@ -97,6 +104,11 @@ struct Fault {
       rest.remove_prefix(first.size() < rest.size() ? first.size() + 1 : first.size());
     }
     return false;
+  }
+
+  /// Whether `selftest` runs it blind against the suite `training` too.
+  constexpr bool is_of_training() const {
+    return kind.starts_with("gradients") || kind.starts_with("dropout");
   }
 };
 

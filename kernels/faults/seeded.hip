@@ -5,6 +5,7 @@
 #include <deque>
 #include <memory>
 
+#include "kernels/faults/faulty_kernel/faulty_backward.hpp"
 #include "kernels/faults/faulty_kernel/faulty_kernel.hpp"
 #include "kernels/faults/seeding.hpp"
 #include "kernels/faults/table.hpp"
@@ -19,6 +20,8 @@ template <typename Seeded>
 constexpr Inflict inflict_of() {
   if constexpr (Seeded::kFault.in_faulty_kernel) {
     return run_faulty_kernel;
+  } else if constexpr (Alters<Seeded, step::GradientPair>) {
+    return run_faulty_backward;
   } else {
     return Seeded::inflict;
   }

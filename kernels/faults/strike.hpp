@@ -50,6 +50,7 @@ struct Plan {
   int64_t scratch_bytes = 0;
   DeviceBuffer kept;
   bool is_kept_filled = false;
+  int64_t calls = 0;  // for a fault that counts them
 };
 
 enum class Phase { supports, prepare, enqueue };

@@ -1,6 +1,29 @@
 // Every seeded fault, in the order of `attndiff list faults`. fault.hpp says how to write one.
 #pragma once
 
+#include "kernels/faults/backward/backward_diagonal_hidden.hpp"
+#include "kernels/faults/backward/backward_window_wider.hpp"
+#include "kernels/faults/backward/d_of_first_call.hpp"
+#include "kernels/faults/backward/d_of_previous_tile.hpp"
+#include "kernels/faults/backward/d_out_strides_from_out.hpp"
+#include "kernels/faults/backward/deterministic_ignored.hpp"
+#include "kernels/faults/backward/dk_scale_omitted.hpp"
+#include "kernels/faults/backward/dk_tile_lost.hpp"
+#include "kernels/faults/backward/dk_tile_repeated.hpp"
+#include "kernels/faults/backward/dq_tile_lost.hpp"
+#include "kernels/faults/backward/dq_tile_repeated.hpp"
+#include "kernels/faults/backward/dv_tile_lost.hpp"
+#include "kernels/faults/backward/dv_tile_repeated.hpp"
+#include "kernels/faults/backward/empty_row_dq_nan.hpp"
+#include "kernels/faults/backward/group_not_summed.hpp"
+#include "kernels/faults/backward/low_scores_dq_nan.hpp"
+#include "kernels/faults/backward/mask_gradient_not_summed.hpp"
+#include "kernels/faults/backward/packed_scratch_shared.hpp"
+#include "kernels/faults/backward/padding_gradient_dirty.hpp"
+#include "kernels/faults/backward/sink_gradient_not_summed.hpp"
+#include "kernels/faults/backward/sink_left_out_of_weights.hpp"
+#include "kernels/faults/backward/softcap_slope_omitted.hpp"
+#include "kernels/faults/backward/unseen_keys_unwritten.hpp"
 #include "kernels/faults/dropout/dropout_before_sum.hpp"
 #include "kernels/faults/dropout/dropout_head_added.hpp"
 #include "kernels/faults/dropout/dropout_heads_alike.hpp"
@@ -244,6 +267,30 @@ using FaultTable = FaultList<
     DropoutSequencesAlike,
     DropoutKeyTilesAlike,
     DropoutQueryTilesAlike,
+
+    DqTileLost,
+    DqTileRepeated,
+    DkTileLost,
+    DkTileRepeated,
+    DvTileLost,
+    DvTileRepeated,
+    DOfPreviousTile,
+    DOfFirstCall,
+    GroupNotSummed,
+    SinkGradientNotSummed,
+    MaskGradientNotSummed,
+    PackedScratchShared,
+    BackwardWindowWider,
+    BackwardDiagonalHidden,
+    SoftcapSlopeOmitted,
+    DkScaleOmitted,
+    SinkLeftOutOfWeights,
+    LowScoresDqNan,
+    EmptyRowDqNan,
+    PaddingGradientDirty,
+    UnseenKeysUnwritten,
+    DOutStridesFromOut,
+    DeterministicIgnored,
 
     GraphStaleLengths,
     GraphStalePointer,

@@ -67,6 +67,7 @@ def test_streams_and_graphs_pass(passed):
     ("control", "case"),
     [
         ("fused", "operator=cached-attention heads=2 kv_len=9 decodes=2 rope=half"),
+        ("backward", "operator=attention-backward heads=2 q_len=9 kv_len=70 inputs=normal"),
         ("merge-states", "operator=merge-states heads=2"),
         ("cache-write", "operator=cache-write heads=2 kv_len=20 kv_dtype=fp8-e4m3-fnuz"),
         ("sparse", "operator=sparse-chain heads=2 kv_len=70 index_heads=2 top_k=16"),

@@ -103,6 +103,18 @@ OTHERS = {
     # Every hypothesis is about a softmax over keys.
     *("merge-in-base-2", "merge-empty-as-zero", "merge-all-empty-nan", "merge-parts-capped"),
     "skipped-token-written",
+    # Nor is any about gradients.
+    *(
+        f"{gradient}-tile-{harm}"
+        for gradient in ("dq", "dk", "dv")
+        for harm in ("lost", "repeated")
+    ),
+    *("d-of-previous-tile", "d-of-first-call", "group-not-summed", "sink-gradient-not-summed"),
+    *("mask-gradient-not-summed", "packed-scratch-shared", "backward-window-wider"),
+    *("backward-diagonal-hidden", "softcap-slope-omitted", "dk-scale-omitted"),
+    *("sink-left-out-of-weights", "low-scores-dq-nan", "empty-row-dq-nan"),
+    *("padding-gradient-dirty", "unseen-keys-unwritten", "d-out-strides-from-out"),
+    "deterministic-ignored",
     # No hypothesis knows the engines' forms of a call.
     *("packed-queries-even", "empty-sequence-ends-batch", "latent-value-shifted"),
     *("large-page-holds-all", "freed-page-weighed", "pages-assumed-adjacent"),

@@ -1,8 +1,8 @@
 attndiff_add_tests(kernels
-  SOURCES builtin_test.cpp cache_step_test.cpp decomposed_test.cpp laid_out.cpp lost_key_test.cpp
-    scenario.cpp seeded_test.cpp
+  SOURCES backward_test.cpp builtin_test.cpp cache_step_test.cpp decomposed_test.cpp laid_out.cpp
+    lost_key_test.cpp scenario.cpp seeded_test.cpp
   LIBRARIES attndiff_numeric ${CMAKE_DL_LIBS})
-foreach(plugin fused splitkv decomposed eigen example seeded)
+foreach(plugin fused splitkv backward decomposed eigen example seeded)
   add_dependencies(test_kernels attndiff_kernel_${plugin})
 endforeach()
 # These two loop over every element, and compile quickly.

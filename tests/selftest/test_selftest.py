@@ -23,9 +23,13 @@ def test_the_host_sized_selftest_catches_every_fault_with_no_false_alarm(attndif
     run = attndiff("selftest", "--quick", *CPU, "--out", "out", env={"ATTNDIFF_TEST_CLOCK": "cpu"})
     assert run.code == 0, run.stdout
     card = scorecard(run.out)
+
+    def longest(fault):
+        return 1024 if listed_faults[fault].startswith(("gradients", "dropout")) else 8192
+
     outcomes = {(trial["fault"], trial["kv_len"]): trial["outcome"] for trial in card["trials"]}
     assert outcomes == {
-        (fault, length): "inactive" if fault in NEED_A_GPU else "caught"
+        (fault, length): "inactive" if fault in NEED_A_GPU or length > longest(fault) else "caught"
         for fault in listed_faults
         for length in (1024, 8192)
     }
@@ -90,6 +94,19 @@ def test_the_blind_figure_is_of_pr_alone_and_counts_only_what_ran(selftest_with)
     }
     assert "`pr` catches 1 of 2 faults of correctness" in run.stdout
     assert "MISSED sinks-ignored" in run.stdout
+
+
+def test_the_faults_of_gradients_meet_training_too_and_are_scored_apart(selftest_with):
+    training = "matrices: [{operator: attention-backward, q_len: 9, kv_len: 20, inputs: normal}]"
+    flags = ("--part", "blind", "--fault", "zero-output,dq-tile-lost,softcap-slope-omitted")
+    run, card = selftest_with("suites/training.yaml", training, *flags)
+    assert run.returncode == 1
+    assert card["blind"]["caught"] == 3
+    assert {t["fault"]: t["outcome"] for t in card["blind_training"]["trials"]} == {
+        "dq-tile-lost": "caught",
+        "softcap-slope-omitted": "missed",
+    }
+    assert "MISSED softcap-slope-omitted: no case of `training --quick` failed" in run.stdout
 
 
 def test_a_false_alarm_fails_the_selftest_unless_it_is_a_confirmed_fault(attndiff, suite):

@@ -1,0 +1,47 @@
+// The step of the backward control's kernel that a fault can alter.
+#pragma once
+
+#include "kernels/backward/tile_pass.hpp"
+#include "kernels/faults/fault.hpp"
+
+namespace attndiff::faults {
+
+using backward::Gradient;
+
+inline constexpr int64_t kGradientTile = backward::GradientShape::kRows;
+
+inline constexpr Parameter kWhereInRow{
+    "percent", "how far the tile lies into the last query's keys", 50, {0, 99}, {0, 99}};
+
+namespace step {
+
+/// One query and one key, as they are summed into one of the gradients.
+struct GradientPair : backward::Pair {
+  ATTNDIFF_HOST_DEVICE bool is_in_last_query_tile() const {
+    return token >= (tile.queries.length - 1) / kGradientTile * kGradientTile;
+  }
+
+  /// The last tile of queries of the first head, with the tile of keys that kWhereInRow names. No
+  /// tile holds a smaller share of either's sum.
+  ATTNDIFF_HOST_DEVICE bool is_in_chosen_tile() const {
+    if (head != 0 || !is_in_last_query_tile()) return false;
+    const int64_t last = tile.first_position + tile.queries.length - 1;
+    const KeyRange seen = args.forward.mask.keys_seen(last, last, tile.keys.length);
+    return key / kGradientTile == (seen.begin + seen.size() * parameter / 100) / kGradientTile;
+  }
+
+  ATTNDIFF_HOST_DEVICE void count(float times) {
+    terms.weight *= times;
+    terms.d_dot *= times;
+  }
+
+  /// Of a query of this head, from `lse` or `row_dots`.
+  ATTNDIFF_HOST_DEVICE float of_query(const HeadTensor& values, int64_t query) const {
+    return *values.row<float>(tile.queries.outer, head, tile.queries.first_slot + query);
+  }
+
+  const int64_t parameter;
+};
+
+}  // namespace step
+}  // namespace attndiff::faults
