@@ -3,6 +3,7 @@ version: 1
 name: training
 description: Gradients with every option, at tile edges and up to 128K tokens; about a minute on a GPU
 implementations: [backward]
+include: [dropout]
 order: short-first
 impossible: skip
 

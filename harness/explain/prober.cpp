@@ -5,6 +5,7 @@
 
 #include "cases/axis.hpp"
 #include "harness/judge/promise_checks.hpp"
+#include "harness/operators/table.hpp"
 #include "harness/process/interruption.hpp"
 
 namespace attndiff::explain {
@@ -14,6 +15,14 @@ namespace {
 bool is_blind(const Result& result) {
   return (result.axes.mask != TensorMask::Kind::none || result.axes.nan != NanIn::none) &&
          result.measured && result.measured->errors.squared_truth == 0;
+}
+
+/// A check of a dropout mask is made only where there are enough weights for it to fail.
+bool lacks_mask_check(const Result& result, const std::string& check) {
+  return result.axes.dropout > 0 && find_operator_check(check) != nullptr &&
+         std::ranges::none_of(result.checks, [&](const CheckOutcome& outcome) {
+           return outcome.name == check && outcome.verdict == Verdict::pass;
+         });
 }
 
 }  // namespace
@@ -76,7 +85,8 @@ Prober::Probe Prober::probe(const Case& c) {
                     : !is_tested(verdict)           ? Outcome::untested
                     : always_fails(verdict)         ? Outcome::fails_otherwise
                                                     : Outcome::passes;
-    if (probe.outcome == Outcome::passes && is_blind(probe.result))
+    if (probe.outcome == Outcome::passes &&
+        (is_blind(probe.result) || lacks_mask_check(probe.result, symptom_.check)))
       probe.outcome = Outcome::untested;
     if (probe.outcome != Outcome::passes) break;
   }

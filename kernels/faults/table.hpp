@@ -24,6 +24,8 @@
 #include "kernels/faults/backward/sink_left_out_of_weights.hpp"
 #include "kernels/faults/backward/softcap_slope_omitted.hpp"
 #include "kernels/faults/backward/unseen_keys_unwritten.hpp"
+#include "kernels/faults/dropout/backward_dropout_differs.hpp"
+#include "kernels/faults/dropout/backward_dropout_ignored.hpp"
 #include "kernels/faults/dropout/dropout_before_sum.hpp"
 #include "kernels/faults/dropout/dropout_head_added.hpp"
 #include "kernels/faults/dropout/dropout_heads_alike.hpp"
@@ -267,6 +269,8 @@ using FaultTable = FaultList<
     DropoutSequencesAlike,
     DropoutKeyTilesAlike,
     DropoutQueryTilesAlike,
+    BackwardDropoutDiffers,
+    BackwardDropoutIgnored,
 
     DqTileLost,
     DqTileRepeated,

@@ -41,7 +41,7 @@ std::string account_text(const Account& account, const Explanation& explanation)
 
 const char* why_not_found(const Explanation& explanation) {
   const Case& c = explanation.smallest.axes;
-  if (c.dropout > 0) return "The failure needs dropout, which no hypothesis is about.";
+  if (c.dropout > 0) return "The failure needs dropout, and no hypothesis is about its mask.";
   if (!explanation.diagnosis.is_complete) return "Time ran out before every hypothesis was tried.";
   if (explanation.measurement.cases > 0)
     return "No description of the weights, and no hypothesis, reproduces all the wrong output.";

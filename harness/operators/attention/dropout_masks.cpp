@@ -46,6 +46,8 @@ class MaskReader {
   MaskReader(const Job& job, const Case& c, const Problem& problem)
       : job_(job), rig_(attention_rig(job.bench, c, problem)), call_(job.bench, rig_->call()) {
     job.bench.arena.commit();
+    // A rig starts with the case's own contents, even if they show no weight.
+    rig_->fill({.first_probed_key = 0}, nullptr);
   }
 
   /// `problem` is what the contents are of. It stops at the first call that brings it to `enough`.
