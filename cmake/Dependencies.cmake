@@ -36,6 +36,9 @@ attndiff_require(FMT_HEADERS libfmt-dev)
 find_path(UTF8_HEADERS utf8/unchecked.h PATH_SUFFIXES utf8cpp)
 attndiff_require(UTF8_HEADERS libutfcpp-dev)
 
+find_path(RAPIDJSON_HEADERS rapidjson/reader.h)
+attndiff_require(RAPIDJSON_HEADERS rapidjson-dev)
+
 # Where a distribution ships no static yaml-cpp, the shared one serves.
 find_path(YAML_CPP_HEADERS yaml-cpp/yaml.h)
 find_library(YAML_CPP_ARCHIVE NAMES libyaml-cpp.a yaml-cpp)
@@ -64,6 +67,9 @@ endif()
 
 add_library(attndiff_utf8 INTERFACE)
 target_include_directories(attndiff_utf8 SYSTEM INTERFACE "${UTF8_HEADERS}")
+
+add_library(attndiff_rapidjson INTERFACE)
+target_include_directories(attndiff_rapidjson SYSTEM INTERFACE "${RAPIDJSON_HEADERS}")
 
 add_library(attndiff_yaml_cpp INTERFACE)
 target_include_directories(attndiff_yaml_cpp SYSTEM INTERFACE "${YAML_CPP_HEADERS}")

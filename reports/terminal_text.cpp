@@ -3,6 +3,7 @@
 #include <utf8/unchecked.h>
 
 #include <algorithm>
+#include <array>
 
 #include "cases/text.hpp"
 
@@ -60,13 +61,21 @@ std::string padded(std::string_view text, size_t width) {
 }
 
 std::string shell_word(std::string_view text) {
-  constexpr std::string_view kPlain =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
-  if (!text.empty() && text.find_first_not_of(kPlain) == std::string_view::npos)
+  static constexpr std::array<bool, 256> kIsPlain = [] {
+    std::array<bool, 256> is_plain{};
+    for (const unsigned char letter : std::string_view(
+             "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%"))
+      is_plain[letter] = true;
+    return is_plain;
+  }();
+  if (!text.empty() && std::ranges::all_of(text, [](unsigned char one) { return kIsPlain[one]; }))
     return std::string(text);
   std::string word = "'";
-  for (const char letter : text)
-    word += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+  for (size_t quote = text.find('\''); quote != std::string_view::npos; quote = text.find('\'')) {
+    word.append(text.substr(0, quote)).append("'\\''");
+    text.remove_prefix(quote + 1);
+  }
+  word += text;
   return word + "'";
 }
 

@@ -23,9 +23,10 @@ void CaseList::push_back(const Case& c) {
 }
 
 Case CaseList::operator[](size_t index) const {
+  const std::span<const Axis> axes = axis_table();
   Case c;
   for (size_t at = index == 0 ? 0 : ends_[index - 1]; at < ends_[index];) {
-    const Axis& axis = axis_table()[bytes_[at++]];
+    const Axis& axis = axes[bytes_[at++]];
     const int length = bytes_[at++];
     uint64_t value = 0;
     for (int byte = 0; byte < length; ++byte) value |= uint64_t{bytes_[at++]} << (8 * byte);

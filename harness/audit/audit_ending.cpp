@@ -152,7 +152,7 @@ int conclude_audit(const std::filesystem::path& spool_folder, const std::string&
   for (Result& result : spool.results) {
     // No config has a scope for these, and a share of them is asked for below.
     result.in_scope = result.was_tested();
-    counts.add(result, policy);
+    counts.add(ResultKind(result), policy);
     if (result.measured && !result.message.empty())
       result.message = place_text(result) + ": " + result.message;
     session.store().append(result);

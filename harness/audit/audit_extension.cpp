@@ -25,7 +25,7 @@ constexpr auto kPlaceFields = codec::object_of([](auto& json, auto& place) {
   json.field("stored", place.is_stored);
 });
 
-void read_place(const Json& line, Result& result) {
+void read_place(const JsonValue& line, Result& result) {
   CallPlace place;
   kPlaceFields.read(line, place);
   attach(result, std::move(place));

@@ -65,7 +65,7 @@ Tally read_tally(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
   const std::string text{std::istreambuf_iterator<char>(file), {}};
   Tally tally;
-  located_at(path, [&] { kTallyFields.read(parse_json(text), tally); });
+  located_at(path, [&] { kTallyFields.read(JsonDocument(text).root(), tally); });
   return tally;
 }
 

@@ -27,6 +27,18 @@ bool can_be_replaced(const std::filesystem::path& file) {
          access(fs::canonical(file).parent_path().c_str(), W_OK) == 0;
 }
 
+void write_in_blocks(const TextSource& text, const TextSink& out) {
+  constexpr size_t kBlockBytes = 1 << 18;
+  std::string block;
+  text([&](std::string_view piece) {
+    block += piece;
+    if (block.size() < kBlockBytes) return;
+    out(block);
+    block.clear();
+  });
+  out(block);
+}
+
 }  // namespace
 
 std::span<const ReportFormat> report_formats() {
@@ -47,20 +59,30 @@ const ReportFormat& report_format(const std::string& name) {
   throw InputError(unknown_name("format", name, names));
 }
 
-void write_output(const std::filesystem::path& file, std::string_view text) {
+void write_output(const std::filesystem::path& file, const TextSource& text) {
+  const TextSource in_blocks = [&](const TextSink& out) { write_in_blocks(text, out); };
   if (can_be_replaced(file)) {
     std::error_code error;
     const bool is_link = std::filesystem::is_symlink(file, error);
-    return replace_whole_file(is_link ? std::filesystem::canonical(file) : file, text);
+    return replace_whole_file(is_link ? std::filesystem::canonical(file) : file, in_blocks);
   }
   std::ofstream stream;
   if (!file.empty()) stream.open(file, std::ios::binary);
   std::ostream& out = file.empty() ? std::cout : stream;
-  out << text << std::flush;
+  int code = 0;
+  const auto note_failure = [&] {
+    if (code == 0 && out.fail()) code = errno;
+  };
+  note_failure();
+  in_blocks([&](std::string_view block) {
+    out << block << std::flush;
+    note_failure();
+  });
   if (stream.is_open()) stream.close();
+  note_failure();
   // A reader such as `head` may stop early, which is no error of ours.
-  if (out.fail() && errno != EPIPE) {
-    throw std::system_error(errno, std::generic_category(),
+  if (out.fail() && code != EPIPE) {
+    throw std::system_error(code, std::generic_category(),
                             "cannot write " + (file.empty() ? "the output" : file.string()));
   }
 }

@@ -6,13 +6,14 @@
 #include <string_view>
 
 #include "reports/gate/comparison.hpp"
+#include "reports/store/whole_file.hpp"
 
 namespace attndiff {
 
 struct ReportFormat {
   std::string_view name;
   std::string_view file_name;
-  std::string (*render)(const StoredRun&, const Comparison*);
+  void (*render)(const StoredRun&, const Comparison*, const TextSink&);
 };
 
 std::span<const ReportFormat> report_formats();
@@ -21,6 +22,6 @@ const ReportFormat& report_format(const std::string& name);
 
 /// To standard output if `file` is empty. Throws std::system_error unless all of it was written,
 /// and then leaves an earlier file as it was.
-void write_output(const std::filesystem::path& file, std::string_view text);
+void write_output(const std::filesystem::path& file, const TextSource& text);
 
 }  // namespace attndiff

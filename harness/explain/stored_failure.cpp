@@ -9,17 +9,18 @@
 
 namespace attndiff::explain {
 
-std::vector<const Result*> stored_failures(const StoredRun& run, const std::string& id,
-                                           const std::string& implementation) {
+std::vector<const StoredResult*> stored_failures(const StoredRun& run, const std::string& id,
+                                                 const std::string& implementation) {
   const FailurePolicy policy = run.policy();
   std::set<uint64_t> named;
-  std::vector<const Result*> failures;
-  for (const Result& result : run.results) {
-    if (!implementation.empty() && result.implementation != implementation) continue;
-    if (!id.empty() && !hex64(case_id(result.axes)).starts_with(lowercase(id))) continue;
-    if (!id.empty()) named.insert(case_id(result.axes));
-    const bool counts = id.empty() ? policy.fails(result.verdict) : result.verdict != Verdict::pass;
-    if (counts && (always_fails(result.verdict) || result.verdict == Verdict::drift))
+  std::vector<const StoredResult*> failures;
+  for (const StoredResult& result : run.results) {
+    if (!implementation.empty() && result.implementation() != implementation) continue;
+    if (!id.empty() && !hex64(result.id).starts_with(lowercase(id))) continue;
+    if (!id.empty()) named.insert(result.id);
+    const bool counts =
+        id.empty() ? policy.fails(result.verdict()) : result.verdict() != Verdict::pass;
+    if (counts && (always_fails(result.verdict()) || result.verdict() == Verdict::drift))
       failures.push_back(&result);
   }
   if (!id.empty() && named.size() != 1) {
@@ -29,25 +30,28 @@ std::vector<const Result*> stored_failures(const StoredRun& run, const std::stri
                                          " start with " + in_quotes(id) + "; give more digits");
   }
   // Of an audit's failures, only the stored one can be made again.
-  const auto lacks_command = [](const Result* result) { return shell_line(result->repro).empty(); };
+  const auto lacks_command = [](const StoredResult* result) {
+    return shell_line(result->whole().repro).empty();
+  };
   if (!std::ranges::all_of(failures, lacks_command)) std::erase_if(failures, lacks_command);
-  std::ranges::stable_sort(failures, {}, [](const Result* result) {
-    const Case& c = result->axes;
+  std::ranges::stable_sort(failures, {}, [](const StoredResult* result) {
+    const Case c = result->axes();
     // A hang comes last, since each of its probes costs a timeout.
-    return std::tuple(!always_fails(result->verdict), result->verdict == Verdict::hang, c.kv_len,
-                      query_length(c), c.batch * c.heads);
+    return std::tuple(!always_fails(result->verdict()), result->verdict() == Verdict::hang,
+                      c.kv_len, query_length(c), c.batch * c.heads);
   });
   return failures;
 }
 
-Lead lead_of(const StoredRun& run, const Result& failure, const Promises& promises) {
+Lead lead_of(const StoredRun& run, const StoredResult& stored, const Promises& promises) {
+  const Result failure = stored.whole();
   Lead lead{failure.axes, failure.verdict};
   BitEquality bits;
-  for (const Result& result : run.results) {
-    if (&result == &failure) break;
-    if (result.implementation != failure.implementation) continue;
-    bits.add(result);
-    if (is_tested(result.verdict)) lead.earlier.push_back(result.axes);
+  for (const StoredResult& result : run.results) {
+    if (&result == &stored) break;
+    if (result.implementation() != failure.implementation) continue;
+    bits.add(result.whole());
+    if (is_tested(result.verdict())) lead.earlier.push_back(result.axes());
   }
   Result compared = failure;
   compared.checks.clear();

@@ -11,10 +11,10 @@ namespace attndiff::explain {
 /// The results to explain among those whose id starts with `id` and whose implementation has that
 /// name; either may be empty. The smallest comes first. A drift counts if it failed the run, or is
 /// named by its id. Throws InputError if the id is that of no case, or of several.
-std::vector<const Result*> stored_failures(const StoredRun& run, const std::string& id,
-                                           const std::string& implementation);
+std::vector<const StoredResult*> stored_failures(const StoredRun& run, const std::string& id,
+                                                 const std::string& implementation);
 
 /// `promises` are those of the result's implementation.
-Lead lead_of(const StoredRun& run, const Result& failure, const Promises& promises);
+Lead lead_of(const StoredRun& run, const StoredResult& stored, const Promises& promises);
 
 }  // namespace attndiff::explain

@@ -17,9 +17,9 @@ std::optional<Subject> stored_subject(const std::filesystem::path& folder, const
     config = find_implementation(name, "", "--impl");
     name = run.implementation(config->name) != nullptr ? config->name : "";
   }
-  const std::vector<const Result*> failures = stored_failures(run, id, name);
+  const std::vector<const StoredResult*> failures = stored_failures(run, id, name);
   if (failures.empty()) return std::nullopt;
-  const Result& failure = *failures.front();
+  const Result failure = failures.front()->whole();
   if (symptom_of(failure).check == kSameAsPromise) {
     throw std::runtime_error(
         "this result fails only beside another implementation, and `explain` runs one; to see it "
@@ -35,7 +35,8 @@ std::optional<Subject> stored_subject(const std::filesystem::path& folder, const
       throw InputError(std::string(error.what()) + "\nsay where it is now with --impl");
     }
   }
-  Subject subject{lead_of(run, failure, config->promises), *config, settings_for(failure)};
+  Subject subject{lead_of(run, *failures.front(), config->promises), *config,
+                  settings_for(failure)};
   if (failures.size() > 1) {
     subject.note = "Explaining " + hex64(case_id(failure.axes)) + " on " + failure.implementation +
                    ", the smallest of " + counted(std::ssize(failures), "failure") +

@@ -63,13 +63,13 @@ Json needle_finding_json(const SearchRecord& search) {
   return needle_fields::kFinding.write(finding_of(search));
 }
 
-void read_needle_probe(const Json& json, Result& result) {
+void read_needle_probe(const JsonValue& json, Result& result) {
   attach(result, {});
   needle_fields::kProbe.read(json, probe_of(result));
   if (result.checks.empty()) throw InputError("'checks' is missing");
 }
 
-void read_needle_finding(const Json& json, SearchRecord& search) {
+void read_needle_finding(const JsonValue& json, SearchRecord& search) {
   attach(search, {});
   needle_fields::kFinding.read(json, finding_of(search));
 }

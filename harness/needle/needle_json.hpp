@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reports/store/json.hpp"
+#include "reports/store/json_document.hpp"
 #include "reports/store/search_record.hpp"
 
 namespace attndiff {
@@ -10,7 +11,7 @@ Json needle_probe_json(const Result& result);
 Json needle_finding_json(const SearchRecord& search);
 
 /// Both attach what they read, and throw InputError for damage.
-void read_needle_probe(const Json& json, Result& result);
-void read_needle_finding(const Json& json, SearchRecord& search);
+void read_needle_probe(const JsonValue& json, Result& result);
+void read_needle_finding(const JsonValue& json, SearchRecord& search);
 
 }  // namespace attndiff

@@ -23,8 +23,8 @@ void waive_alarms(const Gate& gate, const RunStore& store, Findings& findings) {
     if (!finding.waiver) continue;
     findings.waived +=
         static_cast<int64_t>(std::erase_if(findings.false_alarms, [&](const Result& alarm) {
-          return alarm.implementation == finding.result().implementation &&
-                 case_id(alarm.axes) == case_id(finding.result().axes);
+          return alarm.implementation == finding.result().implementation() &&
+                 case_id(alarm.axes) == finding.result().id;
         }));
   }
   findings.notes.push_back(counted(findings.waived, "failure") + " of honest kernels waived.");

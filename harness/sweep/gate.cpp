@@ -4,7 +4,7 @@
 #include "harness/sweep/environment.hpp"
 #include "reports/gate/change_rules.hpp"
 #include "reports/gate/compare_runs.hpp"
-#include "reports/store/result_index.hpp"
+#include "reports/gate/speed_limit.hpp"
 
 namespace attndiff {
 
@@ -21,17 +21,22 @@ void Gate::waive(const StoredRun& run, Comparison& comparison) const {
 
 std::function<bool(const Result&)> failure_test(const Gate& gate, const RunRecord& record) {
   const StoredRun* baseline = gate.baseline ? &*gate.baseline : nullptr;
-  StoredRun run{{}, record, {}, {}};
+  StoredRun run{{}, record};
   const ChangeRules rules = change_rules(baseline, run);
-  ResultIndex index = baseline != nullptr ? ResultIndex(baseline->results) : ResultIndex();
+  ResultLookup lookup(baseline != nullptr ? baseline->results : StoredResults());
   return [&gate, baseline, rules, run = std::move(run),
-          index = std::move(index)](const Result& result) {
-    const auto finding =
-        verdict_change(index.find(result.implementation, result.axes), &result, rules);
-    if (!finding) return false;
+          lookup = std::move(lookup)](const Result& result) {
+    StoredResults alone;
+    const StoredResult& after = alone.add(result, case_id(result.axes));
+    const StoredResult* before = lookup.find(result.implementation, after.id);
     Comparison comparison;
     comparison.baseline = baseline;
-    comparison.findings = {*finding};
+    if (const std::optional<Difference> found = verdict_change(before, &after, rules))
+      comparison.findings.push_back({before, &after, found->change});
+    if (before != nullptr && rules.speed_factor &&
+        pace_of(*before, after, *rules.speed_factor) == Pace::too_slow)
+      comparison.findings.push_back({before, &after, Change::too_slow});
+    if (!comparison.failed()) return false;
     gate.waive(run, comparison);
     return comparison.failed();
   };

@@ -9,11 +9,11 @@
 
 namespace attndiff {
 
-/// Takes items numbered from 0 from any thread, and hands them on one at a time, in order.
+/// Takes items numbered from `first` from any thread, and hands them on one at a time, in order.
 template <typename Item>
 class InOrder {
  public:
-  explicit InOrder(size_t most_waiting) : waiting_(most_waiting) {}
+  explicit InOrder(size_t most_waiting, int64_t first = 0) : waiting_(most_waiting), next_(first) {}
 
   /// Waits until there is room for that item. False once stopped.
   bool await_room(int64_t number) {
@@ -62,7 +62,7 @@ class InOrder {
   mutable std::mutex mutex_;
   std::condition_variable room_;
   std::vector<std::unique_ptr<Item>> waiting_;
-  int64_t next_ = 0;
+  int64_t next_;
   bool handing_on_ = false;
   bool stopped_ = false;
 };

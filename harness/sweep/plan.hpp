@@ -37,6 +37,7 @@ struct Plan {
   Settings settings;
   std::optional<double> min_tested;
   std::optional<ShardRecord> shard;
+  std::optional<double> fail_slower{};
 };
 
 /// Those that --impl names, or else `listed`, which a file in `folder` gave at `where`.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "cases/input_error.hpp"
 #include "cases/text.hpp"
 #include "harness/process/interruption.hpp"
 #include "harness/sweep/lineup_review.hpp"
@@ -62,23 +63,31 @@ int run_plan(const Plan& plan, Spread spread, bool fail_fast, Session& session) 
     print_warning("a cost cliff between cases of different shards is not seen");
   RunRecord record = planned_record("run", plan, lanes[0]);
   record.min_tested = plan.min_tested;
-  EarlierResults earlier;
-  session.open_sweep(std::move(record), earlier);
+  record.fail_slower = plan.fail_slower;
+  SweepState state(plan.cases, lanes, fail_fast ? failure_test(session.gate(), record) : nullptr);
+  if (const std::optional<StoredRun>& baseline = session.gate().baseline;
+      baseline && plan.fail_slower) {
+    if (const std::optional<std::string> reason = why_times_differ(baseline->record, record))
+      throw InputError("--fail-slower", *reason);
+    state.speed.hold_to(baseline->results, *plan.fail_slower);
+  }
+  session.open_sweep(std::move(record), [&](Result&& result, const StoredResult& brief) {
+    state.replay(result, brief);
+  });
+  state.end_replay(session.read_back());
   print_heading(plan, lanes);
 
-  Summary summary(plan.settings.policy);
-  BitEquality bits;
+  const Summary& summary = state.summary;
   try {
-    sweep(plan.cases, lanes, earlier, session.store(), summary, bits,
-          fail_fast ? failure_test(session.gate(), session.record()) : nullptr);
+    sweep(plan.cases, lanes, session.store(), state);
   } catch (const Interrupted&) {
-    std::cout << summary.text(bits, true) << "INTERRUPTED after "
+    std::cout << summary.text(state.bits, true) << "INTERRUPTED after "
               << counted(summary.results(), "result") << "; --resume completes it. Results: "
               << printable(session.store().folder().string()) << '\n';
     throw;
   }
 
-  Ending ending = summarise_sweep(summary, bits, session, plan.settings.program);
+  Ending ending = summarise_sweep(summary, state.bits, session, plan.settings.program);
   ending.stopped_early =
       summary.results() < std::ssize(plan.cases) * std::ssize(plan.implementations);
   ending.holds_releases =

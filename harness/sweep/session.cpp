@@ -42,14 +42,14 @@ Session::Session(const std::string& command, OutputFolder out, const GateFiles& 
   if (!out_.path.empty()) RunStore::check_usable(out_.path, out_.earlier());
 }
 
-void Session::open_sweep(RunRecord record, EarlierResults& earlier) {
+void Session::open_sweep(RunRecord record, const StoredVisitor& on_stored) {
+  is_sweep_ = true;
   open_folder(std::move(record));
   if (store_->holds_results()) {
-    const StoredRun stored = load_record(store_->folder());
-    continue_record(stored.record);
-    earlier.open(stored);
+    continue_record(load_record(store_->folder()).record);
+    results_.read_on(store_->folder(), nullptr, false, on_stored);
     store_->drop_torn_line();
-    print_resumption(earlier.size());
+    print_resumption(std::ssize(results_));
   }
   write_start();
 }
@@ -61,12 +61,12 @@ std::vector<Result> Session::open_search(RunRecord record) {
     stored = load_run(store_->folder(), extensions_);
     continue_record(stored.record);
     // Only in a finished run is a last line without its newline read as a result.
-    if (store_->drop_torn_line() && stored.finished() && !stored.results.empty())
-      stored.results.pop_back();
-    print_resumption(std::ssize(stored.results));
+    if (store_->drop_torn_line() && stored.finished() && !stored.held.empty())
+      stored.held.pop_back();
+    print_resumption(std::ssize(stored.held));
   }
   write_start();
-  return std::move(stored.results);
+  return std::move(stored.held);
 }
 
 void Session::open_folder(RunRecord record) {
@@ -101,13 +101,26 @@ void Session::log(std::string_view text) {
   }
 }
 
+const StoredResults& Session::read_back() {
+  results_.read_on(store_->folder(), nullptr, true);
+  return results_;
+}
+
+StoredRun Session::stored_run() {
+  if (is_sweep_) return {store_->folder(), record_, read_back()};
+  return load_run(store_->folder(), extensions_);
+}
+
 /// `run` holds its results only if there is a gate, or there are releases.
-std::vector<std::string> Session::obstacles_to(const StoredRun& run, const Ending& ending) const {
+std::vector<std::string> Session::obstacles_to(const StoredRun& run, const Ending& ending,
+                                               const std::vector<std::string>& of_gate) const {
   // How much of a sharded sweep was tested is for `merge` to judge.
   if (!record_.shard && ending.counts)
-    return obstacles_of(run, *ending.counts, record_.had_baseline);
-  if (!record_.shard && !run.results.empty()) return obstacles_of(run, record_.had_baseline);
+    return obstacles_of(run, *ending.counts, record_.had_baseline, of_gate);
+  if (!record_.shard && !run.results.empty())
+    return obstacles_of(run, record_.had_baseline, of_gate);
   std::vector<std::string> obstacles = record_.untested;
+  obstacles.insert(obstacles.end(), of_gate.begin(), of_gate.end());
   // Not stored, since other shards may make up for it.
   if (ending.shard_tested_nothing) obstacles.emplace_back("no case of this shard was tested");
   return obstacles;
@@ -120,23 +133,24 @@ int Session::conclude(Ending ending) {
   record_.stopped_early = ending.stopped_early;
   record_.had_baseline = gate_.baseline.has_value();
   // From the files, so that `compare` and `report` are sure to say the same later.
-  StoredRun run = gate_.is_set() || ending.holds_releases ? load_run(store_->folder(), extensions_)
-                                                          : StoredRun{};
+  StoredRun run = gate_.is_set() || ending.holds_releases ? stored_run() : StoredRun{};
   run.record = record_;
   run.record.exit_code = kNothingFailed;
-  const std::vector<std::string> obstacles = obstacles_to(run, ending);
   if (ending.holds_releases) {
     const std::vector<StoredRun> releases = implementations_as_releases(run);
     std::cout << (run.is_bisection() ? "" : "\n")
               << thresholds_text(releases, Pairing::sole, gate_.is_set())
               << releases_text(releases, compare_in_order(releases, Pairing::sole));
   }
+  std::vector<std::string> of_gate;
   if (gate_.is_set()) {
     const Comparison comparison = gate_.judge(run);
     std::cout << comparison_text(comparison);
     ending.found_failure = comparison.failed();
     ending.outcome = comparison_outcome(comparison);
+    of_gate = comparison.speed_obstacles;
   }
+  const std::vector<std::string> obstacles = obstacles_to(run, ending, of_gate);
   if (record_.stopped_early) ending.outcome += " before --fail-fast stopped the run";
   if (record_.shard) ending.outcome += " (shard " + record_.shard->text() + " only)";
   const int code = exit_code_of(ending.found_failure, obstacles);

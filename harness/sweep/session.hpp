@@ -9,8 +9,7 @@
 #include "harness/sweep/gate.hpp"
 #include "harness/sweep/output_folder.hpp"
 #include "reports/gate/obstacles.hpp"
-#include "reports/store/earlier_results.hpp"
-#include "reports/store/run_record.hpp"
+#include "reports/store/stored_run.hpp"
 
 namespace attndiff {
 
@@ -40,10 +39,15 @@ class Session {
           Extensions extensions = {});
 
   /// Either one touches the folder, so call it only once nothing more can be refused. Under
-  /// --resume each gives what the folder held: a sweep's results stay on disk, and a search's are
-  /// few enough to hold.
-  void open_sweep(RunRecord record, EarlierResults& earlier);
+  /// --resume each gives what the folder held: a sweep's results one by one, and a search's, which
+  /// are few, all at once.
+  void open_sweep(RunRecord record, const StoredVisitor& on_stored = {});
   std::vector<Result> open_search(RunRecord record);
+
+  /// All that the folder holds by now. No line is read for this twice.
+  const StoredResults& read_back();
+  /// For lines that were copied into the folder, and so need not be read back.
+  void adopt(StoredResults results) { results_ = std::move(results); }
 
   RunStore& store() { return *store_; }
   const Gate& gate() const { return gate_; }
@@ -59,7 +63,9 @@ class Session {
   void open_folder(RunRecord record);
   void continue_record(const RunRecord& stored);
   void write_start();
-  std::vector<std::string> obstacles_to(const StoredRun& run, const Ending& ending) const;
+  std::vector<std::string> obstacles_to(const StoredRun& run, const Ending& ending,
+                                        const std::vector<std::string>& of_gate) const;
+  StoredRun stored_run();
 
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   OutputFolder out_;
@@ -69,6 +75,8 @@ class Session {
   std::mutex log_mutex_;
   std::string early_log_;  // what workers printed before there was a folder
   std::optional<RunStore> store_;
+  bool is_sweep_ = false;
+  StoredResults results_;  // of a sweep, as far as they have been read
 };
 
 }  // namespace attndiff

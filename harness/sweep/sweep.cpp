@@ -24,17 +24,12 @@ constexpr std::chrono::milliseconds kRedrawInterval{100};
 /// cases, so it does not depend on which lane was quicker.
 class Sweep {
  public:
-  Sweep(const CaseList& cases, const Lanes& lanes, const EarlierResults& earlier, RunStore& store,
-        Summary& summary, BitEquality& bits, const std::function<bool(const Result&)>& ends_sweep)
+  Sweep(const CaseList& cases, const Lanes& lanes, RunStore& store, SweepState& state)
       : cases_(cases),
         lanes_(lanes),
-        earlier_(earlier),
         store_(store),
-        summary_(summary),
-        bits_(bits),
-        ends_sweep_(ends_sweep),
-        members_(std::ssize(lanes[0].members())),
-        speed_(lanes[0].settings(), lanes.size() > 1 ? &machine_ : nullptr) {
+        state_(state),
+        members_(std::ssize(lanes[0].members())) {
     for (const Implementation& member : lanes[0].members())
       promises_[member.config().name] = member.config().promises;
   }
@@ -86,10 +81,11 @@ class Sweep {
       const Case c = cases_[index];
       for (int64_t member = 0; member < members_; ++member) {
         const int64_t number = index * members_ + member;
+        if (number < state_.replayed()) continue;
         if (!finished_.await_room(number)) return;
         throw_if_interrupted();
         Finished finished{{}, &lineup, member, {}};
-        if (auto stored = earlier_.find(lineup.members()[member].config().name, c)) {
+        if (auto stored = state_.find_stored(lineup.members()[member].config().name, c)) {
           finished.result = std::move(*stored);
         } else {
           finished.result = run_case(c, judge, lineup, member);
@@ -114,24 +110,23 @@ class Sweep {
       return result;
     };
     if (host_bytes(c, implementation) * static_cast<double>(lanes_.size()) < free_bytes_) {
-      const auto sharing = machine_.share();
+      const auto sharing = state_.machine.share();
       Result result = judged();
       if (!was_crowded_out(result, lineup.settings().lane)) return result;
     }
-    const auto alone = machine_.take();
+    const auto alone = state_.machine.take();
     return judged();
   }
 
   /// `idle` is the calling lane's, on which suspects are timed again.
   void relate_and_store(Finished& finished, Lineup& idle) {
-    if (has_ended()) return;
+    if (state_.has_ended()) return;
     Result& result = finished.result;
     if (!finished.draft) {
-      speed_.remember(result, finished.member == 0);
-      bits_.add(result);
+      state_.recall(result, finished.member);
     } else {
-      speed_.check(result, idle.members()[finished.member], &idle.members().front());
-      if (const auto other = check_promises(bits_.add(result), promises_, result)) {
+      state_.speed.check(result, idle.members()[finished.member], &idle.members().front());
+      if (const auto other = check_promises(state_.bits.add(result), promises_, result)) {
         const Lineup& lineup = *finished.lineup;
         const Implementation* member = &lineup.members()[finished.member];
         result.repro = other->implementation == result.implementation
@@ -141,40 +136,28 @@ class Sweep {
       }
       store_.append_line(finished.draft->line(result));
     }
-    summary_.add(result);
-    failures_ = summary_.failures();
-    ending_ = ending_ || (ends_sweep_ && ends_sweep_(result));
-    if (has_ended()) finished_.stop();
+    state_.count(result);
+    failures_ = state_.summary.failures();
+    if (state_.has_ended()) finished_.stop();
   }
-
-  /// Results that were stored before are all counted, even past the one that ends the sweep.
-  bool has_ended() const { return ending_ && summary_.results() >= earlier_.size(); }
 
   const CaseList& cases_;
   const Lanes& lanes_;
-  const EarlierResults& earlier_;
   RunStore& store_;
-  Summary& summary_;
-  BitEquality& bits_;
-  const std::function<bool(const Result&)>& ends_sweep_;
-  bool ending_ = false;
+  SweepState& state_;
   int64_t members_;
   double free_bytes_ = static_cast<double>(available_host_bytes());
   std::map<std::string, Promises> promises_;
-  SharedMachine machine_;
-  SpeedWatch speed_;
-  InOrder<Finished> finished_{kMostResultsWaiting};
-  std::atomic<int64_t> failures_ = 0;
+  InOrder<Finished> finished_{kMostResultsWaiting, state_.replayed()};
+  std::atomic<int64_t> failures_ = state_.summary.failures();
   std::mutex taking_;
-  int64_t untaken_ = 0;
+  int64_t untaken_ = state_.replayed() / members_;
 };
 
 }  // namespace
 
-void sweep(const CaseList& cases, const Lanes& lanes, const EarlierResults& earlier,
-           RunStore& store, Summary& summary, BitEquality& bits,
-           const std::function<bool(const Result&)>& ends_sweep) {
-  Sweep(cases, lanes, earlier, store, summary, bits, ends_sweep).run();
+void sweep(const CaseList& cases, const Lanes& lanes, RunStore& store, SweepState& state) {
+  if (!state.has_ended()) Sweep(cases, lanes, store, state).run();
 }
 
 }  // namespace attndiff

@@ -12,8 +12,8 @@ Ending summarise_sweep(const Summary& summary, const BitEquality& bits, Session&
                        const std::string& program) {
   std::cout << summary.text(bits, !session.gate().is_set());
   if (summary.failures() > 0 && summary.results() > 1 && !session.gate().is_set()) {
-    const StoredRun stored = load_record(session.store().folder());
-    std::cout << separating_axes_text(separating_axes_in_folder(stored));
+    const auto camp_of = [&](const StoredResult& one) { return camp_under(summary.policy(), one); };
+    std::cout << separating_axes_text(separating_axes(session.read_back(), camp_of));
   }
   if (summary.faults() > 0) {
     std::cout << "For a failure's cause and a reproducer: "

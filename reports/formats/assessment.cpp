@@ -17,10 +17,12 @@ std::string changes_text(const Comparison& comparison) {
   };
   const int64_t fresh = comparison.count(Change::new_failure);
   const int64_t lost = comparison.count(Change::coverage_lost);
+  const int64_t slow = comparison.count(Change::too_slow);
   const int64_t known = comparison.count(Change::known_failure);
   const int64_t fixed = comparison.count(Change::fixed);
   parts.push_back(fresh > 0 ? counted(fresh, "new failure") : "no new failure");
   add(lost, "coverage lost in " + counted(lost, "result"));
+  add(slow, counted(slow, "result") + " too slow");
   add(known, with_commas(known) + " known");
   add(comparison.waived(), with_commas(comparison.waived()) + " waived");
   add(fixed, with_commas(fixed) + " fixed");
@@ -38,7 +40,7 @@ std::string failures_text(const Assessment& assessment) {
                      : "no failure in " + searches;
   }
   const int64_t failures = std::ranges::count_if(assessment.standings, &Standing::fails);
-  const int64_t tested = std::ranges::count_if(run.results, &Result::was_tested);
+  const int64_t tested = run.results.count_tested();
   return failures > 0 ? with_commas(failures) + " of " + counted(std::ssize(run.results), "result")
                       : "no failure in " + counted(tested, "tested result");
 }
@@ -52,15 +54,16 @@ Assessment::Assessment(const StoredRun& stored, const Comparison* against)
       obstacles(against != nullptr ? against->obstacles : obstacles_of(stored, false)),
       standings(stored.results.size()) {
   for (size_t row = 0; row < standings.size(); ++row)
-    standings[row].fails = policy.fails(run.results[row].verdict);
+    standings[row].fails = policy.fails(run.results[row].verdict());
   if (comparison != nullptr) {
     for (const Finding& finding : comparison->findings) {
       if (finding.after == nullptr) {
         vanished.push_back(&finding);
         continue;
       }
-      Standing& standing = standings.at(finding.after - run.results.data());
-      if (standing.finding == nullptr) standing = {finding.fails(), &finding};
+      Standing& standing = standings.at(finding.after->row);
+      if (standing.finding == nullptr || (finding.fails() && !standing.fails))
+        standing = {finding.fails(), &finding};
     }
   }
   failed = std::ranges::any_of(standings, &Standing::fails) ||
@@ -102,7 +105,7 @@ std::vector<std::string> Assessment::notices() const {
   std::vector<std::string> lines;
   for (const std::string& obstacle : obstacles) lines.push_back("Not a pass: " + obstacle + ".");
   const int64_t results = std::ssize(run.results);
-  const int64_t untested = results - std::ranges::count_if(run.results, &Result::was_tested);
+  const int64_t untested = results - run.results.count_tested();
   if (untested > 0) {
     lines.push_back("Not tested: " + with_commas(untested) + " of " + counted(results, "result") +
                     " (" + number_text(100.0 * untested / results, 3) + "%).");
@@ -112,7 +115,8 @@ std::vector<std::string> Assessment::notices() const {
   }
   if (untested > 0 && !run.is_bisection() && run.extension == nullptr) {
     NeverTested never_tested;
-    for (const Result& result : run.results) never_tested.add(result);
+    for (const StoredResult& result : run.results)
+      never_tested.add(result.implementation(), result.axes(), result.kind->was_tested);
     for (std::string& line : never_tested.lines()) lines.push_back(std::move(line));
   }
   if (comparison != nullptr) {

@@ -1,30 +1,28 @@
 #include "reports/formats/change_tables.hpp"
 
-#include <algorithm>
 #include <cctype>
 
 #include "cases/text.hpp"
 #include "reports/formats/result_text.hpp"
+#include "reports/gate/least_of.hpp"
 #include "reports/summary/separating_axes.hpp"
 
 namespace attndiff {
 namespace {
 
 ReportTable change_table(const Comparison& comparison, Change change, size_t most_rows) {
-  std::vector<const Finding*> findings;
-  for (const Finding& finding : comparison.findings) {
-    if (finding.change == change && !finding.waiver) findings.push_back(&finding);
-  }
-  std::ranges::stable_sort(findings, {},
-                           [](const Finding* finding) { return finding->result().axes.kv_len; });
+  const std::vector<const Finding*> findings = comparison.unwaived(change);
   std::string title = std::string(name_of(change)) + ": " + with_commas(std::ssize(findings));
   title[0] = static_cast<char>(std::toupper(title[0]));
   ReportTable table(title, {"implementation", "case", "what changed"}, "lll");
   table.fails = fails_gate(change);
-  for (const Finding* finding : findings) {
-    const Result& result = finding->result();
-    table.add({result.implementation, case_name(result.axes), finding->detail}, most_rows);
+  const auto length_of = [](const Finding* finding) { return finding->result().axes().kv_len; };
+  for (const Finding* finding : least_of(findings, most_rows, length_of)) {
+    const Result result = finding->result().whole();
+    table.add({result.implementation, case_name(result.axes), comparison.detail(*finding, result)},
+              most_rows);
   }
+  table.omitted = std::ssize(findings) - std::ssize(table.rows);
   return table;
 }
 
@@ -36,10 +34,14 @@ ReportTable separation_table(const Assessment& assessment, size_t most_rows) {
                     {"implementation", "fail", "pass", "where"}, "lrrl");
   table.fails = true;
   if (run.is_bisection() || run.extension != nullptr) return table;
-  const auto is_excused = [&](size_t row) {
-    return assessment.policy.fails(run.results[row].verdict) && !assessment.standings[row].fails;
+  const auto camp_of = [&](const StoredResult& result) {
+    const auto& [fails, finding] = assessment.standings[result.row];
+    if (fails && finding != nullptr && finding->change == Change::too_slow) return Camp::failure;
+    const Camp camp = camp_under(assessment.policy, result);
+    const bool is_excused = camp == Camp::failure && !fails;
+    return is_excused ? Camp::none : camp;
   };
-  for (const FailureGroup& group : separating_axes(run.results, assessment.policy, is_excused)) {
+  for (const FailureGroup& group : separating_axes(run.results, camp_of)) {
     table.add({group.implementation, with_commas(group.failures), with_commas(group.passes),
                group.condition},
               most_rows);

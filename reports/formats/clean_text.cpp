@@ -36,8 +36,9 @@ std::string clean_lines(std::string_view text) {
 
 std::string markup_text(std::string_view text) {
   std::string xml;
+  xml.reserve(text.size());
   for (const char letter : clean_lines(text)) {
-    if (std::string_view("&<>\"").find(letter) == std::string_view::npos) {
+    if (letter != '&' && letter != '<' && letter != '>' && letter != '"') {
       xml += letter;
     } else {
       xml += "&#" + std::to_string(letter) + ";";

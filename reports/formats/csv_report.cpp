@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <utility>
+
 #include "cases/text.hpp"
 #include "reports/formats/assessment.hpp"
 #include "reports/formats/clean_text.hpp"
@@ -10,89 +13,140 @@ namespace {
 
 constexpr int kCsvDigits = 9;
 
-/// The columns, each with its name beside its value, so that the header cannot fall out of step.
-using CsvRecord = std::vector<std::pair<std::string_view, std::string>>;
+/// Whether field() would leave it as it is. Nearly all are.
+bool is_plain_field(std::string_view value) {
+  const auto is_plain = [](char letter) {
+    return letter >= ' ' && letter <= '~' && letter != ',' && letter != ';' && letter != '"';
+  };
+  return value.empty() || (value.front() >= '0' && value.front() != '=' && value.front() != '@' &&
+                           std::ranges::all_of(value, is_plain));
+}
 
 std::string field(std::string_view value) {
   std::string text = clean_lines(value);
   // A spreadsheet would run it as a formula, quoted or not.
-  if (trimmed(text).find_first_of("=+-@") == 0) text.insert(0, "'");
+  if (trimmed(text).substr(0, 1).find_first_of("=+-@") == 0) text.insert(0, "'");
   // Some locales split at semicolons.
-  if (text.find_first_of(",;\"\n") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
-  return quoted + "\"";
+  const auto has = [&](char mark) { return text.find(mark) != std::string::npos; };
+  if (std::ranges::none_of(std::string_view(",;\"\n"), has)) return text;
+  for (size_t at = text.find('"'); at != std::string::npos; at = text.find('"', at + 2))
+    text.insert(at, 1, '"');
+  return "\"" + text + "\"";
 }
 
-CsvRecord measurement_fields(const Measurement& measured) {
+/// Each column is given with its name beside its value, so that the header cannot fall out of step.
+class CsvLine {
+ public:
+  void start(bool is_header) {
+    is_header_ = is_header;
+    text_.clear();
+  }
+
+  void add(std::string_view name, std::string_view value) {
+    if (is_header_) value = name;
+    if (is_plain_field(value)) {
+      text_ += value;
+    } else {
+      text_ += field(value);
+    }
+    text_ += ',';
+  }
+
+  void add_axes(Case c) {
+    c.kv_heads = kv_head_count(c);
+    const std::span<const Axis> axes = axis_table();
+    if (is_header_) {
+      for (const Axis& axis : axes) add(axis.name, "");
+      return;
+    }
+    latest_.resize(axes.size());
+    for (size_t i = 0; i < axes.size(); ++i) {
+      auto& [value, text] = latest_[i];
+      if (const AxisValue own = axes[i].value_in(c); std::exchange(value, own) != own)
+        text = field(value_text(axes[i], own)) + ",";
+      text_ += text;
+    }
+  }
+
+  std::string_view finish() {
+    text_.pop_back();
+    return text_ += "\r\n";
+  }
+
+ private:
+  bool is_header_ = false;
+  std::string text_;
+  /// Of each axis. Most have the value that they had in the line before.
+  std::vector<std::pair<std::optional<AxisValue>, std::string>> latest_;
+};
+
+void add_measurement(const Measurement& measured, const auto& add) {
   const ErrorTally& errors = measured.errors;
   const auto number = [](double value) { return number_text(value, kCsvDigits); };
   const auto truth_text = [](bool value) { return value ? "true" : "false"; };
-  return {{"rel_l2", number(errors.rel_l2())},
-          {"worst_row_rel_l2", number(errors.worst_row_rel_l2)},
-          {"budget_ratio", number(errors.budget_ratio)},
-          {"drift_ratio", number(errors.drift_ratio)},
-          {"worst_sequence", std::to_string(errors.worst_row.sequence)},
-          {"worst_head", std::to_string(errors.worst_row.head)},
-          {"worst_query", std::to_string(errors.worst_row.query)},
-          {"rows_checked", std::to_string(errors.rows)},
-          {"rows_total", std::to_string(measured.rows_total)},
-          {"rows_over_budget", std::to_string(errors.over_budget.count)},
-          {"output_hash", hex64(measured.output_hash)},
-          {"bit_equal", measured.reruns_equal ? truth_text(*measured.reruns_equal) : ""},
-          {"path", measured.path},
-          {"splits_used", measured.splits > 0 ? std::to_string(measured.splits) : ""},
-          {"wall_seconds", number(measured.wall_seconds)},
-          {"cpu_seconds", number(measured.cpu_seconds)},
-          {"device_seconds", measured.device_seconds > 0 ? number(measured.device_seconds) : ""}};
+  add("rel_l2", number(errors.rel_l2()));
+  add("worst_row_rel_l2", number(errors.worst_row_rel_l2));
+  add("budget_ratio", number(errors.budget_ratio));
+  add("drift_ratio", number(errors.drift_ratio));
+  add("worst_sequence", std::to_string(errors.worst_row.sequence));
+  add("worst_head", std::to_string(errors.worst_row.head));
+  add("worst_query", std::to_string(errors.worst_row.query));
+  add("rows_checked", std::to_string(errors.rows));
+  add("rows_total", std::to_string(measured.rows_total));
+  add("rows_over_budget", std::to_string(errors.over_budget.count));
+  add("output_hash", hex64(measured.output_hash));
+  add("bit_equal", measured.reruns_equal ? truth_text(*measured.reruns_equal) : "");
+  add("path", measured.path);
+  add("splits_used", measured.splits > 0 ? std::to_string(measured.splits) : "");
+  add("wall_seconds", number(measured.wall_seconds));
+  add("cpu_seconds", number(measured.cpu_seconds));
+  add("device_seconds", measured.device_seconds > 0 ? number(measured.device_seconds) : "");
 }
 
-bool has_vanished(const Standing& standing) {
-  return standing.finding != nullptr && standing.finding->after == nullptr;
-}
-
-CsvRecord record_of(const Result& result, const Standing& standing) {
-  const bool vanished = has_vanished(standing);
-  CsvRecord record = {{"id", hex64(case_id(result.axes))},
-                      {"impl", result.implementation},
-                      {"verdict", vanished ? "" : std::string(name_of(result.verdict))},
-                      {"change", Assessment::label(standing.finding)},
-                      {"fails", standing.fails ? "true" : "false"},
-                      {"device", vanished ? "" : result.device}};
-  Case spelled_out = result.axes;
-  spelled_out.kv_heads = kv_head_count(spelled_out);
-  for (const Axis& axis : axis_table())
-    record.emplace_back(axis.name, value_text(axis, axis.value_in(spelled_out)));
-  for (auto& [name, value] : measurement_fields(result.measured.value_or(Measurement{})))
-    record.emplace_back(name, result.measured && !vanished ? std::move(value) : "");
-  record.emplace_back("checks", vanished ? "" : checks_text(result));
-  record.emplace_back("message", vanished ? standing.finding->detail : result.message);
-  record.emplace_back("repro", shell_line(result.repro));
-  record.emplace_back("kernels",
-                      result.measured && !vanished ? join(result.measured->kernels, "; ") : "");
-  return record;
+void add_result(const Assessment& assessment, const Result& result, uint64_t id,
+                const Standing& standing, CsvLine& line) {
+  static const Measurement unmeasured;
+  const Finding* finding = standing.finding;
+  const bool vanished = finding != nullptr && finding->after == nullptr;
+  const auto unless_vanished = [&](std::string_view name, std::string_view value) {
+    line.add(name, vanished ? "" : value);
+  };
+  const Measurement& measured = result.measured ? *result.measured : unmeasured;
+  line.add("id", hex64(id));
+  line.add("impl", result.implementation);
+  unless_vanished("verdict", name_of(result.verdict));
+  line.add("change", Assessment::label(finding));
+  line.add("fails", standing.fails ? "true" : "false");
+  unless_vanished("device", result.device);
+  line.add_axes(result.axes);
+  add_measurement(measured, [&](std::string_view name, std::string_view value) {
+    unless_vanished(name, result.measured ? value : "");
+  });
+  unless_vanished("checks", checks_text(result.checks));
+  line.add("message", vanished ? assessment.comparison->detail(*finding, result) : result.message);
+  line.add("repro", shell_line(result.repro));
+  unless_vanished("kernels", join(measured.kernels, "; "));
+  if (assessment.run.extension == nullptr) return;
+  for (const auto& [name, value] : assessment.run.extension->columns(result))
+    unless_vanished(name, value);
 }
 
 }  // namespace
 
-std::string csv_report(const StoredRun& run, const Comparison* comparison) {
+void csv_report(const StoredRun& run, const Comparison* comparison, const TextSink& out) {
   const Assessment assessment(run, comparison);
-  std::string text;
-  const auto add_line = [&](const Result& result, const Standing& standing, auto part) {
-    CsvRecord record = record_of(result, standing);
-    const Facts more = run.extension != nullptr ? run.extension->columns(result) : Facts{};
-    for (const auto& [name, value] : more)
-      record.emplace_back(name, has_vanished(standing) ? "" : value);
-    for (const auto& column : record) text.append(field(column.*part)).append(",");
-    text.pop_back();
-    text += "\r\n";
+  CsvLine line;
+  const auto write = [&](bool is_header, const Result& result, uint64_t id, Standing standing) {
+    line.start(is_header);
+    add_result(assessment, result, id, standing, line);
+    out(line.finish());
   };
-  add_line({}, {}, &CsvRecord::value_type::first);
-  for (size_t row = 0; row < run.results.size(); ++row)
-    add_line(run.results[row], assessment.standings[row], &CsvRecord::value_type::second);
+  write(true, {}, 0, {});
+  run.results.for_each_whole([&](const Result& result, const StoredResult& brief) {
+    write(false, result, brief.id, assessment.standings[brief.row]);
+  });
   for (const Finding* finding : assessment.vanished)
-    add_line(*finding->before, {finding->fails(), finding}, &CsvRecord::value_type::second);
-  return text;
+    write(false, finding->before->whole(), finding->before->id, {finding->fails(), finding});
 }
 
 }  // namespace attndiff

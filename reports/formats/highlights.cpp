@@ -16,7 +16,7 @@
 namespace attndiff {
 namespace {
 
-using Rows = std::vector<size_t>;
+using Rows = std::vector<uint32_t>;
 
 constexpr size_t kLengthsInTitle = 3;
 
@@ -48,13 +48,13 @@ void add_search(const Assessment& assessment, const ResultIndex& index, const Se
   for (const Probe& probe : search.probes) {
     const Result* result = index.deciding(search, probe.value);
     if (result != nullptr && assessment.policy.fails(result->verdict))
-      rows.push_back(result - assessment.run.results.data());
+      rows.push_back(static_cast<uint32_t>(result - assessment.run.held.data()));
   }
   if (rows.empty() || search.failing.empty()) return;
   const auto failing =
       std::ranges::find_if(rows, [&](size_t row) { return assessment.standings[row].fails; });
   const size_t row = failing == rows.end() ? rows.front() : *failing;
-  const Result& result = assessment.run.results[row];
+  const Result& result = assessment.run.held[row];
   if (search.extension != nullptr) {
     highlights.push_back({row, title_of(result, *search.axis, " from "), {}});
     for (const std::string& sentence : search.extension->findings(search))
@@ -69,100 +69,100 @@ void add_search(const Assessment& assessment, const ResultIndex& index, const Se
   highlights.back().details.push_back("Case: " + case_name(result.axes));
 }
 
-bool has_place(const Result& result) {
-  return result.extension != nullptr && result.extension->place != nullptr;
+bool has_places(const StoredRun& run) {
+  return run.extension != nullptr && run.extension->place != nullptr;
 }
 
 /// The shortest result speaks for those like it, or else the first.
-int64_t turn_of(const std::vector<Result>& results, size_t row) {
-  return has_place(results[row]) ? static_cast<int64_t>(row) : results[row].axes.kv_len;
+int64_t turn_of(const StoredRun& run, size_t row) {
+  return has_places(run) ? static_cast<int64_t>(row) : run.results[row].axes().kv_len;
 }
 
 /// Results with one implementation, verdict, failed check and standing; each group shortest first.
 std::vector<Rows> group_alike(const Assessment& assessment) {
   const StoredRun& run = assessment.run;
-  std::map<std::tuple<std::string_view, Verdict, std::string, std::string>, Rows> alike;
-  for (size_t row = 0; row < run.results.size(); ++row) {
-    const Result& result = run.results[row];
-    const Standing& standing = assessment.standings[row];
-    const bool is_failure = assessment.policy.fails(result.verdict);
-    const bool is_quiet = result.verdict == Verdict::pass || result.verdict == Verdict::unsupported;
-    if (is_failure ? !run.searches.empty() : is_quiet) continue;
-    alike[{result.implementation, result.verdict, failed_check(result),
-           Assessment::label(standing.finding)}]
-        .push_back(row);
+  using TurnAndRow = std::pair<int64_t, uint32_t>;
+  std::map<std::tuple<std::string_view, Verdict, std::string, std::string>, std::vector<TurnAndRow>>
+      alike;
+  for (const StoredResult& result : run.results) {
+    const Verdict verdict = result.verdict();
+    const bool is_quiet = verdict == Verdict::pass || verdict == Verdict::unsupported;
+    if (assessment.policy.fails(verdict) ? !run.searches.empty() : is_quiet) continue;
+    alike[{result.implementation(), verdict, failed_check(*result.kind),
+           Assessment::label(assessment.standings[result.row].finding)}]
+        .emplace_back(turn_of(run, result.row), result.row);
   }
   std::vector<Rows> groups;
-  for (auto& [key, rows] : alike) {
-    std::ranges::stable_sort(rows, {}, [&](size_t row) { return turn_of(run.results, row); });
-    groups.push_back(std::move(rows));
+  for (auto& [key, turns] : alike) {
+    std::ranges::sort(turns);
+    Rows& rows = groups.emplace_back();
+    for (const auto& [turn, row] : turns) rows.push_back(row);
   }
   return groups;
 }
 
 /// A default that nearly every result has says nothing of the few that fail.
-std::vector<const Axis*> axes_often_changed(const std::vector<Result>& results) {
+std::vector<const Axis*> axes_often_changed(const StoredResults& results) {
+  const std::span<const Axis> table = axis_table();
+  std::vector<int64_t> changed(table.size());
+  for (const StoredResult& result : results) {
+    const Case c = result.axes();
+    for (size_t i = 0; i < table.size(); ++i) changed[i] += table[i].is_set_in(c) ? 1 : 0;
+  }
   std::vector<const Axis*> axes;
-  for (const Axis& axis : axis_table()) {
-    const int64_t changed = std::ranges::count_if(
-        results, [&](const Result& result) { return axis.value_in(result.axes) != axis.usual(); });
-    if (3 * changed >= std::ssize(results)) axes.push_back(&axis);
+  for (size_t i = 0; i < table.size(); ++i) {
+    if (3 * changed[i] >= std::ssize(results)) axes.push_back(&table[i]);
   }
   return axes;
 }
 
-std::string shared_axes(const std::vector<Result>& results, const Rows& rows,
+/// Those in which all of the rows agree.
+std::vector<const Axis*> steady_axes(const StoredResults& results, const Rows& rows) {
+  const std::vector<const Axis*> varying = results.varying_axes(rows);
+  std::vector<const Axis*> steady;
+  for (const Axis& axis : axis_table()) {
+    if (std::ranges::count(varying, &axis) == 0) steady.push_back(&axis);
+  }
+  return steady;
+}
+
+std::string shared_axes(const Case& c, const std::vector<const Axis*>& steady,
                         const std::vector<const Axis*>& often_changed) {
   std::vector<std::string> shared;
-  for (const Axis& axis : axis_table()) {
-    const int64_t value = axis.value_in(results[rows.front()].axes);
-    const auto has_value = [&](size_t row) { return axis.value_in(results[row].axes) == value; };
-    const bool tells = value != axis.usual() || std::ranges::count(often_changed, &axis) > 0;
-    if (tells && !axis.is<&Case::kv_len>() && std::ranges::all_of(rows, has_value))
-      shared.push_back(std::string(axis.name) + "=" + value_text(axis, value));
+  for (const Axis* axis : steady) {
+    const bool tells = axis->is_set_in(c) || std::ranges::count(often_changed, axis) > 0;
+    if (tells && !axis->is<&Case::kv_len>())
+      shared.push_back(std::string(axis->name) + "=" + value_text(*axis, axis->value_in(c)));
   }
   return join(shared, " ");
 }
 
-/// The greatest shorter length at which the same case passed, or 0.
-int64_t longest_pass_below(const std::vector<Result>& results, const Result& failure) {
-  int64_t longest = 0;
-  Case same = failure.axes;
-  for (const Result& result : results) {
-    same.kv_len = result.axes.kv_len;
-    if (result.verdict == Verdict::pass && same.kv_len < failure.axes.kv_len &&
-        result.axes == same && result.implementation == failure.implementation) {
-      longest = std::max(longest, same.kv_len);
-    }
-  }
-  return longest;
-}
+/// The lengths nearest to a group's shortest at which its implementation passes; 0 for none.
+struct NearestPasses {
+  int64_t below = 0;  // of the same case
+  int64_t above = 0;  // at which none of the group fails, of a case that has all that they share
+};
 
-/// The least length above the group's shortest at which none of it fails, and a case passes that
-/// has all that its cases share. 0 if there is none.
-int64_t first_pass_above(const std::vector<Result>& results, const Rows& rows,
-                         const std::set<int64_t>& lengths) {
-  const Result& shortest = results[rows.front()];
-  std::vector<Field> shared;
-  for (const Axis& axis : axis_table()) {
-    const auto agrees = [&](size_t row) {
-      return axis.value_in(results[row].axes) == axis.value_in(shortest.axes);
+NearestPasses nearest_passes(const StoredResults& results, const Result& shortest,
+                             const std::vector<const Axis*>& steady,
+                             const std::set<int64_t>& lengths) {
+  NearestPasses nearest;
+  for (const StoredResult& result : results) {
+    if (result.verdict() != Verdict::pass || result.implementation() != shortest.implementation)
+      continue;
+    Case c = result.axes();
+    const auto agrees = [&](const Axis* axis) {
+      return axis->value_in(c) == axis->value_in(shortest.axes);
     };
-    if (std::ranges::all_of(rows, agrees)) shared.push_back(axis.field);
-  }
-  int64_t first = 0;
-  for (const Result& result : results) {
-    const int64_t length = result.axes.kv_len;
-    const auto agrees = [&](const Field& field) {
-      return field.get(result.axes) == field.get(shortest.axes);
-    };
-    if (result.verdict == Verdict::pass && length > shortest.axes.kv_len &&
-        (first == 0 || length < first) && !lengths.contains(length) &&
-        result.implementation == shortest.implementation && std::ranges::all_of(shared, agrees)) {
-      first = length;
+    const int64_t length = c.kv_len;
+    if (length > shortest.axes.kv_len && (nearest.above == 0 || length < nearest.above) &&
+        !lengths.contains(length) && std::ranges::all_of(steady, agrees)) {
+      nearest.above = length;
     }
+    c.kv_len = shortest.axes.kv_len;
+    if (length < c.kv_len && length > nearest.below && c == shortest.axes) nearest.below = length;
   }
-  return first;
+  return nearest;
 }
 
 /// What follows the first of them: ", 70 and 90", or " and 12 other lengths".
@@ -177,28 +177,27 @@ std::string later_lengths_text(const std::set<int64_t>& lengths) {
   return text;
 }
 
-Highlight describe(const std::vector<Result>& results, const Rows& rows,
+Highlight describe(const StoredRun& run, const Rows& rows,
                    const std::vector<const Axis*>& often_changed) {
-  const Result& shortest = results[rows.front()];
-  if (has_place(shortest)) {
-    return {
-        rows.front(),
-        std::string(name_of(shortest.verdict)) + " first at " + shortest.extension->place(shortest),
-        {counted(std::ssize(rows), "result") + ".", "Case: " + case_name(shortest.axes)}};
+  const StoredResults& results = run.results;
+  const Result shortest = results[rows.front()].whole();
+  if (has_places(run)) {
+    return {rows.front(),
+            std::string(name_of(shortest.verdict)) + " first at " + run.extension->place(shortest),
+            {counted(std::ssize(rows), "result") + ".", "Case: " + case_name(shortest.axes)}};
   }
-  const int64_t longest = results[rows.back()].axes.kv_len;
+  const int64_t longest = results[rows.back()].axes().kv_len;
   const bool spreads = longest > shortest.axes.kv_len;
   std::string extent = counted(std::ssize(rows), "result");
   if (spreads) extent += " at kv_len " + interval_text({shortest.axes.kv_len, longest});
-  if (const std::string check = failed_check(shortest); !check.empty())
+  if (const std::string check = failed_check(*results[rows.front()].kind); !check.empty())
     extent += ", by the " + short_line(check) + " check";
   extent += ".";
-  if (const int64_t good = longest_pass_below(results, shortest); good > 0)
-    extent += " The case below passes at kv_len = " + with_commas(good) + ".";
-
   std::set<int64_t> lengths;
-  for (const size_t row : rows) lengths.insert(results[row].axes.kv_len);
-  const int64_t recovery = spreads ? first_pass_above(results, rows, lengths) : 0;
+  for (const size_t row : rows) lengths.insert(results[row].axes().kv_len);
+  const std::vector<const Axis*> steady = steady_axes(results, rows);
+  const auto [good, recovery] = nearest_passes(results, shortest, steady, lengths);
+  if (good > 0) extent += " The case below passes at kv_len = " + with_commas(good) + ".";
   if (recovery > 0) extent += " It passes again at kv_len = " + with_commas(recovery) + ".";
 
   const Axis& kv_len = axis_named("kv_len");
@@ -207,7 +206,8 @@ Highlight describe(const std::vector<Result>& results, const Rows& rows,
                           ? title_of(shortest, kv_len, " from ")
                           : title_of(shortest, kv_len, " at ") + later_lengths_text(lengths),
                       {extent}};
-  const std::string shared = rows.size() > 1 ? shared_axes(results, rows, often_changed) : "";
+  const std::string shared =
+      rows.size() > 1 ? shared_axes(shortest.axes, steady, often_changed) : "";
   if (!shared.empty()) highlight.details.push_back("All have: " + shared);
   highlight.details.push_back((spreads ? "Shortest: " : "Case: ") + case_name(shortest.axes));
   return highlight;
@@ -218,13 +218,12 @@ Highlight describe(const std::vector<Result>& results, const Rows& rows,
 Highlights find_highlights(const Assessment& assessment, size_t most) {
   const StoredRun& run = assessment.run;
   const auto rank = [&](size_t row) {
-    const Result& result = run.results[row];
-    return std::tuple(!assessment.standings[row].fails, !assessment.policy.fails(result.verdict),
-                      turn_of(run.results, row));
+    return std::tuple(!assessment.standings[row].fails,
+                      !assessment.policy.fails(run.results[row].verdict()), turn_of(run, row));
   };
   std::vector<Highlight> shown;
   if (!run.searches.empty()) {
-    const ResultIndex index(run.results);
+    const ResultIndex index(run.held);
     for (const SearchRecord& search : run.searches) add_search(assessment, index, search, shown);
   }
   std::vector<Rows> groups = group_alike(assessment);
@@ -233,7 +232,7 @@ Highlights find_highlights(const Assessment& assessment, size_t most) {
   std::ranges::stable_sort(groups, {}, [&](const Rows& rows) { return rank(rows.front()); });
   groups.resize(std::min(groups.size(), most));
   const std::vector<const Axis*> often_changed = axes_often_changed(run.results);
-  for (const Rows& rows : groups) shown.push_back(describe(run.results, rows, often_changed));
+  for (const Rows& rows : groups) shown.push_back(describe(run, rows, often_changed));
 
   std::ranges::stable_sort(shown, {}, [&](const Highlight& one) { return rank(one.row); });
   shown.resize(std::min(total, most));

@@ -33,7 +33,7 @@ std::string highlight_json(const Assessment& assessment, const Highlight& highli
 /// The start of each failing region.
 std::string thresholds_json(const StoredRun& run) {
   if (run.searches.empty()) return "[]";
-  const ResultIndex index(run.results);
+  const ResultIndex index(run.held);
   std::vector<JsonMembers> thresholds;
   for (const SearchRecord& search : run.searches) {
     for (const Region& region : search.regions) {
@@ -41,7 +41,7 @@ std::string thresholds_json(const StoredRun& run) {
       if (result == nullptr) continue;
       thresholds.push_back({{"axis", json_text(search.axis->name)},
                             {"value", std::to_string(region.values.first)},
-                            {"row", std::to_string(result - run.results.data())}});
+                            {"row", std::to_string(result - run.held.data())}});
     }
   }
   return json_list(thresholds, json_object);
@@ -51,13 +51,12 @@ std::string grid_json(const StoredRun& run) {
   const std::optional<Figure> figure = figure_of(run);
   if (!figure) return "null";
   const auto column_json = [&](const Figure::Column& column) {
-    return json_object({{"row", std::to_string(column.result - run.results.data())},
+    return json_object({{"row", std::to_string(column.result - run.held.data())},
                         {"label", json_text(column.label)}});
   };
   const auto cell_json = [&](const Figure::Cell& cell) {
     return json_object(
-        {{"row",
-          cell.result == nullptr ? "null" : std::to_string(cell.result - run.results.data())},
+        {{"row", cell.result == nullptr ? "null" : std::to_string(cell.result - run.held.data())},
          {"text", json_text(cell.text)},
          {"tone", json_text(cell.tone)},
          {"description", json_text(cell.description)}});
@@ -86,7 +85,7 @@ std::string verdicts_json(const FailurePolicy& policy) {
 
 }  // namespace
 
-std::string html_report(const StoredRun& run, const Comparison* comparison) {
+void html_report(const StoredRun& run, const Comparison* comparison, const TextSink& out) {
   const Assessment assessment(run, comparison);
   const Highlights highlights = find_highlights(assessment, kMostHighlights);
   std::vector<std::string> notices = assessment.notices();
@@ -95,23 +94,26 @@ std::string html_report(const StoredRun& run, const Comparison* comparison) {
                       ". The list of results has them.");
   }
   const char* tone = assessment.failed ? "bad" : assessment.obstacles.empty() ? "good" : "warn";
-  JsonMembers data = page_columns(assessment);
-  data.insert(data.begin(),
-              {{"subject", json_text(assessment.subject())},
-               {"headline", json_text(assessment.headline())},
-               {"tone", json_text(tone)},
-               {"notices", json_texts(notices)},
-               {"findings",
-                json_list(highlights.shown,
-                          [&](const Highlight& one) { return highlight_json(assessment, one); })},
-               {"changes", json_list(change_tables(assessment, kMostRows), table_json)},
-               {"summary", json_list(summary_tables(assessment, kMostRows), table_json)},
-               {"length_axis",
-                json_text(run.searches.empty() ? "kv_len" : run.searches.front().axis->name)},
-               {"thresholds", thresholds_json(run)},
-               {"grid", grid_json(run)},
-               {"verdicts", verdicts_json(assessment.policy)}});
-  return std::string(kPageBeforeData).append(json_object(data)).append(kPageAfterData);
+  const JsonMembers overview = {
+      {"subject", json_text(assessment.subject())},
+      {"headline", json_text(assessment.headline())},
+      {"tone", json_text(tone)},
+      {"notices", json_texts(notices)},
+      {"findings",
+       json_list(highlights.shown,
+                 [&](const Highlight& one) { return highlight_json(assessment, one); })},
+      {"changes", json_list(change_tables(assessment, kMostRows), table_json)},
+      {"summary", json_list(summary_tables(assessment, kMostRows), table_json)},
+      {"length_axis", json_text(run.searches.empty() ? "kv_len" : run.searches.front().axis->name)},
+      {"thresholds", thresholds_json(run)},
+      {"grid", grid_json(run)},
+      {"verdicts", verdicts_json(assessment.policy)}};
+  out(kPageBeforeData);
+  JsonObjectWriter data(out);
+  for (const auto& [name, value] : overview) data.add(name, value);
+  write_page_columns(assessment, data);
+  data.close();
+  out(kPageAfterData);
 }
 
 }  // namespace attndiff

@@ -12,6 +12,8 @@ std::string attribute(const char* name, std::string_view value) {
   return std::string(" ") + name + "=\"" + markup_text(clean_line(value)) + "\"";
 }
 
+constexpr const char* kSuiteOfObstacles = "attndiff";
+
 /// The element that a test case holds. One that passed holds only output.
 enum class Outcome { passed, skipped, failure, error };
 
@@ -29,10 +31,10 @@ struct Totals {
   int64_t tests = 0;
   double seconds = 0;
 
-  void add(const TestCase& test) {
-    ++counts[test.outcome];
+  void add(Outcome outcome, double its_seconds) {
+    ++counts[outcome];
     ++tests;
-    seconds += test.seconds;
+    seconds += its_seconds;
   }
 
   std::string attributes() {
@@ -63,23 +65,38 @@ std::string test_xml(const std::string& suite, const TestCase& test) {
 }
 
 /// Only what was tested and did not fail is passed: an excused failure is skipped.
-TestCase test_of(const Assessment& assessment, const Result& result, const Standing& standing) {
+Outcome outcome_of(const Assessment& assessment, const ResultKind& kind, const Standing& standing) {
+  if (standing.fails) return Outcome::failure;
+  const bool is_excused = standing.finding != nullptr && fails_gate(standing.finding->change);
+  const bool passed = !is_excused && is_tested(kind.verdict) && kind.was_tested &&
+                      !assessment.policy.fails(kind.verdict);
+  return passed ? Outcome::passed : Outcome::skipped;
+}
+
+double seconds_of(const StoredResult& result, const Standing& standing) {
+  const bool vanished = standing.finding != nullptr && standing.finding->after == nullptr;
+  return vanished ? 0 : result.wall_seconds;
+}
+
+TestCase test_of(const Assessment& assessment, const StoredResult& brief,
+                 const Standing& standing) {
   const Finding* finding = standing.finding;
-  const bool vanished = finding != nullptr && finding->after == nullptr;
-  const bool lost = finding != nullptr && finding->change == Change::coverage_lost;
-  const bool passed = !lost && is_tested(result.verdict) && result.was_tested() &&
-                      !assessment.policy.fails(result.verdict);
-  const std::string verdict(name_of(result.verdict));
-  TestCase test{case_name(result.axes),
-                result.measured && !vanished ? result.measured->wall_seconds : 0,
-                standing.fails ? Outcome::failure
-                : passed       ? Outcome::passed
-                               : Outcome::skipped,
-                lost ? std::string(name_of(finding->change)) : verdict,
-                verdict + ": " + result.message,
+  const bool is_no_verdict = finding != nullptr && (finding->change == Change::coverage_lost ||
+                                                    finding->change == Change::too_slow);
+  const std::string verdict(name_of(brief.verdict()));
+  TestCase test{case_name(brief.axes()),
+                seconds_of(brief, standing),
+                outcome_of(assessment, *brief.kind, standing),
+                is_no_verdict ? std::string(name_of(finding->change)) : verdict,
+                verdict + ": ",
                 {}};
-  if (finding == nullptr && result.verdict == Verdict::pass) return test;
-  if (finding != nullptr) test.message = Assessment::label(finding) + ": " + finding->detail;
+  if (finding == nullptr && brief.verdict() == Verdict::pass) return test;
+  const Result result = brief.whole();
+  test.message += result.message;
+  if (finding != nullptr) {
+    test.message =
+        Assessment::label(finding) + ": " + assessment.comparison->detail(*finding, result);
+  }
   if (finding == nullptr && result.verdict == Verdict::unsupported) return test;
   test.body = test.message + "\n";
   if (finding != nullptr && finding->waiver)
@@ -88,36 +105,49 @@ TestCase test_of(const Assessment& assessment, const Result& result, const Stand
   return test;
 }
 
+void for_each_test(const Assessment& assessment, const auto& visit) {
+  for (const StoredResult& result : assessment.run.results)
+    visit(result, assessment.standings[result.row]);
+  for (const Finding* finding : assessment.vanished)
+    visit(*finding->before, Standing{finding->fails(), finding});
+}
+
+void write_tests(const Assessment& assessment, const std::string& suite, const TextSink& out) {
+  if (suite == kSuiteOfObstacles) {
+    for (const std::string& obstacle : assessment.obstacles)
+      out(test_xml(suite, {obstacle, 0, Outcome::error, "incomplete", obstacle, obstacle}));
+  }
+  for_each_test(assessment, [&](const StoredResult& result, const Standing& standing) {
+    if (result.implementation() == suite)
+      out(test_xml(suite, test_of(assessment, result, standing)));
+  });
+}
+
 }  // namespace
 
-std::string junit_report(const StoredRun& run, const Comparison* comparison) {
+void junit_report(const StoredRun& run, const Comparison* comparison, const TextSink& out) {
   const Assessment assessment(run, comparison);
-  std::map<std::string, std::pair<Totals, std::string>> suites;
+  std::map<std::string, Totals> suites;
   Totals all;
-  const auto add = [&](const std::string& suite, const TestCase& test) {
-    auto& [totals, xml] = suites[suite];
-    totals.add(test);
-    all.add(test);
-    xml += test_xml(suite, test);
+  const auto count = [&](const std::string& suite, Outcome outcome, double seconds) {
+    suites[suite].add(outcome, seconds);
+    all.add(outcome, seconds);
   };
-  for (const std::string& obstacle : assessment.obstacles)
-    add("attndiff", {obstacle, 0, Outcome::error, "incomplete", obstacle, obstacle});
-  for (size_t row = 0; row < run.results.size(); ++row) {
-    const Result& result = run.results[row];
-    add(result.implementation, test_of(assessment, result, assessment.standings[row]));
-  }
-  for (const Finding* finding : assessment.vanished) {
-    add(finding->before->implementation,
-        test_of(assessment, *finding->before, {finding->fails(), finding}));
-  }
+  for (size_t i = 0; i < assessment.obstacles.size(); ++i)
+    count(kSuiteOfObstacles, Outcome::error, 0);
+  for_each_test(assessment, [&](const StoredResult& result, const Standing& standing) {
+    count(result.implementation(), outcome_of(assessment, *result.kind, standing),
+          seconds_of(result, standing));
+  });
 
-  std::string text = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites" +
-                     attribute("name", assessment.subject()) + all.attributes() + ">\n";
-  for (auto& [name, suite] : suites) {
-    text += "  <testsuite" + attribute("name", name) + suite.first.attributes() + ">\n";
-    text.append(suite.second).append("  </testsuite>\n");
+  out("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites" +
+      attribute("name", assessment.subject()) + all.attributes() + ">\n");
+  for (auto& [name, totals] : suites) {
+    out("  <testsuite" + attribute("name", name) + totals.attributes() + ">\n");
+    write_tests(assessment, name, out);
+    out("  </testsuite>\n");
   }
-  return text + "</testsuites>\n";
+  out("</testsuites>\n");
 }
 
 }  // namespace attndiff

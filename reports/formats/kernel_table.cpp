@@ -17,17 +17,19 @@ struct KernelUse {
   std::array<int64_t, kVerdictCount> verdicts{};
   int64_t cases = 0;
   int64_t failures = 0;
-  const Result* example = nullptr;  // the smallest that fails, or else the smallest
+  const StoredResult* example = nullptr;  // the smallest that fails, or else the smallest
+  std::tuple<bool, int64_t, int64_t, int64_t> rank_of_example{};
 
-  void add(const Result& result, const FailurePolicy& policy) {
-    const auto rank = [&](const Result& one) {
-      const Case& c = one.axes;
-      return std::tuple(!policy.fails(one.verdict), c.kv_len, query_length(c), c.batch * c.heads);
-    };
-    ++verdicts[static_cast<size_t>(result.verdict)];
+  void add(const StoredResult& result, const FailurePolicy& policy) {
+    const Case c = result.axes();
+    const std::tuple rank(!policy.fails(result.verdict()), c.kv_len, query_length(c),
+                          c.batch * c.heads);
+    ++verdicts[static_cast<size_t>(result.verdict())];
     ++cases;
-    failures += policy.fails(result.verdict) ? 1 : 0;
-    if (example == nullptr || rank(result) < rank(*example)) example = &result;
+    failures += policy.fails(result.verdict()) ? 1 : 0;
+    if (example != nullptr && rank >= rank_of_example) return;
+    example = &result;
+    rank_of_example = rank;
   }
 
   std::string verdicts_text() const {
@@ -43,9 +45,9 @@ struct KernelUse {
 std::vector<KernelUse> kernel_uses(const StoredRun& run) {
   const FailurePolicy policy = run.policy();
   std::map<std::string_view, std::map<std::string, KernelUse>> by_implementation;
-  for (const Result& result : run.results) {
-    for (const std::string& name : kernels_of(result))
-      by_implementation[result.implementation][name].add(result, policy);
+  for (const StoredResult& result : run.results) {
+    for (const std::string& name : result.kind->kernels_or_path())
+      by_implementation[result.implementation()][name].add(result, policy);
   }
   std::vector<KernelUse> uses;
   for (const auto& [implementation, by_name] : by_implementation) {
@@ -68,8 +70,8 @@ ReportTable kernel_table(const StoredRun& run, size_t most_rows) {
   ReportTable table("Kernels", {"implementation", "kernel", "cases", "verdicts", "for example"},
                     "llrll");
   for (const KernelUse& use : uses) {
-    table.add({use.example->implementation, use.name, with_commas(use.cases), use.verdicts_text(),
-               case_name(use.example->axes)},
+    table.add({use.example->implementation(), use.name, with_commas(use.cases), use.verdicts_text(),
+               case_name(use.example->axes())},
               most_rows);
   }
   return table;

@@ -93,7 +93,7 @@ std::string table_block(const ReportTable& table, bool open) {
 }
 
 std::string highlight_block(const Assessment& assessment, const Highlight& highlight) {
-  const Result& result = assessment.run.results[highlight.row];
+  const Result result = assessment.run.results[highlight.row].whole();
   const std::string label = Assessment::label(assessment.standings[highlight.row].finding);
   std::string text = "### " + code(short_line(result.implementation)) + ": " + highlight.title +
                      (label.empty() ? "" : " (" + label + ")") + "\n\n";
@@ -142,7 +142,7 @@ std::vector<std::string> blocks_of(const Assessment& assessment) {
 
 }  // namespace
 
-std::string markdown_report(const StoredRun& run, const Comparison* comparison) {
+void markdown_report(const StoredRun& run, const Comparison* comparison, const TextSink& out) {
   std::string text;
   bool cut = false;
   for (const std::string& block : blocks_of(Assessment(run, comparison))) {
@@ -152,7 +152,7 @@ std::string markdown_report(const StoredRun& run, const Comparison* comparison) 
       cut = true;
     }
   }
-  return cut ? text + "Cut to fit a comment. The HTML report has the rest.\n" : text;
+  out(cut ? text + "Cut to fit a comment. The HTML report has the rest.\n" : text);
 }
 
 }  // namespace attndiff

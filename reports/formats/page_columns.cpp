@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <functional>
+#include <numeric>
 #include <unordered_map>
 
 #include "cases/text.hpp"
@@ -13,35 +14,85 @@ namespace {
 
 constexpr int kDigits = 4;
 
-/// Numbers each distinct text in the order in which they come.
-struct Dictionary {
-  std::unordered_map<std::string, size_t> codes;
-  std::vector<std::string> values;
+using TextOf = std::function<std::string(const StoredResult&)>;
 
-  std::string code_of(const std::string& text) {
-    const auto [entry, is_new] = codes.try_emplace(text, values.size());
-    if (is_new) values.push_back(text);
-    return std::to_string(entry->second);
+/// Numbers each distinct key in the order in which they come.
+class Dictionary {
+ public:
+  /// The code, and whether it is new.
+  std::pair<uint32_t, bool> enter(uint64_t key) {
+    const auto [entry, is_new] = codes_.try_emplace(key, static_cast<uint32_t>(codes_.size()));
+    return {entry->second, is_new};
   }
+
+  size_t size() const { return codes_.size(); }
+
+ private:
+  std::unordered_map<uint64_t, uint32_t> codes_;
 };
 
-using TextOf = std::function<std::string(const Result&)>;
-
-JsonMembers column(const std::vector<Result>& results, const TextOf& text_of) {
-  Dictionary dictionary;
-  const std::string codes =
-      json_list(results, [&](const Result& result) { return dictionary.code_of(text_of(result)); });
-  return {{"values", json_texts(dictionary.values)},
-          {"codes", dictionary.values.size() > 1 ? codes : "[]"}};
+void write_list(const auto& items, const auto& json_of, const TextSink& out) {
+  constexpr size_t kBytesAtOnce = 1 << 14;
+  std::string piece = "[";
+  for (bool is_first = true; const auto& item : items) {
+    if (!std::exchange(is_first, false)) piece += ',';
+    piece += json_of(item);
+    if (piece.size() >= kBytesAtOnce) out(std::exchange(piece, {}));
+  }
+  out(piece + "]");
 }
 
-std::string axis_json(const std::vector<Result>& results, const Axis& axis) {
-  JsonMembers members = column(
-      results, [&](const Result& result) { return value_text(axis, axis.value_in(result.axes)); });
-  members.emplace_back("name", json_text(axis.name));
-  members.emplace_back("default", json_text(value_text(axis, axis.usual())));
-  members.emplace_back("integer", json_flag(axis.takes.kind == AxisKind::integer));
-  return json_object(members);
+/// Writes each distinct value as it comes, and holds only its key.
+class ColumnWriter {
+ public:
+  explicit ColumnWriter(const TextSink& out) : object_(out), out_(object_.start("values")) {
+    out("[");
+  }
+
+  void add(uint64_t key, const auto& make_text) {
+    const auto [code, is_new] = dictionary_.enter(key);
+    if (is_new) out_((code > 0 ? "," : "") + json_text(make_text()));
+    codes_.push_back(code);
+  }
+
+  void add(const std::string& text) {
+    add(std::hash<std::string>()(text), [&] { return text; });
+  }
+
+  void close(const JsonMembers& more = {}) {
+    out_("]");
+    if (dictionary_.size() <= 1) codes_.clear();
+    write_list(
+        codes_, [](uint32_t code) { return std::to_string(code); }, object_.start("codes"));
+    for (const auto& [name, value] : more) object_.add(name, value);
+    object_.close();
+  }
+
+ private:
+  JsonObjectWriter object_;
+  const TextSink& out_;
+  Dictionary dictionary_;
+  std::vector<uint32_t> codes_;
+};
+
+void write_axes(const StoredResults& results, const TextSink& out) {
+  std::vector<uint32_t> rows(results.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  const std::vector<const Axis*> varying = results.varying_axes(rows);
+  for (const Axis& axis : axis_table()) {
+    out(&axis == axis_table().data() ? "[" : ",");
+    ColumnWriter column(out);
+    const bool varies = std::ranges::count(varying, &axis) > 0;
+    for (const StoredResult& result : results) {
+      const AxisValue value = axis.value_in(result.axes());
+      column.add(value, [&] { return value_text(axis, value); });
+      if (!varies) break;
+    }
+    column.close({{"name", json_text(axis.name)},
+                  {"default", json_text(value_text(axis, axis.usual()))},
+                  {"integer", json_flag(axis.takes.kind == AxisKind::integer)}});
+  }
+  out("]");
 }
 
 /// With a line feed in place of the case, which the page can spell, most commands are the same.
@@ -52,90 +103,129 @@ std::string command_pattern(const Result& result) {
   return at == std::string::npos ? command : command.replace(at, axes.size(), "\n");
 }
 
-std::string text_json(const Assessment& assessment) {
-  const std::vector<Result>& results = assessment.run.results;
-  JsonMembers members;
-  const auto add = [&](const char* name, const TextOf& text_of) {
-    members.emplace_back(name, json_object(column(results, text_of)));
-  };
-  const auto finding = [&](const Result& result) {
-    return assessment.standings[&result - results.data()].finding;
-  };
-  add("implementation", [](const Result& r) { return clean_line(r.implementation); });
-  add("id", [](const Result& r) { return hex64(case_id(r.axes)); });
-  add("message", [](const Result& r) { return r.message; });
-  add("checks", checks_text);
-  add("failed_check", failed_check);
-  add("command", command_pattern);
-  add("hash", [](const Result& r) { return r.measured ? hex64(r.measured->output_hash) : ""; });
-  add("path", [](const Result& r) { return r.measured ? r.measured->path : ""; });
-  add("kernels", [](const Result& r) { return r.measured ? join(r.measured->kernels, "\n") : ""; });
-  add("change", [&](const Result& r) { return Assessment::label(finding(r)); });
-  add("waiver", [&](const Result& r) { return assessment.waiver_reason(finding(r)); });
-  return json_object(members);
+/// What only the file has. It is gathered in one reading, during which the messages are written.
+struct FromFile {
+  std::string command_column;
+  std::vector<int64_t> rows_checked;
+  std::vector<int64_t> rows_total;
+  std::vector<uint32_t> with_span;
+};
+
+FromFile write_messages(const StoredResults& results, const TextSink& out) {
+  FromFile rest;
+  const TextSink hold = [&](std::string_view piece) { rest.command_column += piece; };
+  ColumnWriter messages(out);
+  ColumnWriter commands(hold);
+  results.for_each_whole([&](const Result& result, const StoredResult& brief) {
+    messages.add(result.message);
+    commands.add(command_pattern(result));
+    const std::optional<Measurement>& measured = result.measured;
+    rest.rows_checked.push_back(measured ? measured->errors.rows : 0);
+    rest.rows_total.push_back(measured ? measured->rows_total : 0);
+    if (measured && measured->errors.over_budget.count != 0) rest.with_span.push_back(brief.row);
+  });
+  messages.close();
+  commands.close();
+  return rest;
 }
 
-std::string numbers_json(const std::vector<Result>& results) {
-  JsonMembers members;
+FromFile write_texts(const Assessment& assessment, const TextSink& out) {
+  using R = const StoredResult&;
+  const StoredResults& results = assessment.run.results;
+  using K = const ResultKind&;
+  JsonObjectWriter texts(out);
+  const auto add = [&](const char* name, const TextOf& text_of) {
+    ColumnWriter column(texts.start(name));
+    for (R result : results) column.add(text_of(result));
+    column.close();
+  };
+  const auto add_of_kind = [&](const char* name, std::string (*text_of)(const ResultKind&)) {
+    ColumnWriter column(texts.start(name));
+    std::unordered_map<const ResultKind*, uint64_t> keys;
+    for (R result : results) {
+      const auto [entry, is_new] = keys.try_emplace(result.kind);
+      if (is_new) entry->second = std::hash<std::string>()(text_of(*result.kind));
+      column.add(entry->second, [&] { return text_of(*result.kind); });
+    }
+    column.close();
+  };
+  const auto finding = [&](R result) { return assessment.standings[result.row].finding; };
+  add_of_kind("implementation", [](K k) { return clean_line(k.implementation); });
+  add("id", [](R r) { return hex64(r.id); });
+  FromFile rest = write_messages(results, texts.start("message"));
+  add_of_kind("checks", [](K k) { return checks_text(k.checks); });
+  add_of_kind("failed_check", failed_check);
+  texts.add("command", rest.command_column);
+  add("hash", [](R r) { return r.kind->is_measured ? hex64(r.output_hash) : ""; });
+  add_of_kind("path", [](K k) { return k.path; });
+  add_of_kind("kernels", [](K k) { return join(k.kernels, "\n"); });
+  add("change", [&](R r) { return Assessment::label(finding(r)); });
+  add("waiver", [&](R r) { return assessment.waiver_reason(finding(r)); });
+  texts.close();
+  return rest;
+}
+
+void write_numbers(const StoredResults& results, const FromFile& rest, const TextSink& out) {
+  using R = const StoredResult&;
+  JsonObjectWriter numbers(out);
   const auto add = [&](const char* name, const TextOf& json_of) {
-    members.emplace_back(name, json_list(results, json_of));
+    write_list(results, json_of, numbers.start(name));
   };
-  const auto add_measured = [&](const char* name, std::string (*json_of)(const Measurement&)) {
-    add(name, [&](const Result& r) { return r.measured ? json_of(*r.measured) : "null"; });
+  const auto add_measured = [&](const char* name, const TextOf& json_of) {
+    add(name, [&](R r) { return r.kind->is_measured ? json_of(r) : "null"; });
   };
-  static constexpr auto error_json = [](double error) {
+  const auto error_json = [](double error) {
     return std::isfinite(error) ? number_text(error, kDigits) : "-1";
   };
   Dictionary unsplit_cases;
-  add("verdict", [](const Result& r) { return std::to_string(static_cast<int>(r.verdict)); });
-  add("unsplit_case", [&](const Result& r) {
-    Case unsplit = r.axes;
-    unsplit.splits = kUnset;
-    return unsplit_cases.code_of(case_text(unsplit));
+  add("verdict", [](R r) { return std::to_string(static_cast<int>(r.verdict())); });
+  add("unsplit_case", [&](R r) {
+    Case unsplit = r.axes();
+    const bool was_split = std::exchange(unsplit.splits, kUnset) != kUnset;
+    return std::to_string(unsplit_cases.enter(was_split ? case_id(unsplit) : r.id).first);
   });
-  add_measured("rel_l2", [](const Measurement& m) { return error_json(m.errors.rel_l2()); });
-  add_measured("budget_ratio",
-               [](const Measurement& m) { return error_json(m.errors.budget_ratio); });
-  add_measured("rows_checked", [](const Measurement& m) { return std::to_string(m.errors.rows); });
-  add_measured("rows_total", [](const Measurement& m) { return std::to_string(m.rows_total); });
-  add_measured("reruns_equal", [](const Measurement& m) -> std::string {
-    if (!m.reruns_equal) return "null";
-    return *m.reruns_equal ? "1" : "0";
+  add_measured("rel_l2", [&](R r) { return error_json(r.rel_l2); });
+  add_measured("budget_ratio", [&](R r) { return error_json(r.budget_ratio); });
+  add_measured("rows_checked", [&](R r) { return std::to_string(rest.rows_checked[r.row]); });
+  add_measured("rows_total", [&](R r) { return std::to_string(rest.rows_total[r.row]); });
+  add("reruns_equal", [](R r) -> std::string {
+    const std::optional<bool>& equal = r.kind->reruns_equal;
+    if (!equal) return "null";
+    return *equal ? "1" : "0";
   });
-  return json_object(members);
+  numbers.close();
 }
 
 std::string triple(int64_t sequence, int64_t head, int64_t query) {
   return json_list(std::vector{sequence, head, query}, [](int64_t n) { return std::to_string(n); });
 }
 
-std::string spans_json(const std::vector<Result>& results) {
+void write_spans(const StoredResults& results, const FromFile& rest, const TextSink& out) {
   const auto place = [](const RowId& row) { return triple(row.sequence, row.head, row.query); };
-  JsonMembers spans;
-  for (size_t row = 0; row < results.size(); ++row) {
-    const Result& result = results[row];
-    if (!result.measured || result.measured->errors.over_budget.count == 0) continue;
+  JsonObjectWriter spans(out);
+  for (const uint32_t row : rest.with_span) {
+    const Result result = results[row].whole();
+    if (!result.measured) continue;
     const ErrorTally& errors = result.measured->errors;
     const Case& c = result.axes;
-    spans.emplace_back(std::to_string(row),
-                       json_object({{"rows", std::to_string(errors.over_budget.count)},
-                                    {"least", place(errors.over_budget.least)},
-                                    {"most", place(errors.over_budget.most)},
-                                    {"worst", place(errors.worst_row)},
-                                    {"size", triple(c.batch, c.heads, query_length(c))}}));
+    spans.add(std::to_string(row),
+              json_object({{"rows", std::to_string(errors.over_budget.count)},
+                           {"least", place(errors.over_budget.least)},
+                           {"most", place(errors.over_budget.most)},
+                           {"worst", place(errors.worst_row)},
+                           {"size", triple(c.batch, c.heads, query_length(c))}}));
   }
-  return json_object(spans);
+  spans.close();
 }
 
 }  // namespace
 
-JsonMembers page_columns(const Assessment& assessment) {
-  const std::vector<Result>& results = assessment.run.results;
-  return {
-      {"axes", json_list(axis_table(), [&](const Axis& axis) { return axis_json(results, axis); })},
-      {"text", text_json(assessment)},
-      {"numbers", numbers_json(results)},
-      {"spans", spans_json(results)}};
+void write_page_columns(const Assessment& assessment, JsonObjectWriter& data) {
+  const StoredResults& results = assessment.run.results;
+  write_axes(results, data.start("axes"));
+  const FromFile rest = write_texts(assessment, data.start("text"));
+  write_numbers(results, rest, data.start("numbers"));
+  write_spans(results, rest, data.start("spans"));
 }
 
 }  // namespace attndiff

@@ -6,6 +6,6 @@
 namespace attndiff {
 
 /// Every result, a field at a time: `axes`, `text`, `numbers` and `spans` of page/data.js.
-JsonMembers page_columns(const Assessment& assessment);
+void write_page_columns(const Assessment& assessment, JsonObjectWriter& data);
 
 }  // namespace attndiff

@@ -17,11 +17,18 @@ std::string json_text(std::string_view text) {
   return json + "\"";
 }
 
+const TextSink& JsonObjectWriter::start(std::string_view name) {
+  out_((std::exchange(is_empty_, false) ? "" : ",\n") + json_text(name) + ":");
+  return out_;
+}
+
 std::string json_object(const JsonMembers& members) {
-  std::string json = "{";
-  for (const auto& [name, value] : members)
-    json.append(json.size() > 1 ? ",\n" : "").append(json_text(name)).append(":").append(value);
-  return json + "}";
+  std::string json;
+  const TextSink append = [&](std::string_view piece) { json += piece; };
+  JsonObjectWriter object(append);
+  for (const auto& [name, value] : members) object.add(name, value);
+  object.close();
+  return json;
 }
 
 }  // namespace attndiff

@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "reports/store/whole_file.hpp"
+
 namespace attndiff {
 
 /// Clean, and with no `<`, so that it can neither close the element nor open a comment in it.
@@ -15,6 +17,21 @@ std::string json_text(std::string_view text);
 inline std::string json_flag(bool value) {
   return value ? "true" : "false";
 }
+
+/// Writes an object as its members come.
+class JsonObjectWriter {
+ public:
+  explicit JsonObjectWriter(const TextSink& out) : out_(out) { out("{"); }
+
+  /// Its value is to be written next, to the sink that this returns.
+  const TextSink& start(std::string_view name);
+  void add(std::string_view name, std::string_view json) { start(name)(json); }
+  void close() const { out_("}"); }
+
+ private:
+  const TextSink& out_;
+  bool is_empty_ = true;
+};
 
 /// Names, and values that are JSON already.
 using JsonMembers = std::vector<std::pair<std::string, std::string>>;

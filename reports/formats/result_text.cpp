@@ -4,14 +4,14 @@
 
 namespace attndiff {
 
-std::string failed_check(const Result& result) {
+std::string failed_check(const ResultKind& result) {
   const auto check = std::ranges::find(result.checks, result.verdict, &CheckOutcome::verdict);
   return result.verdict == Verdict::pass || check == result.checks.end() ? "" : check->name;
 }
 
-std::string checks_text(const Result& result) {
+std::string checks_text(const std::vector<CheckOutcome>& checks) {
   std::string text;
-  for (const CheckOutcome& check : result.checks)
+  for (const CheckOutcome& check : checks)
     text.append(text.empty() ? "" : " ")
         .append(check.name)
         .append("=")

@@ -27,14 +27,14 @@ ReportTable verdict_table(const StoredRun& run, size_t most_rows) {
   };
   std::map<std::string_view, Tally> tallies;
   std::array<bool, kVerdictCount> occurs{true};
-  for (const Result& result : run.results) {
-    Tally& tally = tallies[result.implementation];
-    occurs[static_cast<size_t>(result.verdict)] = true;
-    ++tally.verdicts[static_cast<size_t>(result.verdict)];
+  for (const StoredResult& result : run.results) {
+    Tally& tally = tallies[result.implementation()];
+    occurs[static_cast<size_t>(result.verdict())] = true;
+    ++tally.verdicts[static_cast<size_t>(result.verdict())];
     ++tally.results;
-    tally.tested += result.was_tested() ? 1 : 0;
-    if (result.measured)
-      tally.budget_ratio = std::max(tally.budget_ratio, result.measured->errors.budget_ratio);
+    tally.tested += result.kind->was_tested ? 1 : 0;
+    if (result.kind->is_measured)
+      tally.budget_ratio = std::max(tally.budget_ratio, result.budget_ratio);
   }
   ReportTable table("Implementations", {"implementation", "tested"}, "l");
   for (size_t i = 0; i < kVerdictCount; ++i) {
@@ -57,23 +57,23 @@ ReportTable verdict_table(const StoredRun& run, size_t most_rows) {
 
 ReportTable untested_table(const StoredRun& run, size_t most_rows) {
   struct Reason {
-    const Result* example = nullptr;
+    const StoredResult* example = nullptr;
     int64_t count = 0;
   };
   std::map<std::pair<std::string_view, std::string>, Reason> by_words;
-  for (const Result& result : run.results) {
-    if (result.was_tested()) continue;
+  for (const StoredResult& result : run.results) {
+    if (result.kind->was_tested) continue;
     // Reasons that differ only in their numbers are one reason.
-    std::string words = short_line(result.message);
+    std::string words = short_line(result.kind->untested_reason);
     std::erase_if(words, [](unsigned char letter) { return std::isalpha(letter) == 0; });
-    ++by_words.try_emplace({result.implementation, words}, Reason{&result}).first->second.count;
+    ++by_words.try_emplace({result.implementation(), words}, Reason{&result}).first->second.count;
   }
   std::vector<Reason> reasons;
   for (const auto& [words, reason] : by_words) reasons.push_back(reason);
   std::ranges::stable_sort(reasons, std::greater(), &Reason::count);
   ReportTable table("Not tested", {"implementation", "results", "reason"}, "lrl");
   for (const auto& [example, count] : reasons)
-    table.add({example->implementation, with_commas(count), example->message}, most_rows);
+    table.add({example->implementation(), with_commas(count), example->whole().message}, most_rows);
   return table;
 }
 

@@ -24,7 +24,7 @@ std::vector<ReportTable> without_empty(std::vector<ReportTable> tables) {
 }
 
 std::optional<Figure> figure_of(const StoredRun& run) {
-  return run.extension != nullptr ? run.extension->figure(run.results) : std::nullopt;
+  return run.extension != nullptr ? run.extension->figure(run.held) : std::nullopt;
 }
 
 ReportTable figure_table(const Figure& figure, size_t most_rows) {

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "cases/text.hpp"
+#include "reports/gate/speed_limit.hpp"
 #include "reports/kernel_names.hpp"
 #include "reports/store/extension.hpp"
 
@@ -24,13 +25,9 @@ constexpr double kLeastDeviceSeconds = 0.2e-3;
 /// One time slice lost to another process costs this much.
 constexpr double kLeastWallSeconds = 20e-3;
 
-std::string verdict_text(const Result& result) {
-  return std::string(name_of(result.verdict)) +
-         (result.message.empty() ? "" : ": " + result.message);
-}
-
-std::string step_text(const Result& before, const Result& after) {
-  return fmt::format("was {}, now {}", name_of(before.verdict), verdict_text(after));
+Difference step(Change change, const StoredResult& before, const StoredResult& after) {
+  return {change,
+          fmt::format("was {}, now {}", name_of(before.verdict()), name_of(after.verdict())), true};
 }
 
 /// `wrong` is worse than any other verdict, because it alone is silent.
@@ -38,31 +35,28 @@ bool is_worse(Verdict before, Verdict after) {
   return after != before && (after > before || after == Verdict::wrong);
 }
 
-std::vector<std::string> newly_failed_checks(const Result& before, const Result& after,
+std::vector<std::string> newly_failed_checks(const ResultKind& before, const ResultKind& after,
                                              const FailurePolicy& policy) {
   std::vector<std::string> names;
   for (const CheckOutcome& check : after.checks) {
-    const auto old = std::ranges::find(before.checks, check.name, &CheckOutcome::name);
-    if (policy.fails(check.verdict) && old != before.checks.end() && !policy.fails(old->verdict))
-      names.push_back(check.name);
+    if (!policy.fails(check.verdict)) continue;
+    const std::optional<Verdict> old = before.outcome_of(check.name);
+    if (old && !policy.fails(*old)) names.push_back(check.name);
   }
   return names;
 }
 
-/// In a bisection, `before` may be a neighbouring probe, whose error says nothing of this one's.
-std::optional<std::string> error_leap(const Result& before, const Result& after) {
-  if (!before.measured || !after.measured || case_id(before.axes) != case_id(after.axes))
-    return std::nullopt;
-  const ErrorTally& old = before.measured->errors;
-  const ErrorTally& now = after.measured->errors;
+/// In a bisection, `old` may be a neighbouring probe, whose error says nothing of this one's.
+std::optional<std::string> error_leap(const StoredResult& old, const StoredResult& now) {
+  if (!old.kind->is_measured || !now.kind->is_measured || old.id != now.id) return std::nullopt;
   const auto leapt = [](double was, double is, double budget_ratio) {
     if (!std::isfinite(was) || was < 0) return false;
     return !std::isfinite(is) ||
            (is > 0 && is >= kNewFailureFactor * was && budget_ratio > kLeastBudgetRatio);
   };
-  if (leapt(old.rel_l2(), now.rel_l2(), now.budget_ratio))
-    return fmt::format("relative L2 went from {:.1e} to {:.1e}", old.rel_l2(), now.rel_l2());
-  if (before.rounding != after.rounding) return std::nullopt;
+  if (leapt(old.rel_l2, now.rel_l2, now.budget_ratio))
+    return fmt::format("relative L2 went from {:.1e} to {:.1e}", old.rel_l2, now.rel_l2);
+  if (old.kind->rounding != now.kind->rounding) return std::nullopt;
   if (leapt(old.budget_ratio, now.budget_ratio, now.budget_ratio)) {
     return fmt::format("worst row went from {:.3g} to {:.3g} times its budget", old.budget_ratio,
                        now.budget_ratio);
@@ -75,24 +69,27 @@ std::optional<std::string> error_leap(const Result& before, const Result& after)
 }
 
 /// What makes a failure that keeps its verdict another one than before.
-std::optional<std::string> aggravation(const Result& before, const Result& after,
+std::optional<std::string> aggravation(const StoredResult& before, const StoredResult& after,
                                        const FailurePolicy& policy) {
-  if (const auto checks = newly_failed_checks(before, after, policy); !checks.empty())
+  if (const auto checks = newly_failed_checks(*before.kind, *after.kind, policy); !checks.empty())
     return "now also fails " + join(checks, ", ");
   if (const auto leap = error_leap(before, after)) return "its " + *leap;
   return std::nullopt;
 }
 
-std::optional<std::string> lost_coverage(const Result& before, const Result* after) {
-  if (!before.was_tested()) return std::nullopt;
-  if (after == nullptr) return fmt::format("was {}, now not run", name_of(before.verdict));
-  const bool turned_blind =
-      before.verdict == Verdict::pass && after->verdict == Verdict::inconclusive;
-  if (turned_blind || !after->was_tested()) return step_text(before, *after);
-  if (before.device == "gpu" && after->device == "cpu") return "ran on the GPU, now on the CPU";
-  if (before.measured && before.measured->reruns_equal.has_value() && after->has_right_output() &&
-      !after->measured->reruns_equal.has_value())
-    return "had its reruns and invariants checked, and now ran with --repeat 0";
+std::optional<Difference> lost_coverage(const StoredResult& before, const StoredResult* after) {
+  const auto lost = [](std::string words) {
+    return Difference{Change::coverage_lost, std::move(words)};
+  };
+  const ResultKind& old = *before.kind;
+  if (!old.was_tested) return std::nullopt;
+  if (after == nullptr) return lost(fmt::format("was {}, now not run", name_of(old.verdict)));
+  const ResultKind& now = *after->kind;
+  const bool turned_blind = old.verdict == Verdict::pass && now.verdict == Verdict::inconclusive;
+  if (turned_blind || !now.was_tested) return step(Change::coverage_lost, before, *after);
+  if (old.device == "gpu" && now.device == "cpu") return lost("ran on the GPU, now on the CPU");
+  if (old.reruns_equal.has_value() && now.has_right_output() && !now.reruns_equal.has_value())
+    return lost("had its reruns and invariants checked, and now ran with --repeat 0");
   return std::nullopt;
 }
 
@@ -101,92 +98,104 @@ std::optional<std::string> slowdown(const char* clock, double before, double aft
   return fmt::format("{} time went from {:.3f} ms to {:.3f} ms", clock, before * 1e3, after * 1e3);
 }
 
+std::optional<Difference> time_change(const StoredResult& before, const StoredResult& after,
+                                      const ChangeRules& rules) {
+  if (rules.speed_factor && pace_of(before, after, *rules.speed_factor) == Pace::too_slow) {
+    const CallTimes times = times_of(after);
+    const SpeedLimit limit(times_of(before), times, *after.kind, *rules.speed_factor);
+    return Difference{Change::too_slow, limit.excess_text(times)};
+  }
+  std::optional<std::string> words =
+      slowdown("device", before.device_seconds, after.device_seconds, kLeastDeviceSeconds);
+  if (!words) words = slowdown("wall", before.wall_seconds, after.wall_seconds, kLeastWallSeconds);
+  if (words) return Difference{Change::slower, std::move(*words)};
+  if (before.verdict() != Verdict::pass || after.verdict() != Verdict::slow) return std::nullopt;
+  return step(Change::slower, before, after);
+}
+
 /// A path cannot be compared with kernels that were traced.
-std::optional<std::string> kernel_change(const Result& before, const Result& after) {
-  const std::vector<std::string> old = kernels_of(before);
-  const std::vector<std::string> now = kernels_of(after);
-  if (old.empty() || now.empty() || before.device != after.device ||
-      before.measured->kernels.empty() != after.measured->kernels.empty() ||
-      std::ranges::is_permutation(old, now)) {
+std::optional<std::string> kernel_change(const ResultKind& before, const ResultKind& after) {
+  const std::span<const std::string> was = before.kernels_or_path();
+  const std::span<const std::string> is = after.kernels_or_path();
+  if (was.empty() || is.empty() || before.device != after.device ||
+      before.kernels.empty() != after.kernels.empty() || std::ranges::is_permutation(was, is)) {
     return std::nullopt;
   }
+  const std::vector<std::string> old(was.begin(), was.end());
+  const std::vector<std::string> now(is.begin(), is.end());
   return "it " + kernel_change_text(names_not_in(now, old), names_not_in(old, now));
 }
 
 }  // namespace
 
 ChangeRules change_rules(const StoredRun* baseline, const StoredRun& run) {
+  ChangeRules rules{.policy = run.policy(), .extension = run.extension};
+  if (baseline == nullptr) return rules;
   // Only a kernel's inputs come from the generators.
-  return {run.policy(), baseline == nullptr || run.extension != nullptr ||
-                            baseline->record.inputs_revision == run.record.inputs_revision};
+  rules.same_inputs =
+      run.extension != nullptr || baseline->record.inputs_revision == run.record.inputs_revision;
+  if (!why_times_differ(baseline->record, run.record)) rules.speed_factor = run.record.fail_slower;
+  return rules;
 }
 
-std::optional<Finding> verdict_change(const Result* before, const Result* after,
-                                      const ChangeRules& rules) {
+std::optional<Difference> verdict_change(const StoredResult* before, const StoredResult* after,
+                                         const ChangeRules& rules) {
   const FailurePolicy& policy = rules.policy;
-  const auto finding = [&](Change change, std::string detail) {
-    return Finding{change, before, after, std::move(detail), std::nullopt};
-  };
   if (before != nullptr) {
-    if (std::optional<std::string> loss = lost_coverage(*before, after))
-      return finding(Change::coverage_lost, std::move(*loss));
+    if (std::optional<Difference> loss = lost_coverage(*before, after)) return loss;
   }
   if (after == nullptr) return std::nullopt;
-  const bool failed = before != nullptr && policy.fails(before->verdict);
-  if (!policy.fails(after->verdict)) {
-    if (!failed || !after->was_tested()) return std::nullopt;
-    return finding(Change::fixed, step_text(*before, *after));
+  const bool failed = before != nullptr && policy.fails(before->verdict());
+  if (!policy.fails(after->verdict())) {
+    if (!failed || !after->kind->was_tested) return std::nullopt;
+    return step(Change::fixed, *before, *after);
   }
-  if (before == nullptr) return finding(Change::new_failure, verdict_text(*after));
-  if (!failed || is_worse(before->verdict, after->verdict))
-    return finding(Change::new_failure, step_text(*before, *after));
+  const std::string verdict(name_of(after->verdict()));
+  if (before == nullptr) return Difference{Change::new_failure, verdict, true};
+  if (!failed || is_worse(before->verdict(), after->verdict()))
+    return step(Change::new_failure, *before, *after);
   const auto worse = rules.same_inputs ? aggravation(*before, *after, policy) : std::nullopt;
-  if (!worse) return finding(Change::known_failure, verdict_text(*after));
-  return finding(Change::new_failure, fmt::format("was {}, and {}: {}", name_of(before->verdict),
-                                                  *worse, after->message));
+  if (!worse) return Difference{Change::known_failure, verdict, true};
+  return Difference{Change::new_failure,
+                    fmt::format("was {}, and {}", name_of(before->verdict()), *worse), true};
 }
 
-std::vector<Finding> measured_changes(const Result& before, const Result& after,
-                                      const ChangeRules& rules) {
-  const FailurePolicy& policy = rules.policy;
-  std::vector<Finding> findings;
-  if (after.extension != nullptr && before.extension == after.extension) {
-    if (auto slower = after.extension->slowdown(before, after, kTimeFactor))
-      findings.push_back({Change::slower, &before, &after, std::move(*slower), std::nullopt});
+std::vector<Difference> measured_changes(const StoredResult& before, const StoredResult& after,
+                                         const ChangeRules& rules) {
+  const ResultKind& old = *before.kind;
+  const ResultKind& now = *after.kind;
+  std::vector<Difference> found;
+  if (rules.extension != nullptr) {
+    const Result was = before.whole();
+    const Result is = after.whole();
+    if (was.extension != nullptr && is.extension != nullptr) {
+      if (auto slower = rules.extension->slowdown(was, is, kTimeFactor))
+        found.push_back({Change::slower, std::move(*slower)});
+    }
   }
-  if (std::optional<std::string> moved = kernel_change(before, after))
-    findings.push_back({Change::kernel_changed, &before, &after, std::move(*moved), std::nullopt});
+  if (std::optional<std::string> moved = kernel_change(old, now))
+    found.push_back({Change::kernel_changed, std::move(*moved)});
+  if (!old.is_measured || !now.is_measured || old.device != now.device) return found;
   // Of course the output of a new failure or a fix has changed.
-  if (!before.measured || !after.measured || before.device != after.device ||
-      policy.fails(before.verdict) != policy.fails(after.verdict)) {
-    return findings;
-  }
-  const auto add = [&](Change change, std::string detail) {
-    findings.push_back({change, &before, &after, std::move(detail), std::nullopt});
-  };
-  const auto turned = [&](Verdict verdict) {
-    return after.verdict == verdict && before.verdict == Verdict::pass;
-  };
-  const Measurement& old = *before.measured;
-  const Measurement& now = *after.measured;
-  if (rules.same_inputs && old.output_hash != now.output_hash) {
-    if (turned(Verdict::drift) || (now.errors.rel_l2() > kErrorFactor * old.errors.rel_l2() &&
-                                   now.errors.budget_ratio > kLeastBudgetRatio)) {
-      add(Change::error_grown,
-          fmt::format("relative L2 went from {:.1e} to {:.1e}, and is {:.3g} of its budget",
-                      old.errors.rel_l2(), now.errors.rel_l2(), now.errors.budget_ratio));
+  const bool stands_alike = rules.policy.fails(old.verdict) == rules.policy.fails(now.verdict);
+  if (stands_alike && rules.same_inputs && before.output_hash != after.output_hash) {
+    if ((old.verdict == Verdict::pass && now.verdict == Verdict::drift) ||
+        (after.rel_l2 > kErrorFactor * before.rel_l2 && after.budget_ratio > kLeastBudgetRatio)) {
+      found.push_back(
+          {Change::error_grown,
+           fmt::format("relative L2 went from {:.1e} to {:.1e}, and is {:.3g} of its budget",
+                       before.rel_l2, after.rel_l2, after.budget_ratio)});
     }
     if (old.reruns_equal == true) {
-      add(Change::bits_changed, "the output's hash went from " + hex64(old.output_hash) + " to " +
-                                    hex64(now.output_hash));
+      found.push_back({Change::bits_changed, "the output's hash went from " +
+                                                 hex64(before.output_hash) + " to " +
+                                                 hex64(after.output_hash)});
     }
   }
-  std::optional<std::string> slower =
-      slowdown("device", old.device_seconds, now.device_seconds, kLeastDeviceSeconds);
-  if (!slower) slower = slowdown("wall", old.wall_seconds, now.wall_seconds, kLeastWallSeconds);
-  if (!slower && turned(Verdict::slow)) slower = step_text(before, after);
-  if (slower) add(Change::slower, std::move(*slower));
-  return findings;
+  std::optional<Difference> slower = time_change(before, after, rules);
+  if (slower && (stands_alike || slower->change == Change::too_slow))
+    found.push_back(std::move(*slower));
+  return found;
 }
 
 }  // namespace attndiff

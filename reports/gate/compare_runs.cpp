@@ -8,6 +8,7 @@
 #include "cases/text.hpp"
 #include "reports/gate/change_rules.hpp"
 #include "reports/gate/obstacles.hpp"
+#include "reports/gate/speed_tally.hpp"
 #include "reports/store/extension.hpp"
 #include "reports/store/result_index.hpp"
 #include "reports/store/run_differences.hpp"
@@ -19,13 +20,18 @@ namespace {
 class Side {
  public:
   Side(const StoredRun& stored, Pairing pairing)
-      : run(stored), index(stored.results), pairing_(pairing) {
+      : run(stored), index(stored.held), lookup(stored.results), pairing_(pairing) {
     for (const SearchRecord& search : run.searches)
       searches_[{search.implementation, search.axis, case_id(search.axes)}] = &search;
   }
 
-  const Result* counterpart(const Result& other) const {
-    return index.find(own_name(other.implementation), other.axes);
+  const StoredResult* counterpart(const StoredResult& other) const {
+    return lookup.find(own_name(other.implementation()), other.id);
+  }
+
+  /// Of a probe's result, or null.
+  const StoredResult* brief_of(const Result* own) const {
+    return own == nullptr ? nullptr : lookup.find(own->implementation, case_id(own->axes));
   }
 
   const SearchRecord* counterpart(const SearchRecord& other) const {
@@ -35,10 +41,11 @@ class Side {
   }
 
   const StoredRun& run;
-  const ResultIndex index;
+  const ResultIndex index;  // of a search's probes
+  const ResultLookup lookup;
 
  private:
-  std::string own_name(const std::string& other) const {
+  const std::string& own_name(const std::string& other) const {
     return pairing_ == Pairing::sole ? run.record.implementations.at(0).name : other;
   }
 
@@ -46,25 +53,26 @@ class Side {
   std::map<std::tuple<std::string, const Axis*, uint64_t>, const SearchRecord*> searches_;
 };
 
-void add(std::optional<Finding> finding, Comparison& comparison) {
-  if (finding) comparison.findings.push_back(std::move(*finding));
+void add_verdict_change(const StoredResult* before, const StoredResult* after,
+                        Comparison& comparison) {
+  if (const std::optional<Difference> found = verdict_change(before, after, comparison.rules))
+    comparison.findings.push_back({before, after, found->change});
 }
 
 void compare_sweeps(const Side& old, const Side& now, Comparison& comparison) {
-  const ChangeRules rules = change_rules(&old.run, now.run);
-  for (const Result& after : now.run.results)
-    add(verdict_change(old.counterpart(after), &after, rules), comparison);
+  for (const StoredResult& after : now.run.results)
+    add_verdict_change(old.counterpart(after), &after, comparison);
   if (now.run.record.stopped_early) return;
   // A shard cannot tell a case that left the suite from one that another shard runs.
-  const auto is_elsewhere = [&](const Case& c) {
+  const auto is_elsewhere = [&](uint64_t id) {
     const RunRecord& record = now.run.record;
     return record.shard && std::ranges::none_of(record.implementations, [&](const auto& member) {
-             return now.index.find(member.name, c) != nullptr;
+             return now.lookup.find(member.name, id) != nullptr;
            });
   };
-  for (const Result& before : old.run.results) {
-    if (!is_elsewhere(before.axes) && now.counterpart(before) == nullptr)
-      add(verdict_change(&before, nullptr, rules), comparison);
+  for (const StoredResult& before : old.run.results) {
+    if (!is_elsewhere(before.id) && now.counterpart(before) == nullptr)
+      add_verdict_change(&before, nullptr, comparison);
   }
 }
 
@@ -86,18 +94,18 @@ bool is_flaky_at(const SearchRecord& search, int64_t value) {
 /// In a flaky region a pass is luck, and so is which check fails. So any old failure of the region
 /// that is as bad makes this one known.
 const Result* flaky_precedent(const Side& old, const SearchRecord& earlier, const Probe& probe,
-                              const Result& after, const ChangeRules& rules) {
+                              const StoredResult* after, const ChangeRules& rules) {
   const Region& region = *region_at(earlier.regions, probe.value);
   for (const Probe& other : probes_in(earlier.probes, region.values)) {
     const Result* before = other.failed() ? old.index.deciding(earlier, other.value) : nullptr;
-    const std::optional<Finding> finding = verdict_change(before, &after, rules);
+    const std::optional<Difference> finding = verdict_change(old.brief_of(before), after, rules);
     if (finding && finding->change == Change::known_failure) return before;
   }
   return failure_around(old, earlier, probe.value);
 }
 
 const Result* earlier_outcome(const Side& old, const SearchRecord& earlier, const Probe& probe,
-                              const Result& after, const ChangeRules& rules) {
+                              const StoredResult* after, const ChangeRules& rules) {
   if (probe.failed() && is_flaky_at(earlier, probe.value))
     return flaky_precedent(old, earlier, probe, after, rules);
   const Result* before = old.index.deciding(earlier, probe.value);
@@ -107,7 +115,7 @@ const Result* earlier_outcome(const Side& old, const SearchRecord& earlier, cons
 /// Two searches probe different values wherever their verdicts differ. So a probe is judged against
 /// the old failing regions, and one that is not repeated is lost only if it is no longer searched.
 void compare_bisections(const Side& old, const Side& now, Comparison& comparison) {
-  const ChangeRules rules = change_rules(&old.run, now.run);
+  const ChangeRules& rules = comparison.rules;
   for (const SearchRecord& search : now.run.searches) {
     const SearchRecord* earlier = old.counterpart(search);
     for (const Probe& probe : search.probes) {
@@ -118,9 +126,9 @@ void compare_bisections(const Side& old, const Side& now, Comparison& comparison
       if (earlier != nullptr) {
         before = earlier->extension != nullptr
                      ? earlier->extension->counterpart(old.index, *earlier, *after, rules.policy)
-                     : earlier_outcome(old, *earlier, probe, *after, rules);
+                     : earlier_outcome(old, *earlier, probe, now.brief_of(after), rules);
       }
-      add(verdict_change(before, after, rules), comparison);
+      add_verdict_change(old.brief_of(before), now.brief_of(after), comparison);
     }
   }
   for (const SearchRecord& earlier : old.run.searches) {
@@ -133,9 +141,22 @@ void compare_bisections(const Side& old, const Side& now, Comparison& comparison
           search != nullptr && search->first <= probe.value && probe.value <= search->last;
       for (const Result* before : old.index.probed(earlier, probe.value)) {
         if (!in_range || std::ranges::count(search->inputs, before->axes.inputs) == 0)
-          add(verdict_change(before, nullptr, rules), comparison);
+          add_verdict_change(old.brief_of(before), nullptr, comparison);
       }
     }
+  }
+}
+
+void compare_measurements(const Side& old, const Side& now, SpeedTally& speeds,
+                          Comparison& comparison) {
+  const ChangeRules& rules = comparison.rules;
+  for (const StoredResult& after : now.run.results) {
+    const StoredResult* before = old.counterpart(after);
+    if (before == nullptr) continue;
+    ++comparison.compared;
+    if (rules.speed_factor) speeds.add(pace_of(*before, after, *rules.speed_factor));
+    for (const Difference& found : measured_changes(*before, after, rules))
+      comparison.findings.push_back({before, &after, found.change});
   }
 }
 
@@ -164,20 +185,16 @@ Comparison compare_runs(const StoredRun* baseline, const StoredRun& run, Pairing
   const Side now(run, pairing);
   Comparison comparison;
   comparison.baseline = baseline;
-  comparison.obstacles = obstacles_of(run, baseline != nullptr);
+  const ChangeRules& rules = comparison.rules = change_rules(baseline, run);
   (run.is_bisection() ? compare_bisections : compare_sweeps)(old, now, comparison);
-  const ChangeRules rules = change_rules(baseline, run);
-  for (const Result& after : run.results) {
-    const Result* before = old.counterpart(after);
-    if (before == nullptr) continue;
-    ++comparison.compared;
-    for (Finding& finding : measured_changes(*before, after, rules))
-      comparison.findings.push_back(std::move(finding));
-  }
+  SpeedTally speeds;
+  compare_measurements(old, now, speeds, comparison);
   std::ranges::stable_sort(comparison.findings, {}, &Finding::change);
+  if (baseline != nullptr) comparison.notes = run_differences(baseline->record, run.record);
+  if (baseline != nullptr && run.record.fail_slower) speeds.conclude(run.record, comparison);
+  comparison.obstacles = obstacles_of(run, baseline != nullptr, comparison.speed_obstacles);
   if (baseline == nullptr) return comparison;
 
-  comparison.notes = run_differences(baseline->record, run.record);
   if (!rules.same_inputs) {
     comparison.notes.insert(comparison.notes.begin(),
                             "the inputs went from revision " +

@@ -20,6 +20,24 @@ std::string WaiverUse::status_text() const {
   }
 }
 
+std::string Comparison::detail(const Finding& finding, const Result& whole) const {
+  std::vector<Difference> all;
+  if (finding.before != nullptr && finding.after != nullptr)
+    all = measured_changes(*finding.before, *finding.after, rules);
+  if (auto other = verdict_change(finding.before, finding.after, rules))
+    all.push_back(std::move(*other));
+  const Difference& own = *std::ranges::find(all, finding.change, &Difference::change);
+  return own.words + (own.leads_to_message && !whole.message.empty() ? ": " + whole.message : "");
+}
+
+std::vector<const Finding*> Comparison::unwaived(Change change) const {
+  std::vector<const Finding*> chosen;
+  for (const Finding& finding : findings) {
+    if (finding.change == change && !finding.waiver) chosen.push_back(&finding);
+  }
+  return chosen;
+}
+
 int64_t Comparison::count(Change change) const {
   return std::ranges::count_if(findings, [&](const Finding& finding) {
     return finding.change == change && !finding.waiver;

@@ -1,51 +1,25 @@
 // What changed from a baseline to a run. It points into both, so they must outlive it.
 #pragma once
 
-#include <array>
+#include <deque>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "reports/store/stored_run.hpp"
+#include "reports/gate/change_rules.hpp"
 
 namespace attndiff {
-
-enum class Change {
-  new_failure,
-  coverage_lost,
-  known_failure,
-  fixed,
-  error_grown,
-  bits_changed,
-  slower,
-  kernel_changed
-};
-
-inline constexpr size_t kChangeCount = 8;
-inline constexpr std::array<std::string_view, kChangeCount> kChangeNames = {
-    "new failure", "coverage lost", "known failure", "fixed",
-    "error grown", "bits changed",  "slower",        "kernel changed"};
-
-constexpr std::string_view name_of(Change change) {
-  return kChangeNames[static_cast<size_t>(change)];
-}
-
-constexpr bool fails_gate(Change change) {
-  return change == Change::new_failure || change == Change::coverage_lost;
-}
 
 /// One change to one case on one implementation; in a bisection, to one probe. A result may have
 /// several, such as error grown and bits changed.
 struct Finding {
+  const StoredResult* before;  // null if the baseline lacks it
+  const StoredResult* after;   // null if it has vanished; never both
   Change change;
-  const Result* before;          // null if the baseline lacks it
-  const Result* after;           // null if it has vanished; never both
-  std::string detail;            // "was pass, now wrong: ..."; may hold a plug-in's text
-  std::optional<size_t> waiver;  // the index in Comparison::waivers of the one that excuses it
+  std::optional<uint32_t> waiver{};  // the index in Comparison::waivers of the one that excuses it
 
   /// For its case, implementation and command.
-  const Result& result() const { return after != nullptr ? *after : *before; }
+  const StoredResult& result() const { return after != nullptr ? *after : *before; }
   bool fails() const { return fails_gate(change) && !waiver; }
 };
 
@@ -71,14 +45,21 @@ struct WaiverUse {
 
 struct Comparison {
   const StoredRun* baseline = nullptr;  // null with waivers alone: then every failure is new
-  std::vector<Finding> findings;        // by change, and then in the order that they ran
+  ChangeRules rules;
+  std::deque<Finding> findings;  // by change, and then in the order that they ran
   std::vector<WaiverUse> waivers;
   /// Why the run cannot be green whatever the findings: it is unfinished, or tested too little.
   std::vector<std::string> obstacles;
+  /// Those of them that kept --fail-slower from judging some result.
+  std::vector<std::string> speed_obstacles;
   /// What differs around the results: the GPU, versions, settings.
   std::vector<std::string> notes;
   int64_t compared = 0;  // results that both have
 
+  /// "was pass, now wrong: ...". It may hold a plug-in's text. `whole` is the finding's result().
+  std::string detail(const Finding& finding, const Result& whole) const;
+  /// Those of that change that are not waived.
+  std::vector<const Finding*> unwaived(Change change) const;
   /// Waived findings are counted only by waived().
   int64_t count(Change change) const;
   int64_t waived() const;

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "cases/text.hpp"
+#include "reports/gate/least_of.hpp"
 #include "reports/terminal_text.hpp"
 
 namespace attndiff {
@@ -21,25 +22,23 @@ std::string count_text(Change change, int64_t count) {
 
 std::string findings_text(const Comparison& comparison, Change change) {
   std::map<std::string, std::vector<const Finding*>> by_implementation;
-  for (const Finding& finding : comparison.findings) {
-    if (finding.change == change && !finding.waiver)
-      by_implementation[finding.result().implementation].push_back(&finding);
-  }
+  for (const Finding* finding : comparison.unwaived(change))
+    by_implementation[finding->result().implementation()].push_back(finding);
+  const auto size_of = [](const Finding* finding) {
+    const Case c = finding->result().axes();
+    return std::pair(c.kv_len, query_length(c));
+  };
   std::string text;
-  for (auto& [name, findings] : by_implementation) {
-    std::ranges::stable_sort(findings, {}, [](const Finding* finding) {
-      const Case& c = finding->result().axes;
-      return std::pair(c.kv_len, query_length(c));
-    });
+  for (const auto& [name, findings] : by_implementation) {
     const size_t shown = fails_gate(change) ? kFailingShown : kOthersShown;
     text += printable(name) + ": " + count_text(change, std::ssize(findings)) +
             (findings.size() > shown ? "; the smallest\n" : "\n");
-    findings.resize(std::min(findings.size(), shown));
-    for (const Finding* finding : findings) {
-      const std::string axes = case_text(finding->result().axes);
+    for (const Finding* finding : least_of(findings, shown, size_of)) {
+      const Result result = finding->result().whole();
+      const std::string axes = case_text(result.axes);
       text += "  " + (axes.empty() ? "(every axis at its default)" : axes) + "\n    " +
-              first_line(finding->detail) + "\n";
-      if (finding->fails()) text += "    " + printable(shell_line(finding->result().repro)) + "\n";
+              first_line(comparison.detail(*finding, result)) + "\n";
+      if (finding->fails()) text += "    " + printable(shell_line(result.repro)) + "\n";
     }
     text += "\n";
   }

@@ -54,33 +54,34 @@ std::vector<std::string> under_floor(const StoredRun& run, const TestedCounts& c
 bool explains_exit_code(const StoredRun& run, const TestedCounts& counts, bool has_baseline) {
   const int code = *run.record.exit_code;
   if (code == 0 || counts.failures > 0) return true;
-  // Lost coverage fails a run in which no result fails, and only a baseline can show that again.
+  // Lost coverage or speed fails a run in which no result fails. Only a baseline shows that again.
   if (code == 1) return has_baseline && run.record.had_baseline;
   return !under_floor(run, counts).empty();
 }
 
 }  // namespace
 
-void TestedCounts::add(const Result& result, const FailurePolicy& policy) {
+void TestedCounts::add(const ResultKind& result, const FailurePolicy& policy) {
   ++results;
   failures += policy.fails(result.verdict) ? 1 : 0;
   OfImplementation& own = implementations[result.implementation];
-  const int64_t tested = result.was_tested() ? 1 : 0;
+  const int64_t tested = result.was_tested ? 1 : 0;
   own.tested += tested;
   if (!result.in_scope) return;
   ++own.in_scope;
   own.tested_in_scope += tested;
 }
 
-std::vector<std::string> obstacles_of(const StoredRun& run, bool has_baseline) {
+std::vector<std::string> obstacles_of(const StoredRun& run, bool has_baseline,
+                                      const std::vector<std::string>& of_gate) {
   const FailurePolicy policy = run.policy();
   TestedCounts counts;
-  for (const Result& result : run.results) counts.add(result, policy);
-  return obstacles_of(run, counts, has_baseline);
+  for (const StoredResult& result : run.results) counts.add(*result.kind, policy);
+  return obstacles_of(run, counts, has_baseline, of_gate);
 }
 
 std::vector<std::string> obstacles_of(const StoredRun& run, const TestedCounts& counts,
-                                      bool has_baseline) {
+                                      bool has_baseline, const std::vector<std::string>& of_gate) {
   const RunRecord& record = run.record;
   if (!run.finished() && run.is_hunt()) return {"the hunt is unfinished"};
   if (!run.finished()) return {"the run is unfinished; complete it with --resume"};
@@ -97,6 +98,7 @@ std::vector<std::string> obstacles_of(const StoredRun& run, const TestedCounts& 
   }
   if (record.min_tested && !run.is_bisection()) add(under_min_tested(record, counts));
   add(record.untested);
+  add(of_gate);
   const auto was_tested = [](const auto& entry) { return entry.second.tested > 0; };
   if (std::ranges::none_of(counts.implementations, was_tested)) {
     const bool may_hunt = !run.is_hunt() && run.extension == nullptr;

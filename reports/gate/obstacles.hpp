@@ -23,13 +23,15 @@ struct TestedCounts {
   int64_t failures = 0;
   std::map<std::string, OfImplementation> implementations;
 
-  void add(const Result& result, const FailurePolicy& policy);
+  void add(const ResultKind& result, const FailurePolicy& policy);
 };
 
 /// Why a run cannot be green, whatever its verdicts. A baseline guards what is tested by itself, so
-/// with one no share is required but `min_tested`.
-std::vector<std::string> obstacles_of(const StoredRun& run, bool has_baseline);
+/// with one no share is required but `min_tested`. `of_gate` are those that a comparison found.
+std::vector<std::string> obstacles_of(const StoredRun& run, bool has_baseline,
+                                      const std::vector<std::string>& of_gate = {});
 std::vector<std::string> obstacles_of(const StoredRun& run, const TestedCounts& counts,
-                                      bool has_baseline);
+                                      bool has_baseline,
+                                      const std::vector<std::string>& of_gate = {});
 
 }  // namespace attndiff

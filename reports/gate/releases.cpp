@@ -1,6 +1,7 @@
 #include "reports/gate/releases.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "cases/text.hpp"
 #include "reports/gate/change_rules.hpp"
@@ -57,13 +58,19 @@ std::string history_text(const ThresholdHistory& history, std::span<const Stored
 std::vector<StoredRun> implementations_as_releases(const StoredRun& run) {
   std::vector<StoredRun> releases;
   for (const ImplementationRecord& record : run.record.implementations) {
-    StoredRun& release =
-        releases.emplace_back(StoredRun{record.name, run.record, {}, {}, run.extension});
+    StoredRun& release = releases.emplace_back(StoredRun{record.name,
+                                                         run.record,
+                                                         run.results.of_implementation(record.name),
+                                                         {},
+                                                         {},
+                                                         run.extension});
     release.record.implementations = {record};
+    // Each was timed against its own baseline, and not against its neighbour.
+    release.record.fail_slower.reset();
     // The exit code speaks of all of them.
     if (run.finished()) release.record.exit_code = 0;
-    for (const Result& result : run.results) {
-      if (result.implementation == record.name) release.results.push_back(result);
+    for (const Result& result : run.held) {
+      if (result.implementation == record.name) release.held.push_back(result);
     }
     for (const SearchRecord& search : run.searches) {
       if (search.implementation == record.name) release.searches.push_back(search);
@@ -84,9 +91,10 @@ std::string releases_text(std::span<const StoredRun> releases, std::span<const C
   for (const StoredRun& release : releases) {
     const FailurePolicy policy = release.policy();
     const auto fails = [&](Verdict verdict) { return policy.fails(verdict); };
-    table.push_back({release.folder.string(), versions_of(release.record),
-                     with_commas(std::ranges::count_if(release.results, &Result::was_tested)),
-                     with_commas(std::ranges::count_if(release.results, fails, &Result::verdict))});
+    table.push_back(
+        {release.folder.string(), versions_of(release.record),
+         with_commas(release.results.count_tested()),
+         with_commas(std::ranges::count_if(release.results, fails, &StoredResult::verdict))});
   }
   for (size_t i = 0; i < kChangeCount; ++i) {
     const auto change = static_cast<Change>(i);
@@ -105,18 +113,13 @@ std::string releases_text(std::span<const StoredRun> releases, std::span<const C
 }
 
 std::string thresholds_text(std::span<const StoredRun> releases, Pairing pairing, bool only_moved) {
-  std::vector<ThresholdHistory> histories = threshold_histories(releases, pairing);
-  const auto stayed = [](const ThresholdHistory& history) { return history.moved_in.empty(); };
-  if (only_moved) std::erase_if(histories, stayed);
-  std::ranges::stable_sort(histories, {}, stayed);
   // A bisection was asked for each of its thresholds; a sweep may have thousands.
-  const size_t shown = releases.back().is_bisection() ? histories.size()
-                                                      : std::min(histories.size(), kHistoriesShown);
+  const size_t most =
+      releases.back().is_bisection() ? std::numeric_limits<size_t>::max() : kHistoriesShown;
+  const auto [histories, omitted] = threshold_histories(releases, pairing, only_moved, most);
   std::string text;
-  for (size_t i = 0; i < shown; ++i) text += history_text(histories[i], releases);
-  if (shown < histories.size())
-    text += "And " + counted(static_cast<int64_t>(histories.size() - shown), "more threshold") +
-            ".\n\n";
+  for (const ThresholdHistory& history : histories) text += history_text(history, releases);
+  if (omitted > 0) text += "And " + counted(omitted, "more threshold") + ".\n\n";
   return text;
 }
 

@@ -4,6 +4,8 @@
 #include <map>
 #include <tuple>
 
+#include "numeric/hash.hpp"
+
 namespace attndiff {
 namespace {
 
@@ -43,47 +45,98 @@ void find_moves(ThresholdHistory& history) {
   }
 }
 
+/// A search, or a result of a sweep.
+struct Sighting {
+  uint64_t history;  // a hash of what it has in common with the rest of that
+  uint32_t release;
+  uint32_t index;
+
+  auto operator<=>(const Sighting&) const = default;
+};
+
+ThresholdHistory empty_history(const StoredRun& release, size_t index, Pairing pairing) {
+  static const Axis& kv_len = axis_named("kv_len");
+  const SearchRecord* search = release.is_bisection() ? &release.searches[index] : nullptr;
+  ThresholdHistory history{{},
+                           search != nullptr ? search->axes : release.results[index].axes(),
+                           search != nullptr ? search->axis : &kv_len,
+                           {},
+                           {}};
+  if (pairing == Pairing::by_name) {
+    history.implementation =
+        search != nullptr ? search->implementation : release.results[index].implementation();
+  }
+  history.axes.inputs = Case{}.inputs;
+  history.axis->set_in(history.axes, -1);
+  return history;
+}
+
+/// Those of one history lie together, so that only one history need be held at a time.
+std::vector<Sighting> sorted_sightings(std::span<const StoredRun> releases, Pairing pairing) {
+  std::vector<Sighting> sightings;
+  size_t most = 0;
+  for (const StoredRun& release : releases) most += release.results.size();
+  sightings.reserve(most);
+  for (uint32_t i = 0; i < releases.size(); ++i) {
+    const StoredRun& release = releases[i];
+    const bool is_search = release.is_bisection();
+    const size_t count = is_search ? release.searches.size() : release.results.size();
+    for (uint32_t index = 0; index < count; ++index) {
+      if (!is_search && !release.results[index].kind->was_tested) continue;
+      const ThresholdHistory own = empty_history(release, index, pairing);
+      sightings.push_back({hash_of(case_id(own.axes), std::hash<std::string>()(own.implementation),
+                                   own.axis - axis_table().data()),
+                           i, index});
+    }
+  }
+  std::ranges::sort(sightings);
+  return sightings;
+}
+
+ThresholdHistory history_of(std::span<const Sighting> sightings,
+                            std::span<const StoredRun> releases, Pairing pairing,
+                            const FailurePolicy& policy) {
+  ThresholdHistory history =
+      empty_history(releases[sightings.front().release], sightings.front().index, pairing);
+  history.releases.resize(releases.size());
+  for (const Sighting& sighting : sightings) {
+    const StoredRun& release = releases[sighting.release];
+    const auto add = [&](const Probe& probe) {
+      if (is_tested(probe.verdict)) history.releases[sighting.release].tested.push_back(probe);
+    };
+    if (release.is_bisection()) {
+      for (const Probe& probe : release.searches[sighting.index].probes) add(probe);
+    } else {
+      const StoredResult& result = release.results[sighting.index];
+      add({result.axes().kv_len, result.verdict()});
+    }
+  }
+  for (Threshold& threshold : history.releases) settle(threshold, policy);
+  find_moves(history);
+  return history;
+}
+
 }  // namespace
 
-std::vector<ThresholdHistory> threshold_histories(std::span<const StoredRun> releases,
-                                                  Pairing pairing) {
-  std::vector<ThresholdHistory> histories;
-  std::map<std::tuple<std::string, const Axis*, uint64_t>, size_t> index_of;
-  const auto add = [&](size_t release, const std::string& implementation, Case open,
-                       const Axis& axis, std::span<const Probe> probes) {
-    open.inputs = Case{}.inputs;
-    axis.set_in(open, -1);
-    const std::string name = pairing == Pairing::sole ? "" : implementation;
-    const auto [entry, is_new] =
-        index_of.try_emplace({name, &axis, case_id(open)}, histories.size());
-    if (is_new)
-      histories.push_back({name, open, &axis, std::vector<Threshold>(releases.size()), {}});
-    for (const Probe& probe : probes) {
-      if (is_tested(probe.verdict))
-        histories[entry->second].releases[release].tested.push_back(probe);
-    }
-  };
-  const Axis& kv_len = axis_named("kv_len");
-  for (size_t i = 0; i < releases.size(); ++i) {
-    for (const SearchRecord& search : releases[i].searches)
-      add(i, search.implementation, search.axes, *search.axis, search.probes);
-    if (releases[i].is_bisection()) continue;
-    for (const Result& result : releases[i].results) {
-      if (!result.was_tested()) continue;
-      const Probe probe{result.axes.kv_len, result.verdict};
-      add(i, result.implementation, result.axes, kv_len, {&probe, 1});
-    }
-  }
-
+ThresholdHistories threshold_histories(std::span<const StoredRun> releases, Pairing pairing,
+                                       bool only_moved, size_t most) {
   const FailurePolicy policy = releases.back().policy();
-  for (ThresholdHistory& history : histories) {
-    for (Threshold& threshold : history.releases) settle(threshold, policy);
-    find_moves(history);
+  const std::vector<Sighting> sightings = sorted_sightings(releases, pairing);
+  // Whether it stayed, and where it was first seen.
+  std::map<std::tuple<bool, uint32_t, uint32_t>, ThresholdHistory> ranked;
+  ThresholdHistories histories;
+  for (auto first = sightings.begin(), end = first; first != sightings.end(); first = end) {
+    while (end != sightings.end() && end->history == first->history) ++end;
+    ThresholdHistory history = history_of({first, end}, releases, pairing, policy);
+    const bool stayed = history.moved_in.empty();
+    const auto fails = [](const Threshold& one) { return one.first_bad.has_value(); };
+    if ((only_moved && stayed) || std::ranges::none_of(history.releases, fails)) continue;
+    ranked.try_emplace({stayed, first->release, first->index}, std::move(history));
+    if (ranked.size() <= most) continue;
+    ranked.erase(std::prev(ranked.end()));
+    ++histories.omitted;
   }
-  std::erase_if(histories, [](const ThresholdHistory& history) {
-    return std::ranges::none_of(history.releases,
-                                [](const Threshold& one) { return one.first_bad.has_value(); });
-  });
+  for (auto& [rank, history] : ranked) histories.shown.push_back(std::move(history));
   return histories;
 }
 

@@ -26,8 +26,13 @@ struct ThresholdHistory {
   std::vector<size_t> moved_in;  // the releases whose first bad value is not that of the one before
 };
 
+struct ThresholdHistories {
+  std::vector<ThresholdHistory> shown;  // those that moved come first
+  int64_t omitted = 0;
+};
+
 /// The cases that fail in any release. A sweep's axis is kv_len, known only at the suite's values.
-std::vector<ThresholdHistory> threshold_histories(std::span<const StoredRun> releases,
-                                                  Pairing pairing);
+ThresholdHistories threshold_histories(std::span<const StoredRun> releases, Pairing pairing,
+                                       bool only_moved, size_t most);
 
 }  // namespace attndiff

@@ -36,8 +36,8 @@ class Scope {
     }
   }
 
-  bool holds(const Result& result) const {
-    return names_.contains(result.implementation) && matches_all(axes_, result.axes);
+  bool holds(const StoredResult& result) const {
+    return names_.contains(result.implementation()) && matches_all(axes_, result.axes());
   }
 
  private:
@@ -58,9 +58,11 @@ class Scope {
 
 bool is_of_its_kind(const Waiver& waiver, const Finding& finding) {
   if (finding.change == Change::coverage_lost) return waiver.coverage_lost;
+  if (finding.change == Change::too_slow)
+    return std::ranges::count(waiver.verdicts, Verdict::slow) > 0;
   if (finding.change != Change::new_failure && finding.change != Change::known_failure)
     return false;
-  return waiver.any_failure || std::ranges::count(waiver.verdicts, finding.result().verdict) > 0;
+  return waiver.any_failure || std::ranges::count(waiver.verdicts, finding.result().verdict()) > 0;
 }
 
 }  // namespace
@@ -74,10 +76,11 @@ void apply_waivers(const std::vector<Waiver>& waivers, const StoredRun& run,
     for (Finding& finding : comparison.findings) {
       if (!is_of_its_kind(waiver, finding) || !scope.holds(finding.result())) continue;
       ++use.matched;
-      if (!expired && !finding.waiver) finding.waiver = comparison.waivers.size();
+      if (!expired && !finding.waiver)
+        finding.waiver = static_cast<uint32_t>(comparison.waivers.size());
     }
-    const auto was_tested = [&](const Result& result) {
-      return result.was_tested() && scope.holds(result);
+    const auto was_tested = [&](const StoredResult& result) {
+      return result.kind->was_tested && scope.holds(result);
     };
     if (expired) {
       use.state = WaiverUse::State::expired;

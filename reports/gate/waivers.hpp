@@ -19,7 +19,7 @@ struct Waiver {
   std::vector<std::string> architectures;
   std::vector<std::string> versions;
   std::vector<std::string> runtime_versions;
-  // What it excuses: by default any failure, but no lost coverage.
+  // What it excuses: by default any failure, but no lost coverage or speed.
   bool any_failure = true;
   std::vector<Verdict> verdicts;
   bool coverage_lost = false;

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "reports/store/json_document.hpp"
 #include "reports/store/result_index.hpp"
 #include "reports/store/run_record.hpp"
 
@@ -53,9 +54,9 @@ struct Extension {
 
   /// The readers are called last, and throw InputError for damage.
   nlohmann::ordered_json (*write_result)(const Result&);
-  void (*read_result)(const nlohmann::ordered_json&, Result&);
+  void (*read_result)(const JsonValue&, Result&);
   nlohmann::ordered_json (*write_search)(const SearchRecord&);
-  void (*read_search)(const nlohmann::ordered_json&, SearchRecord&);
+  void (*read_search)(const JsonValue&, SearchRecord&);
 
   /// The result of the baseline's `earlier` search that `after` is judged against, or null.
   const Result* (*counterpart)(const ResultIndex& baseline, const SearchRecord& earlier,

@@ -17,6 +17,7 @@
 #include <string_view>
 
 #include "reports/store/json.hpp"
+#include "reports/store/json_document.hpp"
 
 namespace attndiff {
 
@@ -34,7 +35,7 @@ namespace codec {
 
 /// A number, a flag, a text or a list of them. An infinite number is written as null.
 inline constexpr Codec kPlain{[](const auto& value) { return Json(value); },
-                              [](const Json& json, auto& value) {
+                              [](const JsonValue& json, auto& value) {
                                 if (!json.is_null()) json.get_to(value);
                               }};
 using Plain = decltype(kPlain);
@@ -81,14 +82,14 @@ class FieldWriter {
 /// The same calls as FieldWriter. Each throws InputError for damage.
 class FieldReader {
  public:
-  explicit FieldReader(const Json& object) : object_(object) {}
+  explicit FieldReader(const JsonValue& object) : object_(object) {}
 
   template <typename Value, typename As = codec::Plain>
   void field(std::string_view name, Value& value, const As& as = codec::kPlain) const {
     try {
-      as.read(find(name), value);
-    } catch (const Json::exception& error) {
-      throw damage_error(error, name);
+      as.read(object_.member(name), value);
+    } catch (const JsonTypeError& error) {
+      throw error.in_field(name);
     }
   }
 
@@ -107,22 +108,18 @@ class FieldReader {
   template <typename Make>
   void derived(std::string_view /*name*/, const Make& /*make*/) const {}
 
-  bool has(std::string_view name) const { return !find(name).is_null(); }
+  bool has(std::string_view name) const { return !object_.member(name).is_null(); }
 
  private:
-  const Json& find(std::string_view name) const;
   void require(std::string_view name) const;
 
-  const Json& object_;
+  const JsonValue& object_;
 };
-
-/// A number or a flag as a user would type it, and a text as it is.
-std::string scalar_text(const Json& value);
 
 namespace codec {
 
 /// Throws InputError, which calls the name a `kind`, unless it is among the `names`.
-size_t index_of_name(const Json& name, std::span<const std::string_view> names,
+size_t index_of_name(const JsonValue& name, std::span<const std::string_view> names,
                      std::string_view kind);
 
 /// An object with this list of fields.
@@ -132,7 +129,7 @@ constexpr auto object_of(auto fields) {
                  fields(writer, record);
                  return writer.take();
                },
-               [=](const Json& json, auto& record) {
+               [=](const JsonValue& json, auto& record) {
                  const FieldReader reader(json);
                  fields(reader, record);
                }};
@@ -144,10 +141,9 @@ constexpr auto list_of(auto item) {
                  for (const auto& one : items) list.push_back(item.write(one));
                  return list;
                },
-               [=](const Json& json, auto& items) {
+               [=](const JsonValue& json, auto& items) {
                  if (json.is_null()) return;
-                 for (const Json& one : json.get_ref<const Json::array_t&>())
-                   item.read(one, items.emplace_back());
+                 for (const JsonValue& one : json.items()) item.read(one, items.emplace_back());
                }};
 }
 
@@ -159,13 +155,13 @@ constexpr auto map_of(auto item) {
                  for (const auto& [name, value] : entries) object[name] = item.write(value);
                  return object;
                },
-               [=](const Json& json, auto& entries) {
+               [=](const JsonValue& json, auto& entries) {
                  if (json.is_null()) return;
-                 entries.reserve(json.size());
-                 for (const auto& member : json.get_ref<const Json::object_t&>()) {
+                 entries.reserve(json.members().size());
+                 for (const JsonValue& member : json.members()) {
                    auto& [name, value] = entries.emplace_back();
-                   name = member.first;
-                   item.read(member.second, value);
+                   name = member.name;
+                   item.read(member, value);
                  }
                }};
 }
@@ -173,7 +169,7 @@ constexpr auto map_of(auto item) {
 /// An enum by the names of its values.
 constexpr auto one_of(std::span<const std::string_view> names, std::string_view kind) {
   return Codec{[=](auto value) { return Json(std::string(names[static_cast<size_t>(value)])); },
-               [=]<typename Enum>(const Json& json, Enum& value) {
+               [=]<typename Enum>(const JsonValue& json, Enum& value) {
                  value = static_cast<Enum>(index_of_name(json, names, kind));
                }};
 }
@@ -181,21 +177,21 @@ constexpr auto one_of(std::span<const std::string_view> names, std::string_view 
 /// Null in place of a value that `is_known` refuses.
 constexpr auto null_unless(auto is_known, auto known) {
   return Codec{[=](const auto& value) { return is_known(value) ? known.write(value) : Json(); },
-               [=](const Json& json, auto& value) {
+               [=](const JsonValue& json, auto& value) {
                  if (!json.is_null()) known.read(json, value);
                }};
 }
 
 constexpr auto optional_of(auto item) {
   return Codec{[=](const auto& value) { return value ? item.write(*value) : Json(); },
-               [=](const Json& json, auto& value) {
+               [=](const JsonValue& json, auto& value) {
                  if (!json.is_null()) item.read(json, value.emplace());
                }};
 }
 
 /// Where null means something other than the record's own default.
 constexpr auto null_means(auto fallback) {
-  return Codec{kPlain.write, [=](const Json& json, auto& value) {
+  return Codec{kPlain.write, [=](const JsonValue& json, auto& value) {
                  value = fallback;
                  kPlain.read(json, value);
                }};
@@ -203,7 +199,7 @@ constexpr auto null_means(auto fallback) {
 
 /// `check` is given each value that was read, and throws InputError.
 constexpr auto checked(auto as, auto check) {
-  return Codec{as.write, [=](const Json& json, auto& value) {
+  return Codec{as.write, [=](const JsonValue& json, auto& value) {
                  as.read(json, value);
                  check(value);
                }};

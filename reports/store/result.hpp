@@ -17,6 +17,8 @@ struct Extension;
 struct CheckOutcome {
   std::string name;
   Verdict verdict;
+
+  bool operator==(const CheckOutcome&) const = default;
 };
 
 /// Inconclusive where an output of zeros would have passed.

@@ -21,8 +21,8 @@ using namespace codec;
 constexpr size_t kMostFields = 24;
 constexpr double kInfinite = std::numeric_limits<double>::infinity();
 
-uint64_t read_hash(const Json& value) {
-  const auto& text = value.get_ref<const std::string&>();
+uint64_t read_hash(const JsonValue& value) {
+  const std::string_view text = value.text();
   uint64_t hash = 0;
   const char* end = text.data() + text.size();
   const auto [rest, error] = std::from_chars(text.data(), end, hash, 16);
@@ -31,20 +31,12 @@ uint64_t read_hash(const Json& value) {
 }
 
 constexpr Codec kHash{[](uint64_t hash) { return Json(hex64(hash)); },
-                      [](const Json& json, uint64_t& hash) {
+                      [](const JsonValue& json, uint64_t& hash) {
                         if (!json.is_null()) hash = read_hash(json);
                       }};
 
 constexpr Codec kCase{&axes_json,
-                      [](const Json& json, Case& c) { c = normalised(read_axes(json)); }};
-
-/// Ids leave out defaults, so this lets through an unknown axis only where it has no effect.
-constexpr Codec kIdOfCase{
-    [](const Case& c) { return Json(hex64(case_id(c))); },
-    [](const Json& json, const Case& c) {
-      if (case_id(c) != read_hash(json))
-        throw InputError("the id is not that of the case; a newer attndiff may have written it");
-    }};
+                      [](const JsonValue& json, Case& c) { c = normalised(read_axes(json)); }};
 
 constexpr Codec kTextOrNull{
     [](const std::string& text) { return text.empty() ? Json() : Json(text); },
@@ -54,7 +46,7 @@ constexpr Codec kTextOrNull{
 constexpr auto kError = null_means(kInfinite);
 
 constexpr Codec kRelL2{[](const ErrorTally& errors) { return Json(errors.rel_l2()); },
-                       [](const Json& json, ErrorTally& errors) {
+                       [](const JsonValue& json, ErrorTally& errors) {
                          double rel_l2 = 0;
                          kError.read(json, rel_l2);
                          errors.squared_error = rel_l2 * rel_l2;
@@ -105,8 +97,8 @@ constexpr auto kVariable = checked(
 constexpr Codec kFlagValue{[](const ShellCommand::Value& value) {
                              return value.is_variable ? kVariable.write(value) : Json(value.text);
                            },
-                           [](const Json& json, ShellCommand::Value& value) {
-                             value.is_variable = json.is_object();
+                           [](const JsonValue& json, ShellCommand::Value& value) {
+                             value.is_variable = json.type == JsonValue::Type::object;
                              if (value.is_variable) return kVariable.read(json, value);
                              json.get_to(value.text);
                            }};
@@ -123,8 +115,8 @@ constexpr auto kCommand =
 
 // The parts of a line, in their order.
 
-constexpr auto kIdentity = [](auto& json, auto& result) {
-  json.required("id", result.axes, kIdOfCase);
+constexpr auto kIdentity = [](auto& json, auto& id, auto& result) {
+  json.required("id", id, kHash);
   json.required("impl", result.implementation);
 };
 
@@ -169,6 +161,9 @@ constexpr auto kMeasurement = [](auto& json, auto& measured) {
   json.field("kernels", measured.kernels,
              null_unless([](const auto& names) { return !names.empty(); }, kPlain));
   json.field("splits_used", measured.splits, kPositiveOrNull);
+};
+
+constexpr auto kTimes = [](auto& json, auto& measured) {
   json.field("wall_seconds", measured.wall_seconds);
   json.field("cpu_seconds", measured.cpu_seconds);
   json.field("device_seconds", measured.device_seconds, kPositiveOrNull);
@@ -179,9 +174,9 @@ constexpr auto kRerun = [](auto& json, auto& result) {
   json.field("command", result.repro, kCommand);
 };
 
-Json part_json(const auto& fields, const auto& record) {
+Json part_json(const auto& fields, const auto&... record) {
   FieldWriter writer(kMostFields);
-  fields(writer, record);
+  fields(writer, record...);
   return writer.take();
 }
 
@@ -193,13 +188,17 @@ std::string members_text(const Json& object) {
   return text;
 }
 
-/// Without an output, the line has the same fields, and no row was checked.
+/// Without an output, the line has the same fields.
+Json measured_json(const auto& fields, const Result& result) {
+  if (result.measured) return part_json(fields, *result.measured);
+  Json json = part_json(fields, Measurement{});
+  for (Json& value : json) value = nullptr;
+  return json;
+}
+
 Json findings_json(const Result& result) {
-  Json json = part_json(kMeasurement, result.measured.value_or(Measurement{}));
-  if (!result.measured) {
-    for (Json& value : json) value = nullptr;
-    json["rows_checked"] = 0;
-  }
+  Json json = measured_json(kMeasurement, result);
+  if (!result.measured) json["rows_checked"] = 0;
   if (result.extension == nullptr) return json;
   if (result.extension->searches()) {
     json[std::string(result.extension->command)] = result.extension->write_result(result);
@@ -209,12 +208,21 @@ Json findings_json(const Result& result) {
   return json;
 }
 
+JsonDocument document_of(std::string_view line) {
+  try {
+    return JsonDocument(without_default_axes(line));
+  } catch (const InputError&) {
+    // Again, for an error that has the column in the line as it is stored.
+    return JsonDocument(line);
+  }
+}
+
 }  // namespace
 }  // namespace line_fields
 
 ResultDraft::ResultDraft(const Result& result) {
   using namespace line_fields;
-  identity_ = members_text(part_json(kIdentity, result));
+  identity_ = members_text(part_json(kIdentity, case_id(result.axes), result));
   setting_ = members_text(part_json(kSetting, result));
   findings_ = members_text(findings_json(result));
 }
@@ -222,25 +230,41 @@ ResultDraft::ResultDraft(const Result& result) {
 std::string ResultDraft::line(const Result& result) const {
   using namespace line_fields;
   const auto part = [&](const auto& fields) { return members_text(part_json(fields, result)); };
-  return fmt::format("{{{},{},{},{},{},{}}}", identity_, part(kOutcome), setting_, part(kChecks),
-                     findings_, part(kRerun));
+  return fmt::format("{{{},{},{},{},{},{},{}}}", identity_, part(kOutcome), setting_, part(kChecks),
+                     findings_, members_text(measured_json(kTimes, result)), part(kRerun));
 }
 
 std::string result_line(const Result& result) {
   return ResultDraft(result).line(result);
 }
 
-Result parse_result(const std::string& line, const Extension* extension) {
+void ParsedResult::check_id() const {
+  // Ids leave out defaults, so this lets through an unknown axis only where it has no effect.
+  if (case_id(result.axes) != id)
+    throw InputError("the id is not that of the case; a newer attndiff may have written it");
+}
+
+Result parse_result(std::string_view line, const Extension* extension) {
+  ParsedResult parsed(line, extension);
+  parsed.check_id();
+  return std::move(parsed.result);
+}
+
+ParsedResult::ParsedResult(std::string_view line, const Extension* extension, const Case* known) {
   using namespace line_fields;
-  const Json object = parse_json(line);
+  const JsonDocument document =
+      known != nullptr ? JsonDocument(without_axes(line)) : document_of(line);
+  const JsonValue& object = document.root();
   const FieldReader json(object);
-  Result result;
-  // The case comes first, since the id is checked against it.
   kSetting(json, result);
-  kIdentity(json, result);
+  if (known != nullptr) result.axes = *known;
+  kIdentity(json, id, result);
   kOutcome(json, result);
   kChecks(json, result);
-  if (json.has("output_hash")) kMeasurement(json, result.measured.emplace());
+  if (json.has("output_hash")) {
+    kMeasurement(json, result.measured.emplace());
+    kTimes(json, *result.measured);
+  }
   kRerun(json, result);
   if (!json.has("command")) {
     std::string repro;
@@ -254,7 +278,6 @@ Result parse_result(const std::string& line, const Extension* extension) {
     result.extension = extension;
     json.field(extension->command, result, Codec{extension->write_result, extension->read_result});
   }
-  return result;
 }
 
 }  // namespace attndiff

@@ -10,7 +10,7 @@ namespace attndiff {
 std::string result_line(const Result& result);
 
 /// The same in two steps. The first is the dear one, and leaves out the verdict, its message, the
-/// checks and the command, which may still change.
+/// checks, the times and the command, which may still change.
 class ResultDraft {
  public:
   explicit ResultDraft(const Result& result);
@@ -23,6 +23,16 @@ class ResultDraft {
 };
 
 /// `extension` is that of the run, or null. Throws InputError.
-Result parse_result(const std::string& line, const Extension* extension);
+Result parse_result(std::string_view line, const Extension* extension);
+
+/// The same in two steps, of which a line that is read for a second time needs only the first.
+struct ParsedResult {
+  /// With a `known` case, the line's own is passed over.
+  ParsedResult(std::string_view line, const Extension* extension, const Case* known = nullptr);
+  void check_id() const;
+
+  Result result;
+  uint64_t id = 0;  // as the line has it
+};
 
 }  // namespace attndiff

@@ -1,5 +1,7 @@
 #include "reports/store/run_differences.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 
@@ -49,6 +51,11 @@ void add_differences(const std::string& lead, const Facts& before, const Facts& 
   }
 }
 
+/// A baseline seldom has it, so between the two it is no news.
+Facts speed_gate_facts(const RunRecord& run) {
+  return {{"--fail-slower", run.fail_slower ? fmt::format("{}", *run.fail_slower) : ""}};
+}
+
 std::string part_text(const RunRecord& run) {
   return run.shard ? "shard " + run.shard->text() : "a whole sweep";
 }
@@ -81,6 +88,7 @@ std::vector<std::string> run_differences(const RunRecord& before, const RunRecor
 std::vector<std::string> resume_conflicts(const RunRecord& stored, const RunRecord& planned) {
   if (stored.command != planned.command) return {"it was made by `" + stored.command + "`"};
   std::vector<std::string> conflicts = run_differences(stored, planned);
+  add_differences("", speed_gate_facts(stored), speed_gate_facts(planned), conflicts);
   if (stored.inputs_revision != planned.inputs_revision) {
     conflicts.push_back("its inputs are of revision " + std::to_string(stored.inputs_revision) +
                         ", not " + std::to_string(planned.inputs_revision));

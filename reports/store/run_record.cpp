@@ -11,7 +11,7 @@ using namespace codec;
 constexpr auto kFacts = null_unless(
     [](const Facts& facts) { return !facts.empty(); },
     map_of(Codec{kPlain.write,
-                 [](const Json& json, std::string& text) { text = scalar_text(json); }}));
+                 [](const JsonValue& json, std::string& text) { text = json.spelling; }}));
 
 constexpr auto kShard =
     checked(object_of([](auto& json, auto& shard) {
@@ -72,6 +72,7 @@ constexpr auto kRun = object_of([](auto& json, auto& run) {
   json.field("merged_shards", run.merged_shards);
   json.field("fail_on", run.fail_on);
   json.field("min_tested", run.min_tested, kOptional);
+  json.field_if(run.fail_slower.has_value(), "fail_slower", run.fail_slower, kOptional);
   json.field("settings", run.settings, kFacts);
   json.field("environment", run, kEnvironment);
   json.field("implementations", run.implementations, list_of(kImplementation));
@@ -93,7 +94,7 @@ std::string run_json(const RunRecord& run) {
 
 RunRecord parse_run_json(const std::string& text) {
   RunRecord run;
-  run_fields::kRun.read(parse_json(text), run);
+  run_fields::kRun.read(JsonDocument(text).root(), run);
   return run;
 }
 

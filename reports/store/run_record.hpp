@@ -43,8 +43,9 @@ struct RunRecord {
   std::optional<ShardRecord> shard;  // where `cases` are only a part of the sweep
   int64_t merged_shards = 0;
   std::vector<std::string> fail_on;
-  std::optional<double> min_tested;  // the share of each implementation's cases to be tested
-  Facts settings;                    // the flags that may change a verdict
+  std::optional<double> min_tested;   // the share of each implementation's cases to be tested
+  std::optional<double> fail_slower;  // the factor of its baseline's time past which a result fails
+  Facts settings;                     // the flags that may change a verdict
   Facts host;
   Facts gpu;  // empty if none was used
   std::vector<ImplementationRecord> implementations;

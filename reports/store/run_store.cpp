@@ -115,12 +115,15 @@ void RunStore::append(const Result& result) {
 }
 
 void RunStore::append_line(std::string line) {
-  line += '\n';
-  if (const int code = write_all(results_, line); code != 0) {
+  append_lines(line += '\n');
+}
+
+void RunStore::append_lines(std::string_view lines) {
+  if (const int code = write_all(results_, lines); code != 0) {
     [[maybe_unused]] const int ignored = ftruncate(results_, results_bytes_);
     throw_write_error(code, folder_ / kResults);
   }
-  results_bytes_ += std::ssize(line);
+  results_bytes_ += std::ssize(lines);
 }
 
 void RunStore::replace_file(const std::string& name, std::string_view content) const {

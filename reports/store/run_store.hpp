@@ -35,8 +35,9 @@ class RunStore {
 
   /// The line is whole in results.jsonl when this returns, or not there at all.
   void append(const Result& result);
-  /// The same, for a line of another results.jsonl without its newline.
+  /// The same, for a line without its newline, and for lines that have theirs.
   void append_line(std::string line);
+  void append_lines(std::string_view lines);
   /// Readers see the old file or the new one, never a part.
   void replace_file(const std::string& name, std::string_view content) const;
   /// Adds what workers printed to workers.log, up to a limit.

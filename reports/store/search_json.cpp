@@ -39,10 +39,9 @@ constexpr auto kFailingRange = checked(object_of([](auto& json, auto& range) {
                                        }),
                                        kCheckEnds);
 
-constexpr Codec kAxis{[](const Axis* axis) { return Json(std::string(axis->name)); },
-                      [](const Json& json, const Axis*& axis) {
-                        axis = &axis_named(json.get_ref<const std::string&>());
-                      }};
+constexpr Codec kAxis{
+    [](const Axis* axis) { return Json(std::string(axis->name)); },
+    [](const JsonValue& json, const Axis*& axis) { axis = &axis_named(json.text()); }};
 
 /// The case has a list of inputs, and lacks the axis that was searched.
 Json searched_case_json(const SearchRecord& search) {
@@ -53,7 +52,7 @@ Json searched_case_json(const SearchRecord& search) {
   return axes;
 }
 
-void read_searched_case(const Json& axes, SearchRecord& search) {
+void read_searched_case(const JsonValue& axes, SearchRecord& search) {
   search.axes = read_axes(axes);
   std::vector<std::string> names;
   FieldReader(axes).field("inputs", names);
@@ -185,12 +184,13 @@ std::string searches_json(const std::vector<SearchRecord>& searches, const Searc
 
 std::vector<SearchRecord> parse_searches(const std::string& text, const StoredRun& run) {
   using namespace search_fields;
-  Json::array_t list;
-  kDocument.read(parse_json(text), list);
-  const ResultIndex index(run.results);
+  const JsonDocument document(text);
+  std::span<const JsonValue> list;
+  kDocument.read(document.root(), list);
+  const ResultIndex index(run.held);
   const Extension* extension = run.extension;
   std::vector<SearchRecord> searches;
-  for (const Json& object : list) {
+  for (const JsonValue& object : list) {
     SearchRecord& search = searches.emplace_back();
     search_of({}, run.policy()).read(object, search);
     const FieldReader json(object);

@@ -61,16 +61,18 @@ void check_each_once(const std::vector<StoredRun>& shards) {
 }
 
 /// The sum of its cases' ids, once its results are seen to be those that it set out to run.
-uint64_t read_whole_shard(const StoredRun& run, const std::function<void(const Result&)>& visit) {
+uint64_t read_whole_shard(const StoredRun& run, StoredResults& merged,
+                          const std::function<void(const Result&)>& visit) {
   const auto& implementations = run.record.implementations;
   uint64_t hash = 0;
   uint64_t ids_sum = 0;
   uint64_t case_at_hand = 0;
   size_t turn = 0;
   bool whole = !implementations.empty();
-  for_each_result(run, [&](Result&& result, int64_t) {
+  ResultFile(run.folder, nullptr).scan({}, true, [&](ParsedResult&& parsed, LinePlace place) {
     if (!whole) return;
-    const uint64_t id = case_id(result.axes);
+    const auto& [result, id] = parsed;
+    merged.add(result, id, place.length);
     if (turn == 0) {
       case_at_hand = id;
       hash = hash_at(hash, id);
@@ -103,15 +105,17 @@ std::vector<StoredRun> load_shards(const std::vector<std::string>& folders) {
   return shards;
 }
 
-void read_shards(const std::vector<StoredRun>& shards,
-                 const std::function<void(const Result&)>& visit) {
+StoredResults read_shards(const std::vector<StoredRun>& shards,
+                          const std::function<void(const Result&)>& visit) {
   uint64_t ids_sum = 0;
-  for (const StoredRun& shard : shards) ids_sum += read_whole_shard(shard, visit);
+  StoredResults merged;
+  for (const StoredRun& shard : shards) ids_sum += read_whole_shard(shard, merged, visit);
   if (hex64(ids_sum) != shard_of(shards.front()).all_ids_sum) {
     throw InputError(
         "the shards do not hold each of the sweep's cases once; run all with one build of "
         "attndiff");
   }
+  return merged;
 }
 
 RunRecord merged_record(const std::vector<StoredRun>& shards) {

@@ -1,13 +1,12 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <string>
 #include <vector>
 
-#include "reports/store/result.hpp"
 #include "reports/store/run_record.hpp"
 #include "reports/store/search_record.hpp"
+#include "reports/store/stored_results.hpp"
 
 namespace attndiff {
 
@@ -15,8 +14,10 @@ namespace attndiff {
 struct StoredRun {
   std::filesystem::path folder;  // as the user named it
   RunRecord record;
-  std::vector<Result> results;           // in the order that they ran; of a bisection, its probes
-  std::vector<SearchRecord> searches;    // empty for a sweep
+  StoredResults results{};  // of a bisection, its probes
+  /// The same results whole, of a search or a run with an extension. Those are few.
+  std::vector<Result> held{};
+  std::vector<SearchRecord> searches{};  // empty for a sweep
   const Extension* extension = nullptr;  // of its command; null if that tests kernels
 
   bool is_bisection() const;
@@ -36,10 +37,7 @@ using Extensions = std::vector<const Extension*>;
 /// run's command is among those given.
 StoredRun load_run(const std::filesystem::path& folder, const Extensions& extensions = {});
 
-/// The same in two steps, for a sweep, whose results need not all fit in memory: the run with no
-/// results, and then each result in turn, with the offset of its line.
+/// The same with no results.
 StoredRun load_record(const std::filesystem::path& folder);
-using ResultVisitor = std::function<void(Result&&, int64_t offset)>;
-void for_each_result(const StoredRun& run, const ResultVisitor& visit);
 
 }  // namespace attndiff

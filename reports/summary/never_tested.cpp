@@ -24,6 +24,15 @@ void add_counts(const Values::Count& more, Values::Count& count) {
   count.untested += more.untested;
 }
 
+void add_value(const Axis& axis, int64_t value, const Values::Count& count, Values& values) {
+  if (count.tested + count.untested == 0) return;
+  const bool is_number = is_number_of(axis, value);
+  if (is_number) values.numbers.add({value, value});
+  if (is_number && count.tested > 0) values.tested_numbers.add({value, value});
+  if (!is_number || values.counts.size() < kMostNumbersCounted || values.counts.contains(value))
+    add_counts(count, values.counts[value]);
+}
+
 void add_values(const Values& more, Values& values) {
   for (const auto& [value, count] : more.counts) add_counts(count, values.counts[value]);
   values.numbers.add(more.numbers);
@@ -95,24 +104,23 @@ std::string gaps_text(std::vector<Gap> gaps) {
 
 }  // namespace
 
-void NeverTested::add(const Result& result) {
-  Case c = normalised(result.axes);
+void NeverTested::add(const std::string& implementation, Case c, bool tested) {
+  c = normalised(c);
   c.q_len = query_length(c);
-  const bool tested = result.was_tested();
   const Values::Count one{tested ? 1 : 0, tested ? 0 : 1};
-  OfOperator& own = implementations_[result.implementation][operator_of(c).name];
-  add_counts(one, own.count);
+  OfOperator& own = implementations_[implementation][operator_of(c).name];
   const std::span<const Axis> axes = axis_table();
   own.axes.resize(axes.size());
   for (size_t i = 0; i < axes.size(); ++i) {
     Values& values = own.axes[i];
     const int64_t value = axes[i].value_in(c);
-    const bool is_number = is_number_of(axes[i], value);
-    if (is_number) values.numbers.add({value, value});
-    if (is_number && tested) values.tested_numbers.add({value, value});
-    if (!is_number || values.counts.size() < kMostNumbersCounted || values.counts.contains(value))
-      add_counts(one, values.counts[value]);
+    if (values.counts.empty()) {
+      if (value == axes[i].usual()) continue;
+      add_value(axes[i], axes[i].usual(), own.count, values);
+    }
+    add_value(axes[i], value, one, values);
   }
+  add_counts(one, own.count);
 }
 
 std::vector<std::string> NeverTested::lines() const {
@@ -126,7 +134,11 @@ std::vector<std::string> NeverTested::lines() const {
         gaps.push_back({std::string(op), own.count.untested});
         continue;
       }
-      for (size_t i = 0; i < axes.size(); ++i) add_values(own.axes[i], values[i]);
+      for (size_t i = 0; i < axes.size(); ++i) {
+        Values seen = own.axes[i];
+        if (seen.counts.empty()) add_value(axes[i], axes[i].usual(), own.count, seen);
+        add_values(seen, values[i]);
+      }
     }
     if (gaps.size() == operators.size()) continue;
     for (size_t i = 0; i < axes.size(); ++i) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "reports/store/result.hpp"
+#include "cases/case.hpp"
 
 namespace attndiff {
 
@@ -14,7 +14,7 @@ namespace attndiff {
 /// Its memory stays flat.
 class NeverTested {
  public:
-  void add(const Result& result);
+  void add(const std::string& implementation, Case c, bool tested);
 
   /// "mine: never tested: softcap, paged, kv_len above 4,096", with what cost the most cases first.
   /// There is no line for an implementation that was tested on every value, or on nothing.
@@ -42,7 +42,8 @@ class NeverTested {
   /// Operators are kept apart, so that one that was never tested does not bring all of its axes.
   struct OfOperator {
     Values::Count count;
-    std::vector<Values> axes;  // as in the axis table
+    /// As in the axis table. One that has had only its default is empty, and most stay so.
+    std::vector<Values> axes;
   };
 
   std::map<std::string, std::map<std::string_view, OfOperator>> implementations_;

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <map>
 #include <numeric>
-#include <set>
+#include <unordered_set>
+#include <utility>
 
-#include "cases/suite/case_list.hpp"
 #include "cases/text.hpp"
 #include "reports/summary/axis_condition.hpp"
 #include "reports/terminal_text.hpp"
@@ -25,33 +25,19 @@ using Conjunction = std::vector<AxisCondition>;
 
 /// One implementation's results.
 struct Outcomes {
-  CaseList cases;
+  std::vector<uint32_t> rows;
   std::vector<bool> failed;
 };
 
 using OutcomesByName = std::map<std::string, Outcomes>;
-
-void add_outcome(const Result& result, const FailurePolicy& policy, OutcomesByName& outcomes) {
-  if (!result.was_tested() && !policy.fails(result.verdict)) return;
-  Outcomes& own = outcomes[result.implementation];
-  own.cases.push_back(normalised(result.axes));
-  own.failed.push_back(policy.fails(result.verdict));
-}
 
 /// One implementation's results, by the axes that vary among them.
 class Separator {
  public:
   using Rows = std::vector<uint32_t>;
 
-  explicit Separator(const Outcomes& outcomes) : failed_(outcomes.failed) {
-    const Case first = outcomes.cases[0];
-    std::set<const Axis*> varying;
-    for (const Case& c : outcomes.cases) {
-      for (const Axis& axis : axis_table()) {
-        if (axis.value_in(c) != axis.value_in(first)) varying.insert(&axis);
-      }
-    }
-    for (const Axis* axis : varying) add_column(*axis, outcomes.cases);
+  Separator(const StoredResults& results, const Outcomes& outcomes) : failed_(outcomes.failed) {
+    add_columns(results, outcomes.rows);
     open_.resize(failed_.size());
     std::iota(open_.begin(), open_.end(), 0);
   }
@@ -77,27 +63,47 @@ class Separator {
   struct Column {
     const Axis* axis;
     std::vector<int64_t> values;  // in rising order
-    std::vector<uint32_t> index_of_row;
+    /// For each row the index of its value, in one of the two. Most axes have few values.
+    std::vector<uint8_t> narrow{};
+    std::vector<uint32_t> wide{};
+
+    size_t index_of_row(size_t row) const { return wide.empty() ? narrow[row] : wide[row]; }
   };
 
-  void add_column(const Axis& axis, const CaseList& cases) {
-    Column& column = columns_.emplace_back(Column{&axis, {}, {}});
-    std::vector<int64_t>& values = column.values;
-    for (const Case& c : cases) values.push_back(axis.value_in(c));
-    std::ranges::sort(values);
-    values.erase(std::ranges::unique(values).begin(), values.end());
-    values.shrink_to_fit();
-    column.index_of_row.reserve(cases.size());
-    for (const Case& c : cases) {
-      column.index_of_row.push_back(static_cast<uint32_t>(
-          std::ranges::lower_bound(values, axis.value_in(c)) - values.begin()));
+  void add_columns(const StoredResults& results, const Rows& rows) {
+    const std::vector<const Axis*> axes = results.varying_axes(rows);
+    std::vector<std::unordered_set<int64_t>> seen(axes.size());
+    for (const uint32_t row : rows) {
+      const Case c = results[row].axes();
+      for (size_t i = 0; i < axes.size(); ++i) seen[i].insert(axes[i]->value_in(c));
+    }
+    for (size_t i = 0; i < axes.size(); ++i) {
+      Column& column = columns_.emplace_back(Column{axes[i], {seen[i].begin(), seen[i].end()}});
+      std::ranges::sort(column.values);
+      if (std::in_range<uint8_t>(column.values.size())) {
+        column.narrow.resize(rows.size());
+      } else {
+        column.wide.resize(rows.size());
+      }
+    }
+    for (size_t row = 0; row < rows.size(); ++row) {
+      const Case c = results[rows[row]].axes();
+      for (Column& column : columns_) {
+        const auto index = std::ranges::lower_bound(column.values, column.axis->value_in(c)) -
+                           column.values.begin();
+        if (column.wide.empty()) {
+          column.narrow[row] = static_cast<uint8_t>(index);
+        } else {
+          column.wide[row] = static_cast<uint32_t>(index);
+        }
+      }
     }
   }
 
   bool meets(size_t row, const Conjunction& conditions) const {
     return std::ranges::all_of(conditions, [&](const AxisCondition& condition) {
       const Column& column = *std::ranges::find(columns_, condition.axis, &Column::axis);
-      return condition.holds_for(column.values[column.index_of_row[row]]);
+      return condition.holds_for(column.values[column.index_of_row(row)]);
     });
   }
 
@@ -115,7 +121,7 @@ class Separator {
   std::vector<CountedCondition> candidates(const Column& column, const Rows& rows) const {
     std::vector<OutcomeCounts> counts(column.values.size());
     for (const size_t row : rows) {
-      OutcomeCounts& entry = counts[column.index_of_row[row]];
+      OutcomeCounts& entry = counts[column.index_of_row(row)];
       ++(failed_[row] ? entry.failures : entry.passes);
     }
     return conditions_on(*column.axis, column.values, counts);
@@ -190,11 +196,11 @@ class Separator {
   Rows open_;
 };
 
-std::vector<FailureGroup> groups_of(const OutcomesByName& outcomes) {
+std::vector<FailureGroup> groups_of(const StoredResults& results, const OutcomesByName& outcomes) {
   std::vector<FailureGroup> groups;
   for (const auto& [name, own] : outcomes) {
     if (std::ranges::count(own.failed, true) == 0) continue;
-    Separator separator(own);
+    Separator separator(results, own);
     for (size_t i = 0; i < kMostGroups && separator.remaining().failures > 0; ++i) {
       std::optional<FailureGroup> group = separator.take_group();
       if (!group) break;
@@ -211,21 +217,21 @@ std::vector<FailureGroup> groups_of(const OutcomesByName& outcomes) {
 
 }  // namespace
 
-std::vector<FailureGroup> separating_axes(std::span<const Result> results,
-                                          const FailurePolicy& policy,
-                                          const std::function<bool(size_t)>& is_excused) {
-  OutcomesByName outcomes;
-  for (size_t row = 0; row < results.size(); ++row) {
-    if (!is_excused || !is_excused(row)) add_outcome(results[row], policy, outcomes);
-  }
-  return groups_of(outcomes);
+Camp camp_under(const FailurePolicy& policy, const StoredResult& result) {
+  if (policy.fails(result.verdict())) return Camp::failure;
+  return result.kind->was_tested ? Camp::pass : Camp::none;
 }
 
-std::vector<FailureGroup> separating_axes_in_folder(const StoredRun& run) {
-  const FailurePolicy policy = run.policy();
+std::vector<FailureGroup> separating_axes(const StoredResults& results, const CampOf& camp_of) {
   OutcomesByName outcomes;
-  for_each_result(run, [&](Result&& result, int64_t) { add_outcome(result, policy, outcomes); });
-  return groups_of(outcomes);
+  for (const StoredResult& result : results) {
+    const Camp camp = camp_of(result);
+    if (camp == Camp::none) continue;
+    Outcomes& own = outcomes[result.implementation()];
+    own.rows.push_back(result.row);
+    own.failed.push_back(camp == Camp::failure);
+  }
+  return groups_of(results, outcomes);
 }
 
 std::string separating_axes_text(std::span<const FailureGroup> groups) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "reports/store/stored_run.hpp"
+#include "reports/store/stored_results.hpp"
 
 namespace attndiff {
 
@@ -18,14 +18,15 @@ struct FailureGroup {
   int64_t passes = 0;  // that meet the condition too
 };
 
-/// Each failure is in one group. Results that were not tested or are excused play no part, and the
-/// order of the results makes no difference.
-std::vector<FailureGroup> separating_axes(std::span<const Result> results,
-                                          const FailurePolicy& policy,
-                                          const std::function<bool(size_t row)>& is_excused = {});
+/// What a result counts as.
+enum class Camp { none, pass, failure };
+using CampOf = std::function<Camp(const StoredResult&)>;
 
-/// The same, reading the results from the run's folder and keeping only their cases.
-std::vector<FailureGroup> separating_axes_in_folder(const StoredRun& run);
+/// One that was not tested is in neither, unless it fails for that.
+Camp camp_under(const FailurePolicy& policy, const StoredResult& result);
+
+/// Each failure is in one group. The order of the results makes no difference.
+std::vector<FailureGroup> separating_axes(const StoredResults& results, const CampOf& camp_of);
 
 /// Empty if nothing failed.
 std::string separating_axes_text(std::span<const FailureGroup> groups);

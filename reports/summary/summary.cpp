@@ -69,8 +69,8 @@ void Summary::add(const Result& result) {
     tally->implementation = result.implementation;
     tally->device = result.device;
   }
-  counts_.add(result, policy_);
-  never_tested_.add(result);
+  counts_.add(ResultKind(result), policy_);
+  never_tested_.add(result.implementation, result.axes, result.was_tested());
   ++tally->results;
   ++tally->verdicts[static_cast<size_t>(result.verdict)];
   if (result.was_tested()) {

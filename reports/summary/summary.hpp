@@ -19,6 +19,7 @@ class Summary {
 
   void add(const Result& result);
 
+  const FailurePolicy& policy() const { return policy_; }
   const TestedCounts& counts() const { return counts_; }
   int64_t results() const { return counts_.results; }
   int64_t tested() const;

@@ -8,6 +8,8 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
+#include <map>
 #include <stdexcept>
 #include <string>
 
@@ -62,7 +64,20 @@ void take_seconds(const char* seconds) {
   setenv("ATTNDIFF_TEST_CLOCK", seconds, 1);
 }
 
+/// The file `times` has a line for each length: its keys, a count, the seconds that so many of its
+/// first calls take, and those of the rest.
+void take_listed_time(int64_t keys) {
+  static std::map<int64_t, int64_t> calls;
+  std::ifstream times("times");
+  std::string first;
+  std::string later;
+  for (int64_t length = 0, count = 0; times >> length >> count >> first >> later;) {
+    if (length == keys) take_seconds((calls[keys]++ < count ? first : later).c_str());
+  }
+}
+
 int32_t enqueue(void* self, void* plan, const attndiff_call* call, attndiff_reply* reply) {
+  if (does == "keep-times") take_listed_time(attndiff_find_tensor(call, "k")->shape[2]);
   if (does.starts_with("dawdle")) take_seconds("0.001");
   for (int i = 0; does == "chatter" && i < 20000; ++i)
     std::printf("chatter %d %d\n", i, std::getchar());

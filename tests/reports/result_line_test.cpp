@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "reports/store/json.hpp"
+#include "reports/store/case_json.hpp"
 #include "reports/store/repro_migration.hpp"
 #include "tests/support/catch.hpp"
 
@@ -19,7 +19,8 @@ Result result_with_every_field() {
   result.in_scope = false;
   result.add_check("written", Verdict::pass, "");
   result.add_check("budget", Verdict::wrong, "too \"far\"");
-  result.measured = {{}, 8, 0xAB, 0xCD, false, {{"padding", true}}, "tiled", 2, 0.5, 0.25, 0.125};
+  result.measured = {{},      {}, 8,   0xAB, 0xCD, false, {{"padding", true}},
+                     "tiled", 2,  0.5, 0.25, 0.125};
   ErrorTally& errors = result.measured->errors;
   errors.rows = 4;
   errors.squared_error = 9;
@@ -60,6 +61,27 @@ TEST_CASE("a line with only a shell line is read as the same command") {
   CHECK(result_line(parse_result(line.dump(), nullptr)) == whole);
 }
 
+TEST_CASE("passing over the default axes of a line leaves its case as it is") {
+  Result result;
+  result.message = R"(it said ,"case":{"operator":"attention","batch":1,)";
+  for (const char* text :
+       {"", "heads=8 kv_heads=4", "batch=11 kv_len=1280 mode=graph", "operator=top-k"}) {
+    result.axes = parse_case(text);
+    const std::string line = result_line(result);
+    const Json shorter = Json::parse(without_default_axes(line));
+    CHECK(shorter.at("case").size() < 8);
+    CHECK(shorter.at("message") == result.message);
+    CHECK(case_text(parse_result(line, nullptr).axes) == text);
+  }
+}
+
+TEST_CASE("damage is named by its column in the line as it is stored") {
+  const std::string line = result_line(result_with_every_field());
+  CHECK_THROWS_WITH(parse_result(line + "x", nullptr),
+                    "this is damaged: at column " + std::to_string(line.size() + 1) +
+                        ", the document root must not be followed by other values");
+}
+
 TEST_CASE("a shell line that attndiff did not write is kept as it is") {
   for (const char* repro : {"", "two words", "a run --impl 'open", "a run --flag x --case y",
                             "a run --url \"$(id)\"", "cd here && attndiff run"}) {
@@ -67,13 +89,6 @@ TEST_CASE("a shell line that attndiff did not write is kept as it is") {
     CHECK(shell_line(command) == repro);
     CHECK(command.program.empty());
   }
-}
-
-TEST_CASE("our parser builds the tree that the library's does") {
-  const std::string text = R"({"b":[1,-2,3.5,[],{},[{"c":null}]],"a":{"":true,"d":"\u00e9"}})";
-  CHECK(parse_json(text).dump() == Json::parse(text).dump());
-  CHECK_THROWS_AS(parse_json(text + "x"), InputError);
-  CHECK_THROWS_AS(parse_json(""), InputError);
 }
 
 }  // namespace

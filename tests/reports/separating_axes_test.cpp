@@ -28,9 +28,15 @@ std::vector<Result> sweep_where(const std::function<bool(const Case&)>& fails) {
   return results;
 }
 
+std::vector<FailureGroup> groups_in(const std::vector<Result>& results) {
+  StoredResults stored;
+  for (const Result& result : results) stored.add(result, case_id(result.axes));
+  return separating_axes(stored, [](const StoredResult& one) { return camp_under({}, one); });
+}
+
 std::string rules_of(const std::vector<Result>& results) {
   std::vector<std::string> rules;
-  for (const FailureGroup& group : separating_axes(results, {})) {
+  for (const FailureGroup& group : groups_in(results)) {
     rules.push_back(group.condition + ": " + std::to_string(group.failures) + "/" +
                     std::to_string(group.passes));
   }
@@ -87,7 +93,7 @@ TEST_CASE("an untested result is no pass") {
 TEST_CASE("failures that follow no rule are all counted, and said to") {
   const std::vector<Result> results =
       sweep_where([](const Case& c) { return case_id(c) % 3 == 0; });
-  const std::vector<FailureGroup> groups = separating_axes(results, {});
+  const std::vector<FailureGroup> groups = groups_in(results);
   int64_t failures = 0;
   for (const FailureGroup& group : groups) failures += group.failures;
   CHECK(failures == std::ranges::count(results, Verdict::wrong, &Result::verdict));

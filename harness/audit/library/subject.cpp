@@ -61,8 +61,8 @@ std::pair<int, double> gravity_of(const CallVerdict& verdict) {
 }  // namespace
 
 Subject::Subject(std::string_view json) {
-  const Json object = parse_json(json);
-  const FieldReader fields(object);
+  const JsonDocument document(json);
+  const FieldReader fields(document.root());
   std::string program;
   std::vector<std::string> configs;
   std::vector<std::string> rounding;

@@ -82,10 +82,11 @@ inline int execute(const Arguments& arguments) {
     outcomes.push_back(comparison_outcome(steps[i]) + " in " + name);
   }
   const int code = exit_code_of(failed, obstacles);
-  write_output(arguments.out, format != nullptr ? format->render(releases.back(), &steps.back())
-                                                : steps_text(releases, steps, pairing) +
-                                                      closing_text(code, obstacles) +
-                                                      join(outcomes, "; ") + "\n");
+  write_output(arguments.out, [&](const TextSink& out) {
+    if (format != nullptr) return format->render(releases.back(), &steps.back(), out);
+    out(steps_text(releases, steps, pairing) + closing_text(code, obstacles) +
+        join(outcomes, "; ") + "\n");
+  });
   return code;
 }
 

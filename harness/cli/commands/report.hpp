@@ -34,13 +34,16 @@ inline int execute(const Arguments& arguments) {
   const StoredRun run = load_run(arguments.folder, all_extensions());
   const Comparison judged = gate.is_set() ? gate.judge(run) : Comparison{};
   const Comparison* comparison = gate.is_set() ? &judged : nullptr;
+  const auto write = [&](const std::filesystem::path& file, const ReportFormat& format) {
+    write_output(file, [&](const TextSink& out) { format.render(run, comparison, out); });
+  };
   if (arguments.format != nullptr) {
-    write_output(arguments.out, arguments.format->render(run, comparison));
+    write(arguments.out, *arguments.format);
     return kNothingFailed;
   }
   for (const ReportFormat& format : report_formats()) {
     const std::filesystem::path file = run.folder / format.file_name;
-    write_output(file, format.render(run, comparison));
+    write(file, format);
     std::cout << printable(file.string()) << '\n';
   }
   return kNothingFailed;

@@ -16,6 +16,7 @@ struct Arguments {
   OutputFolder out;
   GateFiles gate;
   std::optional<double> min_tested;
+  std::optional<double> fail_slower;
   bool fail_fast = false;
   std::optional<ShardRecord> shard;
 };
@@ -28,6 +29,10 @@ inline void add_flags(CLI::App& command, Arguments& arguments) {
   add_fail_on_flag(command, settings.policy);
   add_resumable_output_flags(command, arguments.out);
   add_gate_flags(command, arguments.gate);
+  add_value(command, "--fail-slower", arguments.fail_slower, "FACTOR",
+            "Also fail a case that takes this many times its baseline's time, as in 1.1")
+      ->transform(number_above(1))
+      ->needs("--baseline");
   add_value(command, "--jobs", arguments.spread.jobs, "N",
             "Cases that run at once; with several GPUs, on each (1)")
       ->transform(count_between(1, kMostJobsAsked));
@@ -46,6 +51,9 @@ inline void add_flags(CLI::App& command, Arguments& arguments) {
 inline int execute(const Arguments& arguments) {
   Plan plan = make_plan(arguments.cases, arguments.implementations);
   if (arguments.min_tested) plan.min_tested = arguments.min_tested;
+  if (arguments.fail_slower && plan.settings.repeat == 0)
+    throw InputError("--fail-slower", "it times reruns, and --repeat 0 makes none");
+  plan.fail_slower = arguments.fail_slower;
   if (arguments.shard) keep_shard(*arguments.shard, plan);
   Session session("run", arguments.out, arguments.gate);
   return run_plan(plan, arguments.spread, arguments.fail_fast, session);

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "harness/judge/repro_command.hpp"
-#include "harness/operators/table.hpp"
+#include "harness/judge/speed/time_again.hpp"
 
 namespace attndiff {
 namespace {
@@ -15,20 +15,6 @@ constexpr const char* kCliffCheck = "cliff";
 constexpr const char* kPaceCheck = "pace";
 
 constexpr int kConfirmingRounds = 3;
-
-/// As a result records it. Nothing if the case now gives no output, which confirms nothing.
-std::optional<Timing> time_again(const Case& c, Implementation& implementation) {
-  try {
-    const RunReply reply =
-        implementation.run({.case_text = case_text(c),
-                            .problem_index = std::ssize(references_of(c, {1})) - 1,
-                            .rows = {},
-                            .reruns = 2});
-    return reply.status == RunStatus::done ? std::optional(reply.timing) : std::nullopt;
-  } catch (const WorkerLost&) {
-    return std::nullopt;
-  }
-}
 
 /// The suspect's quickest time against the yardstick's quickest, if it is exceeded in each round.
 std::optional<std::string> time_in_turn(const Result& suspect, Implementation& implementation,
@@ -67,6 +53,7 @@ std::optional<std::string> SpeedWatch::confirm(const Result& suspect,
 
 void SpeedWatch::check(Result& result, Implementation& implementation, Implementation* pacer) {
   if (result.has_right_output()) {
+    if (baseline_) baseline_->check(result, implementation, machine_, settings_.policy);
     check_on_device(result, implementation);
     check_cliff(result, implementation);
     if (pacer != nullptr && pacer != &implementation) check_pace(result, implementation, *pacer);

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "harness/judge/lineup/implementation.hpp"
+#include "harness/judge/speed/baseline_pace.hpp"
 #include "harness/judge/speed/cost_cliffs.hpp"
 #include "harness/judge/speed/shared_machine.hpp"
 #include "reports/store/result.hpp"
@@ -18,6 +19,11 @@ class SpeedWatch {
   /// Where lanes share a `machine`, a suspect must also be slow while the others wait.
   explicit SpeedWatch(const Settings& settings, SharedMachine* machine = nullptr)
       : settings_(settings), machine_(machine) {}
+
+  /// For --fail-slower.
+  void hold_to(const StoredResults& baseline, double factor) {
+    baseline_.emplace(baseline, factor);
+  }
 
   /// Adds the checks to a fresh result, and remembers it. `pacer` is a sweep's first
   /// implementation.
@@ -36,6 +42,7 @@ class SpeedWatch {
   SharedMachine* machine_;
   std::map<std::string, CostHistory> histories_;
   std::optional<Yardstick> pace_;  // the pacer's latest result
+  std::optional<BaselinePace> baseline_;
 };
 
 }  // namespace attndiff

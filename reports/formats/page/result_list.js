@@ -61,7 +61,8 @@ function startResultList() {
 /** @param {number[]} rows */
 function showResultList(rows) {
   const lengthOf = integersOf(axisNamed("kv_len"));
-  const isNew = (/** @type {number} */ row) => textAt(report.text.change, row) === "new failure";
+  const isNew = (/** @type {number} */ row) =>
+    ["new failure", "too slow"].includes(textAt(report.text.change, row));
   /** Least first. @type {Record<string, (row: number) => number>} */
   const ranks = {
     verdict: (row) => lengthOf(row) - severities[verdictCodes[row]] * 2 ** 32 - +isNew(row) * 2 ** 48,
