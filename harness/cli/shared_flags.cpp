@@ -65,15 +65,19 @@ void add_worker_flags(CLI::App& command, Settings& settings, Spread* spread) {
            "The same for loading an implementation (120s, or --first-call-timeout if longer)");
 }
 
+void add_screen_flag(CLI::App& command, Settings& settings) {
+  add_value(command, "--screen", settings.screen, "auto|always|never",
+            "Clear rows of 16-bit cases in fp32, before fp64 judges the rest (auto: large ones)")
+      ->transform(one_of({"auto", "always", "never"}));
+}
+
 void add_judging_flags(CLI::App& command, Settings& settings) {
   add_read(command, "--rows", into(settings.rows, parse_rows), "auto|all|N",
            "Rows of each case that the oracle checks (auto)");
   add_value(command, "--oracle", settings.oracle, "auto|eigen|gpu",
             "Which fp64 oracle judges dense cases (auto: the GPU's, for large ones)")
       ->transform(one_of({"auto", "eigen", "gpu"}));
-  add_value(command, "--screen", settings.screen, "auto|always|never",
-            "Clear rows of 16-bit cases in fp32, before fp64 judges the rest (auto: large ones)")
-      ->transform(one_of({"auto", "always", "never"}));
+  add_screen_flag(command, settings);
   add_value(
       command, "--repeat", settings.repeat, "N",
       "Reruns of each call, to hunt rare races; 0 also skips the padding and other invariants (1)")

@@ -30,6 +30,8 @@ RowChoice parse_rows(const std::string& text);
 
 /// How an output is judged.
 void add_judging_flags(CLI::App& command, Settings& settings);
+/// One of those.
+void add_screen_flag(CLI::App& command, Settings& settings);
 CLI::Option* add_fail_on_flag(CLI::App& command, FailurePolicy& policy);
 
 /// --out and --overwrite. Returns the first.

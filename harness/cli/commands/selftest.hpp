@@ -31,6 +31,7 @@ inline void add_flags(CLI::App& command, Arguments& arguments) {
   add_value(command, "--jobs", request.jobs, "N", "Parts that run at once (the cores, up to 12)")
       ->transform(count_between(1, kMostJobsAsked));
   add_worker_flags(command, request.honest_kernels.settings);
+  add_screen_flag(command, request.honest_kernels.settings);
   add_output_flags(command, request.out);
 }
 
