@@ -10,7 +10,7 @@ namespace attndiff::screen {
 /// The slabs that one block reads, in order: of each step, all of K's and its own group of V's.
 class BlockSlabs {
  public:
-  static constexpr unsigned kAhead = AsyncCopy::kRunsBesideLanes ? 4 : 1;
+  static constexpr unsigned kAhead = AsyncCopy::kRunsBesideLanes ? 2 : 1;
   using Stream = SlabStream<HalfSlab, kAhead>;
 
   __device__ BlockSlabs(Stream::Shared& shared, const SlabCounts& counts, const HalfSlab* first,
@@ -65,8 +65,8 @@ __device__ __forceinline__ const HalfSlab& multiply_keys(BlockSlabs& slabs, cons
     for (int c = 0; c < kSlabBlocks; ++c) {
       ATTNDIFF_UNROLL
       for (int b = 0; b < kStepBlocks; ++b)
-        fp16::multiply_add(scores[b], query[c], slab->blocks.at[b][c], lane);
-      for (fp16::Strip& strip : scores) fp16::settle(strip.at[0][0]);
+        fp16::multiply_add(scores.at[b], query[c], slab->blocks.at[b][c], lane);
+      for (fp16::Strip& strip : scores.at) fp16::settle(strip.at[0][0]);
     }
   } while (++s < key_slabs);
   return *slab;
@@ -126,13 +126,11 @@ __device__ __forceinline__ void store_rows(const ScreenBatch& batch, const RowTi
 }
 
 /// How many blocks a compute unit should hold at once. Registers set the limit.
-constexpr int blocks_at_once(int slabs_in_group) {
-  return slabs_in_group == 1 ? 4 : 3;
-}
+inline constexpr int kBlocksAtOnce = 3;
 
 /// The grid is tasks by groups of V's channels.
 template <int SlabsInGroup>
-__global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kTileLanes, blocks_at_once(SlabsInGroup))
+__global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kTileLanes, kBlocksAtOnce)
     // NOLINTNEXTLINE(performance-unnecessary-value-param): a kernel takes no references.
     screen_kernel(const ScreenBatch batch) {
   __shared__ BlockSlabs::Stream::Shared shared;
@@ -146,9 +144,11 @@ __global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kTileLanes, blocks_at_once(SlabsInGro
   const RowTerms last_row = tile_rows[task.tile.count - 1];
   const int first_step = first_row.first_key / kStepKeys;
   const int end_step = (last_row.end_key + kStepKeys - 1) / kStepKeys;
-  // In these steps every row sees every key, with no bias.
+  // In these steps every row sees every key, with no cap or bias.
   const int first_plain = (last_row.first_key + kStepKeys - 1) / kStepKeys;
-  const int end_plain = batch.problem.alibi_slopes.empty() ? first_row.end_key / kStepKeys : 0;
+  const int end_plain = batch.problem.alibi_slopes.empty() && batch.problem.softcap == 0
+                            ? first_row.end_key / kStepKeys
+                            : 0;
   const auto cap = static_cast<float>(batch.problem.softcap * std::numbers::log2e);
 
   const int64_t steps_before = batch.heads[task.head].keys_before / kStepKeys + first_step;
@@ -164,13 +164,12 @@ __global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kTileLanes, blocks_at_once(SlabsInGro
     Scores scores = {};
     const HalfSlab& keys = multiply_keys(slabs, queries, counts.key_slabs(), team, lane, scores);
     ATTNDIFF_UNROLL
-    for (int r = 0; r < fp16::kRows; ++r) {
-      const float factor = factors[r] * keys.key_unit;
-      each_score(scores, lane, r, [&](float& score, int) { score *= factor; });
-    }
-    if (cap > 0) cap_scores(cap, lane, scores);
-    if (step < first_plain || step >= end_plain)
+    for (int r = 0; r < fp16::kRows; ++r) scores.unit[r] = factors[r] * keys.key_unit;
+    if (step < first_plain || step >= end_plain) {
+      turn_to_octaves(lane, scores);
+      if (cap > 0) cap_scores(cap, lane, scores);
       bias_and_hide(rows, step * kStepKeys, lane, scores);
+    }
     float levels[fp16::kRows];
     raise_tops(scores, lane, levels, sums, outputs);
     const Weights weights = weigh(scores, levels, keys, lane, sums);

@@ -86,11 +86,9 @@ class ScreenSolver {
   }
 
   void attend(const ScreenBatch& batch) const {
-    const int32_t slabs_in_group = batch.counts.slabs_in_group;
-    auto* kernel = slabs_in_group == 1 ? screen_kernel<1> : screen_kernel<2>;
-    // A block takes 19% on Hopper. The rest is cache, from which Q is read at every step.
-    check_hip(prefer_shared_percent(kernel, 19 * blocks_at_once(slabs_in_group) + 1),
-              "sizing the cache");
+    auto* kernel = batch.counts.slabs_in_group == 1 ? screen_kernel<1> : screen_kernel<2>;
+    // A block takes 12% on Hopper. The rest is cache, from which Q is read at every step.
+    check_hip(prefer_shared_percent(kernel, 12 * kBlocksAtOnce + 1), "sizing the cache");
     const dim3 grid(static_cast<unsigned>(batch.tasks.size()),
                     static_cast<unsigned>(batch.counts.value_groups));
     hipLaunchKernelGGL(kernel, grid, dim3(facts_.lanes_in_tile), 0, nullptr, batch);

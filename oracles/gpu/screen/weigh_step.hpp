@@ -8,7 +8,11 @@
 
 namespace attndiff::screen {
 
-using Scores = fp16::Strip[kStepBlocks];
+struct Scores {
+  fp16::Strip at[kStepBlocks];
+  /// Makes octaves of a row's scores. In most steps it is applied along with the exponent's offset.
+  float unit[fp16::kRows];
+};
 
 /// A step's weights, each the sum of two fp16 values.
 struct Weights {
@@ -26,11 +30,19 @@ __device__ __forceinline__ void each_score(Scores& scores, int lane, int r, Use 
   for (int b = 0; b < kStepBlocks; ++b) {
     ATTNDIFF_UNROLL
     for (int e = 0; e < fp16::kColumns; ++e)
-      use(scores[b].at[r][e], b * fp16::kSide + fp16::part_of(lane) * fp16::kColumns + e);
+      use(scores.at[b].at[r][e], b * fp16::kSide + fp16::part_of(lane) * fp16::kColumns + e);
   }
 }
 
-/// `cap` is in octaves, or 0.
+__device__ __forceinline__ void turn_to_octaves(int lane, Scores& scores) {
+  ATTNDIFF_UNROLL
+  for (int r = 0; r < fp16::kRows; ++r) {
+    each_score(scores, lane, r, [&](float& score, int) { score *= scores.unit[r]; });
+    scores.unit[r] = 1;
+  }
+}
+
+/// `cap` is in octaves, like the scores.
 __device__ __forceinline__ void cap_scores(float cap, int lane, Scores& scores) {
   const float inverse = 1 / cap;
   ATTNDIFF_UNROLL
@@ -38,7 +50,8 @@ __device__ __forceinline__ void cap_scores(float cap, int lane, Scores& scores) 
     each_score(scores, lane, r, [&](float& score, int) { score = cap * tanhf(score * inverse); });
 }
 
-/// Adds ALiBi, and hides the keys outside each row's range. `rows` are the team's.
+/// Adds ALiBi to scores in octaves, and hides the keys outside each row's range. `rows` are the
+/// team's.
 __device__ __forceinline__ void bias_and_hide(const RowTerms* rows, int first_key, int lane,
                                               Scores& scores) {
   ATTNDIFF_UNROLL
@@ -60,11 +73,12 @@ __device__ __forceinline__ void raise_tops(Scores& scores, int lane, float (&lev
   bool rises = false;
   ATTNDIFF_UNROLL
   for (int r = 0; r < fp16::kRows; ++r) {
-    float most = ScreenSums::kLowestScore;
+    float most = ScreenSums::kHiddenScore;
     each_score(scores, lane, r, [&](float score, int) { most = fmaxf(most, score); });
     ATTNDIFF_UNROLL
     for (int bits = 1; bits < fp16::kParts; bits *= 2)
       most = fmaxf(most, fp16::from_other_part(most, bits));
+    most = fmaxf(most * scores.unit[r], ScreenSums::kLowestScore);
     sums[r].max_score = fmaxf(sums[r].max_score, most);
     levels[r] = ceilf(most);
     rises = rises || levels[r] > sums[r].top;
@@ -98,8 +112,8 @@ __device__ __forceinline__ Weights weigh(const Scores& scores, const float (&lev
     for (int r = 0; r < fp16::kRows; ++r) {
       ATTNDIFF_UNROLL
       for (int e = 0; e < fp16::kColumns; ++e) {
-        const float score = scores[b].at[r][e];
-        const float weight = fp16::quick_exp2(score + (kFullOctave - levels[r]));
+        const float score = scores.at[b].at[r][e];
+        const float weight = fp16::quick_exp2(score * scores.unit[r] + (kFullOctave - levels[r]));
         added[r].add_key(weight, score, norms.of_key[e], norms.squared_of_value[e]);
         high.at[r][e] = high_part(weight);
         low.at[r][e] = weight - high.at[r][e];
@@ -113,6 +127,7 @@ __device__ __forceinline__ Weights weigh(const Scores& scores, const float (&lev
   ATTNDIFF_UNROLL
   for (int r = 0; r < fp16::kRows; ++r) {
     const float factor = fp16::quick_exp2(levels[r] - kFullOctave - sums[r].top);
+    added[r].weighted_abs_scores *= scores.unit[r];
     added[r].scale_by(factor);
     sums[r].add(added[r]);
     weights.to_output[r] = factor * slab.value_unit;
