@@ -8,6 +8,23 @@
 
 namespace attndiff {
 
+/// Has Hopper's second cache fetch what a lane will soon read. One lane calls it.
+template <typename T>
+__device__ __forceinline__ void prefetch([[maybe_unused]] const T* global) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(global), "n"(sizeof(T)));
+#endif
+}
+
+/// For what this block will not read, so that it evicts nothing from Hopper's first cache.
+__device__ __forceinline__ void store_past_cache(double* global, double value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  asm volatile("st.global.L1::no_allocate.f64 [%0], %1;" ::"l"(global), "d"(value));
+#else
+  *global = value;
+#endif
+}
+
 /// Every lane of the block makes each call. A channel carries one copy at a time. What finish()
 /// waited for is visible after the next barrier, which must also come before that channel's next
 /// start().

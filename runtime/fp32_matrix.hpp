@@ -1,8 +1,10 @@
-// Rough products of 16 x 16 fp32 matrices, for sums that need three digits. Lanes hold them as they
-// hold those of fp64_matrix.hpp, so a strip passes from one to the other element by element.
+// Products whose right operand is a 16 x 16 block of fp32, which takes half the bandwidth of one in
+// fp64_matrix.hpp. They are exact, with sums in fp64, or rough, for sums that need three digits.
+// Lanes hold the strips of both alike.
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "runtime/fp64_matrix.hpp"
 
@@ -11,66 +13,96 @@ namespace attndiff::fp32 {
 using fp64::kColumns, fp64::kLanes, fp64::kRows;
 using Strip = fp64::StripOf<float>;
 
+/// Between the exponent biases of the two formats.
+inline constexpr double kWidening = 0x1p896;
+
+/// A finite value over kWidening, exactly. Unlike a conversion, it takes only integer operations,
+/// which run beside the matrix instructions.
+__device__ __forceinline__ double widened(float value) {
+  const auto bits = __builtin_bit_cast(int32_t, value);
+  const uint32_t high = static_cast<uint32_t>(bits >> 3) & 0x8FFFFFFFU;
+  const uint32_t low = static_cast<uint32_t>(bits) << 29;
+  return __builtin_bit_cast(double, uint64_t{high} << 32 | low);
+}
+
+/// A weight from 0 to 1, to 20 bits. Likewise it is no conversion.
+__device__ __forceinline__ float narrowed(double weight) {
+  const int32_t high =
+      static_cast<int32_t>(__builtin_bit_cast(uint64_t, weight) >> 32) - (896 << 20);
+  return __builtin_bit_cast(float, (high > 0 ? high : 0) << 3);
+}
+
+// multiply_exactly() adds the product over kWidening.
 #if defined(ATTNDIFF_FP64_MMA)
 
-/// Every operand goes through this, since tf32 would truncate it to 11 bits.
-__device__ __forceinline__ float operand(float value) {
-  return __builtin_bit_cast(float, (__builtin_bit_cast(uint32_t, value) + 0x1000U) & ~0x1FFFU);
-}
+using RoughSums = Strip;
 
 __device__ inline int block_index(int inner, int outer) {
   const int lane = (outer / kColumns * 2 + outer % 2) * fp64::kParts + inner / kColumns;
   return (outer % kColumns / 2 * kLanes + lane) * kColumns + inner % kColumns;
 }
 
-__device__ __forceinline__ void multiply_add(Strip& sum, const Strip& left, const float* block,
-                                             int lane) {
-  ATTNDIFF_UNROLL
-  for (int n = 0; n < kColumns; n += 2) {
-    const uint4 right = reinterpret_cast<const uint4*>(block)[n / 2 * kLanes + lane];
-    ATTNDIFF_UNROLL
-    for (int k = 0; k < kColumns; k += 2) {
-      asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32"
-          " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-          : "+f"(sum.at[n][0]), "+f"(sum.at[n + 1][0]), "+f"(sum.at[n][1]), "+f"(sum.at[n + 1][1])
-          : "r"(__float_as_uint(left.at[k][0])), "r"(__float_as_uint(left.at[k][1])),
-            "r"(__float_as_uint(left.at[k + 1][0])), "r"(__float_as_uint(left.at[k + 1][1])),
-            "r"(k == 0 ? right.x : right.z), "r"(k == 0 ? right.y : right.w));
-    }
-  }
+/// Calls `use(k, n, first, second)` with a lane's values for each m16n8k8 product.
+template <typename Use>
+__device__ __forceinline__ void for_each_quarter(const float* block, int lane, Use use) {
+  const float4 low = reinterpret_cast<const float4*>(block)[lane];
+  const float4 high = reinterpret_cast<const float4*>(block)[kLanes + lane];
+  use(0, 0, low.x, low.y);
+  use(0, 2, high.x, high.y);
+  use(2, 0, low.z, low.w);
+  use(2, 2, high.z, high.w);
+}
+
+__device__ __forceinline__ void multiply_exactly(fp64::Strip& sum, const fp64::Strip& left,
+                                                 const float* block, int lane) {
+  for_each_quarter(block, lane, [&](int k, int n, float first, float second) {
+    fp64::multiply_quarter(sum, left, k, n, {{widened(first), widened(second)}});
+  });
+}
+
+/// tf32 truncates its operands to 11 bits, which 16-bit inputs on the right survive. This rounds
+/// those on the left.
+__device__ __forceinline__ void multiply_roughly(RoughSums& sum, const Strip& left,
+                                                 const float* block, int lane) {
+  const auto rounded = [&](int k, int r) { return __float_as_uint(left.at[k][r]) + 0x1000U; };
+  for_each_quarter(block, lane, [&](int k, int n, float first, float second) {
+    asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32"
+        " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+        : "+f"(sum.at[n][0]), "+f"(sum.at[n + 1][0]), "+f"(sum.at[n][1]), "+f"(sum.at[n + 1][1])
+        : "r"(rounded(k, 0)), "r"(rounded(k, 1)), "r"(rounded(k + 1, 0)), "r"(rounded(k + 1, 1)),
+          "r"(__float_as_uint(first)), "r"(__float_as_uint(second)));
+  });
 }
 
 #else
 
-__device__ __forceinline__ float operand(float value) {
-  return value;
+using fp64::block_index;
+
+struct WidenedBlock {
+  const float* values;
+
+  __device__ __forceinline__ double operator[](int index) const { return widened(values[index]); }
+};
+
+__device__ __forceinline__ void multiply_exactly(fp64::Strip& sum, const fp64::Strip& left,
+                                                 const float* block, int lane) {
+  fp64::multiply_add(sum, left, WidenedBlock{block}, lane);
 }
 
-#if defined(ATTNDIFF_FP64_MFMA)
+/// CDNA's matrix instructions are as quick in fp64.
+using RoughSums = std::conditional_t<fp64::kHasMatrixInstructions, fp64::Strip, Strip>;
 
-// Unlike in fp64, result e of lane i + 16k is element (4k + e, i).
-__device__ inline int block_index(int inner, int outer) {
-  return inner % kColumns * kLanes + outer + fp64::kSide * (inner / kColumns);
-}
-
-__device__ __forceinline__ void multiply_add(Strip& sum, const Strip& left, const float* block,
-                                             int lane) {
-  using Four = float __attribute__((vector_size(4 * sizeof(float))));
-  Four total = {sum.at[0][0], sum.at[1][0], sum.at[2][0], sum.at[3][0]};
+__device__ __forceinline__ void multiply_roughly(RoughSums& sum, const Strip& left,
+                                                 const float* block, int lane) {
+  RoughSums same;
   ATTNDIFF_UNROLL
   for (int e = 0; e < kColumns; ++e) {
-    total = __builtin_amdgcn_mfma_f32_16x16x4f32(block[e * kLanes + lane], left.at[e][0], total, 0,
-                                                 0, 0);
+    ATTNDIFF_UNROLL
+    for (int r = 0; r < kRows; ++r) same.at[e][r] = left.at[e][r];
   }
-  ATTNDIFF_UNROLL
-  for (int e = 0; e < kColumns; ++e) sum.at[e][0] = total[e];
+  fp64::multiply_add(sum, same, block, lane);
 }
 
-#else
-
-using fp64::block_index, fp64::multiply_add;
-
-#endif
 #endif
 
 }  // namespace attndiff::fp32

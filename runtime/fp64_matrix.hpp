@@ -103,18 +103,24 @@ __device__ inline int block_index(int inner, int outer) {
   return ((outer % kColumns / 2 * 2 + inner % kColumns / 2) * kLanes + lane) * 2 + inner % 2;
 }
 
+/// The one of the four that takes a lane's columns from `k` on the left to those from `n`.
+__device__ __forceinline__ void multiply_quarter(Strip& sum, const Strip& left, int k, int n,
+                                                 Pack<2> right) {
+  asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64"
+      " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+d"(sum.at[n][0]), "+d"(sum.at[n + 1][0]), "+d"(sum.at[n][1]), "+d"(sum.at[n + 1][1])
+      : "d"(left.at[k][0]), "d"(left.at[k][1]), "d"(left.at[k + 1][0]), "d"(left.at[k + 1][1]),
+        "d"(right.at[0]), "d"(right.at[1]));
+}
+
 __device__ __forceinline__ void multiply_add(Strip& sum, const Strip& left, const double* block,
                                              int lane) {
   ATTNDIFF_UNROLL
   for (int k = 0; k < kColumns; k += 2) {
     ATTNDIFF_UNROLL
     for (int n = 0; n < kColumns; n += 2) {
-      const auto right = reinterpret_cast<const Pack<2>*>(block)[(n + k / 2) * kLanes + lane];
-      asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64"
-          " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-          : "+d"(sum.at[n][0]), "+d"(sum.at[n + 1][0]), "+d"(sum.at[n][1]), "+d"(sum.at[n + 1][1])
-          : "d"(left.at[k][0]), "d"(left.at[k][1]), "d"(left.at[k + 1][0]), "d"(left.at[k + 1][1]),
-            "d"(right.at[0]), "d"(right.at[1]));
+      multiply_quarter(sum, left, k, n,
+                       reinterpret_cast<const Pack<2>*>(block)[(n + k / 2) * kLanes + lane]);
     }
   }
 }
@@ -128,8 +134,8 @@ __device__ inline int block_index(int inner, int outer) {
   return inner % kColumns * kLanes + i + kSide * (inner / kColumns);
 }
 
-__device__ __forceinline__ void multiply_add(Strip& sum, const Strip& left, const double* block,
-                                             int lane) {
+template <typename Block>
+__device__ __forceinline__ void multiply_add(Strip& sum, const Strip& left, Block block, int lane) {
   using Four = double __attribute__((vector_size(4 * sizeof(double))));
   Four total = {sum.at[0][0], sum.at[1][0], sum.at[2][0], sum.at[3][0]};
   ATTNDIFF_UNROLL
@@ -147,20 +153,20 @@ __device__ inline int block_index(int inner, int outer) {
   return inner * kSide + outer;
 }
 
-template <typename Real>
+template <typename Real, typename Block>
 __device__ __forceinline__ void multiply_add(StripOf<Real>& sum, const StripOf<Real>& left,
-                                             const Real* block, int lane) {
+                                             Block block, int lane) {
   const int part = part_of(lane);
   ATTNDIFF_KEEP_LOOP
   for (int bits = 0; bits < kParts; ++bits) {
     ATTNDIFF_UNROLL
     for (int k = 0; k < kColumns; ++k) {
-      const Real* right = block + block_index((part ^ bits) * kColumns + k, part * kColumns);
+      const int right = block_index((part ^ bits) * kColumns + k, part * kColumns);
       ATTNDIFF_UNROLL
       for (int r = 0; r < kRows; ++r) {
         const Real factor = bits == 0 ? left.at[k][r] : from_other_part(left.at[k][r], bits);
         ATTNDIFF_UNROLL
-        for (int e = 0; e < kColumns; ++e) sum.at[e][r] += factor * right[e];
+        for (int e = 0; e < kColumns; ++e) sum.at[e][r] += factor * block[right + e];
       }
     }
   }

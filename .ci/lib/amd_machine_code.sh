@@ -23,6 +23,12 @@ check_machine_code() {
       grep -Eq 's_memrealtime|MSG_RTN_GET_REALTIME' "$text" ||
         die "$name does not wait on the wall clock on $arch"
       ;;
+    libgradient_oracle.so)
+      [[ $arch != gfx9* ]] || grep -q v_mfma_f64_16x16x4 "$text" ||
+        die "$name has no fp64 matrix instruction on $arch"
+      spills=$("$(llvm_tool llvm-readelf)" --notes "$object" | awk '/vgpr_spill_count/ { print $NF }')
+      [[ $(sort -u <<<"$spills") == 0 ]] || die "$name spills vector registers on $arch"
+      ;;
     liboracle.so)
       # RDNA has half the registers, and the kernel for two slabs of V needs 13 more than that.
       local most_spills=16 for_screen=v_wmma_f32_16x16x16_f16

@@ -182,9 +182,9 @@ void Judge::examine(const Case& c, Implementation& implementation, Evidence& evi
   for (int64_t index = 0; index < std::ssize(references); ++index) {
     Reference& reference = *references[index];
     evidence.stage = reference.label();
+    if (examine_on_gpu(c, index, reference, implementation, evidence)) continue;
     if (const SoftmaxReference* softmax = reference.as_softmax()) {
       const Problem& problem = softmax->problem();
-      if (examine_on_gpu(c, index, problem, implementation, evidence)) continue;
       if (settings_.rows) require_room_for(*settings_.rows, problem, references.size());
       if (problem.has_closed_form()) evidence.measured.oracle = kClosedFormOracle;
     }
@@ -194,35 +194,37 @@ void Judge::examine(const Case& c, Implementation& implementation, Evidence& evi
   }
 }
 
-bool Judge::examine_on_gpu(const Case& c, int64_t index, const Problem& problem,
+bool Judge::examine_on_gpu(const Case& c, int64_t index, Reference& own,
                            Implementation& implementation, Evidence& evidence) {
   GpuOracle* oracle = implementation.oracle();
-  if (oracle == nullptr || !oracle->suits(problem, implementation.on_gpu())) return false;
+  const Problem* problem = own.problem_for_gpu();
+  if (oracle == nullptr || problem == nullptr || !oracle->suits(*problem, implementation.on_gpu()))
+    return false;
+  const ScreenChoice screen = screen_for(settings_, implementation.rounding_for(c));
+  std::shared_ptr<GpuJudge>& known = gpu_references_[{index, screen}];
+  if (oracle->is_ready() && !known)
+    known = gpu_judge_of(own, *oracle, c, index, screen, audit_rows(*problem));
   if (!oracle->is_ready()) {
     evidence.measured.oracle = kEigenInPlaceOfGpu;
     return false;
   }
-  const std::pair key{index, screen_for(settings_, implementation.rounding_for(c))};
-  if (!gpu_references_.contains(key)) {
-    gpu_references_.try_emplace(key, *oracle, c, index, problem,
-                                oracle->rows_for(problem, key.second), audit_rows(problem));
-  }
-  GpuReference& reference = gpu_references_.at(key);
+  GpuJudge& reference = *known;
   const RunReply reply =
       run_with_other(c, reference.audited(), implementation, reference.request_for(c), evidence,
                      {.on_piece = [&](OutputPiece piece) { reference.take(std::move(piece)); }});
   const Method method = method_of(implementation.rounding_for(c), c, reply.splits);
-  if (const std::optional<ErrorTally> errors = reference.judge(c, reply, method)) {
-    evidence.add(reply, {problem.row_count(), *errors});
+  if (const std::optional<Findings> found = reference.judge(c, reply, method)) {
+    evidence.add(reply, *found);
     if (evidence.measured.oracle != kEigenInPlaceOfGpu) evidence.measured.oracle = kGpuOracle;
     return true;
   }
   // Eigen needs another call for its own rows, and a rare fault may not show in that one.
-  const ErrorTally audited = reference.judge_audited(c, reply, method);
+  Findings audited = reference.judge_audited(c, reply, method);
   const OutputScan& scan = reply.scan;
-  const bool is_wrong = audited.drift_ratio > 1 || audited.lse_ratio > 1 ||
+  const bool is_wrong = audited.errors.drift_ratio > 1 || audited.errors.lse_ratio > 1 ||
                         scan.unwritten.count + scan.not_finite.count + scan.nan_lost.count > 0;
-  evidence.add(reply, {is_wrong ? problem.row_count() : 0, audited});
+  if (!is_wrong) audited.rows = 0;
+  evidence.add(reply, audited);
   evidence.measured.oracle = kEigenInPlaceOfGpu;
   return is_wrong;
 }

@@ -34,8 +34,8 @@ class Judge {
   void examine(const Case& c, Implementation& implementation, Evidence& evidence);
   /// Of one call. False if that is still to be judged, since the GPU oracle is not for it or gave
   /// no answer.
-  bool examine_on_gpu(const Case& c, int64_t index, const Problem& problem,
-                      Implementation& implementation, Evidence& evidence);
+  bool examine_on_gpu(const Case& c, int64_t index, Reference& own, Implementation& implementation,
+                      Evidence& evidence);
   /// Also judges the call with other contents, if the worker made one.
   RunReply run_with_other(const Case& c, Reference& own, Implementation& implementation,
                           RunRequest request, Evidence& evidence, ReplySinks sinks = {});
@@ -48,7 +48,7 @@ class Judge {
   /// By the index of the call, and the id of the axes that decide its other contents.
   std::map<std::pair<int64_t, uint64_t>, std::unique_ptr<Reference>> other_references_;
   /// By the index of the call.
-  std::map<std::pair<int64_t, ScreenChoice>, GpuReference> gpu_references_;
+  std::map<std::pair<int64_t, ScreenChoice>, std::shared_ptr<GpuJudge>> gpu_references_;
   /// Of that problem, by declared rounding and whether the log-sum-exp is checked.
   std::map<std::pair<std::vector<std::string>, bool>, std::optional<std::vector<std::string>>>
       unrevealed_;

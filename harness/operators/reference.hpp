@@ -39,6 +39,8 @@ struct GatheredRows {
   std::shared_ptr<const GatheredKeys> keys;
 };
 
+class GpuJudge;
+class OracleLink;
 class SoftmaxReference;
 
 /// The truth of the outputs of one call. It serves every placement and execution of its problem.
@@ -63,9 +65,18 @@ class Reference {
   /// judged wrong. Only an operator that takes options is asked.
   virtual bool reveals(const Case& /*without*/, const Method& /*method*/) const { return false; }
 
-  /// Null unless each row is a softmax over one range of keys, with no dropout, which the GPU
-  /// oracle can compute.
+  /// Null unless each row is a softmax over one range of keys, with no dropout.
   virtual SoftmaxReference* as_softmax() { return nullptr; }
+
+  /// Null unless the GPU oracle can judge the call, as a softmax or through gpu_judge().
+  virtual const Problem* problem_for_gpu() const { return nullptr; }
+
+  /// For rows that are no softmax. Eigen audits rows that go with those queries. Null if the
+  /// operator's part of the oracle fails its trial.
+  virtual std::shared_ptr<GpuJudge> gpu_judge(OracleLink& /*link*/, const Case& /*c*/,
+                                              const std::vector<RowId>& /*queries*/) const {
+    return nullptr;
+  }
 
   /// Nothing unless the operator reads its own wrong rows.
   virtual std::optional<Inspection> inspect(const RunReply& /*reply*/, const Method& /*method*/) {

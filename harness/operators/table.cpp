@@ -6,6 +6,7 @@
 #include "harness/operators/attention/dropout_checks.hpp"
 #include "harness/operators/attention_backward/backward_reference.hpp"
 #include "harness/operators/attention_backward/backward_rig.hpp"
+#include "harness/operators/attention_backward/gradient_server.hpp"
 #include "harness/operators/cache_write/write_reference.hpp"
 #include "harness/operators/cache_write/write_rig.hpp"
 #include "harness/operators/cached_attention/run_steps.hpp"
@@ -25,6 +26,7 @@ struct OperatorParts {
   void (*run)(const Job&);
   References (*references)(const Case&, RowWish);
   std::vector<CheckInfo> own_checks{};
+  OperatorOracle& (*gpu_oracle)(bool on_gpu) = nullptr;
 };
 
 const std::vector<OperatorParts>& parts_table() {
@@ -38,7 +40,7 @@ const std::vector<OperatorParts>& parts_table() {
       {Operator::sparse_chain, run_sparse_chain, sparse_references},
       {Operator::merge_states, run_merge, merge_references},
       {Operator::cache_write, run_write, write_references, {kCacheCheck}},
-      {Operator::attention_backward, run_backward, backward_references, {kPaddingGradientCheck, kZeroedCheck}},
+      {Operator::attention_backward, run_backward, backward_references, {kPaddingGradientCheck, kZeroedCheck}, gradient_server},
   };
   // clang-format on
   return table;
@@ -52,6 +54,11 @@ const OperatorParts& parts_of(const Case& c) {
 
 void run_calls(const Job& job) {
   parts_of(job.axes).run(job);
+}
+
+OperatorOracle* operator_oracle_of(const Case& c, bool on_gpu) {
+  const auto own = parts_of(c).gpu_oracle;
+  return own != nullptr ? &own(on_gpu) : nullptr;
 }
 
 References references_of(const Case& c, RowWish rows) {

@@ -6,9 +6,13 @@
 namespace attndiff {
 
 struct Job;
+class OperatorOracle;
 
 /// In a worker: builds the rigs of the job's call, and exercises each. Throws RunFailure.
 void run_calls(const Job& job);
+
+/// In the GPU oracle's worker. Null unless the operator has a part of its own there.
+OperatorOracle* operator_oracle_of(const Case& c, bool on_gpu);
 
 /// In the driver.
 References references_of(const Case& c, RowWish rows);

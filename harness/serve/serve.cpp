@@ -134,7 +134,7 @@ class Worker {
   std::optional<Plugin> plugin_;
   std::optional<PieceSender> pieces_;
   std::optional<Bench> bench_;
-  OracleServer oracle_;
+  OracleServer oracle_{operator_oracle_of};
 };
 
 }  // namespace

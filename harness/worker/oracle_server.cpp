@@ -8,8 +8,6 @@
 namespace attndiff {
 namespace {
 
-constexpr int kUsualHostWave = 64;
-
 struct OracleError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
@@ -71,6 +69,7 @@ void OracleServer::take(const OutputPiece& piece) {
 void OracleServer::forget() {
   solved_.clear();
   module_->forget_truth();
+  if (operator_oracle_ != nullptr) operator_oracle_->forget();
 }
 
 const OracleServer::Solved& OracleServer::solve(const Case& c, const OracleRequest& request,
@@ -112,6 +111,10 @@ const OracleServer::Solved& OracleServer::solve(const Case& c, const OracleReque
 
 void OracleServer::serve(const OracleRequest& request, OracleReply& reply) {
   const Case c = normalised(parse_case(request.case_text));
+  if (OperatorOracle* own = operator_oracles_(c, on_gpu_)) {
+    operator_oracle_ = own;
+    return own->serve(c, request, *module_, reply);
+  }
   const Method method{rounding_named(request.rounding), request.splits};
   const Solved& solved = solve(c, request, method.rounding.counts_weights());
 

@@ -6,6 +6,7 @@
 
 #include "harness/worker/device_inputs.hpp"
 #include "harness/worker/messages.hpp"
+#include "harness/worker/operator_oracle.hpp"
 #include "harness/worker/shared_window.hpp"
 #include "oracles/gpu/oracle_module.hpp"
 
@@ -15,6 +16,8 @@ namespace attndiff {
 /// test can reach the truth.
 class OracleServer {
  public:
+  explicit OracleServer(OperatorOracles operator_oracles) : operator_oracles_(operator_oracles) {}
+
   /// Nothing if the message is not for the oracle.
   std::optional<OracleReply> answer(const Message& message);
 
@@ -40,6 +43,8 @@ class OracleServer {
   void serve(const OracleRequest& request, OracleReply& reply);
   std::vector<float> output_row(const Solved& solved, const RowId& row, bool with_lse) const;
 
+  OperatorOracles operator_oracles_;
+  OperatorOracle* operator_oracle_ = nullptr;  // the last that served
   OracleModule* module_ = nullptr;
   bool on_gpu_ = false;
   SharedWindow window_;

@@ -129,24 +129,24 @@ class GradientRule {
     const Real gap = std::abs(d_weight - query.delta);
     const Real size = p * gap;
     // What underflow takes of p, and the error of the dot product dP.
-    const Real inherited = (p < weight_tau ? p : weight_tau) * gap +
+    const Real inherited = lesser(p, weight_tau) * gap +
                            used * (real(kFp32Roundoff) * query.d_out_norm * pair.value_norm +
                                    real(stored_error_) * std::abs(pair.d_out_value));
     const Real score_size = size * pair.cap_slope;
     const Real score_error = (real(u_) + query.weight_error) * score_size +
-                             (score_size < score_tau ? score_size : score_tau) +
-                             inherited * pair.cap_slope + real(cap_error_) * size;
+                             lesser(score_size, score_tau) + inherited * pair.cap_slope +
+                             real(cap_error_) * size;
     const Real d_logit = p * (d_weight - query.delta);
-    return {.used_weight = used,
-            .d_logit = d_logit,
-            .d_score = d_logit * pair.cap_slope,
-            .by_delta = p * pair.cap_slope,
-            .weight_error = (real(u_) + query.weight_error) * used +
-                            (p < weight_tau ? p : weight_tau) * pair.kept,
-            .score_error = score_error,
-            .key_error = score_error + p * pair.cap_slope * query.delta_error,
-            .logit_error = (real(mask_u_) + query.weight_error) * size +
-                           (size < mask_tau ? size : mask_tau) + inherited + p * query.delta_error};
+    return {
+        .used_weight = used,
+        .d_logit = d_logit,
+        .d_score = d_logit * pair.cap_slope,
+        .by_delta = p * pair.cap_slope,
+        .weight_error = (real(u_) + query.weight_error) * used + lesser(p, weight_tau) * pair.kept,
+        .score_error = score_error,
+        .key_error = score_error + p * pair.cap_slope * query.delta_error,
+        .logit_error = (real(mask_u_) + query.weight_error) * size + lesser(size, mask_tau) +
+                       inherited + p * query.delta_error};
   }
 
   /// A sink is a key whose value is zero, so d_sinks sums -z D.
@@ -189,6 +189,9 @@ class GradientRule {
   /// What an accumulator that truncates loses for each term.
   static constexpr double kTruncation = 0x1p-27;
 
+  /// Each is one instruction where it is used.
+  ATTNDIFF_HOST_DEVICE static double lesser(double a, double b) { return a < b ? a : b; }
+  ATTNDIFF_HOST_DEVICE static float lesser(float a, float b) { return std::fmin(a, b); }
   ATTNDIFF_HOST_DEVICE static double square(double x) { return x * x; }
 
   /// Half of fp16's smallest subnormal. No input brings the other formats near theirs.

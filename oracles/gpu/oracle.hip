@@ -3,6 +3,7 @@
 
 #include "oracles/gpu/oracle_module.hpp"
 #include "oracles/gpu/problem_on_device.hpp"
+#include "oracles/gpu/round_rows.hpp"
 #include "oracles/gpu/screen/screened_tiles.hpp"
 #include "oracles/gpu/solver.hpp"
 #include "runtime/error_text.hpp"
@@ -95,6 +96,25 @@ class Oracle final : public OracleModule {
                 [&](Solution& solution) { solve_in_fp64(solution, problem, tiles, with_octaves); });
   }
 
+  Error solve_rounded(const ProblemView& problem, std::span<const RowTile> tiles,
+                      std::span<uint8_t> out, std::span<float> lse) override {
+    const Error error = guarded_([&] {
+      Solution solution;
+      solution.problem = solution.lists.upload(problem);
+      solve_in_fp64(solution, problem, tiles, false);
+      DeviceArray<uint8_t> rounded_out;
+      DeviceArray<float> rounded_lse;
+      for_each_index(solution.tile_count * kRowsInTile * problem.v_head_dim,
+                     RoundRows{*solution.problem, solution.tiles.data(), solution.outputs.data(),
+                               solution.stats.data(), rounded_out.reserve(std::ssize(out)),
+                               rounded_lse.reserve(std::ssize(lse))});
+      rounded_out.download(out);
+      rounded_lse.download(lse);
+    });
+    solver_->release_scratch();
+    return error;
+  }
+
   Error screen(int64_t slot, const ProblemView& problem, std::span<const RowTile> tiles,
                const AfterScreen& after) override {
     return fill(slot, problem, true, [&](Solution& solution) {
@@ -133,6 +153,10 @@ class Oracle final : public OracleModule {
 
   Error read_output(int64_t offset, std::span<uint8_t> bytes) override {
     return guarded_([&] { actual_.download(bytes, offset); });
+  }
+
+  std::span<const uint8_t> output_on_device() const override {
+    return {actual_.data(), static_cast<size_t>(actual_.bytes())};
   }
 
   Error judge(int64_t slot, const Method& method, bool with_lse, ErrorTally* tally) override {

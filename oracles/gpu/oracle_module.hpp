@@ -37,7 +37,11 @@ class OracleModule {
   /// RowStats::octaves cost a second pass, and so are optional.
   virtual Error solve(int64_t slot, const ProblemView& problem, std::span<const RowTile> tiles,
                       bool with_octaves) = 0;
-  /// The same with the screen, which leaves fp64 until judge(). So the problem's lists and
+  /// What a backward kernel is handed: the output in the dtype and its log-sum-exp, by sequence,
+  /// head and query. `tiles` are all of them. It then frees all of its memory.
+  virtual Error solve_rounded(const ProblemView& problem, std::span<const RowTile> tiles,
+                              std::span<uint8_t> out, std::span<float> lse) = 0;
+  /// Like solve(), with the screen, which leaves fp64 until judge(). So the problem's lists and
   /// activations must last as long as the slot is used.
   virtual Error screen(int64_t slot, const ProblemView& problem, std::span<const RowTile> tiles,
                        const AfterScreen& after) = 0;
@@ -49,6 +53,7 @@ class OracleModule {
   /// Fills part of the PackedRows that judge() reads, which take `total` bytes.
   virtual Error write_output(int64_t total, int64_t offset, std::span<const uint8_t> bytes) = 0;
   virtual Error read_output(int64_t offset, std::span<uint8_t> bytes) = 0;
+  virtual std::span<const uint8_t> output_on_device() const = 0;
   virtual Error judge(int64_t slot, const Method& method, bool with_lse, ErrorTally* tally) = 0;
 };
 

@@ -74,22 +74,27 @@ def test_an_unknown_oracle_is_refused(attndiff):
     assert "--oracle: expected auto, eigen or gpu" in run.stderr
 
 
-@pytest.fixture(scope="module")
-def faulty_program(build, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("faulty")
+def program_with_faulty(name, build, folder):
     shutil.copy(build / "attndiff", folder)
     (folder / "share").symlink_to(build / "share")
     shutil.copytree(build / "lib", folder / "lib", ignore=shutil.ignore_patterns("gpu"))
-    oracle = folder / "lib/attndiff/cpu/liboracle.so"
-    shutil.copy(build / "tests/harness/libfaulty_oracle.so", oracle)
+    shutil.copy(
+        build / f"tests/harness/libfaulty_{name}.so", folder / f"lib/attndiff/cpu/lib{name}.so"
+    )
     return folder / "attndiff"
 
 
+@pytest.fixture(scope="module")
+def faulty_programs(build, tmp_path_factory):
+    names = ("oracle", "gradient_oracle")
+    return {name: program_with_faulty(name, build, tmp_path_factory.mktemp(name)) for name in names}
+
+
 @pytest.fixture
-def with_fault(attndiff, faulty_program):
-    def run(fault, *arguments):
+def with_fault(attndiff, faulty_programs):
+    def run(fault, *arguments, part="oracle"):
         environment = {"ORACLE_FAULT": fault}
-        return attndiff(*arguments, *WITH_ORACLE, env=environment, executable=faulty_program)
+        return attndiff(*arguments, *WITH_ORACLE, env=environment, executable=faulty_programs[part])
 
     return run
 
@@ -147,3 +152,48 @@ def test_a_broken_screen_is_noticed_and_fp64_goes_on_alone(with_fault, suite, fa
     assert run.stderr.count("WARNING: the screen on the GPU disagrees with Eigen") == 1
     assert (run.verdicts, field(run, "oracle")) == (["pass"] * 3, ["gpu"] * 3)
     assert field(run, "rows_screened") == [0 if fault.endswith("always") else 6, 0, 0]
+
+
+GRADIENTS = "operator: attention-backward, inputs: normal, head_dim: 16"
+GRADIENT_SEEDS = f"matrices: [{{{GRADIENTS}, q_len: 3, kv_len: 40, heads: 1, seed: [1, 7, 9]}}]"
+WRONG_GRADIENTS = "seeded:dk-scale-omitted"
+
+
+def test_both_oracles_give_the_same_errors_in_each_gradient(attndiff, suite):
+    cases = suite(f"""
+matrices:
+  - {{{GRADIENTS}, q_len: 9, kv_len: 40, batch: 2, heads: 2, kv_heads: 1, v_head_dim: 7,
+     layout: [packed, left-padded], sinks: true, d_sinks: true}}
+""")
+    lineup = ("--impl", "backward", "--impl", WRONG_GRADIENTS)
+    eigen, gpu = (attndiff("run", cases, *lineup, *flags) for flags in (ON_CPU, WITH_ORACLE))
+    assert gpu.verdicts == eigen.verdicts == ["pass", "wrong"] * 2
+    assert field(gpu, "oracle") == ["gpu"] * 4
+    for ours, theirs in zip(gpu.results, eigen.results, strict=True):
+        for name in ("rel_l2", "budget_ratio", "rows_checked", "rows_over_budget"):
+            assert (ours[name] or 0) == pytest.approx(theirs[name] or 0, rel=1e-5)
+
+
+def test_a_masks_gradient_stays_off_the_gpu(attndiff):
+    case = "operator=attention-backward q_len=3 kv_len=9 inputs=normal mask=additive d_mask=true"
+    run = attndiff("run", "--case", case, "--impl", "backward", *WITH_ORACLE)
+    assert (run.verdicts, field(run, "oracle")) == (["pass"], ["eigen"])
+
+
+@pytest.mark.parametrize(
+    ("fault", "kernel", "verdict", "oracles"),
+    [
+        ("scale-always", "backward", "pass", ["eigen-fallback"] * 3),
+        ("budget", "backward", "pass", GIVEN_UP),
+        ("values", "backward", "pass", GIVEN_UP),
+        ("accuses", "backward", "pass", GIVEN_UP),
+        ("blind", WRONG_GRADIENTS, "wrong", GIVEN_UP),
+        ("memory", "backward", "pass", ["gpu", "eigen-fallback", "gpu"]),
+    ],
+)
+def test_a_broken_oracle_of_gradients_changes_no_verdict(
+    with_fault, suite, fault, kernel, verdict, oracles
+):
+    run = with_fault(fault, "run", suite(GRADIENT_SEEDS), "--impl", kernel, part="gradient_oracle")
+    assert ("WARNING: the GPU oracle disagrees with Eigen" in run.stderr) == (fault != "memory")
+    assert (run.verdicts, field(run, "oracle")) == ([verdict] * 3, oracles)

@@ -15,10 +15,14 @@ target_link_libraries(lane PRIVATE attndiff_plugin ${CMAKE_DL_LIBS})
 add_library(switching MODULE switching_plugin.cpp)
 target_link_libraries(switching PRIVATE attndiff_plugin ${CMAKE_DL_LIBS})
 
-add_library(faulty_oracle MODULE faulty_oracle.cpp)
-target_link_libraries(faulty_oracle PRIVATE attndiff_numeric attndiff_plugin ${CMAKE_DL_LIBS})
-target_compile_definitions(faulty_oracle PRIVATE
-  ATTNDIFF_SOUND_ORACLE="${ATTNDIFF_LIB_DIR}/cpu/liboracle.so")
+foreach(name oracle gradient_oracle)
+  add_library(faulty_${name} MODULE faulty_${name}.cpp)
+  target_link_libraries(faulty_${name} PRIVATE attndiff_numeric attndiff_plugin ${CMAKE_DL_LIBS})
+  target_compile_definitions(faulty_${name} PRIVATE
+    ATTNDIFF_SOUND_ORACLE="${ATTNDIFF_LIB_DIR}/cpu/lib${name}.so")
+endforeach()
+target_sources(test_harness PRIVATE forward_on_gpu_test.cpp)
+add_dependencies(test_harness attndiff_oracle_on_host)
 
 add_library(keeping_plugin MODULE keeping_plugin.cpp)
 target_link_libraries(keeping_plugin PRIVATE attndiff_numeric ${CMAKE_DL_LIBS})

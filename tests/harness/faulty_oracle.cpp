@@ -1,11 +1,11 @@
-// The GPU oracle as a bad compiler or GPU might leave it. ORACLE_FAULT names the fault, which shows
-// in cases with seed 7, and in all if the name ends with "-always".
+// The GPU oracle as a bad compiler or GPU might leave it.
 #include <dlfcn.h>
 
 #include <cstdlib>
 #include <string_view>
 
 #include "oracles/gpu/oracle_module.hpp"
+#include "tests/harness/oracle_fault.hpp"
 
 namespace attndiff {
 namespace {
@@ -52,6 +52,11 @@ class FaultyOracle final : public OracleModule {
     return error;
   }
 
+  Error solve_rounded(const ProblemView& problem, std::span<const RowTile> tiles,
+                      std::span<uint8_t> out, std::span<float> lse) override {
+    return sound_->solve_rounded(problem, tiles, out, lse);
+  }
+
   Error read_truth(int64_t slot, int64_t row, double* output, RowStats* stats) override {
     const Error error = sound_->read_truth(slot, row, output, stats);
     if (has("budget")) stats->spread *= 2;
@@ -68,6 +73,8 @@ class FaultyOracle final : public OracleModule {
     return sound_->read_output(offset, bytes);
   }
 
+  std::span<const uint8_t> output_on_device() const override { return sound_->output_on_device(); }
+
   Error judge(int64_t slot, const Method& method, bool with_lse, ErrorTally* tally) override {
     const Error error = sound_->judge(slot, method, with_lse, tally);
     if (has("blind")) tally->budget_ratio = tally->drift_ratio = 0;
@@ -78,11 +85,7 @@ class FaultyOracle final : public OracleModule {
   }
 
  private:
-  bool has(std::string_view fault) const {
-    const char* name = std::getenv("ORACLE_FAULT");
-    const std::string_view chosen = name != nullptr ? name : "";
-    return chosen.starts_with(fault) && (seed_ == 7 || chosen.ends_with("-always"));
-  }
+  bool has(std::string_view fault) const { return oracle_has_fault(fault, seed_); }
 
   OracleModule* sound_ = nullptr;
   uint64_t seed_ = 0;

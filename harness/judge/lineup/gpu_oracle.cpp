@@ -76,12 +76,12 @@ bool GpuOracle::is_ready() {
   return false;
 }
 
-std::optional<OracleReply> GpuOracle::ask(const Message& request) {
+std::optional<OracleReply> GpuOracle::ask_patiently(const Message& request, double more_seconds) {
   if (!worker_) return std::nullopt;
   try {
-    auto reply = worker_->ask<OracleReply>(
-        request,
-        settings_.rows ? kEveryRowLimit : settings_.limits.for_load() * settings_.lane.on_host);
+    const Seconds limit =
+        settings_.rows ? kEveryRowLimit : settings_.limits.for_load() * settings_.lane.on_host;
+    auto reply = worker_->ask<OracleReply>(request, limit + Seconds{more_seconds});
     if (reply.problem.empty()) return reply;
     if (!reply.out_of_memory) {
       give_up("failed: " + reply.problem);

@@ -2,7 +2,9 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 
+#include "harness/operators/gpu_judge.hpp"
 #include "harness/process/settings.hpp"
 #include "harness/process/worker_process.hpp"
 
@@ -17,12 +19,12 @@ struct GpuRows {
 
 /// The driver's end of the GPU oracle. Its worker starts when a case first needs it. Once it has
 /// failed, or Eigen has contradicted it, it takes no more cases.
-class GpuOracle {
+class GpuOracle final : public OracleLink {
  public:
   GpuOracle(const Settings& settings, const GpuFacts& gpu, LogSink log);
   GpuOracle(const GpuOracle&) = delete;
   GpuOracle& operator=(const GpuOracle&) = delete;
-  ~GpuOracle();
+  ~GpuOracle() override;
 
   /// False if the problem is one for Eigen or the closed form.
   bool suits(const Problem& problem, bool output_is_from_gpu) const;
@@ -39,15 +41,13 @@ class GpuOracle {
   /// Whether its screen may take some case.
   bool screens() const;
   const std::string& screen_fault() const { return screen_fault_; }
-  /// For a RunRequest.
-  const std::string& window() const { return window_; }
+  const std::string& window() const override { return window_; }
   /// Why it was given up; empty if it has not been.
   const std::string& fault() const { return fault_; }
 
-  /// Nothing if it failed, or lacks the memory.
-  std::optional<OracleReply> ask(const Message& request);
-  /// Says so on standard error and in the run's log.
-  void give_up(const std::string& fault);
+  bool is_untried(const std::string& part) override { return tried_.insert(part).second; }
+  std::optional<OracleReply> ask_patiently(const Message& request, double more_seconds) override;
+  void give_up(const std::string& fault) override;
   /// The same, but it goes on in fp64.
   void give_up_screen(const std::string& fault);
 
@@ -63,6 +63,7 @@ class GpuOracle {
   bool has_matrix_instructions_ = false;
   bool screens_on_matrices_ = false;
   std::string window_;
+  std::set<std::string> tried_;
   std::string fault_;
   std::string screen_fault_;
 };

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "harness/operators/softmax/agreement.hpp"
+#include "harness/operators/table.hpp"
 #include "oracles/row_sample.hpp"
 #include "oracles/row_tiles.hpp"
 
@@ -34,25 +35,11 @@ std::optional<RowId> first_disagreement(SoftmaxReference& audit, const Method& m
 
 GpuReference::GpuReference(GpuOracle& oracle, const Case& c, int64_t index, const Problem& problem,
                            GpuRows rows, std::vector<RowId> audited)
-    : oracle_(&oracle),
-      request_{case_text(c), index, rows.tiled, audited},
+    : GpuJudge(oracle, {case_text(c), index, rows.tiled, audited}),
+      oracle_(&oracle),
       audit_(problem, std::move(audited)),
       rows_(rows_in(sample_tiles(problem, rows.tiled))) {
   request_.rows_after_screen = rows.without_screen;
-}
-
-RunRequest GpuReference::request_for(const Case& c) {
-  bytes_taken_ = 0;
-  return {.case_text = case_text(c),
-          .problem_index = request_.problem_index,
-          .rows = audit_.rows(),
-          .tiled_rows = request_.tiled_rows,
-          .window = oracle_->window()};
-}
-
-void GpuReference::take(OutputPiece piece) {
-  const int64_t bytes = std::ssize(piece.bytes) + piece.bytes_in_window;
-  if (oracle_->ask(std::move(piece))) bytes_taken_ += bytes;
 }
 
 std::optional<OracleReply> GpuReference::ask_and_audit(OracleRequest request,
@@ -96,9 +83,11 @@ bool GpuReference::audit(const Rounding& rounding) {
   return surviving_screen([&] { return ask_and_audit(request_, {rounding}).has_value(); });
 }
 
-std::optional<ErrorTally> GpuReference::judge(const Case& c, const RunReply& reply,
-                                              const Method& method) {
-  return surviving_screen([&] { return judge_once(c, reply, method); });
+std::optional<Findings> GpuReference::judge(const Case& c, const RunReply& reply,
+                                            const Method& method) {
+  const auto errors = surviving_screen([&] { return judge_once(c, reply, method); });
+  if (!errors) return std::nullopt;
+  return Findings{audit_.problem().row_count(), *errors};
 }
 
 std::optional<ErrorTally> GpuReference::judge_once(const Case& c, const RunReply& reply,
@@ -114,7 +103,7 @@ std::optional<ErrorTally> GpuReference::judge_once(const Case& c, const RunReply
   if (!verdict) return std::nullopt;
 
   const ErrorTally& all = verdict->errors;
-  ErrorTally some = judge_audited(c, reply, method);
+  ErrorTally some = judge_audited(c, reply, method).errors;
   const auto confirms = [&](double ErrorTally::*ratio, const RowId& row,
                             std::span<const float> output) {
     if (all.*ratio <= 1) return true;
@@ -139,23 +128,36 @@ std::optional<ErrorTally> GpuReference::judge_once(const Case& c, const RunReply
   return std::nullopt;
 }
 
+std::shared_ptr<GpuJudge> gpu_judge_of(Reference& reference, GpuOracle& oracle, const Case& c,
+                                       int64_t index, ScreenChoice screen,
+                                       std::vector<RowId> queries) {
+  if (reference.as_softmax() == nullptr) return reference.gpu_judge(oracle, c, queries);
+  const Problem& problem = *reference.problem_for_gpu();
+  return std::make_shared<GpuReference>(oracle, c, index, problem, oracle.rows_for(problem, screen),
+                                        std::move(queries));
+}
+
 void audit_closely(const Case& c, const Implementation& implementation) {
   GpuOracle* oracle = implementation.oracle();
   if (oracle == nullptr) return;
-  int64_t index = 0;
-  for (const Problem& problem : problems_of(c)) {
-    if (oracle->suits(problem, implementation.on_gpu()) && oracle->is_ready()) {
-      const Rounding rounding = implementation.rounding_for(c);
-      const auto audit = [&](GpuRows rows) {
-        GpuReference(*oracle, c, index, problem, rows, sample_rows(problem, kLeastSampledRows))
-            .audit(rounding);
-      };
-      const GpuRows rows =
-          oracle->rows_for(problem, screen_for(implementation.settings(), rounding));
-      audit(rows);
-      if (rows.without_screen > 0) audit({rows.without_screen});
-    }
-    ++index;
+  const Rounding rounding = implementation.rounding_for(c);
+  const ScreenChoice screen = screen_for(implementation.settings(), rounding);
+  const References references = references_of(c, {});
+  for (int64_t index = 0; index < std::ssize(references); ++index) {
+    Reference& reference = *references[index];
+    const Problem* problem = reference.problem_for_gpu();
+    if (problem == nullptr || !oracle->suits(*problem, implementation.on_gpu()) ||
+        !oracle->is_ready())
+      continue;
+    const auto audit = [&](ScreenChoice choice) {
+      const std::shared_ptr<GpuJudge> judge = gpu_judge_of(
+          reference, *oracle, c, index, choice, sample_rows(*problem, kLeastSampledRows));
+      if (judge) judge->audit(rounding);
+    };
+    const bool is_screened =
+        reference.as_softmax() != nullptr && oracle->rows_for(*problem, screen).without_screen > 0;
+    audit(screen);
+    if (is_screened) audit(ScreenChoice::never);
   }
 }
 

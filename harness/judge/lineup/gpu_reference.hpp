@@ -6,31 +6,20 @@
 
 namespace attndiff {
 
-/// The truth of one problem as the GPU oracle holds it, and Eigen's audit of that. Whatever gives
-/// nothing or false here has either given the oracle up or found it short of memory.
-class GpuReference {
+/// The GpuJudge of rows that are a softmax.
+class GpuReference final : public GpuJudge {
  public:
   /// `problem` is problems_of(c)[index]. Eigen audits `audited`, which the tiles must hold.
   GpuReference(GpuOracle& oracle, const Case& c, int64_t index, const Problem& problem,
                GpuRows rows, std::vector<RowId> audited);
 
-  /// What to ask of an implementation's worker, whose pieces then go to take().
-  RunRequest request_for(const Case& c);
-  void take(OutputPiece piece);
-
-  /// Judges those pieces. Eigen judges the audited rows too, and the
-  /// worst rows if a failure hangs on them.
-  std::optional<ErrorTally> judge(const Case& c, const RunReply& reply, const Method& method);
-
-  SoftmaxReference& audited() { return audit_; }
-
-  /// By Eigen alone.
-  ErrorTally judge_audited(const Case& c, const RunReply& reply, const Method& method) {
-    return audit_.judge(c, reply, method).errors;
+  std::optional<Findings> judge(const Case& c, const RunReply& reply,
+                                const Method& method) override;
+  Reference& audited() override { return audit_; }
+  Findings judge_audited(const Case& c, const RunReply& reply, const Method& method) override {
+    return audit_.judge(c, reply, method);
   }
-
-  /// Compares the audited rows' truth, with no output.
-  bool audit(const Rounding& rounding);
+  bool audit(const Rounding& rounding) override;
 
  private:
   std::optional<OracleReply> ask_and_audit(OracleRequest request, const Method& method);
@@ -41,11 +30,15 @@ class GpuReference {
   bool is_screened() const { return request_.rows_after_screen > 0; }
 
   GpuOracle* oracle_;
-  OracleRequest request_;
   SoftmaxReference audit_;
   int64_t rows_;
-  int64_t bytes_taken_ = 0;
 };
+
+/// For the call of that index, whose reference has a problem_for_gpu(). The oracle is ready. Eigen
+/// audits `queries`. Null if the oracle is given up on the way.
+std::shared_ptr<GpuJudge> gpu_judge_of(Reference& reference, GpuOracle& oracle, const Case& c,
+                                       int64_t index, ScreenChoice screen,
+                                       std::vector<RowId> queries);
 
 /// Has Eigen check the GPU oracle on a larger sample of a case than each result gets.
 void audit_closely(const Case& c, const Implementation& implementation);

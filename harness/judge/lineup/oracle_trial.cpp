@@ -29,10 +29,10 @@ bool finds_the_wrong_row(GpuOracle& oracle) {
 
   GpuReference reference(oracle, c, 0, problem, {kAllRows}, rows);
   reference.take({std::ssize(bytes), 0, bytes});
-  const std::optional<ErrorTally> errors = reference.judge(c, reply, {});
-  if (errors && (errors->over_budget.count != 1 || errors->worst_row != rows.back()))
+  const std::optional<Findings> found = reference.judge(c, reply, {});
+  if (found && (found->errors.over_budget.count != 1 || found->errors.worst_row != rows.back()))
     oracle.give_up("disagrees with Eigen on which rows of an output are wrong");
-  return errors && oracle.fault().empty();
+  return found && oracle.fault().empty();
 }
 
 /// A screen that fails is given up alone.

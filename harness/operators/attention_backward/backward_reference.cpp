@@ -5,8 +5,10 @@
 
 #include "cases/attention_backward/backward_case.hpp"
 #include "cases/attention_backward/gradient_rows.hpp"
+#include "harness/operators/attention_backward/gpu_gradients.hpp"
 #include "harness/operators/attention_backward/wrong_terms.hpp"
 #include "harness/operators/softmax/dropped_option.hpp"
+#include "oracles/attention_backward/audited_gradients.hpp"
 #include "oracles/attention_backward/gradient_sample.hpp"
 #include "oracles/dropout/kept_weights.hpp"
 
@@ -113,6 +115,20 @@ bool BackwardReference::reveals(const Case& without, const Method& method) const
   std::vector<RowId> all = share_of_gradients(problem_, kAllRows);
   std::erase_if(all, [](const RowId& row) { return kind_of(row.output).may_sum_sequences; });
   return shows_in(all);
+}
+
+/// A mask's gradient is as large as the scores, and dropout's mask is read at short lengths.
+const Problem* BackwardReference::problem_for_gpu() const {
+  return problem_.dropout > 0 || problem_.d_mask ? nullptr : &problem_;
+}
+
+std::shared_ptr<GpuJudge> BackwardReference::gpu_judge(OracleLink& link, const Case& c,
+                                                       const std::vector<RowId>& queries) const {
+  if (link.is_untried("gradients") && !passes_gradient_trial(link)) {
+    link.give_up("has too little memory to start");
+    return nullptr;
+  }
+  return std::make_shared<GpuGradients>(link, c, problem_, audited_gradients(problem_, queries));
 }
 
 References backward_references(const Case& c, RowWish rows) {

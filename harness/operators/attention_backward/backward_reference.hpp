@@ -21,6 +21,9 @@ class BackwardReference final : public Reference {
   Findings judge(const Case& c, const RunReply& reply, const Method& method) override;
   std::unique_ptr<Reference> of_other_contents(const Case& c) const override;
   bool reveals(const Case& without, const Method& method) const override;
+  const Problem* problem_for_gpu() const override;
+  std::shared_ptr<GpuJudge> gpu_judge(OracleLink& link, const Case& c,
+                                      const std::vector<RowId>& queries) const override;
   std::optional<Inspection> inspect(const RunReply& reply, const Method& method) override;
 
   /// Eigen's, of the rows.

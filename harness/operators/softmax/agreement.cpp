@@ -7,9 +7,6 @@
 namespace attndiff {
 namespace {
 
-/// Two fp64 oracles may differ by this share of a budget.
-constexpr double kAgreement = 1e-3;
-
 /// Of the channels and of the budgets.
 double distance_between(TrueRow authority, const RowBudget& budget, TrueRow other,
                         const RowBudget& other_budget) {

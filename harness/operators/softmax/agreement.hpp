@@ -7,6 +7,9 @@
 
 namespace attndiff {
 
+/// Two fp64 oracles may differ by this share of a budget.
+inline constexpr double kAgreement = 1e-3;
+
 struct TrueRow {
   std::span<const double> output;
   const RowStats& stats;

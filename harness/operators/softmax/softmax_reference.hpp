@@ -19,6 +19,9 @@ class SoftmaxReference final : public Reference {
   std::unique_ptr<Reference> of_other_contents(const Case& c) const override;
   bool reveals(const Case& without, const Method& method) const override;
   SoftmaxReference* as_softmax() override { return problem_.dropout > 0 ? nullptr : this; }
+  const Problem* problem_for_gpu() const override {
+    return problem_.dropout > 0 ? nullptr : &problem_;
+  }
 
   Findings judge(const Case& c, const RunReply& reply, const Method& method) override {
     return {problem_.row_count(), errors_in(reply, method, c.lse)};
