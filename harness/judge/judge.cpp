@@ -69,14 +69,28 @@ Result Judge::judge(const Case& c, Implementation& implementation) {
   return result;
 }
 
+Result Judge::judge_with_options(const Case& c, Implementation& implementation) {
+  expects_options_ = true;
+  Result result = judge_output(c, implementation);
+  expects_options_ = false;
+  check_options(result, implementation);
+  return result;
+}
+
+const Judge::Unrevealed& Judge::unrevealed_for(const Case& c,
+                                               const Implementation& implementation) {
+  const Rounding rounding = implementation.rounding_for(c);
+  const std::pair key{rounding.names(), c.lse};
+  if (!unrevealed_.contains(key))
+    unrevealed_[key] = unrevealed_options(c, references_for(c, implementation), {rounding});
+  return unrevealed_.at(key);
+}
+
 void Judge::check_options(Result& result, const Implementation& implementation) {
   if (!result.has_right_output()) return;
-  const auto [known, is_new] = unrevealed_.try_emplace({result.rounding, result.axes.lse});
-  if (is_new)
-    known->second = unrevealed_options(result.axes, references_for(result.axes, implementation),
-                                       {implementation.rounding_for(result.axes)});
-  if (!known->second) return;
-  const std::vector<std::string>& names = *known->second;
+  const Unrevealed& unrevealed = unrevealed_for(result.axes, implementation);
+  if (!unrevealed) return;
+  const std::vector<std::string>& names = *unrevealed;
   if (names.empty()) return result.add_check(kOptionsCheck, Verdict::pass, "");
   result.add_remark(
       kOptionsCheck, Verdict::inconclusive,
@@ -169,6 +183,7 @@ RunReply Judge::run_with_other(const Case& c, Reference& own, Implementation& im
     ahead = std::async(std::launch::async, [&, softmax] {
       own.as_softmax()->prepare(rounding);
       if (reruns > 0) softmax->truth(rounding);
+      if (expects_options_) unrevealed_for(c, implementation);
     });
   };
   RunReply reply = require_output(implementation.run(std::move(request), sinks));

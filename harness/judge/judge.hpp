@@ -26,8 +26,13 @@ class Judge {
   /// Makes the result just judged `inconclusive` if its output is right, and would be so without
   /// one of its options. A search mostly leaves this out, since such a length is still a good one.
   void check_options(Result& result, const Implementation& implementation);
+  /// judge_output() and check_options(), whose work is done while a GPU runs the case.
+  Result judge_with_options(const Case& c, Implementation& implementation);
 
  private:
+  using Unrevealed = std::optional<std::vector<std::string>>;
+
+  const Unrevealed& unrevealed_for(const Case& c, const Implementation& implementation);
   void prepare_references(const Case& c, GpuOracle* oracle);
   /// One for each call of the case. An implementation on the CPU has more rows judged.
   References& references_for(const Case& c, const Implementation& implementation);
@@ -50,8 +55,8 @@ class Judge {
   /// By the index of the call.
   std::map<std::pair<int64_t, ScreenChoice>, std::shared_ptr<GpuJudge>> gpu_references_;
   /// Of that problem, by declared rounding and whether the log-sum-exp is checked.
-  std::map<std::pair<std::vector<std::string>, bool>, std::optional<std::vector<std::string>>>
-      unrevealed_;
+  std::map<std::pair<std::vector<std::string>, bool>, Unrevealed> unrevealed_;
+  bool expects_options_ = false;
 };
 
 }  // namespace attndiff

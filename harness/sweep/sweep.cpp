@@ -104,8 +104,7 @@ class Sweep {
   Result run_case(const Case& c, Judge& judge, Lineup& lineup, int64_t member) {
     Implementation& implementation = lineup.members()[member];
     const auto judged = [&] {
-      Result result = judge.judge_output(c, implementation);
-      judge.check_options(result, implementation);
+      Result result = judge.judge_with_options(c, implementation);
       result.in_scope = implementation.is_meant_for(c);
       return result;
     };

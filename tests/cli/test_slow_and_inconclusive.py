@@ -57,6 +57,13 @@ def test_an_option_that_could_be_dropped_unseen_is_inconclusive(attndiff, option
     assert f"`{option}`" in run.results[0]["message"]
 
 
+def test_options_are_judged_alike_while_a_gpu_runs_the_case(attndiff, misbehaving):
+    cases = [f"--case=kv_len=200 dtype=fp32 window={window}" for window in (199, 200)]
+    run = attndiff("run", *cases, "--impl", misbehaving("upload"), "--impl", "cpu", *CPU)
+    assert [result["device"] for result in run.results] == ["gpu", "cpu"] * 2
+    assert run.verdicts == ["pass", "pass", "inconclusive", "inconclusive"]
+
+
 def test_inconclusive_fails_on_request_and_never_hides_a_wrong_output(attndiff, misbehaving):
     case = ("--case", "kv_len=200 dtype=fp32 window=4k", *CPU)
     assert attndiff("run", *case, "--impl", "cpu", "--fail-on", "inconclusive").code == 1
