@@ -1,5 +1,6 @@
 #include "harness/worker/frames.hpp"
 
+#include <concepts>
 #include <cstring>
 #include <nlohmann/json.hpp>
 
@@ -7,12 +8,26 @@ namespace attndiff {
 
 using nlohmann::json;
 
+/// Field by field, these would take longer to encode than a small case takes to run.
+template <typename T>
+concept SentAsBytes = std::is_trivially_copyable_v<T> &&
+    (std::same_as<T, OutputScan> || std::same_as<T, ErrorTally>);
+
+template <SentAsBytes T>
+void to_json(json& to, const T& value) {
+  std::vector<uint8_t> bytes(sizeof value);
+  std::memcpy(bytes.data(), &value, sizeof value);
+  to = json::binary(std::move(bytes));
+}
+
+template <SentAsBytes T>
+void from_json(const json& from, T& value) {
+  const json::binary_t& bytes = from.get_binary();
+  if (bytes.size() != sizeof value) throw ProtocolError("a frame with a cut record arrived");
+  std::memcpy(&value, bytes.data(), sizeof value);
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowId, sequence, head, query, output)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowSpan, count, least, most, later_outputs)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ErrorTally, rows, squared_error, squared_truth, budget_ratio,
-                                   drift_ratio, worst_row_rel_l2, worst_row, over_budget, lse_ratio,
-                                   worst_lse_row, lse_over_budget, nonzero_rows, blind_rows,
-                                   screened_rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuFacts, problem, name, architecture, runtime, runtime_version,
                                    driver_version, wave_size, total_bytes, takes_one_process)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoadRequest, library, options, allow_gpu)
@@ -20,8 +35,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoadReply, problem, name, version, gpu, uploa
                                    libraries, variables, tracing, operators, architecture,
                                    rocm_backend, buffers)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Phase, in_implementation)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OutputScan, hash, lse_hash, first_sequence_hash, unwritten,
-                                   not_finite, nan_lost, screened)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WorkerCheck, name, fault, basis)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timing, wall_seconds, cpu_seconds, device_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedScalar, name, is_real, integer, real)

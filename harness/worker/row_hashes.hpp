@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <vector>
 
@@ -7,6 +8,7 @@
 
 namespace attndiff {
 
+/// It treats all heads of a query alike.
 using RowFilter = std::function<bool(const RowId&)>;
 
 /// A hash of each real row of an output, with its log-sum-exp, and then of any further outputs.
@@ -34,9 +36,12 @@ class RowHashes {
          ++row.sequence) {
       const int64_t queries = queries_before_[row.sequence + 1] - queries_before_[row.sequence];
       for (row.query = 0; row.query < queries; ++row.query) {
-        for (row.head = 0; row.head < heads_; ++row.head) {
-          if (hashes_[index(row)] != other.hashes_[other.index(row)] && (!filter || filter(row)))
-            changed.add(row);
+        row.head = 0;
+        const uint64_t* own = &hashes_[index(row)];
+        const uint64_t* others = &other.hashes_[other.index(row)];
+        if (std::equal(own, own + heads_, others) || (filter && !filter(row))) continue;
+        for (; row.head < heads_; ++row.head) {
+          if (own[row.head] != others[row.head]) changed.add(row);
         }
       }
     }

@@ -100,8 +100,9 @@ RowHashes CallOutput::report(const RunRequest& request, const Method& method,
 }
 
 RowHashes CallOutput::hashes() const {
-  OutputScan ignored;
-  return scan(ignored);
+  RowHashes hashes(problem_->sequences, problem_->heads, output_);
+  check_reading(bench_.device, bench_.device.module->scan_output(job(), nullptr, hashes.data()));
+  return hashes;
 }
 
 ScanJob CallOutput::job() const {
