@@ -25,6 +25,6 @@ matrices:
   - {name: top-k, <<: *sparse, operator: top-k}
   - {name: sparse-attention, <<: *sparse, operator: sparse-attention, heads: 16, dtype: bf16, record: [v3.2, v4]}
   - {name: sparse-chain, <<: *sparse, operator: sparse-chain, heads: 16, dtype: bf16}
-  - {name: gradients, <<: *plain, operator: attention-backward, q_len: same, kv_len: [70, 128], batch: 2, heads: 2, layout: [dense, packed]}
+  - {name: gradients, <<: *plain, operator: attention-backward, q_len: same, kv_len: [70, 128], batch: 2, heads: 2, kv_heads: [1, 2], layout: [dense, packed]}
   - {name: merge, operator: merge-states, batch: 3, inputs: normal, dtype: [fp16, bf16, fp32], lse: [true, false]}
   - {name: write, operator: cache-write, q_len: 5, kv_len: 40, batch: 2, inputs: normal, dtype: [fp16, bf16], kv_tiles: [none, keys]}

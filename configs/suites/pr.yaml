@@ -1015,8 +1015,8 @@ matrices:
   - {name: many-rows-split, batch: 260, q_len: 2, kv_len: 130, heads: 128, kv_heads: 1, head_dim: 16, splits: 2, inputs: normal}
 
   # A small part of `training`. A function that was written for inference may rightly have NaN
-  # gradients in padding and in rows without keys, so those cases ask for `deterministic`, which it
-  # declines.
+  # gradients in padding and in rows without keys, and on the CPU it may sum long ones in 16 bits
+  # with no config to say so. So those cases ask for `deterministic`, which it declines.
   - &gradients {name: gradients, operator: attention-backward, batch: 2, q_len: same, kv_len: 139, heads: 2, dtype: *halves, inputs: normal}
   - {<<: *gradients, name: gradients-plain, causal: [true, false], head_dim: [64, 128], dtype: *floats}
   - {<<: *gradients, name: gradients-of-groups, heads: 4, kv_heads: 2, layout: [dense, packed]}
@@ -1032,7 +1032,7 @@ matrices:
   - {<<: *gradients, name: gradients-strides, d_out_order: [bhsd, bshd], grad_order: [bhsd, bshd], dtype: bf16}
   - {<<: *gradients, name: gradients-low-scores, batch: 1, kv_len: [64, 100], mask: [none, additive], dtype: fp16, inputs: steep}
   - {<<: *gradients, name: gradients-sieve, batch: 1, q_len: 70, kv_len: 1090, heads: 1, inputs: sieve}
-  - {<<: *gradients, name: gradients-long, batch: 1, kv_len: 4230, kv_heads: 1, dtype: bf16, inputs: sieve}
+  - {<<: *gradients, name: gradients-long, deterministic: true, batch: 1, kv_len: 4230, kv_heads: 1, dtype: bf16, inputs: sieve}
 
   # The engines' forms, beside each layout and each option.
   - &row-scales

@@ -88,6 +88,7 @@ void add_measurement(const Measurement& measured, const auto& add) {
   add("worst_row_rel_l2", number(errors.worst_row_rel_l2));
   add("budget_ratio", number(errors.budget_ratio));
   add("drift_ratio", number(errors.drift_ratio));
+  add("worst_output", kind_of(errors.worst_row.output).name);
   add("worst_sequence", std::to_string(errors.worst_row.sequence));
   add("worst_head", std::to_string(errors.worst_row.head));
   add("worst_query", std::to_string(errors.worst_row.query));

@@ -206,14 +206,23 @@ void write_spans(const StoredResults& results, const FromFile& rest, const TextS
   for (const uint32_t row : rest.with_span) {
     const Result result = results[row].whole();
     if (!result.measured) continue;
-    const ErrorTally& errors = result.measured->errors;
+    // Of several outputs, the first that is over budget.
+    const Output output = result.measured->errors.over_budget.least.output;
+    const std::vector<OutputErrors>& outputs = result.measured->outputs;
+    const auto own = std::ranges::find(outputs, output, &OutputErrors::output);
+    const ErrorTally& errors = own != outputs.end() ? own->errors : result.measured->errors;
     const Case& c = result.axes;
-    spans.add(std::to_string(row),
-              json_object({{"rows", std::to_string(errors.over_budget.count)},
-                           {"least", place(errors.over_budget.least)},
-                           {"most", place(errors.over_budget.most)},
-                           {"worst", place(errors.worst_row)},
-                           {"size", triple(c.batch, c.heads, query_length(c))}}));
+    const OutputKind& kind = kind_of(output);
+    const std::string size = kind.position == "key"  ? triple(c.batch, kv_head_count(c), c.kv_len)
+                             : kind.position.empty() ? triple(1, c.heads, 1)
+                                                     : triple(c.batch, c.heads, query_length(c));
+    spans.add(std::to_string(row), json_object({{"output", json_text(kind.name)},
+                                                {"position", json_text(kind.position)},
+                                                {"rows", std::to_string(errors.over_budget.count)},
+                                                {"least", place(errors.over_budget.least)},
+                                                {"most", place(errors.over_budget.most)},
+                                                {"worst", place(errors.worst_row)},
+                                                {"size", size}}));
   }
   spans.close();
 }

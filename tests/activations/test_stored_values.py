@@ -224,3 +224,9 @@ def test_explain_keeps_the_file_only_if_the_failure_needs_it(attndiff, failed, s
     explained = attndiff("explain", "--case", "activations=large kv_len=1", *flags)
     found = json.loads((explained.out / "explanation.json").read_text())
     assert "large@" in found["smallest"]["case"]["activations"]
+
+
+def test_gradients_are_judged_on_stored_values(attndiff, store, tensors):
+    case = f"operator=attention-backward activations={store('call', tensors)} dtype=bf16"
+    (result,) = attndiff("run", "--case", case, "--impl=backward", "--device=cpu").results
+    assert (result["verdict"], result["rows_checked"]) == ("pass", 40 * (6 + 2 + 2))

@@ -5,7 +5,7 @@ import os
 import shutil
 
 import pytest
-from edited_runs import CONTROLS, CONTROLS_SHOWN, MARKUP
+from edited_runs import CONTROLS, CONTROLS_SHOWN, MARKUP, EditedRun
 
 
 class Page:
@@ -81,6 +81,16 @@ def test_it_leads_with_what_failed_and_where(page, sweep):
     assert page.read(".finding .tracks span")[-2:] == ["query", "3 of 4"]
     assert page.read("#location-tracks span")[-1] == "of 4 results, 0 hit the first and 4 the last"
     assert page.read("#chart .label.bad") == ["shortest failure 128"]
+
+
+def test_a_wrong_gradient_is_placed_along_its_own_rows(page, attndiff):
+    case = "operator=attention-backward q_len=70 kv_len=300 heads=1 head_dim=16"
+    run = attndiff("run", "--case", case, "--impl=seeded:dk-tile-lost", "--device=cpu")
+    span = run.results[0]["over_budget_span"]
+    page.open(EditedRun(run.out, attndiff))
+    keys = f"{span['least']['key']}..{span['most']['key']} of 300"
+    assert page.read(".finding .tracks span") == ["key", keys]
+    assert "rows of dk over budget" in page.read(".finding .tracks p")[0]
 
 
 def test_a_bisection_marks_its_threshold(page, search):

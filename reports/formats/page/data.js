@@ -11,7 +11,7 @@
  *            omitted: number, fails: boolean}} Table
  * @typedef {{row: number, title: string, details: string[], fails: boolean}} Finding
  * @typedef {{axis: string, value: number, row: number}} Threshold
- * @typedef {{rows: number, least: number[], most: number[], worst: number[], size: number[]}} Span
+ * @typedef {{output: string, position: string, rows: number, least: number[], most: number[], worst: number[], size: number[]}} Span
  *
  * @typedef {object} Report
  * @property {string} subject

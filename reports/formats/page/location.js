@@ -1,18 +1,22 @@
 // Where in the output the rows that are over budget lie: of one result, and of all those shown.
 
-const COORDINATES = ["sequence", "head", "query"];
+/** Each with its index in a span. A row of some gradients is a key, and of other outputs a query. */
+const COORDINATES = Object.entries({ sequence: 0, head: 1, query: 2, key: 2 });
 const LOCATION_BINS = 64;
 
 /** @param {number} share */
 const percent = (share) => `${100 * share}%`;
 
+/** @param {Span} span @param {string} name @param {number} i */
+const hasTrack = (span, name, i) => span.size[i] > 1 && (i < 2 || span.position === name);
+
 /** Empty for a result within its budget. @param {number} row */
 function spanTracks(row) {
   const span = report.spans[row];
   if (!span) return "";
-  const tracks = COORDINATES.flatMap((name, i) => {
+  const tracks = COORDINATES.flatMap(([name, i]) => {
     const [least, most, size] = [span.least[i], span.most[i], span.size[i]];
-    if (size === 1) return [];
+    if (!hasTrack(span, name, i)) return [];
     const width = Math.max((most - least + 1) / size, 0.03);
     const worst = percent((span.worst[i] + 0.5) / size);
     const range = withCommas(least) + (most > least ? `..${withCommas(most)}` : "");
@@ -24,7 +28,8 @@ function spanTracks(row) {
       html("span", {}, `${range} of ${withCommas(size)}`),
     ];
   });
-  const caption = `${counted(span.rows, "row")} over budget; the tick is the worst`;
+  const output = span.output === "out" ? "" : ` of ${span.output}`;
+  const caption = `${counted(span.rows, "row")}${output} over budget; the tick is the worst`;
   return tracks.length === 0 ? ""
     : html("div", { class: "tracks" }, ...tracks, html("p", { class: "quiet" }, caption));
 }
@@ -42,8 +47,8 @@ function coverage(spans, i) {
 /** @param {number[]} rows */
 function showLocation(rows) {
   const over = rows.map((row) => report.spans[row]).filter(Boolean);
-  const tracks = COORDINATES.flatMap((name, i) => {
-    const spans = over.filter((span) => span.size[i] > 1);
+  const tracks = COORDINATES.flatMap(([name, i]) => {
+    const spans = over.filter((span) => hasTrack(span, name, i));
     if (spans.length === 0) return [];
     const bars = coverage(spans, i).map((count, bin) => svg("rect", {
       x: percent(bin / LOCATION_BINS), width: percent(0.85 / LOCATION_BINS),
