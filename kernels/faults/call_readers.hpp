@@ -66,7 +66,7 @@ struct CallFacts {
   }
 
   std::string_view order(const char* name) const {
-    if (!is_dense()) return "";
+    if (!is_dense() || !has(name)) return "";
     return find(name)->strides[1] < find(name)->strides[2] ? "bshd" : "bhsd";
   }
 
@@ -151,6 +151,8 @@ inline std::span<const CallReader> call_readers() {
       {.name = "k_order", .word = [](C c) { return c.order("k"); }},
       {.name = "v_order", .word = [](C c) { return c.order("v"); }},
       {.name = "out_order", .word = [](C c) { return c.order("out"); }},
+      {.name = "d_out_order", .word = [](C c) { return c.order("d_out"); }},
+      {.name = "grad_order", .word = [](C c) { return c.order("dq"); }},
       {"fused_qkv", [](C c) -> double { return c.is_fused_qkv(); }},
       {"kv_broadcast", [](C c) -> double { return c.has("v") && c.find("v")->strides[1] == 0; }},
       {"row_gap", [](C c) { return c.row_gap(); }},

@@ -25,6 +25,8 @@ KINDS = {
     *("sparse: top-k wrong past a length", "FNUZ read as OCP"),
     *("stray write", "input modified", "crash"),
     *("large mask value", "batch index wrap", "wrong rotation"),
+    *("gradients: tile lost", "gradients: tile repeated", "gradients: stale D"),
+    *("gradients: sum left out", "gradients: shared scratch", "gradients: another mask"),
 }
 
 
@@ -69,11 +71,14 @@ def test_a_trigger_strikes_exactly_the_lengths_that_it_names(attndiff, suite, tr
         "operator=cached-attention kv_len=6 alibi=false rope=half",
         "layout=varlen batch=2 dtype=bfloat16 window=off causal=yes k_order=nhd",
         "layout=right-padded kv_dtype=int8 kv_scale=block misalign=0 softcap=none",
+        "operator=attention-backward batch=2 q_len=5 kv_len=70 heads=4 kv_heads=2 layout=packed "
+        "sinks=true d_sinks=true deterministic=true d_out_order=bhsd grad_order=bhsd",
     ],
 )
 def test_a_trigger_reads_each_axis_of_a_case_off_its_call(attndiff, case):
     sparse = "indexer" in case or "sparse" in case
     wraps = "wraps=sparse" if sparse else "wraps=merge-states" if "merge" in case else "wraps=cpu"
+    wraps = "wraps=backward" if "backward" in case else wraps
     conditions = case.split()
     all_hold = f"seeded:crash,{','.join(conditions)},{wraps}"
     last_fails = all_hold.replace(conditions[-1], conditions[-1].replace("=", "!="))
