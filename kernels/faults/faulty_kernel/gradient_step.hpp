@@ -10,24 +10,12 @@ using backward::Gradient;
 
 inline constexpr int64_t kGradientTile = backward::GradientShape::kRows;
 
-inline constexpr Parameter kWhereInRow{
-    "percent", "how far the tile lies into the last query's keys", 50, {0, 99}, {0, 99}};
-
 namespace step {
 
 /// One query and one key, as they are summed into one of the gradients.
 struct GradientPair : backward::Pair {
   ATTNDIFF_HOST_DEVICE bool is_in_last_query_tile() const {
     return token >= (tile.queries.length - 1) / kGradientTile * kGradientTile;
-  }
-
-  /// The last tile of queries of the first head, with the tile of keys that kWhereInRow names. No
-  /// tile holds a smaller share of either's sum.
-  ATTNDIFF_HOST_DEVICE bool is_in_chosen_tile() const {
-    if (head != 0 || !is_in_last_query_tile()) return false;
-    const int64_t last = tile.first_position + tile.queries.length - 1;
-    const KeyRange seen = args.forward.mask.keys_seen(last, last, tile.keys.length);
-    return key / kGradientTile == (seen.begin + seen.size() * parameter / 100) / kGradientTile;
   }
 
   ATTNDIFF_HOST_DEVICE void count(float times) {
