@@ -12,7 +12,11 @@ struct TileCounted {
             .kind = Times == 0 ? "gradients: tile lost" : "gradients: tile repeated",
             .summary = summary,
             .operators = "attention_backward",
-            .parameter = {"percent", "how far the tile lies into the last query's keys", 50, {0, 99}, {0, 99}},
+            .parameter = {"percent",
+                          "how far the tile lies into the last query's keys",
+                          50,
+                          {0, 99},
+                          {0, 99}},
             .probe = prefill_probe()};
   }
 
@@ -27,27 +31,33 @@ struct TileCounted {
 };
 
 struct DqTileLost : TileCounted<Gradient::dq, 0> {
-  static constexpr Fault kFault = named("dq-tile-lost", "one tile of 64 queries and 64 keys is left out of dq");
+  static constexpr Fault kFault =
+      named("dq-tile-lost", "one tile of 64 queries and 64 keys is left out of dq");
 };
 
 struct DqTileRepeated : TileCounted<Gradient::dq, 2> {
-  static constexpr Fault kFault = named("dq-tile-repeated", "one tile of 64 queries and 64 keys is added to dq twice");
+  static constexpr Fault kFault =
+      named("dq-tile-repeated", "one tile of 64 queries and 64 keys is added to dq twice");
 };
 
 struct DkTileLost : TileCounted<Gradient::dk, 0> {
-  static constexpr Fault kFault = named("dk-tile-lost", "one tile of 64 queries and 64 keys is left out of dk");
+  static constexpr Fault kFault =
+      named("dk-tile-lost", "one tile of 64 queries and 64 keys is left out of dk");
 };
 
 struct DkTileRepeated : TileCounted<Gradient::dk, 2> {
-  static constexpr Fault kFault = named("dk-tile-repeated", "one tile of 64 queries and 64 keys is added to dk twice");
+  static constexpr Fault kFault =
+      named("dk-tile-repeated", "one tile of 64 queries and 64 keys is added to dk twice");
 };
 
 struct DvTileLost : TileCounted<Gradient::dv, 0> {
-  static constexpr Fault kFault = named("dv-tile-lost", "one tile of 64 queries and 64 keys is left out of dv");
+  static constexpr Fault kFault =
+      named("dv-tile-lost", "one tile of 64 queries and 64 keys is left out of dv");
 };
 
 struct DvTileRepeated : TileCounted<Gradient::dv, 2> {
-  static constexpr Fault kFault = named("dv-tile-repeated", "one tile of 64 queries and 64 keys is added to dv twice");
+  static constexpr Fault kFault =
+      named("dv-tile-repeated", "one tile of 64 queries and 64 keys is added to dv twice");
 };
 
 }  // namespace attndiff::faults
