@@ -6,7 +6,7 @@
 #include "cases/input_error.hpp"
 #include "cases/sequence_lists.hpp"
 #include "cases/text.hpp"
-#include "numeric/hash.hpp"
+#include "cases/text_id.hpp"
 
 namespace attndiff {
 namespace {
@@ -68,10 +68,7 @@ Case parse_case(std::string_view text) {
 }
 
 uint64_t case_id(const Case& c) {
-  uint64_t id = hash_at(0, 0);
-  for (const char letter : axes_text(c, false))
-    id = hash_at(id, static_cast<unsigned char>(letter));
-  return id;
+  return id_of_text(axes_text(c, false));
 }
 
 uint64_t problem_id(const Case& c) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 
 #include "reports/terminal_text.hpp"
 
@@ -17,11 +18,21 @@ bool fits_a_file(char32_t character) {
   return is_printable(character) && !reorders_text && !is_forbidden_in_xml;
 }
 
+/// Eight letters at a time, since every text of every result comes this way.
+bool is_plain_ascii(std::string_view text) {
+  constexpr uint64_t kEach = 0x0101010101010101;
+  for (uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
+    std::memcpy(&word, text.data(), sizeof word);
+    // The top bit of a byte is set if it is above ASCII, is DEL, or is below a space.
+    if (((word | (word + kEach) | (word - ' ' * kEach)) & 0x80 * kEach) != 0) return false;
+  }
+  return std::ranges::all_of(text, [](char letter) { return letter >= ' ' && letter <= '~'; });
+}
+
 }  // namespace
 
 std::string clean_line(std::string_view text) {
-  if (std::ranges::all_of(text, [](char letter) { return letter >= ' ' && letter <= '~'; }))
-    return std::string(text);
+  if (is_plain_ascii(text)) return std::string(text);
   return escaped_unless(fits_a_file, text);
 }
 
@@ -31,7 +42,7 @@ std::string clean_lines(std::string_view text) {
     clean.append(clean_line(text.substr(0, end))).append("\n");
     text.remove_prefix(end + 1);
   }
-  return clean + clean_line(text);
+  return clean.empty() ? clean_line(text) : clean + clean_line(text);
 }
 
 std::string markup_text(std::string_view text) {

@@ -13,13 +13,15 @@ namespace {
 
 constexpr int kCsvDigits = 9;
 
-/// Whether field() would leave it as it is. Nearly all are.
+/// True of most values, which field() would leave as they are. It is quicker itself for long ones.
 bool is_plain_field(std::string_view value) {
   const auto is_plain = [](char letter) {
     return letter >= ' ' && letter <= '~' && letter != ',' && letter != ';' && letter != '"';
   };
-  return value.empty() || (value.front() >= '0' && value.front() != '=' && value.front() != '@' &&
-                           std::ranges::all_of(value, is_plain));
+  constexpr size_t kLongest = 32;
+  return value.empty() ||
+         (value.size() <= kLongest && value.front() >= '0' && value.front() != '=' &&
+          value.front() != '@' && std::ranges::all_of(value, is_plain));
 }
 
 std::string field(std::string_view value) {

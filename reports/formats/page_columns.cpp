@@ -1,5 +1,6 @@
 #include "reports/formats/page_columns.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 #include <numeric>
@@ -103,27 +104,35 @@ std::string command_pattern(const Result& result) {
   return at == std::string::npos ? command : command.replace(at, axes.size(), "\n");
 }
 
-/// What only the file has. It is gathered in one reading, during which the messages are written.
+/// What only the file has. It is gathered while the messages are written.
 struct FromFile {
   std::string command_column;
-  std::vector<int64_t> rows_checked;
-  std::vector<int64_t> rows_total;
   std::vector<uint32_t> with_span;
 };
 
+/// A plain pass has no message, and a command like that of many others, so its line is not read.
 FromFile write_messages(const StoredResults& results, const TextSink& out) {
   FromFile rest;
   const TextSink hold = [&](std::string_view piece) { rest.command_column += piece; };
   ColumnWriter messages(out);
   ColumnWriter commands(hold);
-  results.for_each_whole([&](const Result& result, const StoredResult& brief) {
+  std::unordered_map<uint64_t, std::string> patterns;
+  for (const StoredResult& brief : results) {
+    const ResultKind& kind = *brief.kind;
+    const auto known = patterns.find(kind.command_key);
+    if (known != patterns.end() && !kind.has_message && brief.budget_ratio <= 1) {
+      messages.add("");
+      commands.add(known->second);
+      continue;
+    }
+    const Result result = brief.whole();
+    const std::string pattern = known != patterns.end() ? known->second : command_pattern(result);
+    if (kind.command_key != 0) patterns.try_emplace(kind.command_key, pattern);
     messages.add(result.message);
-    commands.add(command_pattern(result));
-    const std::optional<Measurement>& measured = result.measured;
-    rest.rows_checked.push_back(measured ? measured->errors.rows : 0);
-    rest.rows_total.push_back(measured ? measured->rows_total : 0);
-    if (measured && measured->errors.over_budget.count != 0) rest.with_span.push_back(brief.row);
-  });
+    commands.add(pattern);
+    if (result.measured && result.measured->errors.over_budget.count != 0)
+      rest.with_span.push_back(brief.row);
+  }
   messages.close();
   commands.close();
   return rest;
@@ -165,7 +174,15 @@ FromFile write_texts(const Assessment& assessment, const TextSink& out) {
   return rest;
 }
 
-void write_numbers(const StoredResults& results, const FromFile& rest, const TextSink& out) {
+/// Those that were checked, and all.
+std::pair<int64_t, int64_t> rows_of(const StoredResult& result) {
+  if (std::max(result.rows_checked, result.rows_total) != StoredResult::kTooManyRows)
+    return {result.rows_checked, result.rows_total};
+  const Measurement measured = result.whole().measured.value_or(Measurement{});
+  return {measured.errors.rows, measured.rows_total};
+}
+
+void write_numbers(const StoredResults& results, const TextSink& out) {
   using R = const StoredResult&;
   JsonObjectWriter numbers(out);
   const auto add = [&](const char* name, const TextOf& json_of) {
@@ -186,8 +203,8 @@ void write_numbers(const StoredResults& results, const FromFile& rest, const Tex
   });
   add_measured("rel_l2", [&](R r) { return error_json(r.rel_l2); });
   add_measured("budget_ratio", [&](R r) { return error_json(r.budget_ratio); });
-  add_measured("rows_checked", [&](R r) { return std::to_string(rest.rows_checked[r.row]); });
-  add_measured("rows_total", [&](R r) { return std::to_string(rest.rows_total[r.row]); });
+  add_measured("rows_checked", [&](R r) { return std::to_string(rows_of(r).first); });
+  add_measured("rows_total", [&](R r) { return std::to_string(rows_of(r).second); });
   add("reruns_equal", [](R r) -> std::string {
     const std::optional<bool>& equal = r.kind->reruns_equal;
     if (!equal) return "null";
@@ -233,7 +250,7 @@ void write_page_columns(const Assessment& assessment, JsonObjectWriter& data) {
   const StoredResults& results = assessment.run.results;
   write_axes(results, data.start("axes"));
   const FromFile rest = write_texts(assessment, data.start("text"));
-  write_numbers(results, rest, data.start("numbers"));
+  write_numbers(results, data.start("numbers"));
   write_spans(results, rest, data.start("spans"));
 }
 

@@ -27,7 +27,7 @@ constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr size_t kDeepestNesting = 256;
 constexpr size_t kBytesReadAhead = 16;
 /// In a line of results. It only sizes the first allocation.
-constexpr size_t kBytesForEachValue = 14;
+constexpr size_t kBytesForEachValue = 12;
 
 // NOLINTBEGIN(readability-identifier-naming): RapidJSON names the members of a handler.
 class ValueCollector : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, ValueCollector> {

@@ -13,6 +13,7 @@ ResultKind::ResultKind(const Result& result)
       in_scope(result.in_scope),
       was_tested(result.was_tested()),
       is_measured(result.measured.has_value()),
+      has_message(!result.message.empty()),
       rounding(result.rounding),
       checks(result.checks) {
   if (result.measured) {
@@ -37,7 +38,8 @@ std::optional<Verdict> ResultKind::outcome_of(std::string_view check) const {
 
 size_t ResultKind::hash() const {
   const std::hash<std::string> of_text;
-  uint64_t sum = hash_of(of_text(implementation), verdict, of_text(path), of_text(untested_reason));
+  uint64_t sum = hash_of(of_text(implementation), verdict, command_key, of_text(path),
+                         of_text(untested_reason));
   for (const CheckOutcome& check : checks) sum = hash_of(sum, check.name.size(), check.verdict);
   for (const std::string& name : kernels) sum = hash_at(sum, of_text(name));
   return sum;

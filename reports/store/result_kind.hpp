@@ -19,12 +19,16 @@ struct ResultKind {
   bool in_scope;
   bool was_tested;
   bool is_measured;
+  bool has_message;
   std::optional<bool> reruns_equal;
   std::vector<std::string> rounding;
   std::vector<CheckOutcome> checks;
   std::string path;
   std::vector<std::string> kernels;
   std::string untested_reason;  // its message without the digits, if it was not tested
+  /// Of stored results: equal for commands that differ only in that each names its own case, and 0
+  /// for any other.
+  uint64_t command_key = 0;
 
   bool has_right_output() const { return is_measured && !always_fails(verdict); }
   /// As kernels_of() a result.

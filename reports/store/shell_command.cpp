@@ -17,7 +17,9 @@ std::string ShellCommand::value_of(std::string_view flag) const {
 
 std::string shell_line(const ShellCommand& command) {
   if (command.program.empty()) return command.verbatim;
+  constexpr size_t kUsualLength = 256;
   std::string line = shell_word(command.program);
+  line.reserve(kUsualLength);
   const auto add = [&](std::string_view word) { line.append(" ").append(shell_word(word)); };
   add(command.subcommand);
   for (const std::string& c : command.cases) line.append(" --case ").append(shell_word(c));

@@ -1,14 +1,35 @@
 #include "reports/store/stored_results.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "cases/axis.hpp"
+#include "cases/text_id.hpp"
+#include "reports/terminal_text.hpp"
 #include "runtime/parallel_for.hpp"
 
 namespace attndiff {
 namespace {
 
 constexpr size_t kResultsReadTogether = 512;
+constexpr double kLargestFloat = std::numeric_limits<float>::max();
+
+uint32_t row_count(int64_t rows) {
+  return std::in_range<uint32_t>(rows) ? static_cast<uint32_t>(rows) : StoredResult::kTooManyRows;
+}
+
+uint64_t command_key(const ShellCommand& command, uint64_t id) {
+  if (command.cases.size() != 1) return 0;
+  const std::string& text = command.cases.front();
+  if (text.empty() || id_of_text(text) != id) return 0;
+  const std::hash<std::string> of_text;
+  const bool is_quoted = shell_word(text).size() > text.size();
+  uint64_t key = hash_of(of_text(command.program), of_text(command.subcommand), is_quoted);
+  for (const std::string& name : command.implementations) key = hash_at(key, of_text(name));
+  for (const auto& [name, value] : command.flags)
+    key = hash_of(key, of_text(name), of_text(value.text), value.is_variable);
+  return key;
+}
 
 }  // namespace
 
@@ -47,12 +68,16 @@ const StoredResult& StoredResults::keep(const Result& result, uint64_t id, LineP
     brief.output_hash = measured->output_hash;
     brief.rel_l2 = measured->errors.rel_l2();
     brief.budget_ratio = measured->errors.budget_ratio;
-    brief.lse_ratio = measured->errors.lse_ratio;
+    brief.lse_ratio = static_cast<float>(std::min(measured->errors.lse_ratio, kLargestFloat));
     brief.wall_seconds = measured->wall_seconds;
-    brief.cpu_seconds = measured->cpu_seconds;
+    brief.cpu_seconds = static_cast<float>(std::min(measured->cpu_seconds, kLargestFloat));
+    brief.rows_checked = row_count(measured->errors.rows);
+    brief.rows_total = row_count(measured->rows_total);
     brief.device_seconds = measured->device_seconds;
   }
-  return keep(brief, ResultKind(result), result.axes);
+  ResultKind kind(result);
+  kind.command_key = command_key(result.repro, id);
+  return keep(brief, std::move(kind), result.axes);
 }
 
 const StoredResult& StoredResults::keep(StoredResult brief, ResultKind kind, const Case& c) {

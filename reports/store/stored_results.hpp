@@ -3,6 +3,7 @@
 #pragma once
 
 #include <deque>
+#include <limits>
 #include <memory>
 #include <unordered_set>
 
@@ -30,10 +31,15 @@ struct StoredResult {
   uint64_t output_hash = 0;
   double rel_l2 = 0;
   double budget_ratio = 0;
-  double lse_ratio = 0;
   double wall_seconds = 0;
-  double cpu_seconds = 0;
   double device_seconds = 0;
+  float cpu_seconds = 0;
+  float lse_ratio = 0;
+  uint32_t rows_checked = 0;
+  uint32_t rows_total = 0;
+
+  /// In place of a count of rows that only whole() has room for.
+  static constexpr uint32_t kTooManyRows = std::numeric_limits<uint32_t>::max();
 
   const std::string& implementation() const { return kind->implementation; }
   Verdict verdict() const { return kind->verdict; }
