@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import json
 import math
 import os
@@ -17,7 +18,7 @@ from typing import Any
 
 NAMES = ("sound", "broken", "narrow", "drifting")
 SHARDS = 4
-MATRIX = {
+MATRIX: dict[str, list[Any]] = {
     "q_len": [1, 4],
     "kv_len": [16, 63, 64, 65, 200, 512, 1000, 2048, 4095, 4096, 8192, 16384, 32768],
     "batch": [1, 3],
@@ -145,7 +146,7 @@ def make_runs(program: Path, results: int) -> int:
         Path(f"{name}.yaml").write_text(f"{{name: {name}, extends: cpu}}")
     # It lacks the operator, so attndiff lists the cases without running any.
     Path("declining.yaml").write_text("{name: declining, extends: merge-states}")
-    listing = [program, *SWEEP[:3], "--impl=declining.yaml", "--out=declined", "--overwrite"]
+    listing = [str(program), *SWEEP[:3], "--impl=declining.yaml", "--out=declined", "--overwrite"]
     subprocess.run(listing, capture_output=True, check=False)
     listed = json.loads(Path("declined/run.json").read_text())
     cases = listed["cases"]
@@ -155,10 +156,12 @@ def make_runs(program: Path, results: int) -> int:
     folders = ["before", "after", *(f"shard{i}" for i in range(SHARDS))]
     for folder in folders:
         Path(folder).mkdir(exist_ok=True)
-    before, after, *shards = files = [Path(one, "results.jsonl").open("w") for one in folders]
-    ids: list[list[int]] = [[] for _ in shards]
+    ids: list[list[int]] = [[] for _ in range(SHARDS)]
     lines = Lines(sample)
-    with Path("declined/results.jsonl").open() as declined:
+    with Path("declined/results.jsonl").open() as declined, contextlib.ExitStack() as files:
+        before, after, *shards = (
+            files.enter_context(Path(one, "results.jsonl").open("w")) for one in folders
+        )
         for number, line in enumerate(declined):
             shard = number * SHARDS // cases
             ids[shard].append(int(line.split('"', 4)[3], 16))
@@ -166,8 +169,6 @@ def make_runs(program: Path, results: int) -> int:
             later = "".join(lines.of_case(line, True))
             after.write(later)
             shards[shard].write(later)
-    for file in files:
-        file.close()
     shutil.rmtree("declined")
 
     whole = {"count": SHARDS, "all_cases": cases, "all_cases_hash": record["cases_hash"]}
