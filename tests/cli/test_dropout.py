@@ -43,7 +43,7 @@ def run_one(attndiff):
 
 
 def test_every_control_passes_every_check_of_the_mask(attndiff):
-    controls = ("fused", "fused-wave32", "splitkv", "cpu", "seeded:none")
+    controls = ("fused", "fused-wave32", "splitkv", "decomposed", "cpu", "seeded:none")
     run = attndiff("run", "--case", CASE, *(f"--impl={name}" for name in controls), *CPU)
     assert run.verdicts == ["pass"] * len(controls)
     assert all(set(result["checks"]) >= CHECKS for result in run.results)
