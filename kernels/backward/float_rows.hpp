@@ -54,9 +54,9 @@ struct FloatRows : HeadTensor {
     store_element(format, data, row + channel * channel_stride, value);
   }
 
-  Format format;
-  int channels;
-  bool is_packed;  // every row is whole, aligned Packs
+  Format format = Format::fp32;
+  int channels = 0;
+  bool is_packed = false;  // every row is whole, aligned Packs
 
  private:
   template <typename T, int Rows>

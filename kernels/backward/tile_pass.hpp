@@ -230,10 +230,11 @@ class TileLane {
       rows[i] = pair_.offset_in(tensor, !pass_.by_query(), 4 * seat_.team + i);
     Octet got[4];
     tensor.load(rows, first_channel + seat_.member * kPackChannels, got);
+    const int quad = 2 * seat_.member;
     ATTNDIFF_UNROLL
     for (int i = 0; i < 4; ++i) {
-      shared_.kv[4 * seat_.team + i][2 * seat_.member] = got[i].low;
-      shared_.kv[4 * seat_.team + i][2 * seat_.member + 1] = got[i].high;
+      shared_.kv[4 * seat_.team + i][quad] = got[i].low;
+      shared_.kv[4 * seat_.team + i][quad + 1] = got[i].high;
     }
   }
 

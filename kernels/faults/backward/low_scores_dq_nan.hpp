@@ -10,9 +10,9 @@ struct LowScoresDqNan {
       .kind = "gradients: NaN",
       .summary = "past the last key, exp(0 - lse) overflows and puts NaN into dq",
       .operators = "attention_backward",
-      .probe = {.axes = "heads=1 q_len=$prefill",
+      .probe = {.axes = "q_len=128",
                 .inputs = "steep",
-                .small_axes = "q_len=128",
+
                 .extra_keys = 1},
   };
 

@@ -10,7 +10,7 @@ struct SinkGradientNotSummed {
       .kind = "gradients: sum left out",
       .summary = "the gradient of the sinks is that of the first sequence",
       .operators = "attention_backward",
-      .probe = prefill_probe("q_len=$prefill batch=2 sinks=true d_sinks=true"),
+      .probe = prefill_probe("heads=1 q_len=$prefill batch=2 sinks=true d_sinks=true"),
   };
 
   static void inflict(Strike& strike) {

@@ -10,7 +10,7 @@ struct SinkLeftOutOfWeights {
       .kind = "gradients: sink misapplied",
       .summary = "the backward pass normalises its weights without the sink",
       .operators = "attention_backward",
-      .probe = prefill_probe("q_len=$prefill sinks=true"),
+      .probe = prefill_probe("heads=1 q_len=$prefill sinks=true"),
   };
 
   /// As in NVIDIA/cudnn-frontend 421.
