@@ -40,6 +40,7 @@ COMMANDS = {
     "report, JUnit": ("report", "after", "--format=junit"),
     "report, CSV": ("report", "after", "--format=csv"),
     "report --baseline, HTML": ("report", "after", "--format=html", "--baseline=before"),
+    "report --baseline, CSV": ("report", "after", "--format=csv", "--baseline=before"),
     "compare": ("compare", "before", "after"),
     "merge": ("merge", *(f"shard{i}" for i in range(SHARDS)), "--out=merged", "--overwrite"),
     "run --resume": (*SWEEP, "--out=after", "--resume"),
@@ -202,6 +203,7 @@ def main() -> None:
         "--attndiff", type=Path, default=Path(__file__).resolve().parents[1] / "build/attndiff"
     )
     parser.add_argument("--against", type=Path, help="another attndiff, to time beside it")
+    parser.add_argument("--only", nargs="+", choices=COMMANDS, default=list(COMMANDS))
     parser.add_argument("--keep", type=Path, help="a folder in which to leave the sweeps")
     arguments = parser.parse_args()
     ours = arguments.attndiff.resolve()
@@ -212,7 +214,8 @@ def main() -> None:
         os.chdir(folder)
         count = make_runs(ours, arguments.results)
         print(f"{count:,} results in {Path('after/results.jsonl').stat().st_size / 1e6:,.0f} MB")
-        for name, words in COMMANDS.items():
+        for name in arguments.only:
+            words = COMMANDS[name]
             seconds, peak = time_command(ours, words)
             text = f"{name:<24} {seconds:6.2f} s {peak:5.0f} MB"
             if theirs:

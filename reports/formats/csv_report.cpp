@@ -106,8 +106,8 @@ void add_measurement(const Measurement& measured, const auto& add) {
   add("device_seconds", measured.device_seconds > 0 ? number(measured.device_seconds) : "");
 }
 
-void add_result(const Assessment& assessment, const Result& result, uint64_t id,
-                const Standing& standing, CsvLine& line) {
+void add_result(const Extension* extension, const Comparison* comparison, const Result& result,
+                uint64_t id, const Standing& standing, CsvLine& line) {
   static const Measurement unmeasured;
   const Finding* finding = standing.finding;
   const bool vanished = finding != nullptr && finding->after == nullptr;
@@ -126,30 +126,45 @@ void add_result(const Assessment& assessment, const Result& result, uint64_t id,
     unless_vanished(name, result.measured ? value : "");
   });
   unless_vanished("checks", checks_text(result.checks));
-  line.add("message", vanished ? assessment.comparison->detail(*finding, result) : result.message);
+  line.add("message", vanished ? comparison->detail(*finding, result) : result.message);
   line.add("repro", shell_line(result.repro));
   unless_vanished("kernels", join(measured.kernels, "; "));
-  if (assessment.run.extension == nullptr) return;
-  for (const auto& [name, value] : assessment.run.extension->columns(result))
-    unless_vanished(name, value);
+  if (extension == nullptr) return;
+  for (const auto& [name, value] : extension->columns(result)) unless_vanished(name, value);
+}
+
+/// Writes the header, and returns what writes each record.
+auto start_csv(const Extension* extension, const Comparison* comparison, const TextSink& out) {
+  CsvLine line;
+  line.start(true);
+  add_result(extension, comparison, {}, 0, {}, line);
+  out(line.finish());
+  return [=, &out](const Result& result, uint64_t id, const Standing& standing) mutable {
+    line.start(false);
+    add_result(extension, comparison, result, id, standing, line);
+    out(line.finish());
+  };
 }
 
 }  // namespace
 
 void csv_report(const StoredRun& run, const Comparison* comparison, const TextSink& out) {
   const Assessment assessment(run, comparison);
-  CsvLine line;
-  const auto write = [&](bool is_header, const Result& result, uint64_t id, Standing standing) {
-    line.start(is_header);
-    add_result(assessment, result, id, standing, line);
-    out(line.finish());
-  };
-  write(true, {}, 0, {});
+  auto write = start_csv(run.extension, comparison, out);
   run.results.for_each_whole([&](const Result& result, const StoredResult& brief) {
-    write(false, result, brief.id, assessment.standings[brief.row]);
+    write(result, brief.id, assessment.standings[brief.row]);
   });
   for (const Finding* finding : assessment.vanished)
-    write(false, finding->before->whole(), finding->before->id, {finding->fails(), finding});
+    write(finding->before->whole(), finding->before->id, {finding->fails(), finding});
+}
+
+void csv_of_unread_sweep(const StoredRun& run, const TextSink& out) {
+  const FailurePolicy policy = run.policy();
+  const ResultFile file(run.folder, nullptr);
+  auto write = start_csv(nullptr, nullptr, out);
+  file.scan({}, run.finished(), [&](ParsedResult&& parsed, LinePlace) {
+    write(parsed.result, parsed.id, {policy.fails(parsed.result.verdict)});
+  });
 }
 
 }  // namespace attndiff

@@ -17,5 +17,8 @@ void junit_report(const StoredRun& run, const Comparison* comparison, const Text
 
 /// RFC 4180, with one record for each result.
 void csv_report(const StoredRun& run, const Comparison* comparison, const TextSink& out);
+/// The same with no comparison, for a sweep from load_record(). Each record then depends on one
+/// line alone, so the file is read once.
+void csv_of_unread_sweep(const StoredRun& run, const TextSink& out);
 
 }  // namespace attndiff

@@ -37,6 +37,19 @@ def test_format_1_opens_whole(attndiff, stored, name):
     assert f"{len(lines)} results in common" in compared.stdout
 
 
+def test_csv_that_is_written_while_the_file_is_read_is_the_same_and_never_half_saved(
+    attndiff, stored
+):
+    assert attndiff("report", stored).code == 0
+    alone = ("report", stored, "--format=csv", "--out", "alone.csv")
+    saved = attndiff(*alone).out
+    assert saved.read_bytes() == (stored / "results.csv").read_bytes()
+    edit_line(stored / "results.jsonl", 3, lambda line: line[:50])
+    assert attndiff(*alone).code == 2
+    assert saved.read_bytes() == (stored / "results.csv").read_bytes()
+    assert not list(saved.parent.glob(".attndiff-*"))
+
+
 def test_a_stored_bisection_keeps_its_threshold(attndiff, stored):
     words = attndiff("compare", "bisection", "bisection").stdout.split()
     assert "bisection 39 40" in " ".join(words)

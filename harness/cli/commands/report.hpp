@@ -6,6 +6,7 @@
 #include "harness/cli/output.hpp"
 #include "harness/cli/shared_flags.hpp"
 #include "harness/sweep/exit_code.hpp"
+#include "reports/formats/formats.hpp"
 #include "reports/terminal_text.hpp"
 
 namespace attndiff::report_command {
@@ -31,6 +32,12 @@ inline void add_flags(CLI::App& command, Arguments& arguments) {
 
 inline int execute(const Arguments& arguments) {
   const Gate gate = read_gate(arguments.gate, all_extensions());
+  if (arguments.format == &report_format("csv") && !gate.is_set()) {
+    if (const StoredRun sweep = load_record(arguments.folder); sweep.record.command == "run") {
+      write_output(arguments.out, [&](const TextSink& out) { csv_of_unread_sweep(sweep, out); });
+      return kNothingFailed;
+    }
+  }
   const StoredRun run = load_run(arguments.folder, all_extensions());
   const Comparison judged = gate.is_set() ? gate.judge(run) : Comparison{};
   const Comparison* comparison = gate.is_set() ? &judged : nullptr;
