@@ -19,11 +19,12 @@ struct Inspected {
 
 std::optional<Inspected> inspect_once(const Result& failing, Implementation& implementation) try {
   const Case& c = failing.axes;
-  RowWish wish{implementation.settings().rows, !implementation.on_gpu()};
+  std::vector<RowId> suspects;
   for (const OutputErrors& output : failing.measured->outputs) {
-    if (output.errors.over_budget.count > 0) wish.suspects.push_back(output.errors.worst_row);
+    if (output.errors.over_budget.count > 0) suspects.push_back(output.errors.worst_row);
   }
-  const References references = references_of(c, wish);
+  const References references =
+      references_of(c, {implementation.settings().rows, !implementation.on_gpu(), suspects});
   Reference& reference = *references.front();
   const RunReply reply = implementation.run({case_text(c), 0, reference.rows()});
   if (reply.status != RunStatus::done) return std::nullopt;

@@ -96,8 +96,9 @@ struct RowWish {
   RowChoice count;
   /// An implementation on the CPU takes so long that more rows are affordable.
   bool for_host_kernel = false;
-  /// Rows of the case that were seen to be wrong, which an inspection should not miss.
-  std::vector<RowId> suspects{};
+  /// Rows of the case that were seen to be wrong, which an inspection should not miss. They must
+  /// outlive the references.
+  std::span<const RowId> suspects{};
   ScreenChoice screen = ScreenChoice::never;
 };
 

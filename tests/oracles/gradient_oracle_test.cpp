@@ -134,8 +134,7 @@ TEST_CASE("at 128K keys a lost tile of dq is far over budget with the sieve") {
   std::vector<RowId> rows = all_rows(problem);
   for (RowId& row : rows) row.output = Output::dq;
   const InputSource source = generated_inputs(problem);
-  const std::vector<QueryTerms> terms =
-      query_terms(problem, {}, queries_behind(problem, rows), source);
+  std::vector<QueryTerms> terms = query_terms(problem, {}, queries_behind(problem, rows), source);
   InputSource without_tile = source;
   without_tile.add_mask = [](const RowId&, KeyRange keys, double* scores) {
     for (int64_t key = std::max<int64_t>(keys.first, 64000); key < keys.end && key < 64064; ++key)

@@ -133,7 +133,7 @@ std::shared_ptr<GpuJudge> BackwardReference::gpu_judge(OracleLink& link, const C
 
 References backward_references(const Case& c, RowWish rows) {
   References references;
-  references.push_back(std::make_unique<BackwardReference>(backward_problem(c), std::move(rows)));
+  references.push_back(std::make_unique<BackwardReference>(backward_problem(c), rows));
   return references;
 }
 

@@ -9,8 +9,7 @@ namespace attndiff {
 /// rest.
 class BackwardReference final : public Reference {
  public:
-  BackwardReference(Problem problem, RowWish wish)
-      : problem_(std::move(problem)), wish_(std::move(wish)) {}
+  BackwardReference(Problem problem, RowWish wish) : problem_(std::move(problem)), wish_(wish) {}
   /// The rows come in the order of gradients_of().
   BackwardReference(Problem problem, std::vector<RowId> rows)
       : problem_(std::move(problem)), rows_(std::move(rows)) {}
