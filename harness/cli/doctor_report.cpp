@@ -123,7 +123,7 @@ bool write_doctor_report(Lineup& lineup, const std::filesystem::path& file) {
                  {"implementations", Json::array()}};
   // Often, since the machines that need a report are those on which it may never finish.
   const auto save = [&] {
-    report["gpu_oracle_fault"] = public_line(lineup.oracle().fault());
+    report["gpu_oracle_fault"] = public_line(lineup.oracle().faults());
     replace_whole_file(file, dump(report, 1) + "\n");
   };
   std::deque<Implementation>& members = lineup.members();

@@ -126,7 +126,7 @@ std::vector<SearchTarget> search_targets(const std::vector<Case>& cases, const A
 SearchRecord bisect(const SearchTarget& target, const SearchRange& range,
                     Implementation& implementation, const BisectionContext& context) {
   const auto oracle_faults = [oracle = implementation.oracle()] {
-    return oracle != nullptr ? oracle->fault() + oracle->screen_fault() : "";
+    return oracle != nullptr ? oracle->faults() : "";
   };
   const std::string faults = oracle_faults();
   const SearchRecord record = search_once(target, range, implementation, context);

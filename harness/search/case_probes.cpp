@@ -25,7 +25,7 @@ CaseProbes::CaseProbes(const SearchTarget& target, const SearchRange& range,
                case_id(case_at(range.first)) == case_id(case_at(range.last))),
       distrusts_gpu_oracle_(
           implementation.oracle() != nullptr &&
-          !(implementation.oracle()->fault() + implementation.oracle()->screen_fault()).empty()),
+          !implementation.oracle()->faults().empty()),
       log_key_(case_id(target.axes)) {
   for (const char letter : implementation.config().name)
     log_key_ = hash_at(log_key_, static_cast<unsigned char>(letter));

@@ -104,7 +104,7 @@ inline int execute(const Arguments& arguments) {
       if (oracle.screens() && oracle.screens_on_matrices())
         std::cout << "So does its screen, on 16-bit matrix instructions.\n";
     }
-    any_fails = any_fails || !oracle.fault().empty() || !oracle.screen_fault().empty();
+    any_fails = any_fails || !oracle.faults().empty();
   }
   if (arguments.report && write_doctor_report(lineup, kReportFile)) any_fails = true;
 

@@ -106,7 +106,7 @@ void GpuOracle::give_up(const std::string& fault) {
 }
 
 void GpuOracle::give_up_screen(const std::string& fault) {
-  screen_fault_ = fault;
+  screen_fault_ = "its screen " + fault;
   const std::string warning = warn_of_screen("on the GPU " + fault);
   if (log_) log_(warning);
 }

@@ -40,10 +40,13 @@ class GpuOracle final : public OracleLink {
   bool screens_on_matrices() const { return screens_on_matrices_; }
   /// Whether its screen may take some case.
   bool screens() const;
-  const std::string& screen_fault() const { return screen_fault_; }
   const std::string& window() const override { return window_; }
   /// Why it was given up; empty if it has not been.
   const std::string& fault() const { return fault_; }
+  /// The same, after why its screen was.
+  std::string faults() const {
+    return screen_fault_ + (screen_fault_.empty() || fault_.empty() ? "" : "; ") + fault_;
+  }
 
   bool is_untried(const std::string& part) override { return tried_.insert(part).second; }
   std::optional<OracleReply> ask_patiently(const Message& request, double more_seconds) override;
