@@ -37,11 +37,11 @@ __global__ void __launch_bounds__(kLanesInLoop)
   // Shared memory can hold nothing that has a constructor.
   __shared__ uint64_t words[kLanesInLoop * sizeof(Total) / sizeof(uint64_t)];
   auto* const parts = reinterpret_cast<Total*>(words);
-  Total total;
+  // A body that works in fp64 may need all of RDNA's registers.
+  Total& total = parts[threadIdx.x] = Total{};
   const int64_t step = int64_t{gridDim.x} * kLanesInLoop;
   for (int64_t i = int64_t{blockIdx.x} * kLanesInLoop + threadIdx.x; i < count; i += step)
     body(i, total);
-  parts[threadIdx.x] = total;
   for (unsigned half = kLanesInLoop / 2; half > 0; half /= 2) {
     __syncthreads();
     if (threadIdx.x < half) parts[threadIdx.x].merge(parts[threadIdx.x + half]);
