@@ -230,3 +230,13 @@ def test_gradients_are_judged_on_stored_values(attndiff, store, tensors):
     case = f"operator=attention-backward activations={store('call', tensors)} dtype=bf16"
     (result,) = attndiff("run", "--case", case, "--impl=backward", "--device=cpu").results
     assert (result["verdict"], result["rows_checked"]) == ("pass", 40 * (6 + 2 + 2))
+
+
+def test_fp64_still_has_the_stored_values_after_the_screen(attndiff, suite, store, tensors):
+    store("a", {name: tensor.astype("f2") for name, tensor in tensors.items()})
+    lineup = ("--impl", "cpu", "--impl", suite("extends: seeded-lost-key\noptions: {from: 30}"))
+    flags = ("--case", "activations=a q_len=3", "--oracle", "gpu", "--screen", "always")
+    run = attndiff("run", *flags, *lineup, *CPU)
+    assert "WARNING" not in run.stderr
+    assert run.verdicts == ["pass", "wrong"]
+    assert [result["rows_screened"] for result in run.results] == [18, 0]
