@@ -123,8 +123,8 @@ __device__ __forceinline__ Fragment left_of(const Strip& strip, [[maybe_unused]]
   Fragment left;
   ATTNDIFF_UNROLL
   for (int i = 0; i < kOwn; ++i) {
-    const float* two = &strip.at[i % kRows][i / kRows * 2];
-    const uint32_t own = pair_of(two[0], two[1]);
+    const int e = i / kRows * 2;
+    const uint32_t own = pair_of(strip.at[i % kRows][e], strip.at[i % kRows][e + 1]);
     if constexpr (kInFragment == kSide) {
       const uint32_t other = from_other_part(own, 1);
       left.pairs[i] = part_of(lane) == 0 ? own : other;

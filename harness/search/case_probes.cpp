@@ -23,9 +23,8 @@ CaseProbes::CaseProbes(const SearchTarget& target, const SearchRange& range,
       judge_(context.settings),
       is_idle_(range.first < range.last &&
                case_id(case_at(range.first)) == case_id(case_at(range.last))),
-      distrusts_gpu_oracle_(
-          implementation.oracle() != nullptr &&
-          !implementation.oracle()->faults().empty()),
+      distrusts_gpu_oracle_(implementation.oracle() != nullptr &&
+                            !implementation.oracle()->faults().empty()),
       log_key_(case_id(target.axes)) {
   for (const char letter : implementation.config().name)
     log_key_ = hash_at(log_key_, static_cast<unsigned char>(letter));

@@ -6,8 +6,7 @@
 #include "oracles/simd/float_strip.hpp"
 
 namespace attndiff::float_math {
-// NOLINTNEXTLINE(*-anonymous-namespace-in-header, *-build-namespaces, cert-dcl59-cpp): each
-// instruction set has its own.
+// NOLINTNEXTLINE(misc-anonymous-namespace-in-header): each instruction set needs its own.
 namespace {
 
 constexpr int kLanes = Eigen::internal::packet_traits<float>::size < 4
@@ -116,7 +115,7 @@ inline void modify(const FloatBlock& block, FloatStrip& strip, Part& part) {
     for (int key = part.first_key; key < part.end_key; ++key) {
       const Floats distance = magnitude(__builtin_convertvector(own - key, Floats));
       const Floats biased = part.scores[key][v] - part.of(strip.slopes, v) * distance;
-      part.scores[key][v] = (first <= key) & (end > key) ? biased : Floats{} + kHidden;
+      part.scores[key][v] = ((first <= key) & (end > key)) ? biased : Floats{} + kHidden;
     }
   }
 }
@@ -175,13 +174,13 @@ inline void modify(const FloatBlock& block, FloatStrip& strip, Part& part) {
 }
 
 [[gnu::flatten]] inline void screen_block(const FloatBlock& block, FloatStrip& strip) {
+  constexpr int kKeys = kKeysInFloatBlock;
   Part part;
   for (part.row = 0; part.row < kRowsInFloatStrip; part.row += kRows) {
     const int first = strip.first_keys.at[part.row] - block.first_key;
     const int end = strip.end_keys.at[part.row + kRows - 1] - block.first_key;
     part.first_key = first > 0 ? first / kColumns * kColumns : 0;
-    part.end_key =
-        end < kKeysInFloatBlock ? (end + kColumns - 1) / kColumns * kColumns : kKeysInFloatBlock;
+    part.end_key = end < kKeys ? (end + kColumns - 1) / kColumns * kColumns : kKeys;
     if (part.first_key >= part.end_key) continue;
     Floats factors[kVectors];
     score(block, strip, part);
