@@ -45,7 +45,7 @@ class Side {
   const ResultLookup lookup;
 
  private:
-  const std::string& own_name(const std::string& other) const {
+  std::string own_name(const std::string& other) const {
     return pairing_ == Pairing::sole ? run.record.implementations.at(0).name : other;
   }
 

@@ -29,7 +29,8 @@ constexpr size_t kBytesReadAhead = 16;
 /// In a line of results. It only sizes the first allocation.
 constexpr size_t kBytesForEachValue = 12;
 
-// NOLINTBEGIN(readability-identifier-naming): RapidJSON names the members of a handler.
+// RapidJSON names the members of a handler, which hide those of its base.
+// NOLINTBEGIN(readability-identifier-naming, bugprone-derived-method-shadowing-base-method)
 class ValueCollector : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, ValueCollector> {
  public:
   explicit ValueCollector(std::vector<JsonValue>& closed) : closed_(closed) { open_.clear(); }
@@ -95,7 +96,7 @@ class ValueCollector : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Va
   std::string_view name_;
   size_t depth_ = 0;
 };
-// NOLINTEND(readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming, bugprone-derived-method-shadowing-base-method)
 
 [[noreturn]] void throw_damage_at(std::string_view text, size_t offset, std::string cause) {
   const std::string_view before = text.substr(0, offset);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstring>
 #include <utility>
 
 #include "cases/input_error.hpp"
@@ -68,8 +69,8 @@ ReadMark ResultFile::scan_lines(
     if (is_last && is_finished && !rest.empty()) lines.push_back(std::exchange(rest, ""));
     visit(lines);
     from = {from.bytes + static_cast<int64_t>(held - rest.size()), from.lines + std::ssize(lines)};
+    std::memmove(buffer.data(), rest.data(), rest.size());
     held = rest.size();
-    std::char_traits<char>::move(buffer.data(), rest.data(), held);
   }
   return from;
 }

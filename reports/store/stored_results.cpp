@@ -134,9 +134,10 @@ ResultLookup::ResultLookup(StoredResults results) : results_(std::move(results))
 }
 
 const StoredResult* ResultLookup::find(std::string_view implementation, uint64_t id) const {
-  auto past = std::ranges::upper_bound(rows_by_id_, id, {}, &std::pair<uint64_t, uint32_t>::first);
-  while (past != rows_by_id_.begin() && (--past)->first == id) {
-    const StoredResult& result = results_[past->second];
+  const auto alike =
+      std::ranges::equal_range(rows_by_id_, id, {}, &std::pair<uint64_t, uint32_t>::first);
+  for (auto past = alike.end(); past != alike.begin(); --past) {
+    const StoredResult& result = results_[std::prev(past)->second];
     if (result.implementation() == implementation) return &result;
   }
   return nullptr;
