@@ -78,6 +78,11 @@ class Route:
         )[1]
 
 
+def is_training(call: Call) -> bool:
+    """Where no gradient is needed, the efficient kernel has a short cut that draws another mask."""
+    return call.is_backward or "dropout" in call.reals
+
+
 class Sdpa(Adapter):
     operators = BOTH_PASSES
     names = (
@@ -135,9 +140,13 @@ class Sdpa(Adapter):
             mask = built.get(call, views) if route.masking is Masking.BUILT else views.get("mask")
             if route.grouping is not Grouping.REPEATED:
                 self.arrays.lend(views["q"], views["k"], views["v"])
-            with forced(self._backend), self.arrays.traced():
-                result = kernel(views["q"], views["k"], views["v"], mask)
-            self.arrays.store(result, views["out"], LABEL)
+            q = views["q"]
+            if is_training(call) and not call.is_backward:
+                q = q.detach().requires_grad_()
+            grad_mode = torch.set_grad_enabled(is_training(call))
+            with grad_mode, forced(self._backend), self.arrays.traced():
+                result = kernel(q, views["k"], views["v"], mask)
+            self.arrays.store(result if call.is_backward else result.detach(), views["out"], LABEL)
 
         def run(call: Call) -> None:
             with self._deterministic(call):
@@ -181,7 +190,7 @@ class Sdpa(Adapter):
         """Asks PyTorch's own dispatcher, before anything large is built. Raises if it declines."""
         dtype = dtype_of(call.buffers["q"])
         q, k, v = (self._stand_in(call.buffers[name].shape, dtype) for name in "qkv")
-        q.requires_grad_(call.is_backward)
+        q.requires_grad_(is_training(call))
         if route.grouping is not Grouping.NATIVE:
             k, v = (x[:, :1].expand(-1, q.shape[1], -1, -1) for x in (k, v))
         mask = None
