@@ -27,10 +27,13 @@ class WarmedPython:
     """An interpreter that goes through warmed.py."""
 
     def __init__(self, folder: Path) -> None:
-        self.path, self._spans = folder / "python", folder / "spans"
-        command = shlex.join(map(str, (sys.executable, HERE / "warmed.py", self._spans)))
-        self.path.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
-        self.path.chmod(0o755)
+        self._path, self._spans = folder / "python", folder / "spans"
+
+    def path_for(self, back_ends: Sequence[str]) -> Path:
+        words = (sys.executable, HERE / "warmed.py", self._spans, ",".join(back_ends))
+        self._path.write_text(f'#!/bin/sh\nexec {shlex.join(map(str, words))} "$@"\n')
+        self._path.chmod(0o755)
+        return self._path
 
     def take_seconds(self) -> float:
         """How long the processes since the last call took to warm up, side by side."""
@@ -42,18 +45,17 @@ class WarmedPython:
 
 
 def script_seconds(python: WarmedPython) -> float:
+    command = [python.path_for(BACK_ENDS), HERE / "torch_sweep.py"]
     start = time.perf_counter()
-    subprocess.run([python.path, HERE / "torch_sweep.py"], stdout=subprocess.DEVNULL, check=True)
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
     return time.perf_counter() - start - python.take_seconds()
 
 
 def attndiff_seconds(
     program: Path, python: WarmedPython, flags: Sequence[str], back_ends: Sequence[str]
 ) -> tuple[float, list[dict[str, Any]]]:
-    lineup = [f"--impl={name}" for name in back_ends]
-    run = timed(
-        program, "run", str(HERE / "sweep.yaml"), f"--python={python.path}", *lineup, *flags
-    )
+    lineup = [f"--python={python.path_for(back_ends)}", *(f"--impl={name}" for name in back_ends)]
+    run = timed(program, "run", str(HERE / "sweep.yaml"), *lineup, *flags)
     return run.seconds - python.take_seconds(), run.results
 
 
