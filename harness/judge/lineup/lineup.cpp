@@ -4,16 +4,19 @@
 #include <future>
 
 #include "harness/judge/lineup/gpu_probe.hpp"
+#include "harness/operators/table.hpp"
 
 namespace attndiff {
 namespace {
 
-/// Beside more cases than these, the second that a worker takes to open a GPU does not matter.
+/// After more cases than these, the time that a worker takes to open a GPU does not matter.
 bool is_needed_soon(const GpuOracle& oracle, const CaseList& cases) {
   constexpr size_t kFirstCases = 256;
   const auto suits = [&](const Problem& problem) { return oracle.suits(problem, true); };
   for (size_t i = 0; i < std::min(cases.size(), kFirstCases); ++i) {
-    if (std::ranges::any_of(problems_of(cases[i]), suits)) return true;
+    if (std::ranges::any_of(problems_of(cases[i]), suits) &&
+        references_of(cases[i], {}).front()->problem_for_gpu() != nullptr)
+      return true;
   }
   return false;
 }
