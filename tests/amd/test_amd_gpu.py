@@ -68,6 +68,8 @@ def test_streams_and_graphs_pass(passed):
     [
         ("fused", "operator=cached-attention heads=2 kv_len=9 decodes=2 rope=half"),
         ("backward", "operator=attention-backward heads=2 q_len=9 kv_len=70 inputs=normal"),
+        ("backward", "operator=attention-backward heads=2 q_len=5 kv_len=70 inputs=normal"),
+        ("fused", "heads=1 q_len=9 kv_len=40 dropout=0.3 inputs=normal"),
         ("merge-states", "operator=merge-states heads=2"),
         ("cache-write", "operator=cache-write heads=2 kv_len=20 kv_dtype=fp8-e4m3-fnuz"),
         ("sparse", "operator=sparse-chain heads=2 kv_len=70 index_heads=2 top_k=16"),
@@ -80,6 +82,30 @@ def test_each_operator_passes(passed, control, case):
 def test_the_gpu_oracle_judges(passed):
     [result] = passed("--case", f"{SMALL} inputs=normal", "--impl", "fused", "--oracle", "gpu")
     assert result["oracle"] == "gpu"
+
+
+@pytest.mark.parametrize("dtype", ["fp16", "bf16"])
+def test_the_screen_clears_every_row(passed, dtype):
+    case = f"q_len=35 kv_len=200 heads=2 kv_heads=1 head_dim=128 dtype={dtype} inputs=normal"
+    [result] = passed("--case", case, "--impl", "fused", "--oracle", "gpu", "--screen", "always")
+    assert (result["oracle"], result["rows_screened"]) == ("gpu", 70)
+
+
+def test_the_gpu_oracle_judges_gradients(passed):
+    case = f"operator=attention-backward {SMALL} inputs=normal"
+    [result] = passed("--case", case, "--impl", "backward", "--oracle", "gpu")
+    assert result["oracle"] == "gpu"
+
+
+def test_a_short_hunt_finds_a_seeded_fault(on_gpu, tmp_path):
+    small = ("batch=1", "heads=1", "q_len=1", "kv_len=1..100", "operator=attention")
+    limits = [word for axis in small for word in ("--set", axis)]
+    faulty = "seeded:zero-output,dtype=bf16"
+    on_gpu(
+        "hunt", "--impl", faulty, "--cases", "40", "--fail-fast", *limits, "--out", "out", code=1
+    )
+    [finding] = json.loads((tmp_path / "out/hunt.json").read_text())["findings"]
+    assert finding["case"]["dtype"] == "bf16"
 
 
 def test_decomposed_passes_or_says_that_hipblaslt_lacks_the_gpu(on_gpu):
