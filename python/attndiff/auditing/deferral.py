@@ -1,7 +1,7 @@
 """Which of a GPU's calls may wait for the last layer of their step before they are read.
 
 A model in Python is bound by the host's time. Between two attention calls it pushes our code out of
-the processor's caches, so reading and copying a whole step at once takes a third of the time. But a
+the processor's caches, so reading and copying a whole step at once takes less time. But a
 call's tensors must not change while it waits, as a cache does in the next step.
 """
 

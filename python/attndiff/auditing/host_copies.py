@@ -11,6 +11,7 @@ from torch import Tensor
 from torch._utils import _flatten_dense_tensors
 
 from attndiff.abi import Format
+from attndiff.auditing.parts import Heads
 from attndiff.conventions.arguments import Values
 from attndiff.judge_library import (
     Part,
@@ -33,8 +34,8 @@ def start_copies(calls: list[list[Values]]) -> HostCopies:
     """One transfer for each dtype, since starting one costs more than its bytes do. A part may
     have `v_in_k` in place of V: how many of K's first channels that is."""
     copies = HostCopies([], [])
-    # By dtype and whether they are on the host: the tensors, and the name and the list of each.
-    groups: dict[tuple[torch.dtype, bool], list[tuple[Tensor, str, list[bytes], int]]]
+    # By dtype and whether they are on the host: each tensor, its name, its list and its part.
+    groups: dict[tuple[torch.dtype, bool], list[tuple[Tensor, str, list[bytes], Values]]]
     groups = defaultdict(list)
     for parts in calls:
         copies.calls.append(packed := [])
@@ -42,12 +43,12 @@ def start_copies(calls: list[list[Values]]) -> HostCopies:
             scalars: list[bytes] = []
             tensors: list[bytes] = []
             packed.append(Part(scalars, tensors))
-            v_in_k = part.get("v_in_k", 0)
             for name, x in part.items():
-                if type(x) is int or type(x) is float:
+                if (kind := type(x)) is int or kind is float:
                     scalars.append(packed_scalar(name, x))
                 else:
-                    groups[x.dtype, x.is_cpu].append((x, name, tensors, v_in_k))
+                    tensor = x.whole if kind is Heads else x
+                    groups[tensor.dtype, tensor.is_cpu].append((tensor, name, tensors, part))
     for (dtype, _), group in groups.items():
         pieces = [piece[0] for piece in group]
         if dtype.itemsize == 1:  # not every release of PyTorch joins fp8
@@ -58,22 +59,29 @@ def start_copies(calls: list[list[Values]]) -> HostCopies:
         )
         stored = format_of(dtype if dtype.itemsize == 1 else host.dtype)
         address, size = host.data_ptr(), host.element_size()
-        for x, name, tensors, v_in_k in group:
-            layout, count = _dense(name, stored, x.shape, 0)
-            tensors.append(packed_tensor(address, layout))
-            if v_in_k and name == "k":
-                tensors.append(packed_tensor(address, _dense("v", stored, x.shape, v_in_k)[0]))
+        for x, name, tensors, part in group:
+            shape = x.shape
+            if (heads := part[name]) is x:
+                layout, count = _dense(name, stored, shape, shape)
+                tensors.append(packed_tensor(address, layout))
+            else:
+                layout, count = _dense(name, stored, shape, (1, heads.number, *shape[2:]))
+                first = heads.outer % shape[0] * shape[1] + heads.first
+                start = first * count // (shape[0] * shape[1])
+                tensors.append(packed_tensor(address + start * size, layout))
+            if name == "k" and "v_in_k" in part:
+                layout, _ = _dense("v", stored, shape, (*shape[:-1], part["v_in_k"]))
+                tensors.append(packed_tensor(address, layout))
             address += count * size
     return copies
 
 
 @lru_cache(64)
 def _dense(
-    name: str, stored: Format, shape: torch.Size, channels: int
+    name: str, stored: Format, shape: torch.Size, extents: tuple[int, ...]
 ) -> tuple[tuple[bytes, bytes], int]:
-    """The layout of a contiguous tensor, or of its first `channels`, and all its elements."""
+    """The layout of a corner of a contiguous tensor, and the count of all its elements."""
     strides = [1]
     for extent in reversed(shape):
         strides.insert(0, strides[0] * extent)
-    extents = (*shape[:-1], channels) if channels else shape
     return layout_of(name, stored, extents, strides[1:]), strides[0]

@@ -6,6 +6,8 @@ import functools
 import re
 import sys
 import threading
+from itertools import filterfalse
+from operator import attrgetter
 from typing import Any, Callable
 
 import torch
@@ -24,6 +26,7 @@ Function = Callable[..., Any]
 
 _PLAIN_TYPES = (Tensor, torch.nn.Parameter)
 _MOST_FRAMES = 8
+_version_of, _bytes_of = attrgetter("_version"), attrgetter("nbytes")
 _SOURCES: list[Source] = []
 # A hook lives for good, and so does its function: both are known by their ids, here and in PyTorch.
 _hooks: dict[tuple[int, Convention], Function] = {}
@@ -112,6 +115,7 @@ class _Observer:
         self._source, self._objection = source, objection
         self.function = _unhooked_sdpa(function) if source.convention is SDPA else function
         self._reader = Reader(source.convention, function)
+        self._watched = self._reader.telling_names
         self._is_given_its_layer = "module" in source.convention.leading
 
     def observe(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
@@ -152,7 +156,8 @@ class _Observer:
         arguments: tuple[Any, ...],
         keywords: dict[str, Any],
     ) -> Any:
-        tensors = [x for x in (*arguments, *keywords.values()) if type(x) in _PLAIN_TYPES]
+        tensors = [x for x in arguments if type(x) in _PLAIN_TYPES]
+        tensors += [x for x in map(keywords.get, self._watched) if type(x) in _PLAIN_TYPES]
         writes = _writes_to(tensors)
         inner: list[Source] = []
         result = self._with_inner(inner, arguments, keywords)
@@ -164,7 +169,7 @@ class _Observer:
             else:
                 tensors.append(out)
                 writes += out._version
-            size = sum([x.nbytes for x in tensors])
+            size = sum(map(_bytes_of, tensors))
         except Exception as error:
             self._tell_unseen(layer, error)
             return result
@@ -273,7 +278,7 @@ def _detached(argument: Any) -> Any:
 
 def _writes_to(tensors: list[Tensor]) -> int:
     """How often PyTorch has changed them in place, as far as it counts that."""
-    return sum([x._version for x in tensors if not x.is_inference()])
+    return sum(map(_version_of, filterfalse(Tensor.is_inference, tensors)))
 
 
 def _layer_of(owner: object) -> Layer:

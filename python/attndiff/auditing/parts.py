@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from math import lcm
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -31,6 +32,16 @@ _MOST_PARTS, _MOST_BULKY_PARTS = 32, 4
 _MOST_MASK_ROWS = 128
 # Where no argument bounds a sequence's length, more keys than this cost more than asking for it.
 _MOST_KEYS_UNASKED = 1 << 15
+_MOST_BYTES_COPIED_WHOLE = 1 << 16
+
+
+class Heads(NamedTuple):
+    """Of one sequence of a tensor that is cheaper to copy whole than to make a view of."""
+
+    whole: Tensor
+    outer: int
+    first: int
+    number: int
 
 
 def is_paged(values: Values) -> bool:
@@ -57,10 +68,12 @@ def sample_of(values: Values, turn: int) -> list[Values]:
     kv_heads, sums = values["k"].shape[1], values.get("cu_seqlens_q")
     sequences = outers if sums is None else sums.shape[0] - 1
     sequence = (turn + turn // lcm(kv_heads, sequences)) % sequences
-    parts = [_part_of(values, sequence, turn % kv_heads)]
+    is_prompt = q_slots * outers >= _LEAST_PROMPT * sequences
+    is_small = q_slots == 1 and not is_prompt and values["q"].nbytes <= _MOST_BYTES_COPIED_WHOLE
+    parts = [_part_of(values, sequence, turn % kv_heads, is_small)]
     if q_slots > _MOST_MASK_ROWS and _is_by_mask_alone(values):
         _keep_spaced_rows(parts[0], _MOST_MASK_ROWS)
-    if q_slots * outers < _LEAST_PROMPT * sequences:
+    if not is_prompt:
         return parts
     is_bulky = sums is not None and not _BOUND_TO_ALL_QUERIES.isdisjoint(values)
     for i in range(kv_heads == 1, min(sequences, _MOST_BULKY_PARTS if is_bulky else _MOST_PARTS)):
@@ -84,7 +97,7 @@ def _some_tokens_of(values: Values) -> Values:
     return part
 
 
-def _part_of(values: Values, sequence: int, kv_head: int | None) -> Values:
+def _part_of(values: Values, sequence: int, kv_head: int | None, is_small: bool = False) -> Values:
     """None stands for all heads."""
     part = {**values, "part_sequence": sequence, "rows": _SAMPLED_ROWS}
     head, heads = 0, values["k"].shape[1]
@@ -94,7 +107,9 @@ def _part_of(values: Values, sequence: int, kv_head: int | None) -> Values:
     paged = is_paged(values)
     for name in _SLICED.intersection(values):
         x = values[name]
-        if name in _BY_QUERY:
+        if is_small and name in ("q", "out"):
+            part[name] = Heads(x, sequence, head * group, heads * group)
+        elif name in _BY_QUERY:
             part[name] = _narrowed(x, sequence, head * group, heads * group)
         elif name in _NEW_KEYS or (name in _OF_CACHE and not paged):
             part[name] = _narrowed(x, sequence, head, heads)

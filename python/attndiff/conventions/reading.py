@@ -33,6 +33,12 @@ class Reader:
             if p.default is not p.empty
         }
 
+    @property
+    def telling_names(self) -> list[str]:
+        """Those of its parameters whose tensors may bear on the output."""
+        own = {name for name, one in self._convention.keywords.items() if one is OWN}
+        return [*self._renamed, *(self._described.keys() - own)]
+
     def given(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Given:
         if self._renamed:
             keywords = {self._renamed.get(name, name): x for name, x in keywords.items()}
@@ -43,8 +49,8 @@ class Reader:
 
     def values(self, given: Given) -> Values:
         """All but the outputs that the function returns. Raises UndescribedError."""
-        for name in sorted(given.keys() - self._described):
-            if not self._is_idle(name, given[name]):
+        for name, argument in given.items():
+            if name not in self._described and not self._is_idle(name, argument):
                 raise UndescribedError(f"it was given {name}")
         values: Values = {}
         for name, read in self._readers:
