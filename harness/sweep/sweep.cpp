@@ -3,6 +3,7 @@
 #include <atomic>
 #include <future>
 
+#include "cases/operator_type.hpp"
 #include "harness/judge/judge.hpp"
 #include "harness/judge/promise_checks.hpp"
 #include "harness/judge/repro_command.hpp"
@@ -19,6 +20,17 @@ namespace {
 /// How far lanes may run ahead of a result that takes long.
 constexpr size_t kMostResultsWaiting = 4096;
 constexpr std::chrono::milliseconds kRedrawInterval{100};
+
+bool is_of_training(const Case& c) {
+  return c.dropout > 0 || reads(c, axis_of(field_of<&Case::deterministic>));
+}
+
+bool has_case_of_inference(const CaseList& cases) {
+  for (int64_t index = 0; index < std::ssize(cases); ++index) {
+    if (!is_of_training(cases[index])) return true;
+  }
+  return false;
+}
 
 /// Lanes judge outputs. Whatever relates one result to another is then done in the order of the
 /// cases, so it does not depend on which lane was quicker.
@@ -105,7 +117,9 @@ class Sweep {
     Implementation& implementation = lineup.members()[member];
     const auto judged = [&] {
       Result result = judge.judge_with_options(c, implementation);
-      result.in_scope = implementation.is_meant_for(c);
+      // Most kernels are for inference, and need no scope to say so.
+      const bool is_excused = tests_inference_ && !result.was_tested() && is_of_training(c);
+      result.in_scope = implementation.is_meant_for(c) && !is_excused;
       return result;
     };
     if (host_bytes(c, implementation) * static_cast<double>(lanes_.size()) < free_bytes_) {
@@ -149,6 +163,7 @@ class Sweep {
   std::map<std::string, Promises> promises_;
   InOrder<Finished> finished_{kMostResultsWaiting, state_.replayed()};
   std::atomic<int64_t> failures_ = state_.summary.failures();
+  bool tests_inference_ = has_case_of_inference(cases_);
   std::mutex taking_;
   int64_t untaken_ = state_.replayed() / members_;
 };

@@ -69,6 +69,16 @@ def test_the_tenth_is_of_the_scope(attndiff, narrow, lengths, scope, code):
     assert attndiff("run", lengths(30), "--impl", narrow(scope=scope), *CPU).code == code
 
 
+def test_declined_training_cases_count_only_in_a_run_of_nothing_else(attndiff, narrow, suite):
+    training = [{"operator": "attention-backward"}, {"dropout": 0.5}]
+    mixed = [{**matrix, "kv_len": "1..10", "inputs": "normal"} for matrix in ({}, *training)]
+    assert (
+        attndiff("run", suite(json.dumps({"matrices": mixed})), "--impl", narrow(), *CPU).code == 0
+    )
+    run = attndiff("run", suite(json.dumps({"matrices": mixed[1:]})), "--impl", narrow(), *CPU)
+    assert (run.code, {result["in_scope"] for result in run.results}) == (125, {True})
+
+
 def test_a_failure_outside_the_scope_still_fails(attndiff, misbehaving, around_200):
     run = attndiff("run", around_200, "--impl", misbehaving("gain", scope={"kv_len": 199}), *CPU)
     assert run.code == 1
