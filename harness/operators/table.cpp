@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include "cases/input_error.hpp"
+#include "cases/operator_type.hpp"
 #include "harness/operators/attention/attention_rig.hpp"
 #include "harness/operators/attention/dropout_checks.hpp"
 #include "harness/operators/attention_backward/backward_reference.hpp"
 #include "harness/operators/attention_backward/backward_rig.hpp"
+#include "harness/operators/attention_backward/given_gradients.hpp"
 #include "harness/operators/attention_backward/gradient_server.hpp"
 #include "harness/operators/cache_write/write_reference.hpp"
 #include "harness/operators/cache_write/write_rig.hpp"
@@ -27,6 +30,7 @@ struct OperatorParts {
   References (*references)(const Case&, RowWish);
   std::vector<CheckInfo> own_checks{};
   OperatorOracle& (*gpu_oracle)(bool on_gpu) = nullptr;
+  GivenFindings (*judge_given)(const GivenOutputs&) = nullptr;
 };
 
 const std::vector<OperatorParts>& parts_table() {
@@ -40,7 +44,7 @@ const std::vector<OperatorParts>& parts_table() {
       {Operator::sparse_chain, run_sparse_chain, sparse_references},
       {Operator::merge_states, run_merge, merge_references},
       {Operator::cache_write, run_write, write_references, {kCacheCheck}},
-      {Operator::attention_backward, run_backward, backward_references, {kPaddingGradientCheck, kZeroedCheck}, gradient_server},
+      {Operator::attention_backward, run_backward, backward_references, {kPaddingGradientCheck, kZeroedCheck}, gradient_server, judge_given_gradients},
   };
   // clang-format on
   return table;
@@ -63,6 +67,14 @@ OperatorOracle* operator_oracle_of(const Case& c, bool on_gpu) {
 
 References references_of(const Case& c, RowWish rows) {
   return parts_of(c).references(c, rows);
+}
+
+GivenFindings judge_given(std::string_view call_name, const GivenOutputs& given) {
+  for (const OperatorParts& parts : parts_table()) {
+    if (parts.judge_given != nullptr && operator_type(parts.id).call_name == call_name)
+      return parts.judge_given(given);
+  }
+  throw InputError("the outputs of " + std::string(call_name) + " cannot be judged here");
 }
 
 const CheckInfo* find_operator_check(std::string_view name) {

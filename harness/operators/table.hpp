@@ -1,5 +1,6 @@
 #pragma once
 
+#include "harness/operators/given_outputs.hpp"
 #include "harness/operators/reference.hpp"
 #include "harness/worker/check_info.hpp"
 
@@ -16,6 +17,9 @@ OperatorOracle* operator_oracle_of(const Case& c, bool on_gpu);
 
 /// In the driver.
 References references_of(const Case& c, RowWish rows);
+
+/// For a call with several outputs, by its name in plugin.h. Throws InputError for any other.
+GivenFindings judge_given(std::string_view call_name, const GivenOutputs& given);
 
 /// Null unless an operator has a check of its own with that name.
 const CheckInfo* find_operator_check(std::string_view name);

@@ -12,17 +12,21 @@ from typing import Any
 from attndiff import CouldNotTestError, abi
 from attndiff.abi import Format
 from attndiff.judge_library import HostTensor, Judge, Outcome, host_tensor, in_plugin_format
+from attndiff.keywords import GRADIENTS
 from attndiff.program import find_program
 
 _COUNTS = ("window", "window_right", "chunk")
-_REALS = ("scale", "softcap")
+_REALS = ("scale", "softcap", "dropout")
 _SCALES = ("q_scale", "k_scale", "v_scale", "out_scale")
+_BACKWARD = ("d_out", *GRADIENTS)
+_FURTHER_GRADIENTS = ("d_sinks", "d_mask")
 _INDICES = (
     *("q_lens", "kv_lens", "q_starts", "kv_starts", "cu_seqlens_q", "cu_seqlens_kv"),
     *("page_table", "kv_indptr", "kv_indices"),
 )
 _ARRAYS = (
     *("lse", "mask", "tree_mask", "sinks", "alibi_slopes", "k_block_scales", "v_block_scales"),
+    *("dropout_mask", *_BACKWARD, *_FURTHER_GRADIENTS),
     *_SCALES,
     *_INDICES,
 )
@@ -32,8 +36,16 @@ _FORMATS = {"q_format": ("q",), "kv_format": ("k", "v"), "out_format": ("out",)}
 _IMPLIED = (
     *("v_head_dim", "max_q_len", "max_kv_len", "packed_q", "kv_tiles", "token_scales"),
     *("splits", "misalign", "own_stream", "graph", "return_lse"),
+    *("dropout_seed", "deterministic", "return_d_sinks", "return_d_mask"),
 )
 _KEYWORDS = ("top_left", *_COUNTS, *_REALS, *_ARRAYS, *_FORMATS, *_IMPLIED)
+# The gravest first.
+_ERRORS = {
+    Outcome.INVALID: ValueError,
+    Outcome.WRONG: AssertionError,
+    Outcome.INCONCLUSIVE: CouldNotTestError,
+    Outcome.FAILED: CouldNotTestError,
+}
 
 
 def assert_attention(
@@ -51,6 +63,9 @@ def assert_attention(
     The arrays, of NumPy or PyTorch, and the options are those that a plain function is given: q is
     [batch, heads, q_len, head_dim], and so on. `rounding` is as a config's.
 
+    Given `d_out`, it also judges `dq`, `dk` and `dv`, and any `d_sinks` and `d_mask`. `out` may
+    then be None. `dropout` needs `dropout_mask`, which is true for each weight that was kept.
+
     Raises AssertionError if a row is wrong, ValueError or TypeError for bad input, and
     CouldNotTestError if the budget could not have failed or the inputs are not finite.
     """
@@ -62,10 +77,15 @@ def assert_attention(
     given = {name: value for name, value in options.items() if value is not None}
     if isinstance(out, (tuple, list)):
         out, given["lse"] = out
+    is_backward = bool(options.keys() & _BACKWARD or given.keys() & _FURTHER_GRADIENTS)
+    if is_backward and (missing := [name for name in _BACKWARD if name not in given]):
+        raise TypeError(f"gradients need all of {', '.join(_BACKWARD)}, and {missing[0]} is None")
     scalars: dict[str, float] = {"causal": bool(causal), "top_left": bool(given.get("top_left"))}
     scalars.update((name, operator.index(given[name])) for name in _COUNTS if name in given)
     scalars.update((name, float(given[name])) for name in _REALS if name in given)
     arrays = {"out": out, "q": q, "k": k, "v": v, **{n: given[n] for n in _ARRAYS if n in given}}
+    if is_backward and out is None:
+        del arrays["out"]
     on_host = {name: _on_host(name, value) for name, value in arrays.items()}
     if _is_start_of(v, k):  # a copy to the host would hide that
         on_host["v"] = on_host["k"][..., : v.shape[-1]]
@@ -74,14 +94,14 @@ def assert_attention(
         if keyword in given:
             tensors.update((name, _in_format(tensors[name], given[keyword])) for name in names)
 
-    declared = (rounding,) if isinstance(rounding, str) else tuple(rounding)
-    judgement = _judge_with(declared).judge(scalars, tensors.values())
-    if judgement.outcome == Outcome.WRONG:
-        raise AssertionError(judgement.text)
-    if judgement.outcome == Outcome.INVALID:
-        raise ValueError(judgement.text)
-    if judgement.outcome != Outcome.RIGHT:
-        raise CouldNotTestError(judgement.text)
+    judge = _judge_with((rounding,) if isinstance(rounding, str) else tuple(rounding))
+    # A call is of the backward pass if it has d_out.
+    calls = [[x for x in tensors.values() if x.name != "d_out"]] if "out" in tensors else []
+    calls += [[*tensors.values()]] if is_backward else []
+    judgements = [judge.judge(scalars, call) for call in calls]
+    for outcome, error in _ERRORS.items():
+        if texts := [judgement.text for judgement in judgements if judgement.outcome == outcome]:
+            raise error(texts[0])
 
 
 @cache
@@ -114,7 +134,7 @@ def _described(name: str, value: Any) -> HostTensor:
             raise TypeError(f"{name}: {error}") from None
     if name in _SCALES and all(size == 1 for size in tensor.shape):
         return tensor._replace(shape=(1,) * 4, strides=(0,) * 4)
-    if name == "mask":  # as any library broadcasts it
+    if name in ("mask", "d_mask", "dropout_mask"):  # as any library broadcasts it
         lacking = 4 - len(tensor.shape)
         shape, strides = (*(1,) * lacking, *tensor.shape), (*(0,) * lacking, *tensor.strides)
         return tensor._replace(shape=shape, strides=strides)

@@ -117,3 +117,63 @@ def test_heads_and_slots_in_the_wrong_order_are_refused():
     q, k, v = (x.swapaxes(1, 2) for x in inputs())
     with pytest.raises(ValueError, match=re.escape("[batch, heads, slots, head_dim]")):
         assert_attention(q, q, k, v, causal=True)
+
+
+def gradients(dropout=0.0, lengths=(30, 30)):
+    """The keywords of a call with sinks and a bias, and its gradients by autograd in fp64."""
+    import torch
+
+    torch.manual_seed(0)
+    q, k, v = (torch.from_numpy(x) for x in inputs())
+    leaves = [x.double().requires_grad_() for x in (q, k, v, torch.randn(4), torch.randn(20, 30))]
+    keys, values = (x.repeat_interleave(2, dim=1) for x in leaves[1:3])
+    kv_lens, kept = torch.tensor(lengths), torch.rand(2, 4, 20, 30) >= dropout
+    scores = leaves[0] @ keys.mT / 32**0.5 + leaves[4]
+    scores = scores.masked_fill(torch.arange(30) >= kv_lens[:, None, None, None], -torch.inf)
+    weights = torch.cat([scores, leaves[3][:, None, None].expand(2, 4, 20, 1)], 3).softmax(3)
+    out, d_out = (weights[..., :30] * kept / (1 - dropout)) @ values, torch.randn(q.shape).half()
+    found = torch.autograd.grad(out, leaves, d_out.double())
+    return {
+        "out": out.half(),
+        "q": q,
+        "k": k,
+        "v": v,
+        "d_out": d_out,
+        "causal": False,
+        "sinks": leaves[3],
+        "mask": leaves[4],
+        "kv_lens": kv_lens,
+        **dict(zip(("dq", "dk", "dv", "d_sinks", "d_mask"), (x.half() for x in found))),
+        **({"dropout": dropout, "dropout_mask": kept} if dropout else {}),
+    }
+
+
+@pytest.mark.parametrize("dropout", [0.0, 0.25])
+def test_each_gradient_is_judged(needs, dropout):
+    needs("torch")
+    call = gradients(dropout, lengths=(30, 17))
+    call["dk"][1, :, 17:] = np.nan  # padding
+    assert_attention(**call)
+    assert_attention(**{**call, "out": None, "d_sinks": None, "d_mask": None})
+    for name in ("dq", "dk", "dv", "d_sinks", "d_mask"):
+        wrong = call[name].clone()
+        wrong[1] *= 1.1
+        with pytest.raises(AssertionError, match=name):
+            assert_attention(**{**call, name: wrong})
+    with pytest.raises(AssertionError, match="over budget"):
+        assert_attention(**{**call, "out": call["out"] * 1.1})
+
+
+def test_gradients_that_cannot_be_judged_do_not_pass(needs):
+    needs("torch")
+    call = gradients()
+    for change, error, says in [
+        ({"dk": None}, TypeError, "dk is None"),
+        ({"d_out": None}, TypeError, "d_out is None"),
+        ({"dv": call["dq"]}, ValueError, "dv is .* must be floating-point"),
+        ({"sinks": None}, ValueError, "must go with floating-point sinks"),
+        ({"dropout": 0.1}, ValueError, "dropout_mask"),
+        ({"d_out": call["d_out"] / 0}, CouldNotTestError, "NaN or infinity already"),
+    ]:
+        with pytest.raises(error, match=says):
+            assert_attention(**{**call, **change})

@@ -60,10 +60,11 @@ CallValues::CallValues(const attndiff_call& call)
     : q(call, "q"),
       k(call, "k"),
       v(call, "v"),
-      out(call, "out"),
+      out(call, find_view(call, "d_out") ? "d_out" : "out"),
       lse(find_view(call, "lse")),
       mask(find_view(call, "mask")),
       tree_mask(find_view(call, "tree_mask")),
+      dropout_mask(find_view(call, "dropout_mask")),
       has_padding_rows(attndiff_integer(&call, "padding_rows", 0) != 0),
       decodes_read_cache_(attndiff_integer(&call, "decodes_read_cache", 0) != 0) {
   if (find_view(call, "k_new")) {
@@ -126,6 +127,11 @@ void CallValues::read_options(const attndiff_call& call) {
   problem.softcap = attndiff_real(&call, "softcap", 0);
   if (!std::isfinite(problem.scale + problem.softcap) || problem.scale <= 0 || problem.softcap < 0)
     throw InputError("scale and softcap must be finite and positive");
+  problem.dropout = attndiff_real(&call, "dropout", 0);
+  if (!(problem.dropout >= 0 && problem.dropout < 1))
+    throw InputError("dropout must be at least 0, and under 1");
+  if ((problem.dropout > 0) != dropout_mask.has_value())
+    throw InputError("dropout and dropout_mask, which is true for each kept weight, go together");
   problem.sinks = of_each_head(call, "sinks", problem.heads);
   problem.alibi_slopes = of_each_head(call, "alibi_slopes", problem.heads);
 }
@@ -207,11 +213,16 @@ void CallValues::require_side_tensors() const {
                  "be fp32 " + extents_text(wanted));
   }
   const auto covers = [](int64_t given, int64_t needed) { return given == 1 || given >= needed; };
+  const Extents scores = {batch, q.heads(), queries, keys};
   if (mask) {
-    const Extents wanted = {batch, q.heads(), queries, keys};
     mask->require((is_float(mask->format) || mask->format == Format::boolean) &&
-                      std::ranges::equal(mask->shape, wanted, covers),
-                  "be boolean or floating-point, and broadcast to " + extents_text(wanted));
+                      std::ranges::equal(mask->shape, scores, covers),
+                  "be boolean or floating-point, and broadcast to " + extents_text(scores));
+  }
+  if (dropout_mask) {
+    dropout_mask->require(dropout_mask->format == Format::boolean &&
+                              std::ranges::equal(dropout_mask->shape, scores, covers),
+                          "be boolean, and broadcast to " + extents_text(scores));
   }
   if (tree_mask) {
     const Extents wanted = {batch, queries, queries};
@@ -248,10 +259,11 @@ std::optional<Slot> CallValues::key_slot(int64_t sequence, int64_t key) const {
 
 bool CallValues::read(Role role, int64_t sequence, int64_t head, int64_t position,
                       double* values) const {
-  const int64_t channels = role == Role::v ? problem.v_head_dim : problem.head_dim;
+  const int64_t channels =
+      role == Role::q || role == Role::k ? problem.head_dim : problem.v_head_dim;
   const int64_t first_new = first_new_key(sequence);
-  if (role == Role::q) {
-    q.read(query_slot(sequence, position), head, values);
+  if (role == Role::q || role == Role::d_out) {
+    (role == Role::q ? q : out).read(query_slot(sequence, position), head, values);
   } else if (position >= first_new && k_new && v_new) {
     (role == Role::k ? *k_new : *v_new)
         .read(query_slot(sequence, position - first_new), head, values);
@@ -286,6 +298,13 @@ float CallValues::bias(const RowId& row, int64_t key) const {
   if (!tree_mask || draft < 0) return 0;
   return stored_bias(Format::boolean, tree_mask->data,
                      tree_mask->offset(row.sequence, row.query, draft));
+}
+
+double CallValues::kept(const RowId& row, int64_t key) const {
+  if (!dropout_mask) return 1;
+  const bool is_kept =
+      dropout_mask->data[dropout_mask->offset(row.sequence, row.head, row.query, key)] != 0;
+  return is_kept ? 1 / (1 - problem.dropout) : 0;
 }
 
 bool CallValues::is_padding(const RowId& row) const {

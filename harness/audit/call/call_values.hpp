@@ -4,6 +4,8 @@
 //   decodes_read_cache  integer 1: but not those of a sequence with one query
 //   padding_rows        integer 1: a row whose mask hides every key is padding, and need only be
 //                       finite
+//   dropout_mask        with dropout, BOOL and indexed as a mask is: nonzero keeps the weight
+// In a backward call, d_out takes the place of out.
 // Prefix sums need not start at 0.
 #pragma once
 
@@ -39,6 +41,7 @@ class CallValues {
   OptionalView lse;
   OptionalView mask;
   OptionalView tree_mask;
+  OptionalView dropout_mask;
   OptionalView page_table;
   OptionalView kv_indptr;
   OptionalView kv_indices;
@@ -56,6 +59,8 @@ class CallValues {
   bool has_mask() const { return mask || tree_mask; }
   /// What the mask or the tree adds to a score.
   float bias(const RowId& row, int64_t key) const;
+  /// What dropout multiplies a weight by.
+  double kept(const RowId& row, int64_t key) const;
   bool is_padding(const RowId& row) const;
 
  private:

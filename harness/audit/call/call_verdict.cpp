@@ -7,8 +7,8 @@
 #include <map>
 #include <tuple>
 
-#include "cases/inputs/tensor_mask.hpp"
 #include "cases/text.hpp"
+#include "harness/audit/call/call_source.hpp"
 #include "harness/judge/checks/written.hpp"
 #include "harness/judge/output_checks.hpp"
 
@@ -17,8 +17,6 @@ namespace {
 
 /// The truth of so many rows is held at once.
 constexpr size_t kRowsAtOnce = size_t{1} << 15;
-constexpr const char* kFiniteInputsCheck = "finite_inputs";
-constexpr float kEndlessBias = std::numeric_limits<float>::infinity();
 
 /// How near a row is to an input that is not finite.
 enum class Taint { none, hidden_key, read };
@@ -26,42 +24,24 @@ enum class Taint { none, hidden_key, read };
 class RowJudge {
  public:
   RowJudge(const CallValues& call, const Rounding& rounding)
-      : call_(call), problem_(call.problem), method_{rounding} {
+      : call_(call),
+        problem_(call.problem),
+        method_{rounding},
+        has_bad_options_(has_bad_options(problem_)) {
     evidence_.measured = {.rows_total = problem_.row_count()};
-    evidence_.guards_seen = false;
-    const auto is_number = [](float sink) { return sink < kEndlessBias; };
-    has_bad_options_ =
-        !std::ranges::all_of(problem_.sinks, is_number) || !are_finite(problem_.alibi_slopes);
   }
 
   CallVerdict judge(std::span<const RowId> rows) {
     for (size_t first = 0; first < rows.size(); first += kRowsAtOnce) {
       const std::span some = rows.subspan(first, std::min(kRowsAtOnce, rows.size() - first));
-      const Truth truth = eigen_oracle(problem_, some, source(), method_.rounding.counts_weights());
+      const Truth truth = eigen_oracle(problem_, some, source_of(call_, saw_bad_input_),
+                                       method_.rounding.counts_weights());
       for (size_t i = 0; i < some.size(); ++i) judge_one(some[i], truth.output(i), truth.stats[i]);
     }
     return verdict();
   }
 
  private:
-  InputSource source() {
-    InputSource source;
-    source.read = [this](Role role, int64_t sequence, int64_t head, int64_t position, double* out) {
-      if (!call_.read(role, sequence, head, position, out)) saw_bad_input_ = true;
-    };
-    if (!call_.has_mask()) return source;
-    source.add_mask = [this](const RowId& row, KeyRange keys, double* scores) {
-      for (int64_t j = 0; j < keys.count(); ++j) {
-        if (const float bias = call_.bias(row, keys.first + j); bias < kEndlessBias) {
-          scores[j] += bounded(bias);
-        } else {
-          saw_bad_input_ = true;
-        }
-      }
-    };
-    return source;
-  }
-
   /// Those that are not finite, or whose values are not, from the first that any row sees.
   const std::vector<int64_t>& bad_keys(int64_t sequence, int64_t kv_head) {
     const auto [known, is_new] = bad_keys_.try_emplace({sequence, kv_head});
@@ -111,12 +91,7 @@ class RowJudge {
   }
 
   CallVerdict verdict() const {
-    Result result;
-    result.rounding = method_.rounding.names();
-    check_output(evidence_, {}, result);
-    // Nobody poisoned this output beforehand.
-    std::erase_if(result.checks,
-                  [](const auto& check) { return check.name == kWrittenCheck.name; });
+    Result result = result_of(evidence_, method_.rounding);
     if (tainted_.count > 0) {
       result.add_remark(kFiniteInputsCheck, Verdict::inconclusive,
                         fmt::format("the inputs of {} hold NaN or infinity already ({})",
@@ -142,7 +117,7 @@ class RowJudge {
   const CallValues& call_;
   const Problem& problem_;
   Method method_;
-  bool has_bad_options_ = false;
+  bool has_bad_options_;
   std::atomic<bool> saw_bad_input_ = false;
   std::map<std::pair<int64_t, int64_t>, std::vector<int64_t>> bad_keys_;
   Evidence evidence_;
@@ -151,6 +126,16 @@ class RowJudge {
 };
 
 }  // namespace
+
+Result result_of(Evidence evidence, const Rounding& rounding) {
+  Result result;
+  result.rounding = rounding.names();
+  // Nobody has guarded this output, or poisoned it beforehand.
+  evidence.guards_seen = false;
+  check_output(evidence, {}, result);
+  std::erase_if(result.checks, [](const auto& check) { return check.name == kWrittenCheck.name; });
+  return result;
+}
 
 CallVerdict judge_rows_of(const CallValues& call, int64_t count, const Rounding& rounding) {
   CallVerdict sampled = RowJudge(call, rounding).judge(sample_rows(call.problem, count));

@@ -1,17 +1,21 @@
 #pragma once
 
 #include "harness/audit/call/call_values.hpp"
+#include "harness/judge/evidence.hpp"
 #include "oracles/rounding.hpp"
 #include "reports/store/result.hpp"
 
 namespace attndiff::audit {
 
 struct CallVerdict {
-  Result result;  // with no case and no implementation
+  Result result{};  // with no case and no implementation
   /// By sequence, then query, then head.
-  std::optional<RowId> first_bad_row;
+  std::optional<RowId> first_bad_row{};
   bool has_bad_inputs = false;  // NaN or infinity
 };
+
+/// What the checks make of rows that were read from somebody else's call.
+Result result_of(Evidence evidence, const Rounding& rounding);
 
 /// Judges `count` rows, and all of them if any of those is wrong. Rows whose inputs hold NaN or
 /// infinity are not judged, and make a result that is otherwise right inconclusive.

@@ -8,6 +8,7 @@
 
 #include "harness/audit/audit_extension.hpp"
 #include "harness/audit/call/call_case.hpp"
+#include "harness/audit/call/call_gradients.hpp"
 #include "harness/audit/call/plain_mask.hpp"
 #include "harness/audit/call/stored_call.hpp"
 #include "harness/audit/spool.hpp"
@@ -103,8 +104,10 @@ Subject::JudgedPart Subject::judge_part(const attndiff_call& call, int64_t numbe
   // A test waits for the verdict, and a program does not want to.
   const auto affordable = spool_.empty() ? affordable_rows_beside_host_kernel : affordable_rows;
   const std::optional<int64_t> rows = optional_integer(call, "rows");
-  CallVerdict verdict = judge_rows_of(values, rows ? *rows : affordable(values.problem),
-                                      rounding_for(values, has_flag(call, "on_gpu")));
+  const int64_t count = rows ? *rows : affordable(values.problem);
+  const Rounding rounding = rounding_for(values, has_flag(call, "on_gpu"));
+  CallVerdict verdict = find_view(call, "d_out") ? judge_gradients_of(call, values, count, rounding)
+                                                 : judge_rows_of(values, count, rounding);
   return {&call, std::move(values), std::move(verdict)};
 }
 
