@@ -19,7 +19,7 @@ namespace {
 
 constexpr int64_t kMostRowsRecorded = 8192;
 /// The shipped implementation that takes the most cases.
-constexpr const char* kStandIn = "cpu";
+constexpr std::string_view kStandIn = "cpu";
 
 /// One request's records, and its reply unless the worker was lost.
 struct Take {
@@ -72,16 +72,25 @@ Take take_call(Implementation& implementation, const RunRequest& request) {
   return take;
 }
 
-/// Where there are no rows to expect, each call is judged alone, up to the first that fails.
-Take take_judged_call(const Case& c, Implementation& implementation, RunRequest& request) {
+/// Where no call is a softmax, each is judged alone, up to the first that fails.
+Take take_judged_call(const Result& failure, Implementation& implementation, RunRequest& request,
+                      Recording& recording) {
+  const Case& c = recording.axes;
+  const bool is_in_other = symptom_of(failure).check == kOtherCall;
   const References references = references_of(c, {});
   for (;; ++request.problem_index) {
     Reference& own = *references[request.problem_index];
     const std::unique_ptr<Reference> other = own.of_other_contents(c);
+    if (failure.measured && !is_in_other) own.add_row(failure.measured->errors.worst_row);
     request.rows = own.rows();
     request.other_rows = other->rows();
     Take take = take_call(implementation, request);
-    if (!take.gave_output() || request.problem_index + 1 == std::ssize(references) ||
+    if (!take.gave_output()) return take;
+    const Rounding rounding = implementation.rounding_for(c);
+    recording.outputs = is_in_other && !take.reply->other.empty()
+                            ? other->expected_rows(c, take.reply->other.front(), rounding)
+                            : own.expected_rows(c, *take.reply, rounding);
+    if (request.problem_index + 1 == std::ssize(references) ||
         take.verdict(c, implementation, *other, &own) != Verdict::pass)
       return take;
   }
@@ -96,7 +105,8 @@ bool is_of_updated_tensor(std::string_view check) {
 Take take_failing_call(const Explanation& explanation, Implementation& implementation,
                        RunRequest& request, Recording& recording) {
   const std::vector<Problem> problems = problems_of(recording.axes);
-  if (problems.empty()) return take_judged_call(recording.axes, implementation, request);
+  if (problems.empty())
+    return take_judged_call(explanation.smallest, implementation, request, recording);
   const std::optional<RowOfCall> worst = find_worst_row(explanation, implementation);
   for (;; ++request.problem_index) {
     const Problem& problem = recording.problem.emplace(problems[request.problem_index]);
@@ -126,7 +136,8 @@ void record_other_call(const Take& take, const RunRequest& request, Recording& r
   const auto spoils_cache = [](const WorkerCheck& check) {
     return is_of_updated_tensor(check.name) && !check.fault.empty();
   };
-  if (made != nullptr && (!recording.problem || std::ranges::any_of(made->checks, spoils_cache)))
+  if (made != nullptr &&
+      (!recording.has_expected_rows() || std::ranges::any_of(made->checks, spoils_cache)))
     recording.bad_output = take.last(kOtherCall, true);
   recording.kept = made != nullptr ? made->kept : std::vector<uint8_t>();
   if (!recording.problem) return;
@@ -150,6 +161,22 @@ void record_twin_case(const Twins& twins, Implementation& implementation, RunReq
   if (take.reply) recording.twin_code_path = take.reply->path;
 }
 
+bool is_between_calls(const std::string& check) {
+  return is_promise(check) && check != kZeroedCheck.name;
+}
+
+/// Where the kernel failed before there were any buffers. Every implementation is given the same.
+std::optional<CallRecord> call_to_stand_in(const Case& c, const RunRequest& request,
+                                           Settings settings) {
+  settings.device = DeviceChoice::cpu;
+  for (const std::string_view name : {kStandIn, operator_of(c).control}) {
+    Lineup stand_in({find_implementation(std::string(name), "", "explain")}, settings, {});
+    if (auto call = take_call(stand_in.members().front(), request).last(kJudgedCall, false))
+      return call;
+  }
+  return std::nullopt;
+}
+
 void note_caveats(const Explanation& explanation, Recording& recording) {
   const auto note_if = [&](bool condition, const char* text) {
     if (condition) recording.caveats.emplace_back(text);
@@ -161,9 +188,10 @@ void note_caveats(const Explanation& explanation, Recording& recording) {
   note_if(
       symptom_of(explanation.smallest).check == kOtherCall && !recording.earlier,
       "The failure needs a second call with other contents, and the script makes only the first.");
-  note_if(is_promise(symptom_of(explanation.smallest).check) && !recording.twin &&
-              !(recording.problem && check_failed(explanation.smallest, kRerunsPromise)),
-          "The failure is a difference between two calls, and the script makes only one.");
+  note_if(
+      is_between_calls(symptom_of(explanation.smallest).check) && !recording.twin &&
+          !(recording.has_expected_rows() && check_failed(explanation.smallest, kRerunsPromise)),
+      "The failure is a difference between two calls, and the script makes only one.");
   note_if(
       symptom_of(explanation.smallest).check == kMaxRelL2Check.name,
       "The failure is against a limit on the relative L2, and the script checks only the budget.");
@@ -193,13 +221,7 @@ Recording record_failure(const Explanation& explanation, Implementation& impleme
   if (take.reply) recording.code_path = recording.twin_code_path = take.reply->path;
 
   std::optional<CallRecord> call = take.last(kJudgedCall, false);
-  if (!call) {
-    // It failed before there were any buffers. Every implementation is given the same.
-    Settings on_cpu = settings;
-    on_cpu.device = DeviceChoice::cpu;
-    Lineup stand_in({find_implementation(kStandIn, "", "explain")}, on_cpu, {});
-    call = take_call(stand_in.members().front(), request).last(kJudgedCall, false);
-  }
+  if (!call) call = call_to_stand_in(recording.axes, request, settings);
   if (!call || call->too_large) {
     recording.obstacle = call ? "its tensors take more than 1 GiB" : "no call could be recorded";
     return recording;
@@ -210,7 +232,7 @@ Recording record_failure(const Explanation& explanation, Implementation& impleme
     note_caveats(explanation, recording);
     return recording;
   }
-  if (recording.problem) recording.twin = take.last(check, false);
+  if (recording.has_expected_rows()) recording.twin = take.last(check, false);
   if (explanation.twins && recording.problem &&
       explanation.twins->twin_of(recording.axes).mode == Mode::eager)
     record_twin_case(*explanation.twins, implementation, request, recording);
@@ -221,7 +243,7 @@ Recording record_failure(const Explanation& explanation, Implementation& impleme
   const bool is_in_mask = failure.axes.dropout > 0 && !check_failed(failure, kBudgetCheck.name) &&
                           find_operator_check(check) != nullptr;
   if (failure.verdict == Verdict::wrong && is_in_values &&
-      (!recording.problem || is_of_updated_tensor(check) || is_in_mask))
+      (!recording.has_expected_rows() || is_of_updated_tensor(check) || is_in_mask))
     recording.bad_output = take.last(kJudgedCall, true);
   note_caveats(explanation, recording);
   return recording;

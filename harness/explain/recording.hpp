@@ -1,6 +1,7 @@
 #pragma once
 
 #include "harness/explain/explanation.hpp"
+#include "harness/operators/expected_rows.hpp"
 
 namespace attndiff::explain {
 
@@ -12,9 +13,10 @@ struct Recording {
   std::vector<std::string> caveats;
 
   Case axes;
-  std::optional<Problem> problem;  // nothing unless it is a softmax over ranges of keys
-  std::vector<RowId> rows;         // those to check
-  std::vector<uint8_t> kept;       // the dropout mask that they are to be checked under
+  std::optional<Problem> problem;     // nothing unless it is a softmax over ranges of keys
+  std::vector<RowId> rows;            // those to check
+  std::vector<uint8_t> kept;          // the dropout mask that they are to be checked under
+  std::vector<ExpectedRows> outputs;  // in place of those three, where the call has several
   Method method;
   std::string code_path;
   CallRecord call;
@@ -27,6 +29,8 @@ struct Recording {
   std::optional<CallRecord> twin;
   Case twin_axes;
   std::string twin_code_path;
+
+  bool has_expected_rows() const { return problem || !outputs.empty(); }
 };
 
 Recording record_failure(const Explanation& explanation, Implementation& implementation,

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "harness/operators/expected_rows.hpp"
 #include "harness/operators/inspection.hpp"
 #include "harness/worker/messages.hpp"
 #include "oracles/row_sample.hpp"
@@ -81,6 +82,15 @@ class Reference {
   /// Nothing unless the operator reads its own wrong rows.
   virtual std::optional<Inspection> inspect(const RunReply& /*reply*/, const Method& /*method*/) {
     return std::nullopt;
+  }
+
+  /// Makes it one of rows(), if expected_rows() can give it.
+  virtual void add_row(const RowId& /*row*/) {}
+
+  /// The truth of rows(), where the call has several outputs. The reply has any dropout mask.
+  virtual std::vector<ExpectedRows> expected_rows(const Case& /*c*/, const RunReply& /*reply*/,
+                                                  const Rounding& /*rounding*/) {
+    return {};
   }
 
   /// Nothing unless the reply has rows that are a softmax over gathered keys.

@@ -44,9 +44,8 @@ class Kernel:
     def _run_once(self, call: Call, copies: dict[Buffer, Any]) -> str | None:
         inputs = {name: t for name, t in call.tensors.items() if t.access != Access.OUT}
         arrays = {name: self._view(t, copies.get(t.buffer)) for name, t in inputs.items()}
-        leading, keywords = self._keywords.arguments({**call.scalars, **call.tensors, **arrays})
         try:
-            result = self._function(*leading, **keywords)
+            result = self._call(call, {**call.tensors, **arrays})
         except (NotImplementedError, MemoryError, ImportError) as error:
             raise CannotRunError(f"{type(error).__name__}: {error}") from None
         except (Exception, SystemExit) as error:
@@ -59,14 +58,30 @@ class Kernel:
                     self._store(arrays[name], tensor)
             if isinstance(result, BaseException):
                 return str(result)
-            if "lse" in call.tensors:
-                result, lse = result
-                self._store(lse, call.tensors["lse"])
-            if "out" in call.tensors:
-                self._store(result, call.tensors["out"])
+            for name, output in self._keywords.outputs(result, call.tensors).items():
+                self._store(output, call.tensors[name])
         except Exception as error:
             raise FaultError(f"its output cannot be read: {error}") from None
         return None
+
+    def _call(self, call: Call, arrays: dict[str, Any]) -> Any:
+        """What the function returns, or the gradients of a forward pass as if it returned those."""
+
+        def call_on(given: dict[str, Any]) -> Any:
+            leading, keywords = self._keywords.arguments({**call.scalars, **given})
+            return self._function(*leading, **keywords)
+
+        if self._wants_numpy:
+            return call_on(arrays)
+        from function_training import differentiate, seeded
+
+        seed = call.scalars.get("dropout_seed")
+        with seeded(None if seed is None else int(seed), self._device == "cuda"):
+            if not self._keywords.needs_autograd(arrays):
+                return call_on(arrays)
+            return [
+                *differentiate(lambda views: views["out"].copy_(call_on(views)), arrays).values()
+            ]
 
     def _upload(self, buffer: Buffer, device: str | None = None) -> Any:
         if self._wants_numpy:

@@ -22,7 +22,7 @@ try:
     import numpy as np
     from numpy.typing import NDArray
     from plugin_abi import Access
-    from recorded_call import Call, CannotRunError, FaultError, load, widened
+    from recorded_call import OUTPUT_POISON, Call, CannotRunError, FaultError, load, widened
 except ImportError as missing:
     print(f"cannot run: {missing}", file=sys.stderr)
     sys.exit(2)
@@ -37,16 +37,51 @@ NO_START = re.compile(
 
 
 def rows_of(call: Call, name: str, slots: NDArray[Any]) -> NDArray[Any]:
-    """Each of `slots` is an index into the first three dimensions."""
-    rows: NDArray[Any] = call.tensors[name].as_numpy()[tuple(slots.T)]
-    return rows.reshape(len(slots), -1)
+    """Each of `slots` is an index into the first three dimensions. d_sinks has only heads."""
+    array = call.tensors[name].as_numpy()
+    array = array[None, :, None] if array.ndim == 1 else array
+    rows: NDArray[Any] = (array[..., None] if array.ndim == 3 else array)[tuple(slots.T)]
+    return rows
 
 
-def errors_over_budget(call: Call, arrays: Arrays, name: str) -> Iterator[str]:
-    actual = widened(rows_of(call, name, arrays["slots"])).astype(np.float64)
+def outputs_in(arrays: Arrays) -> list[str]:
+    """Those that have expected rows."""
+    return [key.partition(".")[2] for key in arrays if key.startswith("expected.")]
+
+
+def list_for(name: str, kind: str, arrays: Arrays) -> NDArray[Any]:
+    """Each gradient has its own lists of rows, whereas out and lse share theirs."""
+    return arrays[f"{kind}.{name}" if f"{kind}.{name}" in arrays else kind]
+
+
+def bits_of(call: Call, arrays: Arrays, kind: str) -> list[bytes]:
+    names = [name for name in outputs_in(arrays) if name != "lse"]
+    return [rows_of(call, name, list_for(name, kind, arrays)).tobytes() for name in names]
+
+
+def values_of(rows: NDArray[Any], may_be_untouched: Any) -> NDArray[np.float64]:
+    """Poison counts as zero in the elements that may be left untouched."""
+    values = widened(rows).astype(np.float64)
+    if np.any(may_be_untouched):
+        halves = np.ascontiguousarray(rows)[..., None].view(np.uint16)
+        values[may_be_untouched & (halves == OUTPUT_POISON).all(axis=-1)] = 0
+    return values
+
+
+def errors_in_padding(call: Call, arrays: Arrays, name: str, must_zero: bool) -> Iterator[str]:
+    if (slots := arrays.get(f"padding.{name}")) is None:
+        return
+    if (wrong := values_of(rows_of(call, name, slots), not must_zero).any(axis=1)).any():
+        yield f"{name}: {wrong.sum()} padding rows are not zero, first {slots[wrong.argmax()]}"
+
+
+def errors_over_budget(call: Call, arrays: Arrays, name: str, must_zero: bool) -> Iterator[str]:
+    expected, places = arrays[f"expected.{name}"], list_for(name, "rows", arrays)
+    expected = expected[:, None] if expected.ndim == 1 else expected
+    rows = rows_of(call, name, list_for(name, "slots", arrays))[:, : expected.shape[1]]
+    actual = values_of(rows, False if must_zero else expected == 0)
     if (scale := call.tensors.get(f"{name}_scale")) is not None:
         actual *= scale.as_numpy().item()
-    expected = arrays[f"expected.{name}"].reshape(actual.shape)
     with np.errstate(all="ignore"):
         error = np.linalg.norm(np.where(actual == expected, 0, actual - expected), axis=1)
         ratio = np.nan_to_num(error / arrays[f"budget.{name}"], nan=np.inf, posinf=np.inf)
@@ -55,7 +90,7 @@ def errors_over_budget(call: Call, arrays: Arrays, name: str) -> Iterator[str]:
     ratio[reads_nan] = 0
     if (lost := reads_nan & ~np.isnan(actual).any(axis=1)).any():
         first = int(lost.argmax())
-        sequence, head, query = arrays["rows"][first]
+        sequence, head, query = places[first]
         yield (
             f"{name}: a NaN was expected in {lost.sum()} of {len(lost)} rows that hold none; the "
             f"first is sequence {sequence}, head {head}, query {query}, which must pass on a NaN "
@@ -63,10 +98,11 @@ def errors_over_budget(call: Call, arrays: Arrays, name: str) -> Iterator[str]:
         )
     if (wrong := int((ratio > 1).sum())) > 0:
         worst = int(ratio.argmax())
-        sequence, head, query = arrays["rows"][worst]
+        sequence, head, position = places[worst]
+        token = "key" if name in ("dk", "dv") else "query"
         yield (
             f"{name}: {wrong} of {len(ratio)} rows are over budget; the worst, by "
-            f"{ratio[worst]:.4g}x, is sequence {sequence}, head {head}, query {query}\n"
+            f"{ratio[worst]:.4g}x, is sequence {sequence}, head {head}, {token} {position}\n"
             f"  got      {actual[worst, :6]}\n  expected {expected[worst, :6]}"
         )
 
@@ -115,18 +151,18 @@ def faults(kernel: Any, manifest: dict[str, Any], arrays: Arrays) -> Iterator[st
             return
         if refusal is not None:
             yield f"the call failed: {refusal}"
-        for name in ("out", "lse"):
-            if f"expected.{name}" in arrays:
-                yield from errors_over_budget(call, arrays, name)
+        for name in outputs_in(arrays):
+            yield from errors_over_budget(call, arrays, name, manifest["must_zero"])
+            yield from errors_in_padding(call, arrays, name, manifest["must_zero"])
         bad = [b for b in call.buffers if f"bad.{b.name}" in arrays]
         if bad and all(b.live.tobytes() == arrays[f"bad.{b.name}"].tobytes() for b in bad):
             yield "what it wrote has every bit of the output that was found wrong"
         if "twin" in manifest:
-            twin = rows_of(run(manifest["twin"])[0], "out", arrays["twin.slots"])
-            if twin.tobytes() != rows_of(call, "out", arrays["twin.own_slots"]).tobytes():
+            twin = bits_of(run(manifest["twin"])[0], arrays, "twin.slots")
+            if twin != bits_of(call, arrays, "twin.own_slots"):
                 yield f"the second call must give the same bits ({manifest['twin']['promise']})"
-        if manifest["reruns_must_agree"] and "slots" in arrays:
-            bits = rows_of(call, "out", arrays["slots"]).tobytes()
+        if manifest["reruns_must_agree"]:
+            bits = bits_of(call, arrays, "slots")
             if first not in (None, bits):
                 yield "a rerun gave other bits"
             first = bits

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shutil
 import signal
 import sys
 from pathlib import Path
@@ -316,3 +318,80 @@ def test_a_kernels_words_stay_text_and_its_secrets_stay_out(explain, misbehaves,
     assert "``` &lt;img src=x&gt; [a](b)" in page
     assert "\\x1b[31m" in page.lower()
     assert not any(b"hunter2" in file.read_bytes() for file in folder.iterdir())
+
+
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples/python"
+BACKWARD = "operator=attention-backward q_len=same kv_len=20 heads=2 kv_heads=1"
+
+# The example's backward pass on a right-padded batch, with a place for a fault.
+PADDED = """
+import numpy as np
+from training_attention import attention
+
+calls = []
+
+def backward(q: np.ndarray, k, v, d_out, *, out, lse, causal, scale, q_lens, kv_lens):
+    dq, dk, dv = (np.zeros(x.shape) for x in (q, k, v))
+    calls.append(kv_lens.copy())
+    for b, (n, m) in enumerate(zip(q_lens, kv_lens)):
+        rows, keys = np.s_[b : b + 1, :, :n], np.s_[b : b + 1, :, :m]
+        dq[rows], dk[keys], dv[keys] = attention(
+            q[rows], k[keys], v[keys], d_out[rows], out=out[rows], lse=lse[rows],
+            causal=causal, scale=scale,
+        )
+    {fault}
+    return dq, dk, dv
+"""
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize(
+    ("fault", "says"),
+    [
+        ("dk[1, :, 2] *= 2", "dk: 1 of .* sequence 1, head 0, key 2"),
+        ("dv[:, :, -1] = 1", "dv: 2 padding rows are not zero"),
+        ("dq *= 1 + (calls[0] != kv_lens).any()", "dq: .* over budget"),
+        (
+            "dv *= 1 + k[:, :, :5].mean() / 64",
+            "the second call must",
+        ),
+    ],
+)
+def test_the_script_checks_gradients(explain, needs, reproduce, tmp_path, fault, says):
+    needs("numpy")
+    shutil.copy(EXAMPLES / "training_attention.py", tmp_path)
+    (tmp_path / "faulty.py").write_text(PADDED.format(fault=fault))
+    (tmp_path / "sound.py").write_text(PADDED.format(fault=""))
+    case = f"{BACKWARD} batch=2 layout=right-padded"
+    folder = explain("--case", case, "--impl", f"{tmp_path}/faulty.py:backward", *UNSHRUNK).out
+    failed = reproduce(folder)
+    assert re.match(f"FAILED: {says}", failed.stdout), failed.stdout + failed.stderr
+    assert reproduce(folder, f"{tmp_path}/sound.py:backward").returncode == 0
+
+
+@pytest.mark.long
+@pytest.mark.unsanitized
+@pytest.mark.parametrize(
+    ("example", "right", "wrong", "axes", "says"),
+    [
+        ("training", "weights * kept).swap", "weights).swap", "dropout=0.25", "dv"),
+        (
+            "torch",
+            "sinks[:",
+            "(2 * sinks - sinks.detach())[:",
+            "sinks=true d_sinks=true",
+            "d_sinks",
+        ),
+    ],
+)
+def test_the_script_takes_dropout_and_autograd(
+    explain, needs, reproduce, tmp_path, example, right, wrong, axes, says
+):
+    needs("numpy", "torch")
+    sound = EXAMPLES / f"{example}_attention.py"
+    (tmp_path / "faulty.py").write_text(sound.read_text().replace(right, wrong))
+    faulty = f"{tmp_path}/faulty.py:attention"
+    folder = explain("--case", f"{BACKWARD} {axes}", "--impl", faulty, *UNSHRUNK).out
+    failed = reproduce(folder)
+    assert failed.stdout.startswith(f"FAILED: {says}: "), failed.stdout + failed.stderr
+    assert reproduce(folder, f"{sound}:attention").returncode == 0

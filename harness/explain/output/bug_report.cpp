@@ -59,7 +59,7 @@ std::string how_to_run(const Recording& recording) {
       "    python3 repro.py\n\n"
       "It needs NumPy and the kernel, and exits 1 if the failure shows. A path as its argument "
       "replaces the kernel's.\n`tensors.safetensors` holds the inputs";
-  if (!recording.rows.empty()) {
+  if (!recording.rows.empty() || !recording.outputs.empty()) {
     text +=
         ", the expected rows in fp64, and for each a budget: the L2 error that rounding\nin a "
         "flash "

@@ -23,15 +23,40 @@ void store_triples(const std::string& name, const std::vector<RowId>& rows,
 std::vector<RowId> slots_of(std::vector<RowId> rows, const Case& c,
                             const Problem* other = nullptr) {
   if (operator_of(c).appends) return rows;
-  std::map<std::pair<int64_t, int64_t>, TokenRun> runs;
   const Problem own = problems_of(c).front();
-  const TokenMap queries = other != nullptr ? map_queries(*other, c, &own) : map_queries(own, c);
-  for (const TokenRun& run : queries.runs) runs[{run.sequence, run.position}] = run;
-  for (RowId& row : rows) {
-    const TokenRun& run = std::prev(runs.upper_bound({row.sequence, row.query}))->second;
-    row = {run.outer, row.head, run.slot + row.query - run.position};
+  return slots_in(other != nullptr ? map_queries(*other, c, &own) : map_queries(own, c),
+                  std::move(rows));
+}
+
+/// The error at which the script fails a row.
+double limit_of(const RowBudget& budget, const Explanation& explanation) {
+  return budget.rounding + (explanation.smallest.verdict == Verdict::drift ? 0 : budget.drift);
+}
+
+void store_output(const ExpectedRows& expected, const Recording& recording,
+                  const Explanation& explanation, SafetensorsWriter& file) {
+  const std::string name = kind_of(expected.output).name;
+  const int64_t count = std::ssize(expected.rows);
+  std::vector<double> budgets;
+  for (const RowBudget& budget : expected.budgets) budgets.push_back(limit_of(budget, explanation));
+  store_triples("rows." + name, expected.rows, file);
+  store_triples("slots." + name, expected.slots, file);
+  store_triples("padding." + name, expected.padding_slots, file);
+  file.add("expected." + name, "F64", {count, expected.channels}, expected.values);
+  file.add("budget." + name, "F64", {count}, budgets);
+  if (!recording.twin) return;
+  const auto place = [](const RowId& row) {
+    return std::tuple(row.output, row.sequence, row.head, row.query);
+  };
+  std::vector<RowId> fixed = recording.twin->fixed_rows;
+  std::ranges::sort(fixed, {}, place);
+  std::vector<RowId> slots;
+  for (int64_t i = 0; i < count; ++i) {
+    if (std::ranges::binary_search(fixed, place(expected.rows[i]), {}, place))
+      slots.push_back(expected.slots[i]);
   }
-  return rows;
+  store_triples("twin.own_slots." + name, slots, file);
+  store_triples("twin.slots." + name, slots, file);
 }
 
 void store_wrong_rows(const Sample& sample, SafetensorsWriter& file) {
@@ -50,6 +75,9 @@ void store_wrong_rows(const Sample& sample, SafetensorsWriter& file) {
 
 void store_expected_rows(const Recording& recording, const Explanation& explanation,
                          SafetensorsWriter& file) {
+  for (const ExpectedRows& expected : recording.outputs) {
+    if (!recording.bad_output) store_output(expected, recording, explanation, file);
+  }
   if (!recording.problem || recording.rows.empty()) return;
   const Problem& problem = *recording.problem;
   // No values follow from a mask that is wrong, or that a crash has kept from being read.
@@ -57,13 +85,12 @@ void store_expected_rows(const Recording& recording, const Explanation& explanat
   std::vector<RowId> rows = recording.rows;
   std::erase_if(rows, [&](const RowId& row) { return nan_rule(problem, row) == NanRule::allowed; });
   Truth truth = eigen_oracle(problem, rows, inputs_under(problem, recording.kept));
-  const bool drifts = explanation.smallest.verdict == Verdict::drift;
   std::vector<double> budgets;
   std::vector<double> lse;
   std::vector<double> lse_budgets;
   for (size_t i = 0; i < rows.size(); ++i) {
     const RowBudget budget = row_budget(problem, truth.stats[i], recording.method);
-    budgets.push_back(budget.rounding + (drifts ? 0 : budget.drift));
+    budgets.push_back(limit_of(budget, explanation));
     lse.push_back(truth.stats[i].log_sum_exp);
     lse_budgets.push_back(budget.lse);
     if (nan_rule(problem, rows[i]) == NanRule::required)

@@ -98,6 +98,8 @@ std::vector<NamedFile> reproducer_files(const Recording& recording, const Explan
       {"timeout_seconds", implementation.limits().for_first_call().count()},
       {"runs", recurrence.is_flaky ? (kCallsForCase + settings.repeat) * recurrence.attempts() : 2},
       {"reruns_must_agree", implementation.promises_for(recording.axes).makes(kRerunsPromise)},
+      {"must_zero",
+       !recording.earlier && implementation.promises_for(recording.axes).makes(kZeroedCheck.name)},
       {"must_refuse", problem && problem->step && problem->step->kind == Step::Kind::refusal},
       {"call", store_call(recording.call, recording.code_path, "", file)}};
   if (recording.earlier) {

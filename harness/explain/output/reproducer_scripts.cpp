@@ -85,7 +85,9 @@ Caller caller_of(const Implementation& implementation) {
   for (const char* name : {"repro.py", "recorded_call.py"}) add_script(name);
   add_script("call_" + caller.kind + ".py");
   add_copy("abi.py", "plugin_abi.py");
-  if (caller.kind == "function") add_copy("keywords.py", "function_keywords.py");
+  if (caller.kind != "function") return caller;
+  add_copy("keywords.py", "function_keywords.py");
+  add_copy("torch_training.py", "function_training.py");
   return caller;
 }
 

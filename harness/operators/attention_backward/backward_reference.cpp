@@ -5,6 +5,7 @@
 
 #include "cases/attention_backward/backward_case.hpp"
 #include "cases/attention_backward/gradient_rows.hpp"
+#include "harness/operators/attention_backward/expected_gradients.hpp"
 #include "harness/operators/attention_backward/gpu_gradients.hpp"
 #include "harness/operators/attention_backward/wrong_terms.hpp"
 #include "harness/operators/softmax/dropped_option.hpp"
@@ -129,6 +130,19 @@ std::shared_ptr<GpuJudge> BackwardReference::gpu_judge(OracleLink& link, const C
     return nullptr;
   }
   return std::make_shared<GpuGradients>(link, c, problem_, audited_gradients(problem_, queries));
+}
+
+void BackwardReference::add_row(const RowId& row) {
+  std::vector<RowId> more = rows();
+  if (row.output == Output::out || std::ranges::count(more, row) > 0) return;
+  more.insert(std::ranges::upper_bound(more, row.output, {}, &RowId::output), row);
+  rows_ = std::move(more);
+  truth_.reset();
+}
+
+std::vector<ExpectedRows> BackwardReference::expected_rows(const Case& c, const RunReply& reply,
+                                                           const Rounding& rounding) {
+  return expected_gradients(c, problem_, rows(), truth(reply, rounding));
 }
 
 References backward_references(const Case& c, RowWish rows) {

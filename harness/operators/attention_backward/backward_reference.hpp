@@ -24,6 +24,9 @@ class BackwardReference final : public Reference {
   std::shared_ptr<GpuJudge> gpu_judge(OracleLink& link, const Case& c,
                                       const std::vector<RowId>& queries) const override;
   std::optional<Inspection> inspect(const RunReply& reply, const Method& method) override;
+  void add_row(const RowId& row) override;
+  std::vector<ExpectedRows> expected_rows(const Case& c, const RunReply& reply,
+                                          const Rounding& rounding) override;
 
   /// Eigen's, of the rows.
   const GradientTruth& truth(const RunReply& reply, const Rounding& rounding);
