@@ -76,8 +76,9 @@ class GradientRule {
         u_(unit_roundoff(problem.dtype)),
         tau_(underflow_of(problem.dtype)),
         weight_tau_(weight_underflow(problem.dtype, rounding)),
-        // A kernel may scale dS before it rounds it, or after.
-        score_tau_(weight_tau_ / std::fmin(problem.scale, 1)),
+        // A kernel may scale dS before it rounds it, or after. Under a cap c it may scale by
+        // scale / c, the slope inside the tanh, and leave c for the end, as flash-attention does.
+        score_tau_(weight_tau_ / std::fmin(problem.scale / std::fmax(problem.softcap, 1), 1)),
         // 1 - tanh^2 cancels, so it errs by a few e however small it is.
         cap_error_(problem.softcap > 0 ? 4 * kFp32Roundoff : 0),
         // An unfused kernel stores dP as it does the scores.
