@@ -70,7 +70,7 @@ matrices:
   - {name: rows-without-keys, <<: *on-every-base, model: [square-64, right], mask: [boolean, additive], masked_rows: true}
   - {name: lowered-rows, <<: *on-every-base, model: square-64, mask: additive, lowered_rows: true}
   - {name: hidden-stretches, <<: *square, q_len: 70, kv_len: 600, causal: false, mask: boolean, mask_shape: [bk, qk], inputs: normal}
-  - {name: more-queries-than-keys, <<: *square, q_len: 150, kv_len: 70, align: [bottom-right, top-left], inputs: normal}
+  - {name: more-queries-than-keys, <<: *square, q_len: 150, kv_len: 70, align: [bottom-right, top-left], inputs: normal, exclude: [{causal: false, align: top-left}]}
   - {name: hidden-keys, <<: *square, q_len: 40, kv_len: 300, causal: true, window: 50, inputs: normal}
 
   # A key that pads the last tile scores 0, and exp(0 - lse) overflows where lse is below -89.
@@ -107,10 +107,12 @@ matrices:
   # Edges of tiles, of heads and of groups.
   - name: tile-edges
     <<: *square
-    kv_len: [1, 2, 17, 31..33, 63..65, 127..129, 191..193, 255..257]
+    kv_len: [63..65, 127..129, 191..193, 255..257]
     head_dim: [64, 128]
     inputs: *unstructured
     seed: [0, 1]
+  # Among so few keys a peaked row has one, and next to no dQ.
+  - {name: short-edges, <<: *square, kv_len: [1, 3, 17, 31..33], head_dim: [64, 128], inputs: [normal, offset], seed: [0..3]}
   - name: cross-edges
     <<: *square
     q_len: [1, 16, 65, 129]

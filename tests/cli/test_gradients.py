@@ -2,6 +2,7 @@
 
 import csv
 import json
+import sys
 
 import pytest
 
@@ -85,6 +86,28 @@ def test_deterministic_asks_for_equal_reruns_whatever_the_config_says(judged, co
     impl = configured("deterministic-ignored", promises={"reruns": exception})
     assert "reruns" not in judged(BACKWARD, impl)["checks"]
     assert judged(f"{BACKWARD} deterministic=true", impl)["checks"]["reruns"] == "wrong"
+
+
+CAPPED_AS_IN_FLASH_ATTENTION = """
+import numpy as np
+
+def attention(q: np.ndarray, k, v, *, d_out, scale, softcap, causal):
+    q, k, v, d_out = (x.astype(np.float64) for x in (q, k, v, d_out))
+    half = lambda x: x.astype(np.float16).astype(np.float64)
+    tanh = np.tanh(scale / softcap * q @ k.swapaxes(-1, -2))
+    p = np.tril(np.exp(softcap * tanh))
+    p /= p.sum(-1, keepdims=True)
+    d_logits = p * (d_out @ v.swapaxes(-1, -2) - (half(p @ v) * d_out).sum(-1, keepdims=True))
+    d_scores = softcap * half(d_logits * (1 - tanh**2) * scale / softcap)
+    return d_scores @ k, d_scores.swapaxes(-1, -2) @ q, half(p).swapaxes(-1, -2) @ d_out
+"""
+
+
+@pytest.mark.unsanitized
+def test_under_a_cap_ds_may_underflow_at_the_scale_of_the_tanh(judged, tmp_path):
+    (tmp_path / "capped.py").write_text(CAPPED_AS_IN_FLASH_ATTENTION)
+    case = "operator=attention-backward batch=2 q_len=same kv_len=83 heads=2 softcap=30 scale=1"
+    assert judged(case, "capped.py:attention", f"--python={sys.executable}")["verdict"] == "pass"
 
 
 def test_a_budget_that_zeros_would_pass_in_one_gradient_is_inconclusive(judged):
