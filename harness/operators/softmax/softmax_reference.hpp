@@ -8,8 +8,7 @@ namespace attndiff {
 /// The truth of one problem, worked out when the first output needs it and kept for the rest.
 class SoftmaxReference final : public Reference {
  public:
-  SoftmaxReference(Problem problem, RowWish wish)
-      : problem_(std::move(problem)), wish_(std::move(wish)) {}
+  SoftmaxReference(Problem problem, RowWish wish) : problem_(std::move(problem)), wish_(wish) {}
   SoftmaxReference(Problem problem, std::vector<RowId> rows)
       : problem_(std::move(problem)), rows_(std::move(rows)) {}
 
