@@ -55,7 +55,7 @@ def test_a_condition_names_an_architecture(needs_numpy, function, write, sweep, 
         ("scope: {architecture: []}", "architecture needs at least one name"),
         ("scope: {rocm_backend: tritn}", "did you mean 'triton'"),
         ("promises: {future_keys: {except: {}}}", "future_keys needs conditions"),
-        ("promises: {reruns: {except: {dtype: fp16}}}", "reruns must be true or false"),
+        ("promises: {splits: {except: {dtype: fp16}}}", "splits must be true or false"),
     ],
 )
 def test_a_bad_condition_is_refused_with_its_line(attndiff, write, line, cause):

@@ -128,7 +128,7 @@ void CallValues::read_options(const attndiff_call& call) {
   if (!std::isfinite(problem.scale + problem.softcap) || problem.scale <= 0 || problem.softcap < 0)
     throw InputError("scale and softcap must be finite and positive");
   problem.dropout = attndiff_real(&call, "dropout", 0);
-  if (!(problem.dropout >= 0 && problem.dropout < 1))
+  if (std::isnan(problem.dropout) || problem.dropout < 0 || problem.dropout >= 1)
     throw InputError("dropout must be at least 0, and under 1");
   if ((problem.dropout > 0) != dropout_mask.has_value())
     throw InputError("dropout and dropout_mask, which is true for each kept weight, go together");
