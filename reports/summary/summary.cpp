@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "cases/text.hpp"
+#include "reports/gate/speed_limit.hpp"
 #include "reports/terminal_text.hpp"
 
 namespace attndiff {
@@ -25,6 +26,10 @@ void keep_if_small(std::vector<Result>& smallest, const Result& result) {
   };
   smallest.insert(std::ranges::upper_bound(smallest, size_of(result), {}, size_of), result);
   if (smallest.size() > kExamplesShown) smallest.pop_back();
+}
+
+bool is_past_speed_limit(const Result& result) {
+  return ResultKind(result).outcome_of(kBaselineTimeCheck) == Verdict::slow;
 }
 
 /// Reasons that differ only in their numbers are one reason.
@@ -124,9 +129,10 @@ std::string Summary::findings_text(bool failing) const {
     for (const auto& [verdict, examples] : tally.smallest) {
       if (policy_.fails(verdict) != failing) continue;
       const int64_t count = tally.verdicts[static_cast<size_t>(verdict)];
+      const bool may_fail = failing || std::ranges::any_of(examples, is_past_speed_limit);
       text += fmt::format(
           "{}: {} {}{}{}\n", printable(tally.implementation), with_commas(count), name_of(verdict),
-          failing ? "" : fmt::format(" (fails only with --fail-on {})", name_of(verdict)),
+          may_fail ? "" : fmt::format(" (fails only with --fail-on {})", name_of(verdict)),
           count > std::ssize(examples) ? "; the smallest" : "");
       for (const Result& result : examples) {
         const std::string axes = case_text(result.axes);

@@ -36,6 +36,7 @@ def test_only_a_case_past_the_factor_fails(run, jobs):
     assert (gated.code, gated.verdicts) == (1, ["pass", "slow", "pass"])
     assert "wall time went from 50.000 ms to 60.000 ms, which is 1.20 times" in gated.stdout
     assert "0 new failures, 1 too slow" in gated.stdout
+    assert "fails only with" not in gated.stdout
 
 
 def test_identical_runs_pass_and_so_does_any_time_without_the_flag(run):
