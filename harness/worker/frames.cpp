@@ -14,14 +14,14 @@ concept SentAsBytes = std::is_trivially_copyable_v<T> &&
     (std::same_as<T, OutputScan> || std::same_as<T, ErrorTally>);
 
 template <SentAsBytes T>
-void to_json(json& to, const T& value) {
+static void to_json(json& to, const T& value) {
   std::vector<uint8_t> bytes(sizeof value);
   std::memcpy(bytes.data(), &value, sizeof value);
   to = json::binary(std::move(bytes));
 }
 
 template <SentAsBytes T>
-void from_json(const json& from, T& value) {
+static void from_json(const json& from, T& value) {
   const json::binary_t& bytes = from.get_binary();
   if (bytes.size() != sizeof value) throw ProtocolError("a frame with a cut record arrived");
   std::memcpy(&value, bytes.data(), sizeof value);
