@@ -47,20 +47,22 @@ __device__ __forceinline__ const Slab& multiply_rows(StepScores& products, const
   return *keys;
 }
 
-/// The derivative of the softcap at each dot product.
+/// The derivative of the softcap at each dot product. They pass through memory, so that tanh is not
+/// unrolled.
 __device__ __forceinline__ void store_cap_slopes(const ProblemView& problem, const StepScores& dots,
                                                  PairMatrix* slopes, int lane) {
+  const auto slope = [&](int b, int e, int r) -> double& {
+    return slopes[b * kTeamsInTile].at[e][fp64::row_of(lane, r)][fp64::part_of(lane)];
+  };
   ATTNDIFF_UNROLL
-  for (int b = 0; b < kKeyBlocks; ++b) {
-    ATTNDIFF_UNROLL
-    for (int r = 0; r < fp64::kRows; ++r) {
-      ATTNDIFF_UNROLL
-      for (int e = 0; e < fp64::kColumns; ++e) {
-        const double capped = tanh(problem.scale * dots[b].at[e][r] / problem.softcap);
-        slopes[b * kTeamsInTile].at[e][fp64::row_of(lane, r)][fp64::part_of(lane)] =
-            1 - capped * capped;
-      }
-    }
+  for (int b = 0; b < kKeyBlocks; ++b)
+    for_each_element([&](int e, int r) { slope(b, e, r) = dots[b].at[e][r]; });
+  ATTNDIFF_KEEP_LOOP
+  for (int i = 0; i < kKeyBlocks * fp64::kColumns * fp64::kRows; ++i) {
+    double& value =
+        slope(i % kKeyBlocks, i / kKeyBlocks % fp64::kColumns, i / kKeyBlocks / fp64::kColumns);
+    const double capped = problem.capped(problem.scale * value) / problem.softcap;
+    value = 1 - capped * capped;
   }
 }
 

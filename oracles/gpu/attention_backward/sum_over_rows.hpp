@@ -76,14 +76,11 @@ __global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kLanesInTile, kResidentBlocks)
       return slab.factors[PairMatrix::row_in_column(lane, e)];
     };
     fp64::Strip weights = pairs.weights;
-    fp64::Strip d_scores;
     const auto pair_at = [&](int e, int r) {
       return TruePair{weights.at[e][r], pairs.d_weights.at[e][r], IsCapped ? slopes.at[e][r] : 1};
     };
-    for_each_element([&](int e, int r) {
-      weights.at[e][r] *= row_at(e).scale.factor_for(pairs.tops[e]);
-      d_scores.at[e][r] = pair_at(e, r).d_score(row_at(e));
-    });
+    for_each_element(
+        [&](int e, int r) { weights.at[e][r] *= row_at(e).scale.factor_for(pairs.tops[e]); });
     if (turns.is_ours()) {
       for_each_element([&](int e, int r) {
         const PairTermsOf<float> terms = pair_at(e, r).rough(panel.rule, row_at(e), value_norms[r]);
@@ -93,6 +90,8 @@ __global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kLanesInTile, kResidentBlocks)
         squared_weight_errors[r] += weight_error * weight_error;
       });
     }
+    fp64::Strip d_scores;
+    for_each_element([&](int e, int r) { d_scores.at[e][r] = pair_at(e, r).d_score(row_at(e)); });
     at = following;
     if (kLoadsAhead) pairs.load(panel.pairs[at], lane);
     ATTNDIFF_UNROLL
