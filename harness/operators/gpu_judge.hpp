@@ -59,6 +59,14 @@ class GpuJudge {
  protected:
   GpuJudge(OracleLink& link, OracleRequest request) : link_(&link), request_(std::move(request)) {}
 
+  OracleLink& oracle_link() const { return *link_; }
+  /// What each request to the oracle starts from.
+  OracleRequest& usual_request() { return request_; }
+  const OracleRequest& usual_request() const { return request_; }
+  /// Since request_for().
+  int64_t bytes_taken() const { return bytes_taken_; }
+
+ private:
   OracleLink* link_;
   OracleRequest request_;
   int64_t bytes_taken_ = 0;

@@ -95,7 +95,7 @@ __global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kLanesInTile, (resident_blocks(ValueS
   __shared__ SlabStream<Slab>::Shared shared_slabs;
   // Registers have no room for these.
   __shared__ fp64::Pack<2>
-      shared_sums[kLanesInTile * fp64::kRows * sizeof(RowSums) / sizeof(fp64::Pack<2>)];
+      shared_sums[sizeof(RowSums) * kLanesInTile * fp64::kRows / sizeof(fp64::Pack<2>)];
   __shared__ double table[kExp2Entries];
   const auto thread = static_cast<int>(threadIdx.x);
   const int team = thread / fp64::kLanes;

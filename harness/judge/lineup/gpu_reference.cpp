@@ -39,7 +39,7 @@ GpuReference::GpuReference(GpuOracle& oracle, const Case& c, int64_t index, cons
       oracle_(&oracle),
       audit_(problem, std::move(audited)),
       rows_(rows_in(sample_tiles(problem, rows.tiled))) {
-  request_.rows_after_screen = rows.without_screen;
+  usual_request().rows_after_screen = rows.without_screen;
 }
 
 std::optional<OracleReply> GpuReference::ask_and_audit(OracleRequest request,
@@ -75,12 +75,12 @@ auto GpuReference::surviving_screen(Ask ask) {
     auto answer = ask();
     if (oracle_->screens()) return answer;
   }
-  request_.rows_after_screen = 0;
+  usual_request().rows_after_screen = 0;
   return ask();
 }
 
 bool GpuReference::audit(const Rounding& rounding) {
-  return surviving_screen([&] { return ask_and_audit(request_, {rounding}).has_value(); });
+  return surviving_screen([&] { return ask_and_audit(usual_request(), {rounding}).has_value(); });
 }
 
 std::optional<Findings> GpuReference::judge(const Case& c, const RunReply& reply,
@@ -95,8 +95,9 @@ std::optional<ErrorTally> GpuReference::judge_once(const Case& c, const RunReply
   const Problem& problem = audit_.problem();
   const PackedRows packing(problem, rows_, c.lse);
   // Otherwise part of an earlier output would be judged.
-  if (bytes_taken_ != rows_ * (packing.row_bytes + (packing.with_lse ? 4 : 0))) return std::nullopt;
-  OracleRequest request = request_;
+  if (bytes_taken() != rows_ * (packing.row_bytes + (packing.with_lse ? 4 : 0)))
+    return std::nullopt;
+  OracleRequest request = usual_request();
   request.case_text = case_text(c);
   request.judges = true;
   const std::optional<OracleReply> verdict = ask_and_audit(request, method);

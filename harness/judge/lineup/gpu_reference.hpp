@@ -27,7 +27,7 @@ class GpuReference final : public GpuJudge {
   /// Asks again without the screen, if that is given up on the way.
   template <typename Ask>
   auto surviving_screen(Ask ask);
-  bool is_screened() const { return request_.rows_after_screen > 0; }
+  bool is_screened() const { return usual_request().rows_after_screen > 0; }
 
   GpuOracle* oracle_;
   SoftmaxReference audit_;

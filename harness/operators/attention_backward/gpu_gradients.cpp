@@ -65,7 +65,7 @@ GpuGradients::GpuGradients(OracleLink& link, const Case& c, Problem problem,
       audit_(std::move(problem), std::move(audited)) {}
 
 OracleReply GpuGradients::ask(std::vector<RowId> rows, const Rounding& rounding, bool judges) {
-  OracleRequest request = request_;
+  OracleRequest request = usual_request();
   request.rows = std::move(rows);
   request.rounding = rounding.names();
   request.judges = judges;
@@ -75,7 +75,7 @@ OracleReply GpuGradients::ask(std::vector<RowId> rows, const Rounding& rounding,
   const double products = static_cast<double>(problem.row_count()) *
                           static_cast<double>(problem.longest().kv * problem.head_dim);
   std::optional<OracleReply> reply =
-      link_->ask_patiently(request, products / kLeastProductsInSecond);
+      oracle_link().ask_patiently(request, products / kLeastProductsInSecond);
   if (!reply) throw NoAnswer();
   return std::move(*reply);
 }
@@ -126,8 +126,8 @@ OracleReply GpuGradients::ask_and_audit(Output output, const Rounding& rounding,
     gaps.add(audit_.problem(), rounding, authority, i, rows[i], other);
     // Two of a budget's sums come from products with 11 bits.
     if (gaps.values <= kAgreement && gaps.budgets <= 2 * kAgreement) continue;
-    link_->give_up("disagrees with Eigen on the truth of [" + request_.case_text + "] at " +
-                   row_text(rows[i]));
+    oracle_link().give_up("disagrees with Eigen on the truth of [" + usual_request().case_text +
+                          "] at " + row_text(rows[i]));
     throw NoAnswer();
   }
   return reply;
@@ -160,7 +160,8 @@ ErrorTally GpuGradients::judge_gradient(const GradientRows& gradient, const RunR
   if (all.rows == gradient.count() && (all.over_budget.count > 0) == is_wrong &&
       (!is_wrong || confirms()) && is_no_worse(some, all))
     return all;
-  link_->give_up("disagrees with Eigen on the errors in [" + request_.case_text + "]");
+  oracle_link().give_up("disagrees with Eigen on the errors in [" + usual_request().case_text +
+                        "]");
   throw NoAnswer();
 }
 
@@ -170,7 +171,7 @@ std::optional<Findings> GpuGradients::judge(const Case& /*c*/, const RunReply& r
   int64_t bytes = 0;
   for (const GradientRows& gradient : gradients) bytes += gradient.count() * gradient.row_bytes();
   // Otherwise part of an earlier output would be judged.
-  if (bytes_taken_ != bytes) return std::nullopt;
+  if (bytes_taken() != bytes) return std::nullopt;
   try {
     Findings found;
     for (const GradientRows& gradient : gradients) {

@@ -52,7 +52,7 @@ __device__ __forceinline__ const Slab& multiply_rows(StepScores& products, const
 __device__ __forceinline__ void store_cap_slopes(const ProblemView& problem, const StepScores& dots,
                                                  PairMatrix* slopes, int lane) {
   const auto slope = [&](int b, int e, int r) -> double& {
-    return slopes[b * kTeamsInTile].at[e][fp64::row_of(lane, r)][fp64::part_of(lane)];
+    return slopes[int64_t{b} * kTeamsInTile].at[e][fp64::row_of(lane, r)][fp64::part_of(lane)];
   };
   ATTNDIFF_UNROLL
   for (int b = 0; b < kKeyBlocks; ++b)
@@ -73,7 +73,7 @@ __global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kLanesInTile, (IsPlain ? 3 : 2))
     score_pairs_kernel(const Panel panel) {
   __shared__ ScoringRun::Shared shared_slabs;
   __shared__ fp64::Pack<2>
-      shared_sums[kLanesInTile * fp64::kRows * sizeof(RowSums) / sizeof(fp64::Pack<2>)];
+      shared_sums[sizeof(RowSums) * kLanesInTile * fp64::kRows / sizeof(fp64::Pack<2>)];
   __shared__ double table[kExp2Entries];
   const auto thread = static_cast<int>(threadIdx.x);
   const int team = thread / fp64::kLanes;
@@ -89,7 +89,7 @@ __global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kLanesInTile, (IsPlain ? 3 : 2))
   const auto end_common = static_cast<int>(common.end - keys.first);
 
   const LeftSlab* queries =
-      panel.left_slabs_of(int64_t{blockIdx.x} * kBlockSide + team * fp64::kSide);
+      panel.left_slabs_of(int64_t{blockIdx.x} * kBlockSide + int64_t{team} * fp64::kSide);
   ScoringRun run(shared_slabs, panel.step_of(tile.keys_before + keys.first), 1,
                  key_count / kKeysInStep * 2 * panel.slabs);
   auto& sums = reinterpret_cast<RowSums(*)[fp64::kRows]>(shared_sums)[thread];
@@ -117,7 +117,8 @@ __global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kLanesInTile, (IsPlain ? 3 : 2))
     if (masks || may_need_bounding(scores, lane, sums)) bound_scores(scores, lane, sums, deltas);
     weigh_scores(scores, last_of_keys, table, lane, sums);
     ATTNDIFF_UNROLL
-    for (int b = 0; b < kKeyBlocks; ++b) pairs[b * kTeamsInTile].weights.store(scores[b], lane);
+    for (int b = 0; b < kKeyBlocks; ++b)
+      pairs[int64_t{b} * kTeamsInTile].weights.store(scores[b], lane);
 
     StepScores d_weights = {};
     multiply_rows(d_weights, queries + panel.slabs, run, panel.slabs, lane);

@@ -46,7 +46,7 @@ __global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kLanesInTile, kResidentBlocks)
   ATTNDIFF_UNROLL
   for (int r = 0; r < fp64::kRows; ++r) {
     rows[r] = panel.factors_of(
-        int64_t{tile_number} * kBlockSide + team * fp64::kSide + fp64::row_of(lane, r), 0);
+        int64_t{tile_number} * kBlockSide + int64_t{team} * fp64::kSide + fp64::row_of(lane, r), 0);
   }
   fp64::Strip dq[kChannelBlocks] = {};
   fp32::RoughSums weighted_keys[kChannelBlocks] = {};
@@ -58,7 +58,7 @@ __global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kLanesInTile, kResidentBlocks)
   if (kLoadsAhead) pairs.load(panel.pairs[at], lane);
   for (int left = steps; left > 0; --left) {
     if (lane == 0 && left > kPrefetchedSteps)
-      prefetch(&panel.pairs[at + kPrefetchedSteps * kTeamsInTile]);
+      prefetch(&panel.pairs[at + int64_t{kPrefetchedSteps} * kTeamsInTile]);
     if (!kLoadsAhead) pairs.load(panel.pairs[at], lane);
     const fp64::Strip slopes = IsCapped ? panel.cap_slopes[at].by_rows(lane) : fp64::Strip{};
     const KeySlab& slab = run.take();

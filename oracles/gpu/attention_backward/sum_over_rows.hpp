@@ -32,7 +32,7 @@ __global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kLanesInTile, kResidentBlocks)
   const int lane = static_cast<int>(threadIdx.x) & (fp64::kLanes - 1);
   const KeyTask& task = panel.key_tasks[static_cast<int>(blockIdx.x) / panel.slabs];
   const int slab_number = static_cast<int>(blockIdx.x) % panel.slabs;
-  const int64_t first_key = task.first_key + team * fp64::kSide;
+  const int64_t first_key = task.first_key + int64_t{team} * fp64::kSide;
 
   SlabRun<RowSlab, 2> run(shared_slabs,
                           panel.slabs_of(int64_t{task.first_tile} * kBlockSide) + slab_number,
