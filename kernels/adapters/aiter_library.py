@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, Callable, ClassVar
 
 import torch
@@ -13,6 +14,9 @@ from attndiff.settings import Settings
 
 # On any other GPU, the paged kernels compile to a failed assertion.
 PAGED_ARCHITECTURES = ("gfx90a", "gfx942", "gfx950")
+_UNKNOWN_KEYWORD = re.compile(
+    r"(?:Unknown keyword argument .* Schema|.* expected at most .* Declaration): aiter::(\w+)"
+)
 
 
 class Aiter(GpuLibrary):
@@ -47,4 +51,20 @@ class Aiter(GpuLibrary):
         except UnboundLocalError as error:
             # Its mha.py fails as it names the module to build, before any kernel has run.
             self.require("filter_fwd" not in str(error), "cannot build a kernel for pages")
+            raise
+        except RuntimeError as error:
+            # Its compiled functions are PyTorch operators, in wrappers that accept any keyword.
+            if found := _UNKNOWN_KEYWORD.match(str(error)):
+                declared = str(error)[found.end() :]
+                for name, value in keywords.items():
+                    self.require(
+                        value is None or re.search(rf" {name}[,=)]", declared) is not None,
+                        f"has no '{name}' in this release's {found[1]}",
+                    )
+            raise
+        except ValueError as error:
+            self.require(
+                "window_size_right is not supported" not in str(error),
+                "has no window_right in its Triton kernels",
+            )
             raise

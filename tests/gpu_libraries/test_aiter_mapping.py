@@ -40,6 +40,14 @@ def test_flash_attention_is_differentiated_with_and_without_dropout(sweep, outco
     assert outcomes(run) == {"flash_attn_varlen_func": 2, "flash_attn_func": 2}
 
 
+def test_without_ck_a_window_to_the_right_is_declined(sweep, outcomes):
+    windows = {"causal": False, "window_right": ["none", 3]}
+    assert outcomes(sweep("aiter-flash", windows, environment={"ENABLE_CK": 0})) == {
+        "flash_attn_func": 1,
+        "AITER has no window_right in its Triton kernels": 1,
+    }
+
+
 def test_paged_attention_decodes_from_pages_in_either_order(sweep, outcomes):
     paged = {"layout": "paged", "kv_len": 300}
     run = sweep(
@@ -106,6 +114,19 @@ def test_each_sparse_stage_passes_alone_and_in_the_chain(sweep, outcomes):
         "AITER takes indexer pages of 1, 16, 32, 64, 128 or a multiple of 256 rows": 1,
         "AITER has no log-sum-exp with V4's records": 1,
         "AITER reads only OCP records": 1,
+    }
+
+
+def test_a_keyword_that_a_compiled_function_lacks_declines_the_case(sweep, outcomes):
+    run = sweep(
+        "aiter-sparse",
+        {"operator": "top-k", "kv_len": 3000, "top_k": [32, 2048]},
+        base=SPARSE,
+        environment={"STAND_IN_OLD_TOP_K": 1},
+    )
+    assert outcomes(run) == {
+        "top_k_per_row_decode": 1,
+        "AITER has no 'k' in this release's top_k_per_row_decode": 1,
     }
 
 

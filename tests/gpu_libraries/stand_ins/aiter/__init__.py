@@ -1,6 +1,7 @@
 """Stands in for AITER: its signatures and conventions, and none of its kernels.
 
-STAND_IN_GFX names the GPU that it pretends to see.
+STAND_IN_GFX names the GPU that it pretends to see. STAND_IN_OLD_TOP_K gives it the top-k of the
+release on PyPI, which has no `k`. With ENABLE_CK=0 it has the limits of its Triton flash attention.
 """
 
 import os
@@ -32,6 +33,16 @@ for _name, _functions in {
 }.items():
     vars(sys.modules.setdefault(_name, ModuleType(_name))).update(
         (f.__name__, f) for f in _functions
+    )
+if "STAND_IN_OLD_TOP_K" in os.environ:
+    _operators = torch.library.Library("aiter", "FRAGMENT")
+    _operators.define(
+        "top_k_per_row_decode(Tensor logits, int next_n, Tensor seqLens, Tensor(a!) indices,"
+        " int numRows, int stride0, int stride1) -> ()"
+    )
+    _operators.impl("top_k_per_row_decode", sparse.top_k_per_row_decode, "CPU")
+    sys.modules["aiter.ops.topk"].top_k_per_row_decode = lambda *arguments, **keywords: (
+        torch.ops.aiter.top_k_per_row_decode(*arguments, **keywords)
     )
 sys.modules["aiter.mla"] = serving
 globals().update((name, x) for name, x in vars(serving).items() if not name.startswith("_"))

@@ -1,4 +1,5 @@
 import math
+import os
 
 from plain_attention import attend, attend_each, check_indices, from_pages, stacked, varlen
 
@@ -10,6 +11,8 @@ def flash_attn_func(
 ):  # fmt: skip
     left, right, kept_tokens = window_size
     assert kept_tokens == 0
+    if os.environ.get("ENABLE_CK") == "0" and right != -1:
+        raise ValueError("window_size_right is not supported yet")
     assert return_lse or not q.requires_grad
     options = (softmax_scale, causal, left, right, 0.0, alibi_slopes, sink_ptr, dropout_p)
     out, lse = stacked(attend(*each, *options) for each in zip(q, k, v))
