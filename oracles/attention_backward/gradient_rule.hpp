@@ -78,11 +78,12 @@ class GradientRule {
         weight_tau_(weight_underflow(problem.dtype, rounding)),
         // A kernel may scale dS before it rounds it, or after. Under a cap c it may scale by
         // scale / c, the slope inside the tanh, and leave c for the end, as flash-attention does.
-        score_tau_(weight_tau_ / std::fmin(problem.scale / std::fmax(problem.softcap, 1), 1)),
+        score_tau_(static_cast<float>(weight_tau_ /
+                                      std::fmin(problem.scale / std::fmax(problem.softcap, 1), 1))),
         // 1 - tanh^2 cancels, so it errs by a few e however small it is.
-        cap_error_(problem.softcap > 0 ? 4 * kFp32Roundoff : 0),
+        cap_error_(static_cast<float>(problem.softcap > 0 ? 4 * kFp32Roundoff : 0)),
         // An unfused kernel stores dP as it does the scores.
-        stored_error_(rounding.has(Declaration::scores_16bit) ? u_ : 0),
+        stored_error_(static_cast<float>(rounding.has(Declaration::scores_16bit) ? u_ : 0)),
         mask_format_(problem.d_mask ? problem.inputs.tensor_mask.format : problem.dtype),
         mask_u_(std::fmax(u_, unit_roundoff(mask_format_))),
         mask_tau_(std::fmax(weight_tau_, underflow_of(mask_format_))) {}
@@ -122,7 +123,7 @@ class GradientRule {
                                                     const PairOf<Real>& pair) const {
     const auto real = [](double value) { return static_cast<Real>(value); };
     const Real weight_tau = real(weight_tau_);
-    const Real score_tau = real(score_tau_);
+    const Real score_tau = score_tau_;
     const Real mask_tau = real(mask_tau_);
     const Real p = pair.weight;
     const Real used = p * pair.kept;
@@ -132,11 +133,11 @@ class GradientRule {
     // What underflow takes of p, and the error of the dot product dP.
     const Real inherited = lesser(p, weight_tau) * gap +
                            used * (real(kFp32Roundoff) * query.d_out_norm * pair.value_norm +
-                                   real(stored_error_) * std::abs(pair.d_out_value));
+                                   stored_error_ * std::abs(pair.d_out_value));
     const Real score_size = size * pair.cap_slope;
     const Real score_error = (real(u_) + query.weight_error) * score_size +
                              lesser(score_size, score_tau) + inherited * pair.cap_slope +
-                             real(cap_error_) * size;
+                             cap_error_ * size;
     const Real d_logit = p * (d_weight - query.delta);
     return {
         .used_weight = used,
@@ -218,9 +219,10 @@ class GradientRule {
   double u_;
   double tau_;
   double weight_tau_;
-  double score_tau_;
-  double cap_error_;
-  double stored_error_;
+  /// Only pairs read these, and a GPU has no registers to spare for their conversions.
+  float score_tau_;
+  float cap_error_;
+  float stored_error_;
   Format mask_format_;
   double mask_u_;
   double mask_tau_;
