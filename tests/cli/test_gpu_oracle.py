@@ -155,7 +155,7 @@ def test_a_broken_screen_is_noticed_and_fp64_goes_on_alone(with_fault, suite, fa
 
 
 GRADIENTS = "operator: attention-backward, inputs: normal, head_dim: 16"
-GRADIENT_SEEDS = f"matrices: [{{{GRADIENTS}, q_len: 3, kv_len: 40, heads: 1, seed: [1, 7, 9]}}]"
+GRADIENT_SEEDS = f"matrices: [{{{GRADIENTS}, q_len: 20, kv_len: 40, heads: 1, seed: [1, 7, 9]}}]"
 WRONG_GRADIENTS = "seeded:dk-scale-omitted"
 
 
@@ -186,6 +186,7 @@ def test_a_masks_gradient_stays_off_the_gpu(attndiff):
         ("scale-always", "backward", "pass", ["eigen-fallback"] * 3),
         ("budget", "backward", "pass", GIVEN_UP),
         ("values", "backward", "pass", GIVEN_UP),
+        ("terms", "backward", "pass", GIVEN_UP),
         ("accuses", "backward", "pass", GIVEN_UP),
         ("blind", WRONG_GRADIENTS, "wrong", GIVEN_UP),
         ("memory", "backward", "pass", ["gpu", "eigen-fallback", "gpu"]),

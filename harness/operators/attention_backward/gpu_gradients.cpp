@@ -83,7 +83,6 @@ OracleReply GpuGradients::ask(std::vector<RowId> rows, const Rounding& rounding,
 GradientTruth GpuGradients::eigen_truth(std::span<const RowId> rows, const Rounding& rounding) {
   const Problem& problem = audit_.problem();
   const InputSource source = generated_inputs(problem);
-  if (is_quick_on_host(problem)) return gradient_oracle(problem, rounding, rows, source);
   return gradient_oracle(problem, rounding, rows, source, [&](std::span<const RowId> queries) {
     constexpr size_t kQueriesInFrame = size_t{1} << 16;
     std::vector<QueryTerms> terms(queries.size());

@@ -9,7 +9,7 @@ namespace attndiff {
 /// The driver's side of the GPU oracle of gradients, which judges every row of each.
 ///
 /// Eigen audits rows of dq by itself. A row of dk or dv needs the forward pass of every query that
-/// sees its key, so in a long call Eigen takes those queries' terms from the oracle. The rows of dq
+/// sees its key, so Eigen takes those queries' terms from the oracle. The rows of dq
 /// vouch for them: a query with wrong terms has a wrong row.
 class GpuGradients final : public GpuJudge {
  public:
