@@ -18,7 +18,7 @@ from attndiff.errors import UnsupportedError
 from attndiff.settings import Settings
 from attndiff.torch_arrays import TorchArrays
 from attndiff.torch_compile import COMPILE_CHOICES, compile_label, compiled, require_vector_code
-from attndiff.torch_mask import mask_entry, mask_shape, read_slots, with_gradient_in_fp32
+from attndiff.torch_mask import mask_entry, mask_shape, read_slots
 from attndiff.torch_modes import MODE_NAMES, is_graph
 from attndiff.torch_training import Views
 from attndiff.visibility import hiding_limits
@@ -161,7 +161,7 @@ def attend(
 
 def make_mods(call: Call, views: dict[str, Tensor], route: Route) -> dict[str, Any]:
     """The keywords score_mod and block_mask. Both functions look positions up by query slot."""
-    slots, views = read_slots(call, views), with_gradient_in_fp32(views)
+    slots = read_slots(call, views)
     # A table that all sequences share is spelled out for each, since the functions index by batch.
     sequence, row, kv_start, position, first, end = (
         table.repeat(views["q"].shape[0] // table.shape[0], 1)

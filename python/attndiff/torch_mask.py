@@ -46,7 +46,9 @@ def build_mask(call: Call, views: dict[str, torch.Tensor], dtype: torch.dtype) -
     may_round = "alibi_slopes" in views and dtype != torch.float32
     if may_round and is_graph(call):
         raise UnsupportedError(f"ALiBi must go in a {dtype} mask, which a graph cannot check")
-    slots, views = read_slots(call, views), with_gradient_in_fp32(views)
+    if "d_mask" in call.buffers:  # which autograd would sum in the mask's dtype
+        views = {**views, "mask": views["mask"].float()}
+    slots = read_slots(call, views)
     mask = torch.empty(shape, dtype=dtype, device=views["q"].device)
     key = torch.arange(kv_slots, device=mask.device)
     step = max(1, _BLOCK_ELEMENTS // max(1, batch * heads * kv_slots))
@@ -62,12 +64,6 @@ def build_mask(call: Call, views: dict[str, torch.Tensor], dtype: torch.dtype) -
         if may_round and (mask[:, :, rows] != exact).any():
             raise UnsupportedError(f"ALiBi must go in a {dtype} mask, which would round it")
     return mask
-
-
-def with_gradient_in_fp32(views: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
-    """Autograd sums the gradients of `mask_entry` in the mask's dtype."""
-    is_differentiated = "mask" in views and views["mask"].requires_grad
-    return {**views, "mask": views["mask"].float()} if is_differentiated else views
 
 
 def _block(

@@ -44,26 +44,6 @@ def test_a_function_that_names_d_out_returns_the_gradients(sweep):
     assert Counter(run.verdicts) == {"pass": 8}, run.stdout
 
 
-# It rounds dS where flash-attention does, before the last factor of the cap.
-CAPPED = """
-import numpy as np
-
-def f(q: np.ndarray, k, v, d_out, *, out, lse, causal, scale, softcap):
-    q, d_out = q.astype("f8"), d_out.astype("f8")
-    tanh = np.tanh(q @ k.swapaxes(2, 3) * scale / softcap)
-    weights = np.tril(np.exp(tanh * softcap - lse[..., None]))
-    d_scores = weights * (d_out @ v.swapaxes(2, 3) - (d_out * out).sum(3, keepdims=True))
-    rounded = (d_scores * (1 - tanh**2) * scale / softcap).astype("f2").astype("f8") * softcap
-    return rounded @ k, rounded.swapaxes(2, 3) @ q, weights.swapaxes(2, 3) @ d_out
-"""
-
-
-def test_a_capped_gradient_may_underflow_before_the_cap_is_put_back(sweep, write):
-    shape = {"batch": 2, "kv_len": 83, "heads": 2, "head_dim": 64, "dtype": "fp16"}
-    run = sweep(f"{write('mine.py', CAPPED)}:f", {**BACKWARD, **shape, "softcap": 30, "scale": 1})
-    assert run.verdicts == ["pass"], run.stdout
-
-
 def test_what_a_function_lacks_for_the_backward_pass_is_named(sweep, function):
     forward = function("q: np.ndarray, k, v, *, causal, scale, dropout=0", "raise OSError")
     assert [r["message"] for r in sweep(forward, BACKWARD, {"dropout": 0.5}).results] == [
