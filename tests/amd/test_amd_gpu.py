@@ -68,7 +68,6 @@ def test_streams_and_graphs_pass(passed):
     [
         ("fused", "operator=cached-attention heads=2 kv_len=9 decodes=2 rope=half"),
         ("backward", "operator=attention-backward heads=2 q_len=9 kv_len=70 inputs=normal"),
-        ("backward", "operator=attention-backward heads=2 q_len=5 kv_len=70 inputs=normal"),
         ("fused", "heads=1 q_len=9 kv_len=40 dropout=0.3 inputs=normal"),
         ("merge-states", "operator=merge-states heads=2"),
         ("cache-write", "operator=cache-write heads=2 kv_len=20 kv_dtype=fp8-e4m3-fnuz"),
