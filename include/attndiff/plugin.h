@@ -35,7 +35,7 @@
  *   causal         integer 1: row i sees only j <= p
  *   top_left       integer 1: row i stands at p = i
  *   window         integer W: row i sees only j > p - W
- *   window_right   integer R: row i sees only j <= p + R
+ *   window_right   integer R, never with `causal`: row i sees only j <= p + R
  *   chunk          integer C: row i sees only j with j / C == floor(p / C)
  *   mask           [batch, heads, longest q_len, longest kv_len], by position in the sequence and
  *                  not by slot. Each of the first three may be 1, with stride 0. BOOL: nonzero
