@@ -1092,6 +1092,7 @@ matrices:
   - {name: wrong-total-alone, operator: cached-attention, layout: [dense, paged], kv_len: 21, heads: 2, decodes: 1, refuse: total-is-capacity, inputs: normal}
   - {name: short-tails-after-a-shared-page, layout: paged, batch: 5, lengths: equal, q_len: [1, 3], kv_len: [41, 63], shared_prefix: 16, heads: [1, 2], kv_heads: 1, inputs: normal}
   - {name: splits-past-a-grid, batch: 257, heads: 256, kv_heads: 1, kv_len: 66, head_dim: 16, splits: 2, inputs: normal}
+  - {name: unit-scale, q_len: [1, 9], kv_len: 40, heads: 2, head_dim: 32, scale: 1, inputs: normal}
 
   # Each has enough heads, sequences and tiles for every check of a dropout mask.
   - {name: dropout, dropout: 0.25, batch: 2, q_len: same, kv_len: 104, heads: 2, causal: [true, false], dtype: [fp16, bf16], inputs: normal}
