@@ -68,10 +68,11 @@ def test_what_pytorch_does_not_take_is_unsupported(sweep):
     needs = [
         ({"v_head_dim": 48}, "PyTorch declined"),
         ({"mask": "additive", "mask_dtype": "bf16"}, "no torch.bfloat16 mask with torch.float32"),
-        ({"softcap": 2, "lse": "true"}, "it does not take lse, softcap"),
+        ({"softcap": 2}, "it does not take softcap"),
+        ({"lse": "true"}, "returns no log-sum-exp"),
     ]
     run = sweep("torch-flash", *(matrix for matrix, _ in needs))
-    assert run.verdicts == ["unsupported"] * 3
+    assert run.verdicts == ["unsupported"] * 4
     assert all(text in result["message"] for (_, text), result in zip(needs, run.results))
 
 
