@@ -39,7 +39,7 @@ def test_the_benchmark_of_stored_results_makes_runs_that_every_command_takes(bui
     script = Path(__file__).resolve().parents[2] / "benchmarks/stored_results.py"
     command = [sys.executable, script, "1", "--attndiff", build / "attndiff"]
     heading, *rows = subprocess.check_output(command, text=True).splitlines()
-    assert heading.startswith("4,992 results") and len(rows) == 10
+    assert heading.startswith("9,984 results") and len(rows) == 10
 
 
 def test_the_benchmark_follows_a_sweep_to_its_end(build):
