@@ -13,6 +13,7 @@ template <typename T>
 concept SentAsBytes = std::is_trivially_copyable_v<T> &&
     (std::same_as<T, OutputScan> || std::same_as<T, ErrorTally>);
 
+// NOLINTBEGIN(misc-use-anonymous-namespace): nlohmann finds these by their argument's namespace.
 template <SentAsBytes T>
 static void to_json(json& to, const T& value) {
   std::vector<uint8_t> bytes(sizeof value);
@@ -26,6 +27,7 @@ static void from_json(const json& from, T& value) {
   if (bytes.size() != sizeof value) throw ProtocolError("a frame with a cut record arrived");
   std::memcpy(&value, bytes.data(), sizeof value);
 }
+// NOLINTEND(misc-use-anonymous-namespace)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowId, sequence, head, query, output)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuFacts, problem, name, architecture, runtime, runtime_version,

@@ -1,4 +1,5 @@
 #include "harness/explain/output/reproducer.hpp"
+#include "harness/worker/check_info.hpp"
 
 #include "harness/config/config_secrets.hpp"
 #include "harness/explain/output/expected_rows.hpp"
