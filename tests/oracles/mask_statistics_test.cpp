@@ -27,7 +27,7 @@ constexpr const char* kMaskShape = "batch=3 heads=4 q_len=same kv_len=150 causal
 /// A generator that is addressed by a counter, as kernels have.
 bool is_kept_at(int64_t counter, double dropout) {
   static const std::vector<double> uniform = [] {
-    std::mt19937_64 random(1);
+    std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat
     std::vector<double> numbers(1 << 19);
     for (double& number : numbers) number = static_cast<double>(random() >> 11) * 0x1p-53;
     return numbers;
@@ -56,7 +56,7 @@ std::string failing_families(const KeepRule& keeps, double dropout) {
 
 TEST_CASE("A mask from random bytes, as flash-attention draws it, passes at any rate") {
   const double dropout = GENERATE(0.02, 0.1, 0.17, 0.5, 0.9);
-  std::mt19937 random(7);
+  std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed): the test must repeat
   const auto keeps = [&](const RowId&, int64_t) {
     return static_cast<double>(random() % 256) <= std::floor((1 - dropout) * 255);
   };
