@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstring>
 
+#include "cases/input_error.hpp"
 #include "harness/process/child_process.hpp"
 #include "harness/process/installation.hpp"
 #include "harness/process/interruption.hpp"
