@@ -136,13 +136,12 @@ void FaultTrials::run_control(const Probe& probe, const std::string& name, const
                               Judge& judge) {
   const bool is_timed = probe.symptom == Verdict::slow;
   if (!is_timed && ledger_.has_result(name, c)) return;
-  const auto [place, is_new] = controls_.try_emplace(name, config_named(name), settings_, gpu_,
-                                                     ledger_.log_sink(), oracle_for(probe));
-  if (is_new) {
-    place->second.load();
-    ledger_.add_implementation(place->second);
+  GpuOracle* oracle = oracle_for(probe);
+  if (!control_ || control_->config().name != name || control_->oracle() != oracle) {
+    control_.emplace(config_named(name), settings_, gpu_, ledger_.log_sink(), oracle).load();
+    ledger_.add_implementation(*control_);
   }
-  const Result result = judge.judge(c, place->second);
+  const Result result = judge.judge(c, *control_);
   ledger_.add_honest(result, settings_.policy.fails(result.verdict) ||
                                  (is_timed && result.verdict == Verdict::slow));
   if (result.verdict == Verdict::unsupported)

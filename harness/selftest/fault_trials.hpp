@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <optional>
 #include <span>
 
 #include "cases/suite/case_list.hpp"
@@ -56,7 +56,8 @@ class FaultTrials {
   const GpuFacts& gpu_;
   Ledger& ledger_;
   GpuOracle oracle_;
-  std::map<std::string, Implementation> controls_;
+  /// Only the latest, since each worker holds a context on the GPU.
+  std::optional<Implementation> control_;
 };
 
 }  // namespace attndiff::selftest
