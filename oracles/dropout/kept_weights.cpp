@@ -21,6 +21,18 @@ std::span<const KeptWeights::Word> KeptWeights::words_of(const RowId& row) const
   return std::span(words_).subspan(first_word(row), words_in_row_);
 }
 
+KeptWeights::Word keys_from(std::span<const KeptWeights::Word> row, int64_t first) {
+  using Word = KeptWeights::Word;
+  constexpr int64_t kKeys = KeptWeights::kKeysInWord;
+  const auto at = [&](int64_t i) { return i >= 0 && i < std::ssize(row) ? row[i] : Word{}; };
+  const int64_t offset = first & (kKeys - 1);
+  const Word low = at((first - offset) / kKeys);
+  if (offset == 0) return low;
+  const Word high = at((first - offset) / kKeys + 1);
+  return {low.read >> offset | high.read << (kKeys - offset),
+          low.kept >> offset | high.kept << (kKeys - offset)};
+}
+
 // The gain, and then the kept bits of each word.
 std::vector<uint8_t> KeptWeights::packed(double gain) const {
   std::vector<uint8_t> bytes(sizeof gain + words_.size() * sizeof(uint64_t));

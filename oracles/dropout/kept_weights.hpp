@@ -61,6 +61,9 @@ class KeptWeights {
   std::vector<Word> words_;
 };
 
+/// The 64 keys from `first`, which may lie outside the row.
+KeptWeights::Word keys_from(std::span<const KeptWeights::Word> row, int64_t first);
+
 /// generated_inputs(), under a packed mask of the same problem. An empty one drops nothing. Throws
 /// std::runtime_error for one of another size.
 InputSource inputs_under(const Problem& problem, std::span<const uint8_t> packed);

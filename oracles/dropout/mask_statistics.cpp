@@ -96,17 +96,6 @@ struct MaskShift {
   }
 };
 
-/// The 64 keys from `first`, which may lie outside the row.
-MaskWord keys_from(std::span<const MaskWord> row, int64_t first) {
-  const auto at = [&](int64_t i) { return i >= 0 && i < std::ssize(row) ? row[i] : MaskWord{}; };
-  const int64_t offset = first & (kWordKeys - 1);
-  const MaskWord low = at((first - offset) / kWordKeys);
-  if (offset == 0) return low;
-  const MaskWord high = at((first - offset) / kWordKeys + 1);
-  return {low.read >> offset | high.read << (kWordKeys - offset),
-          low.kept >> offset | high.kept << (kWordKeys - offset)};
-}
-
 /// Tries the weights of `later` whose partner in `earlier` had the rarer fate. Under a shared
 /// pattern they all have that fate too.
 void test_shift(const KeptWeights& earlier, const KeptWeights& later, MaskShift shift,

@@ -8,10 +8,11 @@
 //
 // So a family of T tests, each of which fails past n KL - log(n + 1) > log(T / kFalseAlarms), fails
 // an honest mask with probability at most kFalseAlarms. There are five families: the rate, seeds,
-// heads, sequences and tiles. Two 31-bit seeds are equal with probability 2^-31. A result has at
-// most two calls, so it raises a false alarm with probability under
+// heads, sequences and tiles. The search of copied_blocks.hpp has the same bound. Two 31-bit seeds
+// are equal with probability 2^-31. A result has at most two calls, so it raises a false alarm with
+// probability under
 //
-//     2 * (5 * 5e-8 + 2^-31) = 5.01e-7.
+//     2 * (6 * 5e-8 + 2^-31) = 6.01e-7.
 #pragma once
 
 #include <string>

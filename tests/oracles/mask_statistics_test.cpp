@@ -4,6 +4,7 @@
 #include <functional>
 #include <random>
 
+#include "oracles/dropout/copied_blocks.hpp"
 #include "oracles/dropout/rescaling.hpp"
 #include "tests/support/catch.hpp"
 
@@ -64,6 +65,7 @@ TEST_CASE("A mask from random bytes, as flash-attention draws it, passes at any 
   const MaskFinding seeds =
       test_seeds(mask_by(kMaskShape, keeps), mask_by(kMaskShape, keeps), honest_rates(dropout, {}));
   CHECK((seeds.could_fail && seeds.fault.empty()));
+  CHECK_FALSE(find_copied_block(mask_by(kMaskShape, keeps), honest_rates(dropout, {})));
 }
 
 TEST_CASE("A counter that lacks an index, or only adds it, fails that index's family") {
@@ -86,6 +88,26 @@ TEST_CASE("A counter that lacks an index, or only adds it, fails that index's fa
   CHECK(fails('t', [](I s, I h, I q, I k) { return counter_of(s, h, q, k % 96); }));
   CHECK(fails('t', [](I s, I h, I q, I k) { return counter_of(s, h, q, k / 2); }));
   CHECK(fails('t', [](I s, I h, I q, I k) { return counter_of(s, h, 0, q + k); }));
+}
+
+TEST_CASE("Weights that share their random numbers are found at any distance") {
+  using I = int64_t;
+  const double dropout = GENERATE(0.1, 0.8);
+  const auto fault_of = [&](I (*counter)(I, I, I, I)) {
+    const auto keeps = [&](const RowId& row, int64_t key) {
+      return is_kept_at(counter(row.sequence, row.head, row.query, key), dropout);
+    };
+    const auto copied = find_copied_block(mask_by(kMaskShape, keeps), honest_rates(dropout, {}));
+    return copied ? copied->fault : "";
+  };
+  CHECK(fault_of(counter_of).empty());
+  CHECK(fault_of([](I s, I h, I q, I k) { return counter_of(s, h, 0, q * 77 + k); })
+            .ends_with("from query 0 and key 96 in sequence 0, head 0, and from query 1 and key 19 "
+                       "in sequence 0, head 0"));
+  CHECK_FALSE(fault_of([](I s, I h, I q, I k) { return counter_of(s, h, q, k) % 65536; }).empty());
+  CHECK_FALSE(fault_of([](I s, I h, I q, I k) {
+                return counter_of(0, 0, (s * 8 + h + q / 64) * 64 + q % 64, k);
+              }).empty());
 }
 
 TEST_CASE("One head, query, key or tile with no dropout is found and named") {

@@ -1,6 +1,33 @@
 #include "harness/operators/attention/dropout_checks.hpp"
 
+#include "oracles/dropout/copied_blocks.hpp"
+
 namespace attndiff {
+namespace {
+
+/// Of the checks that weights in different places are unrelated.
+struct PatternFindings {
+  MaskFinding heads;
+  MaskFinding sequences;
+  MaskFinding tiles{};
+};
+
+PatternFindings test_patterns(const KeptWeights& mask, DropRates rates) {
+  PatternFindings found{test_heads(mask, rates), test_sequences(mask, rates)};
+  // Copies of one pattern would also make the counts of the tiles stray.
+  if (!found.heads.fault.empty() || !found.sequences.fault.empty()) return found;
+  found.tiles = test_tiles(mask, rates);
+  if (!found.tiles.fault.empty()) return found;
+  if (const std::optional<CopiedBlock> copied = find_copied_block(mask, rates)) {
+    MaskFinding& blamed = copied->first.sequence != copied->second.sequence ? found.sequences
+                          : copied->first.head != copied->second.head       ? found.heads
+                                                                            : found.tiles;
+    blamed = {true, copied->fault};
+  }
+  return found;
+}
+
+}  // namespace
 
 std::vector<WorkerCheck> check_dropout(const MaskReading& own, const KeptWeights& again,
                                        const KeptWeights& reseeded, DropRates rates) {
@@ -23,10 +50,10 @@ std::vector<WorkerCheck> check_dropout(const MaskReading& own, const KeptWeights
 
   const MaskFinding seeds = test_seeds(own.mask, reseeded, rates);
   passes(kDropoutSeedCheck, seeds);
-  // Copies of one pattern would also make the counts of the tiles stray.
-  const bool heads_differ = passes(kDropoutHeadsCheck, test_heads(own.mask, rates));
-  if (passes(kDropoutSequencesCheck, test_sequences(own.mask, rates)) && heads_differ)
-    passes(kDropoutTilesCheck, test_tiles(own.mask, rates));
+  const PatternFindings patterns = test_patterns(own.mask, rates);
+  passes(kDropoutHeadsCheck, patterns.heads);
+  passes(kDropoutSequencesCheck, patterns.sequences);
+  passes(kDropoutTilesCheck, patterns.tiles);
   if (!rate.could_fail || !seeds.could_fail) {
     checks.push_back({(rate.could_fail ? kDropoutSeedCheck : kDropoutRateCheck).name,
                       std::string("the output is right, but there are too few weights to show a ") +

@@ -20,8 +20,9 @@ inline constexpr CheckInfo kDropoutHeadsCheck{
     "dropout_heads", "a random counter that lacks the head, or has the KV head in its place"};
 inline constexpr CheckInfo kDropoutSequencesCheck{"dropout_sequences",
                                                   "a random counter that lacks the sequence"};
-inline constexpr CheckInfo kDropoutTilesCheck{
-    "dropout_tiles", "a random counter that starts again in each tile, or that threads share"};
+inline constexpr CheckInfo kDropoutTilesCheck{"dropout_tiles",
+                                              "a random counter that starts again in each tile, "
+                                              "that threads share, or whose stride is short"};
 
 inline constexpr std::array kDropoutChecks = {
     kDropoutRepeatCheck, kDropoutRateCheck,      kDropoutScaleCheck, kDropoutSeedCheck,
