@@ -84,6 +84,11 @@ matrices:
   - {name: gemma, <<: *on-every-base, model: [grouped, packed], causal: true, head_dim: 256, window: [none, 40], softcap: 50, inputs: outlier}
   - {name: mla, <<: *on-every-base, model: [square-128, packed], head_dim: 192, v_head_dim: 128, scale: 0.1352}
   - {name: t5, <<: *on-every-base, model: [square-64, right], scale: 1, mask: additive, mask_shape: hqk, d_mask: true}
+  # Two options whose order matters to a derivative, for kernels that take no third.
+  - {name: capped-mask, <<: *on-every-base, model: [square-64, grouped], softcap: 1.5, mask: additive, d_mask: *both}
+  - {name: capped-alibi, <<: *on-every-base, model: [square-64, packed], softcap: 1.5, alibi: drawn}
+  - {name: capped-sinks, <<: *on-every-base, model: [square-64, packed], softcap: 1.5, sinks: true, d_sinks: true}
+  - {name: masked-sinks, <<: *on-every-base, model: [square-64, right], mask: additive, d_mask: true, sinks: true, d_sinks: true}
   - name: options-in-pairs
     coverage: pairwise
     model: *bases
@@ -128,6 +133,7 @@ matrices:
     seed: [0, 1]
   - {name: odd-head-sizes, <<: *square, kv_len: 70, head_dim: [5, 59, 111, 512], causal: true, inputs: normal}
   - {name: groups, <<: *square, kv_len: 97, heads: 12, kv_heads: [1, 3, 4, 6], inputs: *unstructured, seed: [0, 1]}
+  - {name: large-groups, <<: *square, kv_len: 40, heads: [16, 32, 71], kv_heads: 1, inputs: normal}
   - {name: ragged, <<: *square, layout: *ragged, batch: 5, kv_len: 140, kv_heads: 1, lengths: [ragged, mixed, with-empty], inputs: normal}
   - {name: listed, operator: attention-backward, heads: 2, dtype: *halves, causal: *both, layout: packed, sequences: [1/1+64/64+0/0+65/65+128/128, 3/70+0/9+70/70x2], inputs: normal}
   - {name: many-sequences, <<: *square, layout: [dense, packed], batch: 260, kv_len: 9, heads: 1, causal: true, inputs: normal}
