@@ -140,17 +140,13 @@ class Sdpa(Adapter):
             mask = built.get(call, views) if route.masking is Masking.BUILT else views.get("mask")
             if route.grouping is not Grouping.REPEATED:
                 self.arrays.lend(views["q"], views["k"], views["v"])
-            q = views["q"]
-            if is_training(call) and not call.is_backward:
-                q = q.detach().requires_grad_()
-            grad_mode = torch.set_grad_enabled(is_training(call))
-            with grad_mode, forced(self._backend), self.arrays.traced():
-                result = kernel(q, views["k"], views["v"], mask)
-            self.arrays.store(result if call.is_backward else result.detach(), views["out"], LABEL)
+            with forced(self._backend), self.arrays.traced():
+                result = kernel(views["q"], views["k"], views["v"], mask)
+            self.arrays.store(result, views["out"], LABEL)
 
         def run(call: Call) -> None:
             with self._deterministic(call):
-                self.arrays.run_pass(call, partial(forward, call), LABEL)
+                self.arrays.run_pass(call, partial(forward, call), LABEL, is_training(call))
 
         return Plan(run, self._path(call, route))
 

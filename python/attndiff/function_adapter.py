@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any, Callable
 
 from attndiff.abi import Access, Status
@@ -43,13 +44,14 @@ class FunctionAdapter(Adapter):
         return Plan(self._run)
 
     def _run(self, call: Call) -> None:
-        if not (self._torch and self._keywords.needs_autograd(call.buffers)):
+        forward = partial(self._call_with_gradients, call)
+        if self._torch and self._keywords.needs_autograd(call.buffers):
+            self._torch.run_pass(call, forward, self._label)
+        elif self._torch and self._keywords.draws_for_autograd({*call.reals, *call.buffers}):
+            self._torch.run_pass(call, forward, self._label, as_in_training=True)
+        else:
             with self.arrays.views(call) as views:
                 self._call_on(call, views)
-            return
-        self._torch.run_pass(
-            call, lambda views: self._call_with_gradients(call, views), self._label
-        )
 
     def _call_on(self, call: Call, views: dict[str, Any]) -> None:
         arrays, keywords = self._keywords.arguments(call.values(views))
@@ -75,7 +77,8 @@ class FunctionAdapter(Adapter):
             if status_of(error) != Status.ERROR:
                 raise
             self._call_on(call, {name: view.detach() for name, view in views.items()})
-            raise NoGradientError(message_of(error, self._file)) from None
+            if call.is_backward:
+                raise NoGradientError(message_of(error, self._file)) from None
 
 
 # Each is imported only when asked for, because only the library in use need be installed.

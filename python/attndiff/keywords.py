@@ -131,6 +131,10 @@ class Keywords:
         """Whether a call with these names asks a forward pass for its gradients."""
         return "d_out" in present and self.kind is _FORWARD
 
+    def draws_for_autograd(self, present: Collection[str]) -> bool:
+        """Whether a forward call with these names must draw the mask that autograd will meet."""
+        return "dropout" in present and "d_out" not in present and self.kind is _FORWARD
+
     def objection(
         self, scalars: Mapping[str, float], shapes: Mapping[str, tuple[int, ...]], in_torch: bool
     ) -> str | None:

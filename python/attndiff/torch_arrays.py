@@ -23,7 +23,7 @@ from attndiff.torch_gpu import gpu_of
 from attndiff.torch_modes import StagedMode, decline_dropout_in_graph, on_workers_stream
 from attndiff.torch_profiler import TorchProfiler
 from attndiff.torch_staging import KeptCopies, Staged
-from attndiff.torch_training import NoGradientError, Views, differentiate, seeded
+from attndiff.torch_training import NoGradientError, Views, differentiate, seeded, with_gradients_on
 
 # Several workers share a GPU, but emptying the cache after every small case would be slow.
 _CACHE_LIMIT_BYTES = 512 << 20
@@ -77,18 +77,29 @@ class TorchArrays(Arrays):
             if buffer.access == Access.IN and views[name]._version != versions[name]:
                 raise UsageError(f"'{name}' was changed in place; {MODIFIED_INPUT}")
 
-    def run_pass(self, call: Call, forward: Callable[[Views], None], source: str) -> None:
+    def run_pass(
+        self,
+        call: Call,
+        forward: Callable[[Views], None],
+        source: str,
+        as_in_training: bool = False,
+    ) -> None:
         """Runs `forward`, which fills the view `out`. For a backward call, differentiates it."""
         with self.views(call) as views:
-            if not call.is_backward:
+            if call.is_backward:
+                self._store_gradients(forward, views, source)
+            elif as_in_training:
+                with_gradients_on(forward, views)
+            else:
                 forward(views)
-                return
-            try:
-                gradients = differentiate(forward, views, self.traced)
-            except NoGradientError as error:
-                raise UnsupportedError(f"autograd cannot differentiate {source}: {error}") from None
-            for name, gradient in gradients.items():
-                views[name].copy_(gradient)
+
+    def _store_gradients(self, forward: Callable[[Views], None], views: Views, source: str) -> None:
+        try:
+            gradients = differentiate(forward, views, self.traced)
+        except NoGradientError as error:
+            raise UnsupportedError(f"autograd cannot differentiate {source}: {error}") from None
+        for name, gradient in gradients.items():
+            views[name].copy_(gradient)
 
     def traced(self) -> AbstractContextManager[None]:
         return self.profiler.inside_implementation()

@@ -7,14 +7,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Callable
+from typing import Any, Callable, TypeVar
 
 import torch
 
 Views = dict[str, torch.Tensor]
+Result = TypeVar("Result")
 
 # By output, the input that it is the gradient of.
 _GRADIENTS = {"dq": "q", "dk": "k", "dv": "v", "d_sinks": "sinks", "d_mask": "mask"}
+_TOKENS = ("q", "k", "v")
 # What autograd says of a graph that it cannot go back through, whatever the values.
 _REFUSALS = (
     "modified by an inplace operation",
@@ -53,10 +55,26 @@ def differentiate(
             if any(text in str(error) for text in _REFUSALS):
                 raise NoGradientError(str(error).partition(" Hint:")[0]) from None
             raise
-    for source, gradient in zip(leaves, found):
-        if gradient is None:
+    gradients = {}
+    for (name, source), gradient in zip(wanted.items(), found):
+        # To a training run, the None that a backward pass returns for q, k or v is zero.
+        if gradient is None and not (source in _TOKENS and _is_behind(leaves[source], out)):
             raise NoGradientError(f"no gradient reaches {source}")
-    return dict(zip(wanted, found))
+        gradients[name] = torch.zeros_like(leaves[source]) if gradient is None else gradient
+    return gradients
+
+
+def with_gradients_on(forward: Callable[[Views], Result], views: Views) -> Result:
+    """A forward pass as in training. A kernel may draw another dropout mask without gradients."""
+    leaves = {name: views[name].detach().requires_grad_() for name in _TOKENS}
+    # Aliases, so that the graph does not stay attached to the caller's views.
+    outputs = {
+        name: view.detach()
+        for name, view in views.items()
+        if name in ("out", "lse") and torch.is_tensor(view)
+    }
+    with torch.enable_grad():
+        return forward({**views, **leaves, **outputs})
 
 
 @contextmanager
@@ -71,6 +89,20 @@ def seeded(seed: int | None, on_gpu: bool) -> Iterator[None]:
         if on_gpu:
             torch.cuda.manual_seed(seed)
         yield
+
+
+def _is_behind(leaf: torch.Tensor, out: torch.Tensor) -> bool:
+    """Whether the graph of `out` holds the leaf."""
+    waiting: list[Any] = [out.grad_fn]
+    seen = {None, out.grad_fn}
+    while waiting:
+        node = waiting.pop()
+        if getattr(node, "variable", None) is leaf:
+            return True
+        earlier = {before for before, _ in node.next_functions} - seen
+        seen |= earlier
+        waiting += earlier
+    return False
 
 
 def _without_padding(views: Views) -> torch.Tensor:

@@ -6,6 +6,7 @@ import inspect
 import runpy
 import sys
 import traceback
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -73,10 +74,13 @@ class Kernel:
 
         if self._wants_numpy:
             return call_on(arrays)
-        from function_training import differentiate, seeded
+        from function_training import differentiate, seeded, with_gradients_on
 
         seed = call.scalars.get("dropout_seed")
         with seeded(None if seed is None else int(seed), self._device == "cuda"):
+            if self._keywords.draws_for_autograd({*call.scalars, *arrays}):
+                with suppress(Exception):  # it may work only with gradients off
+                    return with_gradients_on(call_on, arrays)
             if not self._keywords.needs_autograd(arrays):
                 return call_on(arrays)
             return [

@@ -26,12 +26,17 @@ class DoubledGradient(torch.autograd.Function):
 class Broken(DoubledGradient):
     backward = staticmethod(lambda ctx, gradient: 1 / 0)
 
+class Forgetful(DoubledGradient):
+    backward = staticmethod(lambda ctx, gradient: None)
+
 def f(q, k, v, *, scale, mask=None, dropout=0.0):
     if scale == 1: q = torch.from_numpy(q.numpy())
     if scale == 2: k = k.detach()
     if scale == 3: k = DoubledGradient.apply(k)
     if scale == 4: k = Broken.apply(k)
     if scale == 5: raise ValueError("always")
+    if scale == 8: k = Forgetful.apply(k)
+    if not q.requires_grad: torch.rand(1)  # another mask, as the efficient kernel may draw
     out = sdpa(q, k, v, mask, dropout, scale=scale, enable_gqa=True)
     if scale == 6: out = out.mul_(1)
     return out.detach() if scale == 7 else out
@@ -76,22 +81,24 @@ def test_autograd_differentiates_what_it_can_and_says_why_not_the_rest(sweep, wr
     full = {**BACKWARD, "causal": "false"}
     run = sweep(
         f"{write('mine.py', AUTOGRAD)}:f",
-        {**full, "scale": "[1, 2, 3, 4, 5, 6, 7]"},
+        {**full, "scale": "[1, 2, 3, 4, 5, 6, 7, 8]"},
         {**full, "mask": "additive", "d_mask": "true", "mask_shape": "[k, bhqk]"},
         {**full, **BOTH, "dropout": 0.25},
+        {"causal": "false", "dropout": 0.25, "scale": 1},
     )
     expected = [
-        ("unsupported", "mine.py:12: RuntimeError: Can't call numpy()"),
+        ("unsupported", "mine.py:15: RuntimeError: Can't call numpy()"),
         ("unsupported", "autograd cannot differentiate f(): no gradient reaches k"),
         ("wrong", "dk"),
         ("error", "mine.py:9: ZeroDivisionError"),
-        ("error", "mine.py:16: ValueError: always"),
+        ("error", "mine.py:19: ValueError: always"),
         ("unsupported", "modified by an inplace operation"),
         ("unsupported", "its output has no grad_fn"),
+        ("wrong", "(dk, "),
     ]
     for result, (verdict, text) in zip(run.results, expected):
         assert result["verdict"] == verdict and text in result["message"], result["message"]
-    assert run.verdicts[len(expected) :] == ["pass"] * 4
+    assert run.verdicts[len(expected) :] == ["pass"] * 5
 
 
 @pytest.mark.long
