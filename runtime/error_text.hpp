@@ -13,6 +13,9 @@ class ErrorText {
   /// Null if `body` returns. Otherwise the text lasts until the next call.
   template <typename Body>
   const char* operator()(Body body) {
+    // A plug-in may share our runtime, and HIP 7 keeps an error until it is read. One that the
+    // plug-in has ignored or dealt with would be blamed on our next launch.
+    static_cast<void>(hipGetLastError());
     try {
       body();
       return nullptr;

@@ -18,8 +18,8 @@ void launch_tiles(const GradientArgs& args, Gradient gradient, Review review, hi
   for (int64_t first = 0; first < blocks; first += kMostBlocks) {
     const auto now = static_cast<uint32_t>(std::min(kMostBlocks, blocks - first));
     hipLaunchKernelGGL(kernel, now, kBlockLanes, kSharedBytes, stream, args, pass, first, review);
+    check_hip(hipGetLastError(), "launching the kernel of a gradient");
   }
-  check_hip(hipGetLastError(), "launching the kernel of a gradient");
 }
 
 template <typename Review>

@@ -2,6 +2,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/error_text.hpp"
 #include "runtime/hip_error.hpp"
 #include "tests/support/catch.hpp"
 
@@ -140,6 +141,20 @@ TEST_CASE("launches that a GPU would refuse are refused") {
   CHECK(mentions(launch_error(skip_the_barrier, 1 << 24, 256), "2^32"));
   hipLaunchKernelGGL(skip_the_barrier, 1, 1, 65537, nullptr);
   CHECK_THROWS_AS(check_hip(hipGetLastError(), "launching"), HipError);
+}
+
+TEST_CASE("a module is not blamed for an error that was left in the runtime before its call") {
+  const auto launch = [](uint32_t lanes) {
+    hipLaunchKernelGGL(skip_the_barrier, 1, lanes, 0, nullptr);
+  };
+  const auto check = [] { check_hip(hipGetLastError(), "launching"); };
+  ErrorText guarded;
+  launch(0);
+  CHECK(guarded(check) == nullptr);
+  CHECK(guarded([&] {
+          launch(0);
+          check();
+        }) != nullptr);
 }
 
 }  // namespace

@@ -249,9 +249,6 @@ class GpuModule final : public DeviceModule, public StreamControl {
       stop_->record(static_cast<hipStream_t>(stream));
       check_hip(hipDeviceSynchronize(), "waiting for the kernel");
       *seconds = stop_->seconds_since(*start_);
-      // With one HIP runtime in the process, a failed launch that the plug-in ignored would
-      // otherwise be blamed on our next launch. Its unwritten output is what gets reported.
-      static_cast<void>(hipGetLastError());
     });
   }
 
