@@ -14,6 +14,8 @@ from flash_batch import (
     TRAINING_NAMES,
     is_dense,
     is_right_padded,
+    outputs_of,
+    require_unshifted_scores,
     store_batch,
     training_keywords,
     varlen_values,
@@ -59,6 +61,7 @@ class Flash(Aiter):
             "takes page sizes that are multiples of 128 in flash_attn_varlen_func",
         )
         self.require(not is_capped_alibi(call), "has no kernel with both ALiBi and softcap")
+        require_unshifted_scores(self, call)
 
     def path(self, call: Call) -> str:
         is_plain = is_dense(call) and "softcap" not in call.reals
@@ -70,14 +73,12 @@ class Flash(Aiter):
         with_lse = "lse" in call.buffers
         own = {"return_lse": with_lse, "how_v3_bf16_cvt": rounding, **training_keywords(call)}
         if self.path(call) == FLASH.function:
-            values = call.values(views)
-            store_batch(views, FLASH.outputs(self.call_by(FLASH, values, **own), values))
+            store_batch(views, outputs_of(self, call, FLASH, call.values(views), **own))
             return
         rows = QueryRows(call, views)
         values = varlen_values(call, views, rows)
         out = rows.output() if views["v"].shape[3] % 8 == 0 and not call.is_backward else None
-        result = self.call_by(FLASH_VARLEN, values, out=out, **own)
-        rows.store_packed(FLASH_VARLEN.outputs(result, values))
+        rows.store_packed(outputs_of(self, call, FLASH_VARLEN, values, out=out, **own))
 
 
 class Paged(Aiter):
@@ -105,8 +106,7 @@ class Paged(Aiter):
     def run(self, call: Call, views: Views) -> None:
         rows = QueryRows(call, views)
         batch, heads, head_dim = rows.q.shape
-        # It reads only the stride between tokens.
-        q = rows.q if rows.q.stride(1) == head_dim else rows.q.contiguous()
+        q = rows.q_with_heads_together()
         # Each partition has an output, a maximum and a sum. Bytes of 255 make them all NaN.
         partitions = batch * heads * self.most_splits(call)
         size = partitions * (head_dim * q.element_size() + 8)

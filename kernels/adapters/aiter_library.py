@@ -10,6 +10,7 @@ import torch
 from attndiff.abi import Format
 from attndiff.conventions.aiter import triton_modules
 from attndiff.gpu_library import GpuLibrary
+from attndiff.refusals import ON_ROCM
 from attndiff.settings import Settings
 
 # On any other GPU, the paged kernels compile to a failed assertion.
@@ -23,6 +24,17 @@ class Aiter(GpuLibrary):
     label = "AITER"
     module = "aiter"
     architectures: ClassVar[tuple[str, ...]] = ()  # empty for any
+    refusals: ClassVar = {
+        **ON_ROCM,
+        # Its mha.py fails as it names the module to build.
+        "local variable 'filter_fwd'": "cannot build a kernel for pages",
+        "window_size_right is not supported": "has no window_right in its Triton kernels",
+        "[KV] (batch|head) stride must be >=": "takes only a cache with each slot's heads together",
+        "TILE_SIZE needs to be divisible|arange's range must be a power of 2": (
+            "has no tile for pages or heads of this size"
+        ),
+        "Preshuffle mode is only supported": "reads no tiled indexer pages with this GPU or Triton",
+    }
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -33,7 +45,8 @@ class Aiter(GpuLibrary):
         return self.find(name, *triton_modules(module))
 
     def architecture(self) -> str:
-        return str(self.find("get_gfx", "aiter.jit.utils.chip_info")())
+        """AITER's own answer is the last of GPU_ARCHS, where that is set, whatever the GPU."""
+        return self.arrays.architecture or str(self.find("get_gfx", "aiter.jit.utils.chip_info")())
 
     def native_fp8(self) -> Format | None:
         """Its kernels read fp8 bytes in the GPU's own encoding, whatever a tensor's dtype says.
@@ -48,10 +61,6 @@ class Aiter(GpuLibrary):
     def call(self, function: Callable[..., Any], *arguments: object, **keywords: object) -> Any:
         try:
             return super().call(function, *arguments, **keywords)
-        except UnboundLocalError as error:
-            # Its mha.py fails as it names the module to build, before any kernel has run.
-            self.require("filter_fwd" not in str(error), "cannot build a kernel for pages")
-            raise
         except RuntimeError as error:
             # Its compiled functions are PyTorch operators, in wrappers that accept any keyword.
             if found := _UNKNOWN_KEYWORD.match(str(error)):
@@ -61,10 +70,4 @@ class Aiter(GpuLibrary):
                         value is None or re.search(rf" {name}[,=)]", declared) is not None,
                         f"has no '{name}' in this release's {found[1]}",
                     )
-            raise
-        except ValueError as error:
-            self.require(
-                "window_size_right is not supported" not in str(error),
-                "has no window_right in its Triton kernels",
-            )
             raise

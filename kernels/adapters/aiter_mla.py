@@ -22,6 +22,7 @@ UNEVEN = "takes the same count of queries for every sequence"
 
 
 class Prefill(Serving):
+    architectures = ("gfx942", "gfx950")  # elsewhere, looking for a kernel ends the process
     names: tuple[str, ...] = (*PAGED_NAMES, "v_head_dim")
     convention = MLA_PREFILL
 
@@ -52,7 +53,8 @@ class Prefill(Serving):
         slots, last_lens = all_slots(batch), torch.ones_like(batch.kv_lens)
         self.call_by(
             self.convention,
-            batch.slot_values(slots, q=q, out=out),
+            batch.slot_values(slots, q=q),
+            o=out,  # itself and no view, since some releases give it another storage
             kv_last_page_lens=last_lens,
             **self.keywords(call, views, (batch.starts, *slots, last_lens)),
         )
@@ -95,18 +97,15 @@ class Decode(Prefill):
         work = [torch.empty(size, dtype=kind, device=last_lens.device) for size, kind in sizes]
         self.call(
             self.find("get_mla_metadata_v1", "aiter"),
-            *(
-                q_starts,
-                kv_starts,
-                last_lens,
-                heads,
-                1,
-                False,
-                work[0],
-                work[2],
-                work[1],
-                *work[3:],
-            ),
+            q_starts,
+            kv_starts,
+            # Releases have had these in three orders.
+            kv_last_page_lens=last_lens,
+            num_heads_per_head_k=heads,
+            num_heads_k=1,
+            is_causal=False,
+            work_metadata_ptrs=work[0],
+            **dict(zip(WORK[1:], work[1:])),
             kv_granularity=16,
             max_seqlen_qo=queries,
             uni_seqlen_qo=queries,
@@ -125,6 +124,7 @@ class Decode(Prefill):
 class Fp8Prefill(Aiter):
     """On gfx950, over the whole heads that the engine has expanded from the latent one."""
 
+    architectures = ("gfx950",)
     names = (
         *("q", "k", "v", "out", "scale", "causal", "v_head_dim", "q_format", "q_scale", *FP8_NAMES),
         *("cu_seqlens_q", "cu_seqlens_kv", "max_q_len", "max_kv_len"),
@@ -191,6 +191,10 @@ class Fp8Prefill(Aiter):
             logits=partials[0],
             attn_lse=partials[1],
         )
-        reduce = self.find(MLA_PREFILL_FP8.completed_by, "aiter")
-        reduce(*partials, *work[3:], TILE_QUERIES, 0, out, None)
+        self.call(
+            self.find(MLA_PREFILL_FP8.completed_by, "aiter"),
+            *(*partials, *work[3:], TILE_QUERIES),
+            num_kv_splits=0,
+            final_output=out,
+        )
         rows.store("out", out)

@@ -1,4 +1,4 @@
-"""flash-attention 2: its CUDA kernels, or on ROCm those of Composable Kernel."""
+"""flash-attention 2: its CUDA kernels, or on ROCm those of Composable Kernel or Triton."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from flash_batch import (
     TRAINING_NAMES,
     is_dense,
     is_right_padded,
+    outputs_of,
+    require_unshifted_scores,
     store_batch,
     training_keywords,
     varlen_values,
@@ -20,10 +22,10 @@ from flash_batch import (
 from attndiff.adapter import BOTH_PASSES
 from attndiff.call import Call
 from attndiff.conventions.arguments import Values
-from attndiff.conventions.convention import Convention
 from attndiff.conventions.flash import FLASH, FLASH_KVCACHE, FLASH_VARLEN
 from attndiff.gpu_library import GpuLibrary, Views
 from attndiff.query_rows import QueryRows, is_ragged
+from attndiff.versions import flash_attention_backend
 
 PAGE_MULTIPLE = 128 if torch.version.hip else 256
 MOST_SPLITS = 128
@@ -43,14 +45,7 @@ class FlashAttention(GpuLibrary):
             "page_table" not in call.buffers or page_size % PAGE_MULTIPLE == 0,
             f"takes page sizes that are multiples of {PAGE_MULTIPLE}",
         )
-
-    def outputs(self, call: Call, convention: Convention, values: Values, **own: object) -> Values:
-        outputs = convention.outputs(self.call_by(convention, values, **own), values)
-        self.require(
-            "lse" in outputs or not call.wants_lse,
-            "pads this function's log-sum-exp in this release",
-        )
-        return outputs
+        require_unshifted_scores(self, call)
 
 
 class Forward(FlashAttention):
@@ -61,6 +56,10 @@ class Forward(FlashAttention):
         super().check(call)
         self.require(not is_right_padded(call), "takes padded keys only in flash_attn_with_kvcache")
         self.require(not call.reals.keys() >= {"softcap", "dropout"}, "has no dropout with softcap")
+        self.require(
+            "page_table" not in call.buffers or flash_attention_backend() != "triton",
+            "takes no pages in this function's Triton kernel",
+        )
 
     def path(self, call: Call) -> str:
         return (FLASH if is_dense(call) else FLASH_VARLEN).function
@@ -68,11 +67,11 @@ class Forward(FlashAttention):
     def run(self, call: Call, views: Views) -> None:
         own = {"return_attn_probs": call.wants_lse, **training_keywords(call)}
         if is_dense(call):
-            store_batch(views, self.outputs(call, FLASH, call.values(views), **own))
+            store_batch(views, outputs_of(self, call, FLASH, call.values(views), **own))
             return
         rows = QueryRows(call, views, trim=False)
         values = varlen_values(call, views, rows)
-        rows.store_packed(self.outputs(call, FLASH_VARLEN, values, **own))
+        rows.store_packed(outputs_of(self, call, FLASH_VARLEN, values, **own))
 
 
 class KvCache(FlashAttention):
@@ -105,13 +104,18 @@ class KvCache(FlashAttention):
     def run(self, call: Call, views: Views) -> None:
         values = call.values(views)
         rotation = self._take_step(call, views, values) if "k_new" in views else {}
+        if flash_attention_backend() == "ck" and "kv_lens" not in values:
+            # Given no lengths, CK takes every cache to be empty.
+            batch, _, keys, _ = views["k"].shape
+            values["kv_lens"] = views["k"].new_full((batch,), keys, dtype=torch.int32)
         # It takes no query lengths, and lines the last slot up with the last key.
         spare = None
         if is_ragged(call):
             spare = views["q"].shape[2] - views["q_lens"] - views.get("q_starts", 0)
             values["q"] = rolled(views["q"], spare)
         splits = call.integers.get("splits")
-        outputs = self.outputs(
+        outputs = outputs_of(
+            self,
             call,
             FLASH_KVCACHE,
             values,

@@ -7,7 +7,9 @@ import torch
 from attndiff.adapter import BACKWARD_NAMES, DROPOUT_NAMES
 from attndiff.call import Call
 from attndiff.conventions.arguments import Values, as_packed
-from attndiff.gpu_library import Views
+from attndiff.conventions.convention import Convention
+from attndiff.conventions.flash import shifts_scores
+from attndiff.gpu_library import GpuLibrary, Views
 from attndiff.query_rows import QueryRows, even_sums, prefix_sums
 from attndiff.torch_modes import MODE_NAMES
 
@@ -28,6 +30,15 @@ def is_dense(call: Call) -> bool:
 
 def is_right_padded(call: Call) -> bool:
     return "kv_lens" in call.buffers and "page_table" not in call.buffers
+
+
+def require_unshifted_scores(library: GpuLibrary, call: Call) -> None:
+    library.require(
+        not (
+            shifts_scores(call.values(call.buffers)) and (call.wants_lse or "sinks" in call.buffers)
+        ),
+        "shifts each causal row's ALiBi terms, which changes its log-sum-exp and a sink's weight",
+    )
 
 
 def training_keywords(call: Call) -> dict[str, object]:
@@ -51,6 +62,17 @@ def varlen_values(call: Call, views: Views, rows: QueryRows) -> Values:
         values.update(max_kv_len=keys, cu_seqlens_kv=even_sums(batch, keys, views["k"].device))
         values.update((name, as_packed(views[name].transpose(1, 2).flatten(0, 1))) for name in "kv")
     return values
+
+
+def outputs_of(
+    library: GpuLibrary, call: Call, convention: Convention, values: Values, **own: object
+) -> Values:
+    outputs = convention.outputs(library.call_by(convention, values, **own), values)
+    library.require(
+        "lse" in outputs or not call.wants_lse,
+        "has another form of the log-sum-exp in this release or back end",
+    )
+    return outputs
 
 
 def store_batch(views: Views, outputs: Values) -> None:

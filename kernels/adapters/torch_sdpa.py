@@ -19,6 +19,7 @@ from attndiff.call import Call
 from attndiff.conventions.sdpa import SDPA
 from attndiff.derived import MASK_SOURCES, Derived
 from attndiff.errors import UnsupportedError
+from attndiff.refusals import declining
 from attndiff.settings import Settings
 from attndiff.torch_arrays import TorchArrays, dtype_of
 from attndiff.torch_backends import (
@@ -145,7 +146,7 @@ class Sdpa(Adapter):
             self.arrays.store(result, views["out"], LABEL)
 
         def run(call: Call) -> None:
-            with self._deterministic(call):
+            with self._deterministic(call), declining("PyTorch"):
                 self.arrays.run_pass(call, partial(forward, call), LABEL, is_training(call))
 
         return Plan(run, self._path(call, route))

@@ -16,6 +16,7 @@ from attndiff.conventions.flash import our_lse
 from attndiff.errors import UnsupportedError
 from attndiff.keywords import is_usual_scale
 from attndiff.query_rows import QueryRows, even_sums, longest_query
+from attndiff.refusals import declining
 from attndiff.settings import Settings
 from attndiff.torch_arrays import TorchArrays
 from attndiff.torch_backends import (
@@ -117,7 +118,7 @@ class Varlen(Adapter):
             rows.store("out", result)
 
         def run(call: Call) -> None:
-            with deterministic_if_asked(call):
+            with deterministic_if_asked(call), declining("PyTorch"):
                 self.arrays.run_pass(call, partial(forward, call), "varlen_attn()")
 
         grouping = "KV heads repeated" if repeats else "enable_gqa" * ("enable_gqa" in options)

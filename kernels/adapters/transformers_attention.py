@@ -23,6 +23,7 @@ from attndiff.loader import run_file
 from attndiff.settings import Settings
 from attndiff.torch_arrays import TorchArrays, dtype_of
 from attndiff.torch_compile import compiled, require_vector_code
+from attndiff.torch_gpu import preferred_rocm_backend
 from attndiff.torch_modes import MODE_NAMES, is_graph
 from attndiff.visibility import is_padded
 
@@ -62,6 +63,8 @@ class GptOssCall(Adapter):
         self._function = find_function(self._name)
         self._is_flash = self._function is ALL_ATTENTION_FUNCTIONS["flash_attention_2"]
         self._is_flex = self._function is ALL_ATTENTION_FUNCTIONS["flex_attention"]
+        if self.arrays.on_gpu and self._function is ALL_ATTENTION_FUNCTIONS["sdpa"]:
+            self.arrays.rocm_backend = preferred_rocm_backend()
         if self._is_flash:
             self._load_flash_attention()
         if self._is_flex:

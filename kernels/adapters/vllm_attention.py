@@ -6,7 +6,7 @@ import math
 from functools import cached_property
 from importlib import import_module
 from inspect import signature
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from paged_batch import (
@@ -104,6 +104,9 @@ class Unified(Vllm):
 
 class Paged(Vllm):
     names = (*DECODER_NAMES, "kv_tiles")
+    refusals: ClassVar = {
+        "'_rocm_C' object has no attribute": "was not built with paged_attention_rocm"
+    }
 
     def check(self, call: Call) -> None:
         require_paged(self, call)
@@ -130,7 +133,8 @@ class Paged(Vllm):
         batch = PagedBatch(self, call, views)
         new = {f"{name}_new": batch.new_tokens(name) for name in "kv" if batch.max_q_len > 1}
         out = batch.output()
-        self.call_by(PAGED, batch.values(out=out, **new))
+        q = batch.q_with_heads_together() if torch.version.hip else batch.q  # for ROCm's own decode
+        self.call_by(PAGED, batch.values(q=q, out=out, **new))
         batch.store("out", out)
 
 

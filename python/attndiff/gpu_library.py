@@ -18,6 +18,7 @@ from attndiff.conventions.arguments import Values
 from attndiff.conventions.convention import Convention
 from attndiff.errors import UnsupportedError, not_installed
 from attndiff.query_rows import is_ragged
+from attndiff.refusals import ON_ROCM, Refusals, declining
 from attndiff.settings import Settings
 from attndiff.torch_arrays import TorchArrays
 
@@ -29,6 +30,7 @@ class GpuLibrary(Adapter):
     label: ClassVar[str]  # the library, as messages name it
     module: ClassVar[str]  # one that versions.py lists
     choices: ClassVar[dict[str, tuple[str, ...]]] = {}  # each option's values, the default first
+    refusals: ClassVar[Refusals] = ON_ROCM
     arrays: TorchArrays
 
     def __init__(self, settings: Settings) -> None:
@@ -64,7 +66,8 @@ class GpuLibrary(Adapter):
 
     def prepare(self, call: Call) -> Plan:
         def run(call: Call) -> None:
-            self.arrays.run_pass(call, partial(self.run, call), self.label)
+            with declining(self.label, self.refusals):
+                self.arrays.run_pass(call, partial(self.run, call), self.label)
             self.path_taken = self.path(call)
 
         return Plan(run, self.path(call), call.integers.get("splits") or self.most_splits(call))

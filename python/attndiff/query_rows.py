@@ -74,6 +74,10 @@ class QueryRows:
         for name in outputs.keys() & self._views.keys():
             self.store(name, as_rows(outputs[name]))
 
+    def q_with_heads_together(self) -> torch.Tensor:
+        """For a kernel that is told only the stride between tokens."""
+        return self.q if self.q.stride(1) == self.q.shape[2] else self.q.contiguous()
+
     def output(self) -> torch.Tensor:
         """Contiguous rows to write: the harness's own if they are, and otherwise full of NaN."""
         out = self._views["out"].transpose(1, 2)

@@ -12,6 +12,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from attndiff.call import Call
 from attndiff.errors import UnsupportedError
+from attndiff.torch_gpu import preferred_rocm_backend
 
 BACKENDS = {
     "flash": SDPBackend.FLASH_ATTENTION,
@@ -38,7 +39,7 @@ def choose_rocm_library(choice: str) -> str:
             raise UnsupportedError(
                 f"{choice} needs a ROCm build of PyTorch 2.7 or later, not {torch.__version__}"
             )
-        return ""
+        return preferred_rocm_backend()
     # Some releases take CK where they lack it, warn at most, and go on with AOTriton.
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")

@@ -24,8 +24,10 @@ def gpu_of(device: torch.device) -> Gpu:
 
 
 def preferred_rocm_backend() -> str:
-    """What runs the fused back ends of SDPA. Empty where there is no choice."""
-    prefer = getattr(torch.backends.cuda, "preferred_rocm_fa_library", None)
-    if torch.version.hip is None or prefer is None:
+    """What runs the fused back ends of SDPA. Empty except on ROCm."""
+    if torch.version.hip is None:
         return ""
-    return "ck" if prefer().name.lower() == "ck" else "aotriton"
+    if torch.__version__ < "2.6":  # a TorchVersion, which compares as a version
+        return "early-aotriton"
+    prefer = getattr(torch.backends.cuda, "preferred_rocm_fa_library", None)
+    return "ck" if prefer and prefer().name.lower() == "ck" else "aotriton"

@@ -44,13 +44,19 @@ STOOD_IN = {
         "layout=packed batch=3 q_len=40 causal=false window_right=3 alibi=drawn",
         f"{PADDED} page_size=256",
     ),
-    "flash-attn-kvcache": ("layout=left-padded batch=3", f"{DECODE} page_size=256 lse=true"),
+    "flash-attn-kvcache": (
+        "layout=left-padded batch=3 alibi=true",
+        f"{DECODE} page_size=256 lse=true",
+    ),
     "aiter-flash": ("q_len=7 sinks=true window=9", "layout=packed batch=3 q_len=9 softcap=2"),
     "aiter-paged": (f"{DECODE} window=9 softcap=2",),
     "aiter-unified": (f"{PADDED} sinks=true window=9 kv_dtype=fp8-e4m3",),
     "aiter-batch-prefill": (f"{STEP} window=9 sinks=true", f"{STEP} {FP8}"),
     "aiter-ragged": (f"{DECODE} softcap=2",),
-    "aiter-mla": (f"{DECODE} {MLA} dtype=bf16", f"{DECODE} {MLA} {FP8}"),
+    "aiter-mla": (
+        f"{DECODE} {MLA} dtype=bf16",
+        f"layout=paged sequences=2/40+2/21 packed_q=true {MLA} {FP8}",
+    ),
     "aiter-mla-prefill": (f"{PROMPTS} {MLA} dtype=bf16",),
     "aiter-mla-prefill-fp8": (
         f"layout=packed batch=2 q_len=9 heads=16 head_dim=192 v_head_dim=128 {FP8}",

@@ -24,10 +24,15 @@ def test_flash_attention_takes_dense_packed_and_paged_cases(sweep, outcomes):
         {**layouts, "causal": False, "window_right": 3, "alibi": True},
         {"head_dim": 192, "v_head_dim": 128},
         {"softcap": 1, "alibi": True},
+        {"alibi": True, "q_len": 7, "lse": [False, True], "sinks": [False, True]},
+        {"dtype": "bf16", "head_dim": 128, "q_len": 129, "kv_len": 129, "window": 1},
     )
     assert outcomes(run) == {
         "flash_attn_varlen_func": 7,
-        "flash_attn_func": 3,
+        "flash_attn_func": 4,
+        "AITER shifts each causal row's ALiBi terms, which changes its log-sum-exp and a sink's"
+        " weight": 3,
+        "AITER has no kernel for this case on ROCm": 1,
         "AITER has no kernel with both ALiBi and softcap": 1,
     }
 
@@ -40,9 +45,11 @@ def test_flash_attention_is_differentiated_with_and_without_dropout(sweep, outco
     assert outcomes(run) == {"flash_attn_varlen_func": 2, "flash_attn_func": 2}
 
 
-def test_without_ck_a_window_to_the_right_is_declined(sweep, outcomes):
+def test_without_ck_a_window_to_the_right_and_the_lse_are_declined(sweep, outcomes):
     windows = {"causal": False, "window_right": ["none", 3]}
-    assert outcomes(sweep("aiter-flash", windows, environment={"ENABLE_CK": 0})) == {
+    lse = {"layout": "packed", "q_len": 7, "lse": True}
+    assert outcomes(sweep("aiter-flash", windows, lse, environment={"ENABLE_CK": 0})) == {
+        "AITER has another form of the log-sum-exp in this release or back end": 1,
         "flash_attn_func": 1,
         "AITER has no window_right in its Triton kernels": 1,
     }
@@ -77,10 +84,12 @@ def test_unified_attention_takes_only_the_gpus_own_fp8(sweep, outcomes):
         {**paged, "window": 9, "sinks": True, "softcap": 1, "lengths": ["mixed", "with-empty"]},
         {**paged, "alibi": True, "kv_dtype": ["fp8-e4m3", "fp8-e4m3-fnuz"]},
         {**paged, "causal": False},
+        {"layout": "paged", "kv_len": 600, "page_size": 48},
         environment={"STAND_IN_GFX": "gfx942"},
     )
     assert outcomes(run) == {
         "unified_attention": 7,
+        "AITER has no tile for pages or heads of this size": 1,
         "AITER takes no fp8-e4m3 cache here": 2,
         "AITER is always causal in this function": 1,
     }

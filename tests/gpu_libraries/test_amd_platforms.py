@@ -24,11 +24,18 @@ def altered(tmp_path):
     return altered
 
 
-@pytest.mark.parametrize("name", ["aiter-paged", "aiter-ragged"])
-def test_the_paged_kernels_are_never_launched_on_a_radeon(sweep, name):
+@pytest.mark.parametrize(
+    ("name", "gpus"),
+    [
+        ("aiter-paged", "gfx90a, gfx942, gfx950"),
+        ("aiter-ragged", "gfx90a, gfx942, gfx950"),
+        ("aiter-mla", "gfx942, gfx950"),
+    ],
+)
+def test_the_kernels_of_cdna_are_never_launched_on_a_radeon(sweep, name, gpus):
     run = sweep(name, {"layout": "paged"}, environment={"STAND_IN_GFX": "gfx1100"})
     assert run.code == 125
-    assert "has this kernel for gfx90a, gfx942, gfx950, not gfx1100" in run.stdout + run.stderr
+    assert f"has this kernel for {gpus}, not gfx1100" in run.stdout + run.stderr
 
 
 @pytest.mark.parametrize(
@@ -71,14 +78,29 @@ def test_a_release_that_cannot_start_on_pages_or_sinks_declines_them(sweep, outc
 
 
 @pytest.mark.parametrize(("backend", "rounding"), [("ck", []), ("triton", ["scaled-q-rounded"])])
-def test_flash_attentions_back_end_is_recorded_and_declared_for(sweep, altered, backend, rounding):
-    code = f"""
-import sys, types, torch
-torch.version.hip = "7.0"
-sys.modules["flash_attn.flash_attn_interface"] = types.SimpleNamespace(
-    USE_TRITON_ROCM={backend == "triton"}
-)
-"""
-    run = sweep("flash-attn-kvcache", {}, environment=altered("flash_attn.py", code))
+def test_flash_attentions_back_end_is_recorded_and_declared_for(sweep, backend, rounding):
+    run = sweep("flash-attn-kvcache", {"alibi": True}, environment={"STAND_IN_ROCM": backend})
     assert f" on {backend}, torch" in run.record["implementations"][0]["version"]
     assert [(r["verdict"], r["rounding"]) for r in run.results] == [("pass", rounding)]
+
+
+def test_flash_attention_on_triton_declines_pages_and_the_lse(sweep, outcomes):
+    run = sweep(
+        "flash-attn",
+        {"layout": ["packed", "paged"], "page_size": 256, "alibi": True},
+        {"q_len": 50, "lse": True},
+        environment={"STAND_IN_ROCM": "triton"},
+    )
+    assert outcomes(run) == {
+        "flash_attn_varlen_func": 1,
+        "flash-attention takes no pages in this function's Triton kernel": 1,
+        "flash-attention has another form of the log-sum-exp in this release or back end": 1,
+    }
+
+
+def test_vllms_own_decode_gets_the_heads_of_a_query_together(sweep, outcomes):
+    cases = {"layout": "paged", "kv_tiles": "keys", "packed_q": True, "q_order": ["bshd", "bhsd"]}
+    assert outcomes(sweep("vllm-paged", {**cases, "head_dim": [64, 128]})) == {
+        "paged_attention_rocm": 2,
+        "vLLM was not built with paged_attention_rocm": 2,
+    }

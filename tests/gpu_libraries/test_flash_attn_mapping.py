@@ -2,10 +2,10 @@ import pytest
 
 pytestmark = [pytest.mark.long, pytest.mark.unsanitized]
 
-SCORES = {"softcap": 1, "alibi": True, "scale": 0.3, "lse": True}
+SCORES = {"softcap": 1, "alibi": True, "scale": 0.3}
 ROPE = {"rope": ["half", "interleaved"], "rope_dim": 16}
 REFUSALS = ["padded-after-past", "total-is-tokens", "total-is-capacity", "past-capacity"]
-BAND = {"causal": False, "window": 9, "window_right": 3}
+BAND = {"causal": False, "window": 9, "window_right": 3, "alibi": True, "lse": True}
 
 
 def test_dense_packed_and_paged_cases_reach_the_right_function(sweep, outcomes):
@@ -13,16 +13,19 @@ def test_dense_packed_and_paged_cases_reach_the_right_function(sweep, outcomes):
     run = sweep(
         "flash-attn",
         {**layouts, **SCORES, "kv_len": 300},
+        {**layouts, "q_len": 1, "lse": True},
         {**layouts, **BAND, "q_len": 7},
         {"layout": "paged", "page_size": 256, "q_len": 7, "lengths": "with-empty", "lse": True},
-        {"q_len": 50, "lse": True},
+        {"q_len": 50, "lse": True, "alibi": [False, True]},
         {"layout": ["paged", "right-padded"]},
         {"dtype": "fp32"},
         {"misalign": 1},
     )
     assert outcomes(run) == {
-        "flash_attn_varlen_func": 7,
-        "flash_attn_func": 4,
+        "flash_attn_varlen_func": 9,
+        "flash_attn_func": 5,
+        "flash-attention shifts each causal row's ALiBi terms, which changes its log-sum-exp and"
+        " a sink's weight": 1,
         "flash-attention takes page sizes that are multiples of 256": 1,
         "flash-attention takes padded keys only in flash_attn_with_kvcache": 1,
         "flash-attention takes only fp16 and bf16": 1,
@@ -37,7 +40,7 @@ def test_autograd_gives_the_gradients_of_both_functions_with_and_without_dropout
     run = sweep(
         "flash-attn",
         {**backward, "softcap": 1, "alibi": True, "scale": 0.3},
-        {**backward, **BAND, "q_len": 7},
+        {**backward, **BAND, "lse": False, "q_len": 7},
         {**layouts, "operator": ["attention", "attention-backward"], "dropout": 0.25},
         {"softcap": 1, "dropout": 0.25},
     )

@@ -20,12 +20,14 @@ def test_batch_prefill_takes_any_cache_whose_slots_are_evenly_apart(sweep, outco
         {**LISTED, **FP8},
         {"kv_dtype": "fp8-e4m3"},
         {"page_gap": 8},
+        {"k_order": "bhsd", "v_order": "bhsd"},
         base={**STEP, "kv_heads": 2, "sequences": MIXED},
     )
     assert outcomes(run) == {
         "mha_batch_prefill_func": 4,
         "AITER takes q and the cache in fp8 together": 1,
         "AITER finds K and V by one index of slots, a fixed stride apart": 1,
+        "AITER takes only a cache with each slot's heads together": 1,
     }
 
 
@@ -44,12 +46,12 @@ def test_mla_decode_repeats_few_heads_and_plans_its_work_in_fp8(sweep, outcomes)
     run = sweep(
         "aiter-mla",
         {**LISTED, "sequences": ["1/40+1/7", "3/40+3/7"], "heads": [8, 16]},
-        {**FP8, "sequences": "1/40+1/7", "heads": 16},
+        {**FP8, "sequences": ["1/40+1/7", "2/40+2/7"], "heads": 16},
         {"sequences": "3/40+1/7"},
         base=MLA,
     )
     assert outcomes(run) == {
-        "mla_decode_fwd": 5,
+        "mla_decode_fwd": 6,
         "AITER takes the same count of queries for every sequence": 1,
     }
 

@@ -1,7 +1,8 @@
 """Choosing AOTriton or CK. With no ROCm at hand, these act out what its releases' sources do."""
 
+import sys
 import warnings
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 
 import pytest
 
@@ -47,6 +48,44 @@ def test_the_library_in_use_is_named(choose):
 def test_aotriton_never_stands_in_for_ck(choose, answer, refusal):
     with pytest.raises(NotImplementedError, match=r"declined ck|without CK"):
         choose("ck", answer, **refusal)
+
+
+@pytest.mark.parametrize(("release", "name"), [("2.5.1", "early-aotriton"), ("2.6.0", "aotriton")])
+def test_a_release_with_no_choice_names_its_aotriton(monkeypatch, release, name):
+    import torch
+
+    from attndiff.torch_backends import choose_rocm_library
+
+    monkeypatch.setattr(torch.version, "hip", "6.2")
+    monkeypatch.setattr(torch, "__version__", type(torch.__version__)(f"{release}+rocm6.2"))
+    monkeypatch.delattr(torch.backends.cuda, "preferred_rocm_fa_library")
+    assert choose_rocm_library("default") == name
+
+
+@pytest.mark.parametrize(
+    ("text", "declines"),
+    [
+        ("invalid argument for fmha_varlen_bwd", True),
+        ("CK FlashAttention backward only supports head dimension at most 256", True),
+        ("[AOTriton] Accelerated SDPA only supports MI200/MI300X/Navi31 GPUs", True),
+        ("HIP error: invalid argument", False),
+    ],
+)
+def test_only_a_missing_kernel_declines_a_case(text, declines):
+    from attndiff.refusals import declining
+
+    with pytest.raises(RuntimeError) as caught, declining("PyTorch"):
+        raise RuntimeError(text)
+    assert issubclass(caught.type, NotImplementedError) == declines
+
+
+def test_aiter_is_gated_by_the_gpu_at_hand_and_not_by_its_list_of_targets(monkeypatch, adapter):
+    monkeypatch.setitem(sys.modules, "aiter", ModuleType("aiter"))
+    last_target = SimpleNamespace(get_gfx=lambda: "gfx950")
+    monkeypatch.setitem(sys.modules, "aiter.jit.utils.chip_info", last_target)
+    monkeypatch.setattr("attndiff.torch_arrays.gpu_of", lambda _: ("MI300X", "gfx942"))
+    with pytest.raises(NotImplementedError, match="has this kernel for gfx950, not gfx942"):
+        adapter("aiter_mla", "Fp8Prefill", allow_cpu="true")
 
 
 def test_a_rocm_config_tests_nothing_elsewhere(adapter):

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import sys
+from functools import partial
+from typing import Any, Callable
+
 from attndiff.conventions import flash, vllm
 from attndiff.conventions.arguments import (
     OWN,
     SCALE,
     UndescribedError,
     Values,
+    as_packed,
     by_slot,
     by_token,
     fixed,
@@ -26,6 +31,18 @@ from attndiff.conventions.steps import (
     one_query_each,
 )
 
+
+def _finish_flash(values: Values, given: Given) -> None:
+    if "sinks" in values and flash.shifts_scores(values):
+        raise UndescribedError("it shifts ALiBi's terms, but no sink")
+    flash.finish_varlen(values, given)
+
+
+def _flash_outputs(read: Callable[[Any, Values], Values], result: Any, values: Values) -> Values:
+    has_ck = getattr(sys.modules.get("aiter.ops.mha"), "ENABLE_CK", True)
+    return read(result, values) if has_ck else flash.on_triton(read(result, values))
+
+
 _FLASH = {
     **flash.SCORES,
     # The third entry counts leading tokens that stay visible. Older releases do not read it.
@@ -39,7 +56,8 @@ FLASH = Convention(
     ("aiter",),
     flash.BATCH,
     _FLASH,
-    outputs=flash.batch_outputs,
+    _finish_flash,
+    partial(_flash_outputs, flash.batch_outputs),
 )
 FLASH_VARLEN = Convention(
     ("aiter-flash",),
@@ -52,8 +70,8 @@ FLASH_VARLEN = Convention(
         "block_table": same("page_table"),
         **dict.fromkeys(("out", "min_seqlen_q"), OWN),
     },
-    flash.finish_varlen,
-    flash.packed_outputs,
+    _finish_flash,
+    partial(_flash_outputs, flash.packed_outputs),
 )
 
 
@@ -182,6 +200,16 @@ def _finish_mla(values: Values, given: Given) -> None:
     _finish_lists(values, given)
 
 
+def _finish_mla_decode(values: Values, given: Given) -> None:
+    _finish_mla(values, given)
+    values["o"] = given["o"]
+
+
+def _mla_decode_outputs(result: Any, values: Values) -> Values:
+    """Where it has split the heads among sequences, it gives `o` another storage."""
+    return {"out": as_packed(values.pop("o"))}
+
+
 _LISTS = {"qo_indptr": same("cu_seqlens_q"), "kv_indptr": same("kv_indptr")}
 _MLA = {
     "q": packed("q"),
@@ -215,7 +243,8 @@ MLA_DECODE = Convention(
         "kv_scale": flat_scale("k_scale"),
         **dict.fromkeys((*WORK, "num_kv_splits", "num_kv_splits_indptr", "intra_batch_mode"), OWN),
     },
-    _finish_mla,
+    _finish_mla_decode,
+    _mla_decode_outputs,
 )
 MLA_PREFILL_FP8 = Convention(
     ("aiter-mla-prefill-fp8",),

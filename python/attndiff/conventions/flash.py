@@ -10,6 +10,7 @@ from attndiff.conventions.arguments import (
     OWN,
     SCALE,
     Argument,
+    UndescribedError,
     Values,
     as_packed,
     as_rows,
@@ -21,6 +22,7 @@ from attndiff.conventions.arguments import (
     window_offsets,
 )
 from attndiff.conventions.convention import Convention, Given
+from attndiff.versions import flash_attention_backend
 
 _MODULES = ("flash_attn", "flash_attn.flash_attn_interface")
 
@@ -33,6 +35,25 @@ def _packed_or_paged(name: str) -> Argument:
         values[name] = given.transpose(1, 2) if given.ndim == 4 else as_packed(given)
 
     return Argument(write, read)
+
+
+def _write_slopes(values: Values) -> Any:
+    """Every back end takes a row for each sequence, and the Triton ones take nothing else."""
+    if "alibi_slopes" not in values:
+        return None
+    batch = len(values["cu_seqlens_q"]) - 1 if "cu_seqlens_q" in values else len(values["q"])
+    return values["alibi_slopes"].expand(batch, -1)
+
+
+def _read_slopes(given: Any, values: Values) -> None:
+    if given.ndim == 2 and len(given) > 1 and given.stride(0) != 0:
+        raise UndescribedError("each sequence has ALiBi slopes of its own")
+    values["alibi_slopes"] = given[0] if given.ndim == 2 else given
+
+
+def shifts_scores(values: Values) -> bool:
+    """Where no query sees ahead, ALiBi's term may be slope * key. Only the softmax is the same."""
+    return "alibi_slopes" in values and ("causal" in values or values.get("window_right") == 0)
 
 
 def finish_varlen(values: Values, given: Given) -> None:
@@ -66,7 +87,14 @@ def our_lse(lse: Any) -> Any:
     return lse.masked_fill(lse == math.inf, -math.inf)
 
 
+def on_triton(outputs: Values) -> Values:
+    """Its log-sum-exp may be 0 in a row with no key, and transposed for packed rows."""
+    return {"out": outputs["out"]}
+
+
 def _unmarked(read: Callable[[Any, Values], Values], result: Any, values: Values) -> Values:
+    if flash_attention_backend() == "triton":
+        return on_triton(read(result, values))
     return {name: our_lse(x) if name == "lse" else x for name, x in read(result, values).items()}
 
 
@@ -122,7 +150,7 @@ SCORES = {
     "softmax_scale": SCALE,
     "causal": flag("causal"),
     "window_size": window_offsets(),
-    "alibi_slopes": same("alibi_slopes"),
+    "alibi_slopes": Argument(_write_slopes, _read_slopes),
 }
 _FORWARD = {
     **SCORES,

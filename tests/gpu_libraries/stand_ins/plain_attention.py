@@ -8,17 +8,22 @@ import torch
 
 
 def attend(
-    q, k, v, scale, causal, left=-1, right=-1, softcap=0.0, slopes=None, sinks=None, dropout=0.0
-):
-    """Takes [tokens, heads, channels]. Gives that, and the natural log-sum-exp [tokens, heads]."""
+    q, k, v, scale, causal, left=-1, right=-1, softcap=0.0, slopes=None, sinks=None, dropout=0.0,
+    by_key=False,
+):  # fmt: skip
+    """Takes [tokens, heads, channels]. Gives that, and the natural log-sum-exp [tokens, heads].
+
+    With `by_key`, a causal ALiBi adds slope * key, as in flash-attention's kernels and CK's.
+    """
     k, v = (x.double().repeat_interleave(q.shape[1] // x.shape[1], dim=1) for x in (k, v))
     scores = scale * torch.einsum("ihd,jhd->ihj", q.double(), k)
     if softcap:
         scores = softcap * torch.tanh(scores / softcap)
     ahead = (torch.arange(len(k)) - torch.arange(len(k) - len(q), len(k))[:, None])[:, None]
-    if slopes is not None:
-        scores = scores - slopes.double()[:, None] * ahead.abs()
     right = 0 if causal else right
+    if slopes is not None:
+        distance = -torch.arange(len(k)) if by_key and (left, right) == (-1, 0) else ahead.abs()
+        scores = scores - slopes.double()[:, None] * distance
     hidden = ((ahead > right) & (right >= 0)) | ((-ahead > left) & (left >= 0))
     scores = scores.masked_fill(hidden, -math.inf)
     lse = scores.logsumexp(-1)
@@ -35,6 +40,12 @@ def with_atomics(q, deterministic):
         q = q.double()
         q.register_hook(lambda dq: dq * (1 + random.uniform(-1, 1) * 2**-14))
     return q
+
+
+def of_heads(slopes, batch):
+    """The Triton back ends take only a row for each sequence. attndiff's rows are all alike."""
+    assert slopes is None or (slopes.ndim == 2 and len(slopes) == batch)
+    return None if slopes is None else slopes[0]
 
 
 def spans(sums):
@@ -58,8 +69,9 @@ def attend_each(q, q_sums, keys_of, out=None, **options):
     return out, lse
 
 
-def varlen(q, k, v, q_sums, k_sums, max_q, max_k, block_table, **options):
+def varlen(q, k, v, q_sums, k_sums, max_q, max_k, block_table, slopes, **options):
     keys = spans(k_sums)
+    options.update(slopes=of_heads(slopes, len(keys)), by_key=True)
     assert q_sums.diff().max() <= max_q and k_sums.diff().max() <= max_k
 
     def keys_of(b):

@@ -44,6 +44,6 @@ if "STAND_IN_OLD_TOP_K" in os.environ:
     sys.modules["aiter.ops.topk"].top_k_per_row_decode = lambda *arguments, **keywords: (
         torch.ops.aiter.top_k_per_row_decode(*arguments, **keywords)
     )
-sys.modules["aiter.mla"] = serving
+sys.modules["aiter.ops.mha"], sys.modules["aiter.mla"] = dense, serving
 globals().update((name, x) for name, x in vars(serving).items() if not name.startswith("_"))
 sys.modules["aiter.jit.utils.chip_info"] = SimpleNamespace(get_gfx=lambda: _GFX)

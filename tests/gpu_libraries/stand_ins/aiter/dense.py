@@ -1,7 +1,18 @@
 import math
 import os
 
-from plain_attention import attend, attend_each, check_indices, from_pages, stacked, varlen
+import torch
+from plain_attention import (
+    attend,
+    attend_each,
+    check_indices,
+    from_pages,
+    of_heads,
+    stacked,
+    varlen,
+)
+
+ENABLE_CK = os.environ.get("ENABLE_CK") != "0"
 
 
 def flash_attn_func(
@@ -11,10 +22,14 @@ def flash_attn_func(
 ):  # fmt: skip
     left, right, kept_tokens = window_size
     assert kept_tokens == 0
-    if os.environ.get("ENABLE_CK") == "0" and right != -1:
+    if not ENABLE_CK and right != -1:
         raise ValueError("window_size_right is not supported yet")
     assert return_lse or not q.requires_grad
-    options = (softmax_scale, causal, left, right, 0.0, alibi_slopes, sink_ptr, dropout_p)
+    # Such a call goes to the assembly kernels, which have no window.
+    if (left, q.dtype, q.shape[3]) == (0, torch.bfloat16, 128) and q.shape[1] > 128:
+        raise RuntimeError("invalid argument for fmha_fwd")
+    slopes = of_heads(alibi_slopes, len(q))
+    options = (softmax_scale, causal, left, right, 0.0, slopes, sink_ptr, dropout_p, ENABLE_CK)
     out, lse = stacked(attend(*each, *options) for each in zip(q, k, v))
     return (out.to(q.dtype), lse) if return_lse else out.to(q.dtype)
 
@@ -33,7 +48,7 @@ def flash_attn_varlen_func(
         scale=softmax_scale, causal=causal, left=window_size[0], right=window_size[1],
         softcap=logits_soft_cap, slopes=alibi_slopes, sinks=sink_ptr, dropout=dropout_p,
     )  # fmt: skip
-    return (out, lse.T) if return_lse else out
+    return (out, lse.T if ENABLE_CK else lse) if return_lse else out
 
 
 def paged_attention_v1(
@@ -66,6 +81,8 @@ def unified_attention(
     check_indices(block_table, seqused_k)
     assert causal and q_descale is None and softcap >= 0 and len(q) == cu_seqlens_q[-1]
     assert cu_seqlens_q.diff().max() <= max_seqlen_q and seqused_k.max() <= max_seqlen_k
+    if max_seqlen_k > 512 and window_size[0] < 0 and k.shape[1] == 48:
+        raise AssertionError("TILE_SIZE needs to be divisible by block_size")
     if k.element_size() == 1:
         k, v = k.double() * k_descale, v.double() * v_descale
     attend_each(

@@ -24,6 +24,8 @@ def mha_batch_prefill_func(
     q_descale=None, k_descale=None, v_descale=None, sink_ptr=None,
 ):  # fmt: skip
     assert cu_seqlens_q.diff().max() <= max_seqlen_q and kv_indptr.diff().max() <= max_seqlen_k
+    if k.stride(0) < k.shape[1] * k.stride(1):
+        raise RuntimeError("K batch stride must be >= num_heads * head_stride")
     # CK may load a whole tile of slots past the list's end, and gives them weights of 0.
     beyond = kv_page_indices[kv_indptr[-1] :][:256].long()
     assert len(beyond) == 256 and v.float()[beyond].isfinite().all()
@@ -73,6 +75,8 @@ def mla_decode_fwd(
             work_meta_data, work_indptr, work_info_set,
             reduce_indptr, reduce_final_map, reduce_partial_map,
         )  # fmt: skip
+        if max_seqlen_q > 1:  # as where it splits 128 heads among sequences
+            o.set_(torch.empty_like(o))
     lists = qo_indptr, kv_indptr, kv_indices, kv_last_page_lens
     mla_prefill_fwd(q, kv_buffer, o, *lists, max_seqlen_q, sm_scale, (q_scale, kv_scale, kv_scale))
 
@@ -83,8 +87,10 @@ def get_mla_metadata_info_v1(batch_size, max_seqlen_qo, num_head_qo, q_dtype, kv
 
 def get_mla_metadata_v1(
     seqlens_qo_indptr, seqlens_kv_indptr, kv_last_page_lens, num_heads_per_head_k, num_heads_k,
-    is_causal, work_metadata_ptrs, work_info_set, work_indptr, *reduce, **modes,
+    is_causal, work_metadata_ptrs, work_info_set, work_indptr, reduce_indptr, reduce_final_map,
+    reduce_partial_map, **modes,
 ):  # fmt: skip
+    reduce = reduce_indptr, reduce_final_map, reduce_partial_map
     _plan(work_metadata_ptrs, work_indptr, work_info_set, *reduce)
 
 
