@@ -3,8 +3,7 @@ name: vllm-gather
 description: vLLM's cp_mha_gather_cache, which feeds AITER's extends; PyTorch attends
 path: ${data}/adapters/vllm_cache.py:Gather
 timeouts: {call: 5m, load: 10m}
-rounding:
-  - subnormal-weights-flushed: {architecture: gfx90a, dtype: fp16}
+rounding: []
 scope:
   operator: attention
   layout: paged
