@@ -4,6 +4,7 @@
 #include <set>
 
 #include "harness/explain/error_map.hpp"
+#include "harness/explain/rules/facets.hpp"
 
 namespace attndiff::explain {
 namespace {

@@ -8,6 +8,7 @@
 
 #include "cases/text.hpp"
 #include "harness/explain/output/sections.hpp"
+#include "harness/explain/weights/key_words.hpp"
 #include "harness/explain/weights/row_words.hpp"
 #include "reports/formats/clean_text.hpp"
 

@@ -5,8 +5,6 @@
 
 namespace attndiff::explain {
 
-using ReadCalls = std::vector<std::unique_ptr<ReadCall>>;
-
 struct Description {
   /// It counts the calls whose wrong rows it reproduces.
   Account account;
@@ -18,8 +16,5 @@ struct Description {
 /// their output, in most of the calls. Specimens whose weights were not read choose between rules
 /// that the calls leave open.
 std::optional<Description> describe(const ReadCalls& calls, std::span<const Specimen> specimens);
-
-/// "in query 3 of head 0, keys 8..15 are lost". Empty if no wrong row could be fitted.
-std::string example_of(const ReadCall& call);
 
 }  // namespace attndiff::explain

@@ -6,6 +6,7 @@
 #include "cases/text.hpp"
 #include "harness/explain/rules/formulas.hpp"
 #include "harness/explain/rules/rule.hpp"
+#include "harness/explain/weights/key_words.hpp"
 
 namespace attndiff::explain {
 namespace {

@@ -7,6 +7,7 @@
 
 #include "harness/explain/rules/formulas.hpp"
 #include "harness/explain/rules/rule.hpp"
+#include "harness/explain/weights/scoring_words.hpp"
 
 namespace attndiff::explain {
 namespace {

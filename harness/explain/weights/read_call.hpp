@@ -39,4 +39,6 @@ class ReadCall {
 /// there is none, or if its weights cannot be read.
 std::unique_ptr<ReadCall> read_call(const Sample& wrong, Prober& prober);
 
+using ReadCalls = std::vector<std::unique_ptr<ReadCall>>;
+
 }  // namespace attndiff::explain

@@ -6,11 +6,12 @@
 #include <cmath>
 
 #include "cases/text.hpp"
+#include "harness/explain/weights/key_words.hpp"
+#include "harness/explain/weights/scoring_words.hpp"
 
 namespace attndiff::explain {
 namespace {
 
-constexpr size_t kMostRunsNamed = 6;
 constexpr int64_t kMostClauses = 4;
 
 /// Runs of the keys for which `holds` is true. They go on across those for which it gives nothing.
@@ -31,89 +32,6 @@ std::vector<KeyRange> runs_where(int64_t keys,
 void append_key(std::vector<KeyRange>& runs, int64_t key) {
   if (runs.empty() || runs.back().end != key) runs.push_back({key, key});
   ++runs.back().end;
-}
-
-std::string shortened(std::vector<std::string> items) {
-  if (items.size() > kMostRunsNamed) {
-    items.erase(items.begin() + kMostRunsNamed - 1, items.end() - 1);
-    items.insert(items.end() - 1, "...");
-  }
-  return join(items, ", ");
-}
-
-std::string runs_text(const std::vector<KeyRange>& runs, const std::string& noun = "key") {
-  std::vector<std::string> items;
-  for (const KeyRange& run : runs) items.push_back(split(keys_text(run), " ").back());
-  return noun + (runs.size() == 1 && runs[0].count() == 1 ? " " : "s ") + shortened(items);
-}
-
-std::string runs_are(const std::vector<KeyRange>& runs) {
-  return runs_text(runs) + (runs.size() == 1 && runs[0].count() == 1 ? " is " : " are ");
-}
-
-std::string holder_text(const RowReading& reading, Holder holder) {
-  const Holder own = reading.truth().home;
-  return (holder.head != own.head ? fmt::format(" of KV head {}", holder.head) : "") +
-         (holder.sequence != own.sequence && holder.sequence < kAlteredSequenceStep
-              ? fmt::format(" of sequence {}", holder.sequence)
-              : "");
-}
-
-std::string tokens_text(const RowReading& reading, Holder holder,
-                        const std::vector<KeyRange>& runs) {
-  if (holder.sequence < kAlteredSequenceStep) return runs_text(runs) + holder_text(reading, holder);
-  const std::string slots = runs_text(runs, "slot") + holder_text(reading, holder);
-  const int64_t outer = holder.sequence % kAlteredSequenceStep;
-  if (holder.sequence < kFillerSequence)
-    return "what the cache held in " + slots + " before any token was appended there";
-  if (reading.sample().axes.layout == Layout::paged && !reading.problem().step)
-    return fmt::format("unused {} of page {}, past a sequence's end", slots, outer);
-  return "the padding in " + slots +
-         (outer != reading.row().sequence ? fmt::format(" of sequence {}", outer) : "");
-}
-
-std::string shift_text(int64_t shift) {
-  return counted(std::abs(shift), "key") + (shift < 0 ? " earlier" : " later");
-}
-
-/// The first way in which a scoring differs, with its name.
-std::optional<Departure> scoring_departure(const RowReading& reading, const Scoring& used) {
-  const Scoring& truth = reading.truth().scoring;
-  std::vector<std::string> texts;
-  std::string name;
-  const auto add = [&](bool differs, const char* own_name, std::string text) {
-    if (differs && name.empty()) name = own_name;
-    if (differs) texts.push_back(std::move(text));
-  };
-  add(used.query != truth.query, "wrong-query",
-      "the scores are made with the Q of " + row_text(reading.problem(), used.query));
-  add(used.turn != 0, "rope-misapplied",
-      fmt::format("RoPE's position for the query is off by {:+} against the keys'", used.turn));
-  add(used.lost_channels.count() > 0, "score-channels-lost",
-      lost_channels_text(reading.problem(), used.lost_channels));
-  add(used.scale * used.gain != 1, "wrong-scale",
-      used.scale == 0 ? "the scores are all alike, as if Q or K were 0"
-                      : fmt::format("the scores are scaled by {:.4g}", used.scale * used.gain));
-  add(used.cap != truth.cap, "wrong-softcap",
-      used.cap == 0 ? "the scores have no softcap"
-                    : fmt::format("the scores have a softcap of {:.4g}", used.cap));
-  add(used.caps_bias, "wrong-softcap", "the softcap comes after the bias");
-  add(used.slope != truth.slope, "wrong-bias",
-      fmt::format("the scores have a bias that is linear in distance, with a slope of {:.4g} in "
-                  "place of {:.4g}",
-                  used.slope, truth.slope));
-  add(used.is_signed, "wrong-bias", "ALiBi's distance keeps its sign");
-  add(used.slope != 0 && used.anchor != truth.anchor, "wrong-bias",
-      fmt::format("ALiBi's distances are measured from key {}, not {}", used.anchor, truth.anchor));
-  add(used.mask_row != truth.mask_row, "wrong-mask-row",
-      used.mask_row
-          ? "the mask tensor's row is that of " + row_text(reading.problem(), *used.mask_row)
-          : "the mask tensor adds nothing");
-  add(used.mask_shift != 0, "wrong-mask-row", mask_shift_text(used.mask_shift));
-  add(used.mask_gain != 1, "wrong-bias",
-      fmt::format("the additive mask is multiplied by {:.4g}", used.mask_gain));
-  if (texts.empty()) return std::nullopt;
-  return Departure{Facet::scores, name, join(texts, ", and ")};
 }
 
 /// Detours that differ only in their keys.
@@ -426,27 +344,6 @@ std::vector<WeightedKeys> parts_of(const RowModel& model) {
 
 std::vector<KeyRange> lost_keys(const RowReading& reading, const RowModel& model) {
   return RowWriter(reading, model).lost();
-}
-
-std::string keys_text(KeyRange keys) {
-  if (keys.count() == 1) return "key " + std::to_string(keys.first);
-  return "keys " + std::to_string(keys.first) + ".." + std::to_string(keys.end - 1);
-}
-
-std::string lost_channels_text(const Problem& problem, KeyRange channels) {
-  return "the scores leave out the channels of Q and K " +
-         (channels.end == problem.head_dim
-              ? fmt::format("from {} on", channels.first)
-              : fmt::format("from {} to {}", channels.first, channels.end - 1));
-}
-
-std::string mask_shift_text(int64_t shift) {
-  return "each key takes the mask tensor's entry of " + shift_text(shift);
-}
-
-std::string row_text(const Problem& problem, const RowId& row) {
-  return fmt::format("query {} of head {}", row.query, row.head) +
-         (problem.sequences.size() > 1 ? fmt::format(" in sequence {}", row.sequence) : "");
 }
 
 }  // namespace attndiff::explain

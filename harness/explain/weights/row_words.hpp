@@ -30,11 +30,4 @@ std::vector<WeightedKeys> parts_of(const RowModel& model);
 /// The runs of keys that should have weight, and for which nothing stands in the model.
 std::vector<KeyRange> lost_keys(const RowReading& reading, const RowModel& model);
 
-/// "key 7" or "keys 64..127".
-std::string keys_text(KeyRange keys);
-std::string lost_channels_text(const Problem& problem, KeyRange channels);
-std::string mask_shift_text(int64_t shift);
-/// "query 3 of head 1", and its sequence if there are several.
-std::string row_text(const Problem& problem, const RowId& row);
-
 }  // namespace attndiff::explain

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "harness/explain/hypotheses/key_ranges.hpp"
-#include "harness/explain/weights/row_words.hpp"
+#include "harness/explain/weights/key_words.hpp"
 
 namespace attndiff::explain {
 
