@@ -123,6 +123,12 @@ def test_the_script_makes_the_call_that_drifts(attndiff, explain, kernel, reprod
     assert (failed.returncode, "over budget" in failed.stdout) == (1, True), failed.stdout
 
 
+def test_a_case_that_is_named_is_explained_if_it_only_drifts(explain, kernel):
+    faulty = kernel(after="out *= 1 + 2e-4")
+    case = "kv_len=64k heads=1 head_dim=16 dtype=fp32 inputs=telescope"
+    assert "drift" in explain("--case", case, "--impl", faulty, *UNSHRUNK).stdout
+
+
 def test_the_safetensors_library_reads_inputs_that_give_the_expected_rows(explain, kernel, needs):
     needs("safetensors")
     import numpy as np

@@ -68,7 +68,9 @@ inline std::optional<explain::Subject> choose_subject(const Arguments& arguments
   }
   if (names.empty()) throw InputError("--case", "it needs --impl");
   const Plan plan = make_plan(arguments.cases, arguments.implementations);
-  return explain::Subject{{plan.cases[0]}, plan.implementations.front(), plan.settings};
+  // Whoever names a case wants to hear of its drift too.
+  return explain::Subject{
+      {plan.cases[0], Verdict::drift}, plan.implementations.front(), plan.settings};
 }
 
 inline int execute(const Arguments& arguments) {
