@@ -5,7 +5,7 @@ A reproducer holds a copy of this file, so it imports nothing of attndiff.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, Callable, TypeVar
 
@@ -50,7 +50,7 @@ def differentiate(
             raise NoGradientError("its output has no grad_fn")
         try:
             with around_backward():
-                found = torch.autograd.grad(out, list(leaves.values()), d_out, allow_unused=True)
+                found = _go_back(out, list(leaves.values()), d_out)
         except RuntimeError as error:
             if any(text in str(error) for text in _REFUSALS):
                 raise NoGradientError(str(error).partition(" Hint:")[0]) from None
@@ -91,18 +91,28 @@ def seeded(seed: int | None, on_gpu: bool) -> Iterator[None]:
         yield
 
 
-def _is_behind(leaf: torch.Tensor, out: torch.Tensor) -> bool:
-    """Whether the graph of `out` holds the leaf."""
+def _graph_of(out: torch.Tensor) -> set[Any]:
     waiting: list[Any] = [out.grad_fn]
-    seen = {None, out.grad_fn}
+    nodes = {*waiting}
     while waiting:
-        node = waiting.pop()
-        if getattr(node, "variable", None) is leaf:
-            return True
-        earlier = {before for before, _ in node.next_functions} - seen
-        seen |= earlier
+        earlier = {before for before, _ in waiting.pop().next_functions} - {None} - nodes
+        nodes |= earlier
         waiting += earlier
-    return False
+    return nodes
+
+
+def _go_back(
+    out: torch.Tensor, leaves: list[torch.Tensor], d_out: torch.Tensor
+) -> Sequence[torch.Tensor | None]:
+    # A reentrant checkpoint refuses grad(). backward() would add copies to every kernel's trace.
+    if any(node.name() == "CheckpointFunctionBackward" for node in _graph_of(out)):
+        torch.autograd.backward(out, d_out)
+        return [leaf.grad for leaf in leaves]
+    return torch.autograd.grad(out, leaves, d_out, allow_unused=True)
+
+
+def _is_behind(leaf: torch.Tensor, out: torch.Tensor) -> bool:
+    return any(getattr(node, "variable", None) is leaf for node in _graph_of(out))
 
 
 def _without_padding(views: Views) -> torch.Tensor:

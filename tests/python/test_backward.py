@@ -16,7 +16,7 @@ pytestmark = pytest.mark.usefixtures("needs_numpy")
 
 # Each `scale` chooses another way to compute the same output.
 AUTOGRAD = """
-import torch
+import torch, torch.utils.checkpoint
 from torch.nn.functional import scaled_dot_product_attention as sdpa
 
 class DoubledGradient(torch.autograd.Function):
@@ -38,6 +38,7 @@ def f(q, k, v, *, scale, mask=None, dropout=0.0):
     if scale == 8: k = Forgetful.apply(k)
     if not q.requires_grad: torch.rand(1)  # another mask, as the efficient kernel may draw
     out = sdpa(q, k, v, mask, dropout, scale=scale, enable_gqa=True)
+    if scale == 0.25: out = torch.utils.checkpoint.checkpoint(torch.clone, out, use_reentrant=True)
     if scale == 6: out = out.mul_(1)
     return out.detach() if scale == 7 else out
 """
@@ -81,7 +82,7 @@ def test_autograd_differentiates_what_it_can_and_says_why_not_the_rest(sweep, wr
     full = {**BACKWARD, "causal": "false"}
     run = sweep(
         f"{write('mine.py', AUTOGRAD)}:f",
-        {**full, "scale": "[1, 2, 3, 4, 5, 6, 7, 8]"},
+        {**full, "scale": "[1, 2, 3, 4, 5, 6, 7, 8, 0.25]"},
         {**full, "mask": "additive", "d_mask": "true", "mask_shape": "[k, bhqk]"},
         {**full, **BOTH, "dropout": 0.25},
         {"causal": "false", "dropout": 0.25, "scale": 1},
@@ -95,6 +96,7 @@ def test_autograd_differentiates_what_it_can_and_says_why_not_the_rest(sweep, wr
         ("unsupported", "modified by an inplace operation"),
         ("unsupported", "its output has no grad_fn"),
         ("wrong", "(dk, "),
+        ("pass", ""),
     ]
     for result, (verdict, text) in zip(run.results, expected):
         assert result["verdict"] == verdict and text in result["message"], result["message"]
