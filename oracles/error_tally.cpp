@@ -28,7 +28,11 @@ std::string RowSpan::place_text() const {
   for (size_t i = 0; i < kOutputKinds.size(); ++i) {
     if ((later_outputs >> i & 1) != 0) later.emplace_back(kOutputKinds[i].name);
   }
-  return join(parts, ", ") + (later.empty() ? "" : "; also in " + join(later, " and "));
+  if (later.empty()) return join(parts, ", ");
+  const std::string last = later.back();
+  later.pop_back();
+  return join(parts, ", ") + "; also in " + (later.empty() ? "" : join(later, ", ") + " and ") +
+         last;
 }
 
 void ErrorTally::judge(const Problem& problem, const RowId& row, std::span<const float> actual,

@@ -61,7 +61,8 @@ def bits_of(call: Call, arrays: Arrays, kind: str) -> list[bytes]:
 
 def values_of(rows: NDArray[Any], may_be_untouched: Any) -> NDArray[np.float64]:
     """Poison counts as zero in the elements that may be left untouched."""
-    values = widened(rows).astype(np.float64)
+    with np.errstate(invalid="ignore"):  # poison is a signalling NaN
+        values = widened(rows).astype(np.float64)
     if np.any(may_be_untouched):
         halves = np.ascontiguousarray(rows)[..., None].view(np.uint16)
         values[may_be_untouched & (halves == OUTPUT_POISON).all(axis=-1)] = 0
