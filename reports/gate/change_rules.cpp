@@ -68,12 +68,34 @@ std::optional<std::string> error_leap(const StoredResult& old, const StoredResul
   return std::nullopt;
 }
 
+/// Where a call has several outputs, the error of one may be small beside a known one of another.
+std::vector<std::string> newly_wrong_outputs(const StoredResult& old, const StoredResult& now) {
+  if (!old.kind->is_measured || !now.kind->is_measured || old.id != now.id ||
+      old.kind->rounding != now.kind->rounding || old.output_hash == now.output_hash)
+    return {};
+  const Result before = old.whole();
+  const Result after = now.whole();
+  std::vector<std::string> names;
+  for (const auto& [output, errors] : after.measured->outputs) {
+    const auto& earlier = before.measured->outputs;
+    const auto same = std::ranges::find(earlier, output, &OutputErrors::output);
+    if (same == earlier.end() || errors.over_budget.count == 0) continue;
+    const double was = same->errors.budget_ratio;
+    const double factor = same->errors.over_budget.count == 0 ? kErrorFactor : kNewFailureFactor;
+    if (std::isfinite(was) && !(errors.budget_ratio < factor * was))
+      names.emplace_back(kind_of(output).name);
+  }
+  return names;
+}
+
 /// What makes a failure that keeps its verdict another one than before.
 std::optional<std::string> aggravation(const StoredResult& before, const StoredResult& after,
                                        const FailurePolicy& policy) {
   if (const auto checks = newly_failed_checks(*before.kind, *after.kind, policy); !checks.empty())
     return "now also fails " + join(checks, ", ");
   if (const auto leap = error_leap(before, after)) return "its " + *leap;
+  if (const auto outputs = newly_wrong_outputs(before, after); !outputs.empty())
+    return "has a new error in " + join(outputs, ", ");
   return std::nullopt;
 }
 

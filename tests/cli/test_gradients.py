@@ -36,6 +36,17 @@ def test_every_row_of_each_gradient_is_judged(judged):
     assert result["rows_checked"] == result["rows_total"] == 176
 
 
+def test_a_known_fault_in_one_gradient_excuses_none_in_another(attndiff, configured):
+    def run(fault, *more):
+        impl = configured(fault, name="mine")
+        return attndiff("run", "--case", SQUARE, "--impl", impl, *CPU, *more)
+
+    known = run("dq-tile-lost", "--out", "known").out
+    assert run("dq-tile-lost", "--baseline", known).code == 0
+    other = run("dv-tile-lost", "--baseline", known)
+    assert (other.code, "has a new error in dv" in other.stdout) == (1, True), other.stdout
+
+
 def test_rows_counts_those_of_each_gradient(judged):
     assert judged(SQUARE, "backward", "--rows", 10)["rows_checked"] == 30
 
