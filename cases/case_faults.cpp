@@ -64,8 +64,12 @@ Fault format_fault(const Case& c) {
 }
 
 Fault operator_fault(const Case& c) {
-  if (c.inputs == Generator::sieve && operator_of(c).second_inputs != Generator::sieve)
-    return CaseFault{{"inputs", "operator"}, "the inputs sieve are for gradients"};
+  for (const OperatorType& other : operator_table()) {
+    if (&other == &operator_of(c) || std::ranges::count(other.own_inputs, c.inputs) == 0) continue;
+    return CaseFault{{"inputs", "operator"},
+                     "only the operator " + std::string(other.name) + " takes the inputs " +
+                         value_text(axis_of(field_of<&Case::inputs>), axis_value(c.inputs))};
+  }
   return operator_of(c).find_fault(c);
 }
 

@@ -39,6 +39,12 @@ struct OperatorType {
   std::vector<Operator> stages{};
   /// It sees what `normal` misses, so a matrix that names no inputs gets both.
   Generator second_inputs = Generator::telescope;
+  /// Generators that no other operator takes.
+  std::vector<Generator> own_inputs{};
+  /// Checks of its own that a config may turn off, as promises.
+  std::vector<const char*> own_promises{};
+  /// Only training calls it, so a kernel for inference need not take it.
+  bool is_of_training = false;
   /// It reads a cache in every layout, and a cache's unused slots hold anything.
   bool reads_cache = false;
   /// A case is several steps, each of which appends to that cache.

@@ -58,7 +58,7 @@ OPERATOR_TABLES = (
 # Those of harness/operators/ that belong to no one operator.
 SHARED_BY_OPERATORS = {"softmax"}
 ASKS_OPERATOR = re.compile(
-    r"\bOperator::|\benum\s+Operator\b"
+    r"\bOperator::|\benum\s+Operator\b|\bOutput::(?!out\b)"
     r"|(?:\.|->)op\s*(?:[=!<>]=|[<>])|[=!<>]=\s*[\w.()>-]*(?:\.|->)op\b"
     r"|switch\s*\(.*(?:\.|->)op\b"
     r"|operator_of\([^)]*\)\.(?:id|name|call_name)\s*[=!]="

@@ -80,7 +80,7 @@ void read_promise(const YamlNode& made, Promises& promises) {
     return;
   }
   if (find_invariant(made.key) == nullptr && made.key != kRerunsPromise &&
-      made.key != kZeroedCheck.name)
+      !is_promise_of_operator(made.key))
     made.fail(made.key + " must be true or false");
   made.allow_only({"except"});
   const YamlNode* cases = made.find("except");

@@ -15,7 +15,9 @@ constexpr std::array kComparisons = {kSplitsPromise, kLayoutsPromise, kModesProm
 }  // namespace
 
 std::vector<std::string> promise_names() {
-  std::vector<std::string> names = {kRerunsPromise, kZeroedCheck.name};
+  std::vector<std::string> names = {kRerunsPromise};
+  for (const OperatorType& type : operator_table())
+    names.insert(names.end(), type.own_promises.begin(), type.own_promises.end());
   for (const Invariant& invariant : invariant_table()) names.emplace_back(invariant.name);
   names.insert(names.end(), kComparisons.begin(), kComparisons.end());
   return names;
@@ -25,10 +27,16 @@ bool is_promise(std::string_view name) {
   return std::ranges::count(promise_names(), name) > 0;
 }
 
+bool is_promise_of_operator(std::string_view name) {
+  return std::ranges::any_of(operator_table(), [&](const OperatorType& type) {
+    return std::ranges::count(type.own_promises, name) > 0;
+  });
+}
+
 bool Promises::makes(std::string_view name) const {
   if (const auto given = stated.find(name); given != stated.end()) return given->second;
   const Invariant* invariant = find_invariant(name);
-  if (invariant == nullptr) return name == kRerunsPromise || name == kZeroedCheck.name;
+  if (invariant == nullptr) return name == kRerunsPromise || is_promise_of_operator(name);
   return invariant->by_default == Invariant::Promised::always ||
          (of_cache && invariant->by_default == Invariant::Promised::in_caches);
 }

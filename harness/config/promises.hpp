@@ -17,11 +17,13 @@ inline constexpr const char* kModesPromise = "modes";
 inline constexpr const char* kBatchesPromise = "batches";
 inline constexpr const char* kSameAsPromise = "same_as";
 
-/// Those that are true or false in a config: `reruns`, `zeroed`, each invariant, and those of two
-/// results. Each is also the name of its check.
+/// Those that are true or false in a config: `reruns`, the operators' own, each invariant, and
+/// those of two results. Each is also the name of its check.
 std::vector<std::string> promise_names();
 
 bool is_promise(std::string_view name);
+/// Such a promise is of one call, and is made by default.
+bool is_promise_of_operator(std::string_view name);
 
 /// Where an implementation's output must keep every bit. The rest is reported and never fails.
 struct Promises {

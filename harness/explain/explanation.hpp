@@ -28,6 +28,8 @@ struct Explanation {
   Diagnosis diagnosis;
   Measurement measurement;
   std::vector<RoundingAdvice> rounding;
+  /// What a reference that reads its own wrong rows says if it finds no cause. May be null.
+  const char* without_account = nullptr;
   /// Smaller cases failed only in a worker that had run others, so the case is left as it was.
   bool depends_on_history = false;
   bool ran_out_of_time = false;

@@ -15,6 +15,7 @@ struct Inspected {
   std::vector<ErrorMap> maps;  // of the outputs that are wrong
   std::optional<Account> account;
   std::vector<RoundingAdvice> rounding;
+  const char* without_account = nullptr;
 };
 
 std::optional<Inspected> inspect_once(const Result& failing, Implementation& implementation) try {
@@ -33,6 +34,7 @@ std::optional<Inspected> inspect_once(const Result& failing, Implementation& imp
   if (!inspection) return std::nullopt;
 
   Inspected found;
+  found.without_account = inspection->without_account;
   for (const InspectedOutput& output : inspection->outputs) {
     if (ErrorMap map = map_errors(c, output); map.rows_wrong > 0)
       found.maps.push_back(std::move(map));
@@ -89,6 +91,7 @@ void inspect_outputs(Prober& prober, int64_t attempts, Explanation& explanation)
   Diagnosis& diagnosis = explanation.diagnosis;
   diagnosis.specimens = std::ssize(all);
   explanation.rounding = all.front().rounding;
+  explanation.without_account = all.front().without_account;
   if (all.front().account) {
     diagnosis.confirmed.push_back(*all.front().account);
   } else if (all.back().account) {

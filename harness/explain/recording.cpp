@@ -162,7 +162,7 @@ void record_twin_case(const Twins& twins, Implementation& implementation, RunReq
 }
 
 bool is_between_calls(const std::string& check) {
-  return is_promise(check) && check != kZeroedCheck.name;
+  return is_promise(check) && !is_promise_of_operator(check);
 }
 
 /// Where the kernel failed before there were any buffers. Every implementation is given the same.

@@ -18,6 +18,8 @@ struct ExpectedRows {
   std::vector<double> values{};
   std::vector<RowBudget> budgets{};
   std::vector<RowId> padding_slots{};  // which must hold zeros
+  /// Without this promise, a zero may be left untouched.
+  const char* promise_to_zero = nullptr;
 };
 
 inline std::vector<RowId> slots_in(const TokenMap& tokens, std::vector<RowId> rows) {

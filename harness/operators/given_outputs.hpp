@@ -1,14 +1,18 @@
 #pragma once
 
 #include "harness/operators/reference.hpp"
+#include "harness/operators/tensor_view.hpp"
 
 namespace attndiff {
 
 /// A call that somebody else has made, on inputs of their own.
 struct GivenOutputs {
-  Problem problem;
+  const attndiff_call& call;
+  /// As far as its inputs give it.
+  const Problem& problem;
+  Layout layout;
+  std::span<const SequenceStarts> starts;
   InputSource inputs;
-  std::function<void(const RowId& row, std::span<float> channels)> read_row;
   /// Each output is judged in the share that this is of the forward pass's rows.
   int64_t forward_rows = 0;
   Rounding rounding;
@@ -18,5 +22,8 @@ struct GivenFindings {
   Findings judged;
   RowSpan not_finite;  // of all rows
 };
+
+/// Throws InputError for outputs that do not fit the inputs.
+using GivenJudge = GivenFindings (*)(const GivenOutputs&);
 
 }  // namespace attndiff

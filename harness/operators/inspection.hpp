@@ -35,6 +35,8 @@ struct RowAccount {
 struct Inspection {
   std::vector<InspectedOutput> outputs;
   std::optional<RowAccount> account;
+  /// A sentence on what was tried, for where there is no account.
+  const char* without_account = nullptr;
   /// The declarations of rounding that could excuse a small error.
   std::vector<std::string> declarations;
 };

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "cases/input_error.hpp"
 #include "cases/operator_type.hpp"
 #include "harness/operators/attention/attention_rig.hpp"
 #include "harness/operators/attention/dropout_checks.hpp"
@@ -30,7 +29,7 @@ struct OperatorParts {
   References (*references)(const Case&, RowWish);
   std::vector<CheckInfo> own_checks{};
   OperatorOracle& (*gpu_oracle)(bool on_gpu) = nullptr;
-  GivenFindings (*judge_given)(const GivenOutputs&) = nullptr;
+  GivenJudge judge_given = nullptr;
 };
 
 const std::vector<OperatorParts>& parts_table() {
@@ -69,12 +68,13 @@ References references_of(const Case& c, RowWish rows) {
   return parts_of(c).references(c, rows);
 }
 
-GivenFindings judge_given(std::string_view call_name, const GivenOutputs& given) {
+GivenJudge given_judge_of(const attndiff_call& call) {
   for (const OperatorParts& parts : parts_table()) {
-    if (parts.judge_given != nullptr && operator_type(parts.id).call_name == call_name)
-      return parts.judge_given(given);
+    if (parts.judge_given == nullptr) continue;
+    const std::string first(operator_type(parts.id).outputs.front());
+    if (attndiff_find_tensor(&call, first.c_str()) != nullptr) return parts.judge_given;
   }
-  throw InputError("the outputs of " + std::string(call_name) + " cannot be judged here");
+  return nullptr;
 }
 
 const CheckInfo* find_operator_check(std::string_view name) {

@@ -22,7 +22,7 @@ constexpr size_t kMostResultsWaiting = 4096;
 constexpr std::chrono::milliseconds kRedrawInterval{100};
 
 bool is_of_training(const Case& c) {
-  return c.dropout > 0 || reads(c, axis_of(field_of<&Case::deterministic>));
+  return c.dropout > 0 || operator_of(c).is_of_training;
 }
 
 bool has_case_of_inference(const CaseList& cases) {

@@ -15,10 +15,6 @@ struct CheckInfo {
 
 inline constexpr CheckInfo kInputsCheck{"inputs", "an input that is used as scratch space"};
 
-/// Also a promise: what is zero because nothing depends on it is written, and not left as it was.
-inline constexpr CheckInfo kZeroedCheck{
-    "zeroed", "stores that are skipped for padding, or for tiles that no query sees"};
-
 /// Of reruns that need not agree in their bits.
 inline constexpr CheckInfo kRerunOutputCheck{"rerun_output"};
 

@@ -95,8 +95,8 @@ def assert_attention(
             tensors.update((name, _in_format(tensors[name], given[keyword])) for name in names)
 
     judge = _judge_with((rounding,) if isinstance(rounding, str) else tuple(rounding))
-    # A call is of the backward pass if it has d_out.
-    calls = [[x for x in tensors.values() if x.name != "d_out"]] if "out" in tensors else []
+    # A call is of the backward pass if it has gradients.
+    calls = [[x for x in tensors.values() if x.name not in _BACKWARD]] if "out" in tensors else []
     calls += [[*tensors.values()]] if is_backward else []
     judgements = [judge.judge(scalars, call) for call in calls]
     for outcome, error in _ERRORS.items():

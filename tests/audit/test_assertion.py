@@ -164,6 +164,15 @@ def test_each_gradient_is_judged(needs, dropout):
         assert_attention(**{**call, "out": call["out"] * 1.1})
 
 
+def test_a_coarser_gradient_of_sinks_widens_no_other_budget(needs):
+    needs("torch")
+    call = gradients()
+    call["d_sinks"] = call["d_sinks"].bfloat16()
+    assert_attention(**call)
+    with pytest.raises(AssertionError, match="dq"):
+        assert_attention(**{**call, "dq": call["dq"] * 1.01})
+
+
 def test_gradients_that_cannot_be_judged_do_not_pass(needs):
     needs("torch")
     call = gradients()

@@ -138,7 +138,7 @@ def test_a_lone_key_whose_gradient_is_truly_zero_is_not_inconclusive(judged):
         (f"{BACKWARD} kv_dtype=int8", "kv_dtype does not apply"),
         (f"{BACKWARD} inputs=telescope", "takes the inputs normal, sieve"),
         (f"{BACKWARD} q_len=64k kv_len=2 causal=false inputs=wide", "too large for fp16"),
-        ("inputs=sieve", "are for gradients"),
+        ("inputs=sieve", "only the operator attention-backward takes"),
         ("sinks=true d_sinks=true", "d_sinks does not apply"),
     ],
 )

@@ -42,6 +42,28 @@ def test_a_fault_of_another_kind_gets_a_place_and_no_cause(explained):
     assert "softcap" in explanation["smallest"]["text"]
 
 
+HALVED_SINKS = """
+import numpy as np
+
+def attention(q: np.ndarray, k, v, *, d_out, out, lse, scale, sinks, return_d_sinks):
+    q, k, v, d_out = (x.astype(np.float64) for x in (q, k, v, d_out))
+    p = np.exp(scale * q @ k.swapaxes(-1, -2) - lse[..., None])
+    delta = (d_out * out).sum(-1)
+    d_scores = scale * p * (d_out @ v.swapaxes(-1, -2) - delta[..., None])
+    d_sinks = -(np.exp(sinks[:, None] - lse) * delta).sum((0, 2))
+    return d_scores @ k, d_scores.swapaxes(-1, -2) @ q, p.swapaxes(-1, -2) @ d_out, d_sinks / 2
+"""
+
+
+@pytest.mark.unsanitized
+def test_a_wrong_factor_is_found_in_the_gradient_of_sinks(attndiff, tmp_path):
+    (tmp_path / "halved.py").write_text(HALVED_SINKS)
+    case = "operator=attention-backward q_len=9 heads=6 causal=false sinks=true d_sinks=true"
+    flags = ("--case", case, "--device=cpu", f"--python={sys.executable}")
+    printed = attndiff("explain", *flags, "--impl=halved.py:attention").stdout
+    assert "gradient-scaled: d_sinks is 0.5" in printed
+
+
 SUMS_IN_FP16 = """
 import numpy as np
 

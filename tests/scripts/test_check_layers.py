@@ -77,6 +77,7 @@ def test_only_the_runtime_may_ask_about_the_vendor(tmp_path, condition):
     "line",
     [
         "if (c.op == Operator::top_k) return;",
+        "if (row.output == Output::dk) return;",
         "using enum Operator;",
         "return a.axes.op != b.axes.op;",
         "switch (result->op) {",

@@ -17,12 +17,6 @@
 
 namespace attndiff::audit {
 
-/// Where a sequence's queries and keys start.
-struct SequenceStarts {
-  Slot query;
-  Slot key;
-};
-
 class CallValues {
  public:
   /// It refers to the call's tensors. Throws InputError unless every row can be read safely.

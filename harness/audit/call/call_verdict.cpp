@@ -143,4 +143,24 @@ CallVerdict judge_rows_of(const CallValues& call, int64_t count, const Rounding&
   return RowJudge(call, rounding).judge(all_rows(call.problem));
 }
 
+CallVerdict judge_outputs_by(GivenJudge judge, const attndiff_call& call, const CallValues& values,
+                             int64_t forward_rows, const Rounding& rounding) {
+  std::atomic<bool> saw_bad_input = has_bad_options(values.problem);
+  const GivenFindings found = judge({call, values.problem, values.layout, values.starts,
+                                     source_of(values, saw_bad_input), forward_rows, rounding});
+  CallVerdict verdict{.has_bad_inputs = saw_bad_input};
+  if (saw_bad_input) {
+    verdict.result.add_remark(kFiniteInputsCheck, Verdict::inconclusive,
+                              "the inputs hold NaN or infinity already", {});
+    return verdict;
+  }
+  Evidence evidence;
+  evidence.not_finite = found.not_finite;
+  evidence.measured.rows_total = found.judged.rows;
+  evidence.measured.errors = found.judged.errors;
+  evidence.measured.outputs = found.judged.outputs;
+  verdict.result = result_of(std::move(evidence), rounding);
+  return verdict;
+}
+
 }  // namespace attndiff::audit

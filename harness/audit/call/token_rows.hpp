@@ -1,14 +1,8 @@
 #pragma once
 
-#include "harness/audit/call/tensor_view.hpp"
+#include "harness/operators/tensor_view.hpp"
 
 namespace attndiff::audit {
-
-/// Where a token lies in a tensor: its sequence or page, and its slot in that.
-struct Slot {
-  int64_t outer = 0;
-  int64_t slot = 0;
-};
 
 /// Q, K, V or the output of a call, with its scales.
 class TokenRows {

@@ -8,11 +8,11 @@
 
 #include "harness/audit/audit_extension.hpp"
 #include "harness/audit/call/call_case.hpp"
-#include "harness/audit/call/call_gradients.hpp"
 #include "harness/audit/call/plain_mask.hpp"
 #include "harness/audit/call/stored_call.hpp"
 #include "harness/audit/spool.hpp"
 #include "harness/config/implementation_config.hpp"
+#include "harness/operators/table.hpp"
 #include "harness/process/installation.hpp"
 #include "oracles/row_sample.hpp"
 #include "reports/store/json_fields.hpp"
@@ -106,8 +106,9 @@ Subject::JudgedPart Subject::judge_part(const attndiff_call& call, int64_t numbe
   const std::optional<int64_t> rows = optional_integer(call, "rows");
   const int64_t count = rows ? *rows : affordable(values.problem);
   const Rounding rounding = rounding_for(values, has_flag(call, "on_gpu"));
-  CallVerdict verdict = find_view(call, "d_out") ? judge_gradients_of(call, values, count, rounding)
-                                                 : judge_rows_of(values, count, rounding);
+  const GivenJudge own = given_judge_of(call);
+  CallVerdict verdict = own != nullptr ? judge_outputs_by(own, call, values, count, rounding)
+                                       : judge_rows_of(values, count, rounding);
   return {&call, std::move(values), std::move(verdict)};
 }
 

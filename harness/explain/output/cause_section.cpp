@@ -45,8 +45,7 @@ const char* why_not_found(const Explanation& explanation) {
   if (!explanation.diagnosis.is_complete) return "Time ran out before every hypothesis was tried.";
   if (explanation.measurement.cases > 0)
     return "No description of the weights, and no hypothesis, reproduces all the wrong output.";
-  if (!explanation.error_maps.empty() && explanation.error_maps.front().output != Output::out)
-    return "No run of lost or repeated terms, and no wrong factor or D, gives the wrong rows.";
+  if (explanation.without_account != nullptr) return explanation.without_account;
   if (explanation.diagnosis.specimens > 0) return "No hypothesis reproduces all the wrong output.";
   if (explanation.wrong_output)
     return "The error is too near the budget to tell one hypothesis from another.";

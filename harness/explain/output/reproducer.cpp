@@ -9,6 +9,13 @@
 namespace attndiff::explain {
 namespace {
 
+bool promises_zeros(const Recording& recording, const Implementation& implementation) {
+  const Promises promises = implementation.promises_for(recording.axes);
+  return std::ranges::all_of(recording.outputs, [&](const ExpectedRows& output) {
+    return output.promise_to_zero == nullptr || promises.makes(output.promise_to_zero);
+  });
+}
+
 /// attndiff calls an implementation at least this often for each case.
 constexpr int64_t kCallsForCase = 4;
 
@@ -99,8 +106,7 @@ std::vector<NamedFile> reproducer_files(const Recording& recording, const Explan
       {"timeout_seconds", implementation.limits().for_first_call().count()},
       {"runs", recurrence.is_flaky ? (kCallsForCase + settings.repeat) * recurrence.attempts() : 2},
       {"reruns_must_agree", implementation.promises_for(recording.axes).makes(kRerunsPromise)},
-      {"must_zero",
-       !recording.earlier && implementation.promises_for(recording.axes).makes(kZeroedCheck.name)},
+      {"must_zero", !recording.earlier && promises_zeros(recording, implementation)},
       {"must_refuse", problem && problem->step && problem->step->kind == Step::Kind::refusal},
       {"call", store_call(recording.call, recording.code_path, "", file)}};
   if (recording.earlier) {

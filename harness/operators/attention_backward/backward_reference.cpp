@@ -60,11 +60,7 @@ Findings BackwardReference::judge(const Case& /*c*/, const RunReply& reply, cons
   require_rows(reply, exact);
   Findings found;
   for (const GradientRows& gradient : gradients_of(problem_)) {
-    ErrorTally errors;
-    for (size_t i = 0; i < rows().size(); ++i) {
-      if (rows()[i].output == gradient.output)
-        exact.judge(i, rows()[i], std::span(reply.values).subspan(exact.starts[i]), errors);
-    }
+    const ErrorTally errors = errors_of(gradient.output, rows(), exact, reply.values);
     found.rows += gradient.count();
     found.errors.merge(errors);
     found.outputs.push_back({gradient.output, errors});
@@ -88,6 +84,7 @@ std::optional<Inspection> BackwardReference::inspect(const RunReply& reply, cons
     ++i;
   }
   found.account = account_for_gradients(problem_, inputs_under(problem_, kept_), found.outputs);
+  found.without_account = why_no_account(found.outputs);
   if (problem_.dtype != Format::fp32)
     found.declarations = {"gradient-sums-16bit", "scores-16bit", "scaled-q-rounded"};
   return found;
@@ -143,6 +140,17 @@ void BackwardReference::add_row(const RowId& row) {
 std::vector<ExpectedRows> BackwardReference::expected_rows(const Case& c, const RunReply& reply,
                                                            const Rounding& rounding) {
   return expected_gradients(c, problem_, rows(), truth(reply, rounding));
+}
+
+ErrorTally errors_of(Output output, std::span<const RowId> rows, const GradientTruth& truth,
+                     std::span<const float> values) {
+  if (values.size() < truth.values.size())
+    throw std::runtime_error("a worker sent back the wrong number of rows");
+  ErrorTally errors;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (rows[i].output == output) truth.judge(i, rows[i], values.subspan(truth.starts[i]), errors);
+  }
+  return errors;
 }
 
 References backward_references(const Case& c, RowWish rows) {

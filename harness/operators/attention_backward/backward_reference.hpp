@@ -40,6 +40,10 @@ class BackwardReference final : public Reference {
   std::vector<uint8_t> kept_;          // the dropout mask that it is under
 };
 
+/// The errors in those of `rows` that belong to `output`. `values` has all of their channels.
+ErrorTally errors_of(Output output, std::span<const RowId> rows, const GradientTruth& truth,
+                     std::span<const float> values);
+
 References backward_references(const Case& c, RowWish rows);
 
 }  // namespace attndiff

@@ -23,7 +23,9 @@ std::vector<ExpectedRows> expected_gradients(const Case& c, const Problem& probl
   const Problem own = backward_problem(c);
   std::vector<ExpectedRows> outputs;
   for (const GradientRows& gradient : gradients_of(problem)) {
-    ExpectedRows expected{gradient.output, gradient.channels};
+    ExpectedRows expected{.output = gradient.output,
+                          .channels = gradient.channels,
+                          .promise_to_zero = kZeroedPromise};
     for (size_t i = 0; i < rows.size(); ++i) {
       if (rows[i].output != gradient.output) continue;
       expected.rows.push_back(rows[i]);

@@ -24,18 +24,6 @@ void take_sent(std::span<const uint8_t>& sent, std::span<T> values) {
   sent = sent.subspan(values.size_bytes());
 }
 
-/// The errors in those of `rows` that belong to `output`. `values` has all of their channels.
-ErrorTally errors_of(Output output, std::span<const RowId> rows, const GradientTruth& truth,
-                     std::span<const float> values) {
-  if (values.size() < truth.values.size())
-    throw std::runtime_error("a worker sent back the wrong number of rows");
-  ErrorTally errors;
-  for (size_t i = 0; i < rows.size(); ++i) {
-    if (rows[i].output == output) truth.judge(i, rows[i], values.subspan(truth.starts[i]), errors);
-  }
-  return errors;
-}
-
 bool finds_the_wrong_key(OracleLink& link) {
   const Case c =
       parse_case("operator=attention-backward q_len=20 kv_len=70 heads=1 dtype=fp32 inputs=normal");

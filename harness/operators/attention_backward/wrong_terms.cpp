@@ -18,10 +18,11 @@ constexpr size_t kMostExamples = 3;
 /// Nearer to its budget, or in fewer channels, an error would fit many accounts by chance.
 constexpr double kLeastTellingRatio = 3;
 constexpr size_t kLeastTellingChannels = 8;
+/// Of d_sinks, whose rows have one channel, and are tried only for one factor.
+constexpr size_t kLeastTellingSinks = 4;
 
-struct WrongRow {
+struct RowError {
   const JudgedRow& judged;
-  RowTerms terms;
 
   int64_t channels() const { return std::ssize(judged.truth); }
   double error(int64_t c) const { return judged.actual[c] - judged.truth[c]; }
@@ -44,6 +45,28 @@ struct WrongRow {
     return product / std::inner_product(direction.begin(), direction.end(), direction.begin(), 0.0);
   }
 };
+
+struct WrongRow : RowError {
+  RowTerms terms;
+};
+
+/// The worst row comes first.
+std::optional<RowAccount> account_by_factor(std::span<const JudgedRow* const> rows) {
+  const std::string name = kind_of(rows.front()->id.output).name;
+  const auto is_zero = [](const JudgedRow* row) {
+    return std::ranges::count(row->actual, 0.0F) == std::ssize(row->actual);
+  };
+  if (std::ranges::all_of(rows, is_zero))
+    return RowAccount{"gradient-terms-lost", "the wrong rows of " + name + " are zero"};
+  const double extra = RowError{*rows.front()}.along(rows.front()->truth);
+  const auto is_scaled = [&](const JudgedRow* row) {
+    return RowError{*row}.errs_by([&](int64_t c) { return extra * row->truth[c]; },
+                                  std::max(std::abs(1 + extra), 1.0));
+  };
+  if (!std::isfinite(extra) || !std::ranges::all_of(rows, is_scaled)) return std::nullopt;
+  return RowAccount{"gradient-scaled",
+                    fmt::format("{} is {:.3g} times the true one", name, 1 + extra)};
+}
 
 /// Terms that count not once, but `extra` times more.
 struct TermRun {
@@ -120,12 +143,8 @@ class WrongRows {
         group_(rows_.front().terms.heads().count()) {}
 
   std::optional<RowAccount> account() const {
-    for (const auto find :
-         {&WrongRows::factor, &WrongRows::whole_heads, &WrongRows::runs, &WrongRows::delta}) {
-      std::optional<RowAccount> found = (this->*find)();
-      if (!found) continue;
-      found->rows = std::ssize(rows_);
-      return found;
+    for (const auto find : {&WrongRows::whole_heads, &WrongRows::runs, &WrongRows::delta}) {
+      if (std::optional<RowAccount> found = (this->*find)()) return found;
     }
     return std::nullopt;
   }
@@ -148,22 +167,6 @@ class WrongRows {
   RowAccount miscounted(double extra, const std::string& terms) const {
     if (extra < 0) return {"gradient-terms-lost", name_ + " lacks the terms of " + terms};
     return {"gradient-terms-repeated", name_ + " holds twice the terms of " + terms};
-  }
-
-  std::optional<RowAccount> factor() const {
-    const auto is_zero = [](const WrongRow& row) {
-      return std::ranges::count(row.judged.actual, 0.0F) == row.channels();
-    };
-    if (std::ranges::all_of(rows_, is_zero))
-      return RowAccount{"gradient-terms-lost", "the wrong rows of " + name_ + " are zero"};
-    const double extra = rows_.front().along(rows_.front().judged.truth);
-    const auto is_scaled = [&](const WrongRow& row) {
-      return row.errs_by([&](int64_t c) { return extra * row.judged.truth[c]; },
-                         std::max(std::abs(1 + extra), 1.0));
-    };
-    if (!std::isfinite(extra) || !std::ranges::all_of(rows_, is_scaled)) return std::nullopt;
-    return RowAccount{"gradient-scaled",
-                      fmt::format("{} is {:.3g} times the true one", name_, 1 + extra)};
   }
 
   std::optional<RowAccount> whole_heads() const {
@@ -235,10 +238,13 @@ class WrongRows {
 std::vector<const JudgedRow*> telling_rows(const InspectedOutput& output) {
   std::vector<const JudgedRow*> all;
   for (const JudgedRow& row : output.rows) {
-    if (!std::isfinite(row.ratio) || row.truth.size() < kLeastTellingChannels) return {};
+    if (!std::isfinite(row.ratio)) return {};
     if (row.ratio >= kLeastTellingRatio) all.push_back(&row);
   }
-  if (all.empty() || kind_of(output.output).may_sum_sequences) return {};
+  if (all.empty() ||
+      (output.output == Output::d_sinks ? all.size() < kLeastTellingSinks
+                                        : all.front()->truth.size() < kLeastTellingChannels))
+    return {};
   const auto worst = std::ranges::max_element(all, {}, &JudgedRow::ratio);
   std::vector<const JudgedRow*> chosen = {*worst};
   all.erase(worst);
@@ -252,12 +258,21 @@ std::optional<RowAccount> account_for(const Problem& problem, const InputSource&
                                       const InspectedOutput& output) {
   const std::vector<const JudgedRow*> chosen = telling_rows(output);
   if (chosen.empty()) return std::nullopt;
-  std::vector<RowId> ids(chosen.size());
-  std::ranges::transform(chosen, ids.begin(), &JudgedRow::id);
-  std::vector<WrongRow> rows;
-  for (RowTerms& terms : row_terms(problem, ids, source))
-    rows.push_back({*chosen[rows.size()], std::move(terms)});
-  return WrongRows(std::move(rows)).account();
+  std::optional<RowAccount> found = account_by_factor(chosen);
+  if (!found && !kind_of(output.output).may_sum_sequences) {
+    std::vector<RowId> ids(chosen.size());
+    std::ranges::transform(chosen, ids.begin(), &JudgedRow::id);
+    std::vector<WrongRow> rows;
+    for (RowTerms& terms : row_terms(problem, ids, source))
+      rows.push_back({{*chosen[rows.size()]}, std::move(terms)});
+    found = WrongRows(std::move(rows)).account();
+  }
+  if (found) found->rows = std::ssize(chosen);
+  return found;
+}
+
+bool has_wrong_row(const InspectedOutput& output) {
+  return std::ranges::any_of(output.rows, [](const JudgedRow& row) { return !(row.ratio <= 1); });
 }
 
 }  // namespace
@@ -266,8 +281,7 @@ std::optional<RowAccount> account_for_gradients(const Problem& problem, const In
                                                 std::span<const InspectedOutput> outputs) {
   std::optional<RowAccount> whole;
   for (const InspectedOutput& output : outputs) {
-    if (std::ranges::none_of(output.rows, [](const JudgedRow& row) { return row.ratio > 1; }))
-      continue;
+    if (!has_wrong_row(output)) continue;
     std::optional<RowAccount> own = account_for(problem, source, output);
     if (!whole && !own) return std::nullopt;
     if (!whole) {
@@ -278,6 +292,14 @@ std::optional<RowAccount> account_for_gradients(const Problem& problem, const In
     }
   }
   return whole;
+}
+
+const char* why_no_account(std::span<const InspectedOutput> outputs) {
+  const auto first = std::ranges::find_if(outputs, has_wrong_row);
+  if (first == outputs.end() || telling_rows(*first).empty())
+    return "The wrong rows are not finite, too short or too near their budget to show a cause.";
+  if (kind_of(first->output).may_sum_sequences) return "No wrong factor gives the wrong rows.";
+  return "No run of lost or repeated terms, and no wrong factor or D, gives the wrong rows.";
 }
 
 }  // namespace attndiff

@@ -11,4 +11,7 @@ namespace attndiff {
 std::optional<RowAccount> account_for_gradients(const Problem& problem, const InputSource& source,
                                                 std::span<const InspectedOutput> outputs);
 
+/// What was tried where that gives nothing, as a sentence.
+const char* why_no_account(std::span<const InspectedOutput> outputs);
+
 }  // namespace attndiff

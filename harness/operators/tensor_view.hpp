@@ -9,7 +9,7 @@
 #include "cases/input_error.hpp"
 #include "cases/inputs/from_file.hpp"
 
-namespace attndiff::audit {
+namespace attndiff {
 
 /// One of a call's tensors, in the host's memory. A dimension of 1 is broadcast.
 struct TensorView {
@@ -49,6 +49,18 @@ struct TensorView {
   }
 };
 
+/// Where a token lies in a tensor: its sequence or page, and its slot in that.
+struct Slot {
+  int64_t outer = 0;
+  int64_t slot = 0;
+};
+
+/// Where a sequence's queries and keys start.
+struct SequenceStarts {
+  Slot query;
+  Slot key;
+};
+
 using OptionalView = std::optional<TensorView>;
 
 inline OptionalView find_view(const attndiff_call& call, const std::string& name) {
@@ -70,4 +82,4 @@ inline void put_value(Format format, uint8_t* values, int64_t index, float value
       format, [&]<typename T>(T) { reinterpret_cast<T*>(values)[index] = from_float<T>(value); });
 }
 
-}  // namespace attndiff::audit
+}  // namespace attndiff
