@@ -9,7 +9,7 @@ import struct
 from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
 from functools import cache, lru_cache
-from itertools import starmap
+from itertools import chain
 from typing import Any, NamedTuple
 
 from attndiff import abi
@@ -18,7 +18,7 @@ from attndiff.abi import Format
 _FILE = "lib/attndiff/libattndiff_judge.so"
 _OP = b"attention"
 # abi.Tensor and abi.Scalar again, since those take far longer to fill.
-_ADDRESS = struct.Struct("P")
+_ADDRESSES = struct.Struct("PP")
 _TENSOR_REST = struct.Struct(f"iiq{2 * abi.MAX_RANK}q")
 _SCALAR = struct.Struct("Pqqd")
 _FORMATS = {stored.type_name: stored for stored in Format} | {"uint8": Format.BYTES}
@@ -52,10 +52,13 @@ class HostTensor(NamedTuple):
 
 
 class Part(NamedTuple):
-    """Of a call, with the lists of plugin.h as bytes."""
+    """Of one or more calls. Each scalar and tensor of plugin.h has its bytes for each call."""
 
-    scalars: list[bytes]
-    tensors: list[bytes]
+    scalars: list[list[bytes]]
+    tensors: list[list[bytes]]
+
+    def of_call(self, number: int) -> Part:
+        return Part(*([[column[number]] for column in columns] for columns in self))
 
 
 class Judge:
@@ -68,21 +71,25 @@ class Judge:
         self._subject = json.dumps({"program": program, **subject}).encode()
 
     def judge(self, scalars: Mapping[str, float], tensors: Iterable[HostTensor]) -> Judgement:
+        numbers = [[packed_scalar(name, value)] for name, value in scalars.items()]
         arrays = [
-            packed_tensor(address, layout_of(name, stored, shape, strides))
+            packed_tensors(name, stored, shape, strides, [address])
             for name, address, stored, shape, strides in tensors
         ]
-        return self.judge_parts([Part(list(starmap(packed_scalar, scalars.items())), arrays)])
+        return self.judge_parts([Part(numbers, arrays)])
 
     def judge_parts(self, parts: Sequence[Part]) -> Judgement:
-        """That of the worst."""
+        """That of the worst, of one call."""
         judgement = Judgement()
-        self._entry(_as_array(parts), len(parts), self._subject, None, judgement)
+        self._entry(_as_array(parts), len(parts), 1, self._subject, None, judgement)
         return judgement
 
-    def judge_later(self, parts: Sequence[Part], flag: int, judgement: Judgement) -> None:
-        """Other threads judge them once the integer at the address `flag` is set."""
-        self._brief_entry(_as_array(parts), len(parts), self._subject, flag, judgement)
+    def judge_later(
+        self, parts: Sequence[Part], flag: int, judgements: ctypes.Array[Judgement]
+    ) -> None:
+        """Other threads judge each call once the integer at the address `flag` is set."""
+        calls = len(judgements)
+        self._brief_entry(_as_array(parts), len(parts), calls, self._subject, flag, judgements)
 
 
 class _PackedCall(ctypes.Structure):
@@ -98,12 +105,17 @@ _CALL_BYTES = ctypes.sizeof(_PackedCall)
 
 
 def _as_array(parts: Sequence[Part]) -> Any:
-    join = b"".join
     calls = [
-        _PackedCall(_CALL_BYTES, _OP, join(scalars), len(scalars), join(tensors), len(tensors))
+        _PackedCall(
+            _CALL_BYTES, _OP, _by_call(scalars), len(scalars), _by_call(tensors), len(tensors)
+        )
         for scalars, tensors in parts
     ]
     return calls[0] if len(calls) == 1 else (_PackedCall * len(calls))(*calls)
+
+
+def _by_call(columns: list[list[bytes]]) -> bytes:
+    return b"".join(chain.from_iterable(zip(*columns)))
 
 
 @cache
@@ -143,17 +155,14 @@ def packed_scalar(name: str, value: float) -> bytes:
     return _SCALAR.pack(_name_address(name), abi.ScalarType.INTEGER, value, value)
 
 
-def layout_of(
-    name: str, stored: Format, shape: Sequence[int], strides: Sequence[int]
-) -> tuple[bytes, bytes]:
-    """What stands before a tensor's address, and after it."""
+def packed_tensors(
+    name: str, stored: Format, shape: Sequence[int], strides: Sequence[int], places: Iterable[int]
+) -> list[bytes]:
+    """One at each of those addresses."""
     spare = (0,) * (abi.MAX_RANK - len(shape))
     rest = _TENSOR_REST.pack(stored, abi.Access.IN, len(shape), *shape, *spare, *strides, *spare)
-    return _ADDRESS.pack(_name_address(name)), rest
-
-
-def packed_tensor(address: int, layout: tuple[bytes, bytes]) -> bytes:
-    return _ADDRESS.pack(address).join(layout)
+    label = _name_address(name)
+    return [_ADDRESSES.pack(label, address) + rest for address in places]
 
 
 _names: list[ctypes.Array[ctypes.c_char]] = []
@@ -173,7 +182,8 @@ def _entry_beside(program: str, loader: type[ctypes.CDLL]) -> Any:
         if os.path.exists(file := os.path.join(prefix, _FILE)):
             entry = loader(file).attndiff_judge
             call, judgement = ctypes.POINTER(_PackedCall), ctypes.POINTER(Judgement)
-            entry.argtypes = [call, ctypes.c_int64, ctypes.c_char_p, ctypes.c_void_p, judgement]
+            count = ctypes.c_int64
+            entry.argtypes = [call, count, count, ctypes.c_char_p, ctypes.c_void_p, judgement]
             entry.restype = None
             return entry
     raise FileNotFoundError(f"{_FILE} is missing from {folder}; copy it along with the program")

@@ -39,6 +39,24 @@ def test_an_honest_model_passes_and_keeps_its_bits(family, torch):
     assert all(call["rows_checked"] == call["rows_total"] for call in calls)
 
 
+@pytest.mark.parametrize("family", ["llama", "gemma2", "gpt_oss", "deepseek_v3", "llama4_text"])
+def test_an_honest_model_passes_when_its_steps_are_read_at_once(family, torch, monkeypatch):
+    from attndiff.auditing import auditor, series
+
+    monkeypatch.setattr(auditor, "LATE_DEVICES", ("cpu",))
+    sizes, made = [], series.Series
+    monkeypatch.setattr(series, "Series", lambda *all: sizes.append(len(all[-1])) or made(*all))
+    by_layer = FAMILIES[family].keys() & {"layer_types", "no_rope_layers"}
+    twice = {name: 2 * FAMILIES[family][name] for name in by_layer}
+    dense = {"first_k_dense_replace": 4} if family == "deepseek_v3" else {}
+    model = small_model(family, num_hidden_layers=4, **twice, **dense)
+    with package.audit() as calls:
+        for _ in range(2):
+            generate(model, prompts(21, 10, 17), 2)
+    assert [call["verdict"] for call in calls] == 16 * ["pass"], calls.summary
+    assert sizes == 8 * [1] + (4 * [2] if by_layer else 2 * [4])
+
+
 @pytest.mark.parametrize("family", FAMILIES)
 def test_the_small_models_attention_is_peaked(family, torch):
     with torch.no_grad():

@@ -214,53 +214,100 @@ class Layer:
         return sdpa(*qkv)
 
 
+@pytest.fixture
+def as_on_gpu(torch, monkeypatch):
+    from attndiff.auditing import auditor, observing
+
+    monkeypatch.setattr(auditor, "LATE_DEVICES", ("cpu",))
+    monkeypatch.setattr(observing, "_with_own_inputs", lambda values: values)
+
+
 @pytest.mark.parametrize(
     ("mode", "habit", "unjudged"),
     [
         ("no_grad", "", 0),
         ("no_grad", "gates in place", 2),
         ("no_grad", "shares a buffer", 2),
+        ("inference_mode", "", 0),
         ("inference_mode", "gates in place", 0),
         ("inference_mode", "shares a buffer", 0),
+        ("inference_mode", "shares a buffer in decodes", 0),
+        ("inference_mode", "shares its queries' buffer", 0),
         ("inference_mode", "skips a layer", 2),
     ],
 )
 def test_a_step_is_copied_at_once_only_if_its_tensors_last(
-    torch, monkeypatch, mode, habit, unjudged
+    torch, monkeypatch, as_on_gpu, mode, habit, unjudged
 ):
-    from attndiff.auditing import auditor, late_judging, observing
+    from attndiff.auditing import late_judging
 
-    monkeypatch.setattr(auditor, "LATE_DEVICES", ("cpu",))
-    monkeypatch.setattr(observing, "_with_own_inputs", lambda values: values)
     batches, start_copies = [], late_judging.start_copies
     monkeypatch.setattr(
         late_judging,
         "start_copies",
-        lambda parts: batches.append(len(parts)) or start_copies(parts),
+        lambda parts: batches.append(len(parts[0]["q"])) or start_copies(parts),
     )
     layers = [Layer(number) for number in range(3)]
     with package.audit() as calls, getattr(torch, mode)():
-        caches = torch.zeros(3, 1, 2, 9, 8)
-        caches = [caches[0]] * 3 if habit == "shares a buffer" else [x.clone() for x in caches]
+        own, queries = [torch.zeros(1, 2, 9, 8) for _ in layers], torch.zeros(1, 2, 1, 8)
         for step in range(4):
-            for layer, cache in zip(
-                layers[: 2 if (habit, step) == ("skips a layer", 1) else 3], caches
-            ):
-                out = layer.forward(torch.randn(1, 2, 1, 8), cache.normal_(), cache)
+            shares = habit == "shares a buffer" or (habit == "shares a buffer in decodes" and step)
+            for layer in layers[: 2 if (habit, step) == ("skips a layer", 2) else 3]:
+                cache = own[0 if shares else layer.layer_idx].normal_()
+                q = queries if habit == "shares its queries' buffer" else queries.clone()
+                out = layer.forward(q.normal_(), cache, cache)
                 if habit == "gates in place":
                     out *= 2
     assert calls.exit_code == 0, calls.summary
     assert sum(call["count"] for call in calls if call["verdict"] != "pass") == unjudged
-    assert habit or batches == [1, 1, 1, 3, 3, 3]
+    assert habit or batches == [1, 1, 1, 1, 1, 1, 3, 3]
+
+
+@pytest.mark.parametrize("queries", [1, 20], ids=["decodes", "prompts"])
+@pytest.mark.parametrize("form", ["plain", "two masks", "own masks", "autocast", "v in k"])
+def test_the_layers_of_a_step_are_each_judged_on_their_own_tensors(
+    torch, monkeypatch, as_on_gpu, form, queries
+):
+    right = torch.nn.functional.scaled_dot_product_attention
+
+    def faulty(*arguments):
+        out = right(*arguments, enable_gqa=True)
+        out += (step, layer.layer_idx) in ((2, 3), (2, 4))
+        out[2, 2:] += step == 3
+        return out
+
+    monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", faulty)
+    monkeypatch.setattr(sys, "executable", "false")
+    layers = [Layer(number) for number in range(6)]
+    masks = [*(torch.rand(6, 3, 1, queries, 21) > 0.3)]
+    kinds_of_mask = {"two masks": 2, "own masks": 6}.get(form)
+    with package.audit() as calls, torch.autocast("cpu", torch.bfloat16, form == "autocast"):
+        for step in range(4):
+            for layer in layers:
+                q, (k, v) = (
+                    torch.randn(3, queries, 4, 8).transpose(1, 2),
+                    torch.randn(2, 3, 2, 21, 8),
+                )
+                v = k[..., :4] if form == "v in k" else v
+                mask = masks[layer.layer_idx % kinds_of_mask] if kinds_of_mask else None
+                layer.forward(q, k, v, mask)
+    assert [call["verdict"] for call in calls[:18]] == 15 * ["pass"] + 2 * ["wrong"] + ["pass"]
+    [stored] = [call for call in calls if call["stored"]]
+    assert (stored["layer"], stored["part"], stored["rows_checked"]) == (3, "", 12 * queries)
+    is_wrong = [call["verdict"] == "wrong" for call in calls[18:]]
+    has_the_fault = [call["part"].startswith("sequence 2, KV head 1") for call in calls[18:]]
+    assert any(is_wrong) and (queries > 1 or is_wrong == has_the_fault)
 
 
 @pytest.mark.parametrize(("sequences", "heads"), [(4, 1), (4, 3), (2, 2)])
 def test_decodes_take_each_head_of_each_sequence_in_turn(torch, sequences, heads):
     from attndiff.auditing.parts import sample_of
+    from attndiff.auditing.series import columns_of
 
     values = dict.fromkeys(("q", "k", "v", "out"), torch.zeros(sequences, heads, 1, 8))
-    parts = [part for turn in range(sequences * heads) for part in sample_of(values, turn)]
-    places = [(part["part_sequence"], part["part_head"]) for part in parts]
+    turns = list(range(sequences * heads))
+    [part] = sample_of(columns_of(values, len(turns)), turns)
+    places = list(zip(part["part_sequence"], part["part_head"]))
     assert len(places) == len(set(places)) == sequences * heads
     assert {head for _, head in places[:heads]} == set(range(heads))
     assert {sequence for sequence, _ in places[:sequences]} == set(range(sequences))

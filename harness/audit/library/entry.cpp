@@ -17,10 +17,14 @@ struct KeptParts {
   std::vector<std::vector<attndiff_scalar>> scalars;
   std::vector<std::vector<attndiff_tensor>> tensors;
 
-  explicit KeptParts(std::span<const attndiff_call> given) : parts(given.begin(), given.end()) {
+  KeptParts(std::span<const attndiff_call> given, int64_t call)
+      : parts(given.begin(), given.end()) {
+    const auto keep = [call](auto& lists, const auto* first, int64_t count) {
+      return lists.emplace_back(first + call * count, first + (call + 1) * count).data();
+    };
     for (attndiff_call& part : parts) {
-      part.scalars = scalars.emplace_back(part.scalars, part.scalars + part.scalar_count).data();
-      part.tensors = tensors.emplace_back(part.tensors, part.tensors + part.tensor_count).data();
+      part.scalars = keep(scalars, part.scalars, part.scalar_count);
+      part.tensors = keep(tensors, part.tensors, part.tensor_count);
     }
   }
 };
@@ -47,24 +51,27 @@ void guarded(Judgement& judgement, Body body) {
   }
 }
 
-void judge_now(std::span<const attndiff_call> parts, Subject& subject, Judgement& judgement) {
-  const Result result = subject.judge(parts);
-  conclude_with(outcome_of(result.verdict), result.message, judgement);
-}
-
 }  // namespace
 }  // namespace attndiff::audit
 
-void attndiff_judge(const attndiff_call* parts, int64_t count, const char* subject,
-                    const std::atomic<int32_t>* arrived, attndiff::audit::Judgement* judgement) {
+void attndiff_judge(const attndiff_call* parts, int64_t count, int64_t calls, const char* subject,
+                    const std::atomic<int32_t>* arrived, attndiff::audit::Judgement* judgements) {
   using namespace attndiff::audit;
-  judgement->outcome = Outcome::pending;
-  guarded(*judgement, [&] {
-    Subject* known = &subject_named(subject);
-    const std::span given(parts, static_cast<size_t>(count));
-    if (arrived == nullptr) return judge_now(given, *known, *judgement);
-    do_once_set(*arrived, [kept = std::make_shared<KeptParts>(given), known, judgement] {
-      guarded(*judgement, [&] { judge_now(kept->parts, *known, *judgement); });
+  const std::span given(parts, static_cast<size_t>(count));
+  Subject* known = nullptr;
+  for (int64_t call = 0; call < calls; ++call) {
+    Judgement* judgement = judgements + call;
+    judgement->outcome = Outcome::pending;
+    guarded(*judgement, [&] {
+      if (known == nullptr) known = &subject_named(subject);
+      auto work = [kept = std::make_shared<KeptParts>(given, call), known, judgement] {
+        guarded(*judgement, [&] {
+          const attndiff::Result result = known->judge(kept->parts);
+          conclude_with(outcome_of(result.verdict), result.message, *judgement);
+        });
+      };
+      if (arrived == nullptr) return work();
+      do_once_set(*arrived, std::move(work));
     });
-  });
+  }
 }

@@ -4,31 +4,27 @@ from __future__ import annotations
 
 import os
 import threading
-from typing import TYPE_CHECKING, Any, Callable, NamedTuple
+from collections import defaultdict
+from typing import TYPE_CHECKING, Any
 
 from attndiff.auditing.deferral import Deferral
-from attndiff.auditing.listeners import LISTENERS, Layer, Source, UnreadCall
+from attndiff.auditing.listeners import LISTENERS, Backlog, Layer, Place, Source
 from attndiff.auditing.request import Request
 from attndiff.auditing.tally import Tally
-from attndiff.conventions.arguments import UndescribedError, Values
+from attndiff.conventions.arguments import Values
 from attndiff.judge_library import Judge, Judgement, Outcome, host_tensor, in_plugin_format
 from attndiff.versions import flash_attention_backend
 
 if TYPE_CHECKING:
     from attndiff.auditing.late_judging import LateJudging
+    from attndiff.auditing.series import KeptCall, Series
 
 # The devices that must not be kept waiting.
 LATE_DEVICES = ("cuda",)
-# A quarter of what may be under way, so that judging and the program overlap.
-_MOST_UNREAD, _MOST_UNREAD_BYTES = 128, 1 << 28
+# Less than what may be under way, so that judging and the program overlap.
+_MOST_UNREAD, _MOST_UNREAD_BYTES = 128, 1 << 29
 # The library's threads may still read the memory of one that was interrupted.
 _draining: set[Auditor] = set()
-
-
-class SeenCall(NamedTuple):
-    source: Source
-    judge: Judge
-    place: dict[str, int]  # call, layer, step and on_gpu, as the library takes them
 
 
 class Auditor:
@@ -44,7 +40,7 @@ class Auditor:
         self._judges: dict[object, Judge] = {}
         self._late: LateJudging | None = None
         self._deferral = Deferral()
-        self._unread: list[tuple[UnreadCall, dict[str, int]]] = []
+        self._unread: list[tuple[KeptCall, Place]] = []
         self._calls = self._step = self._unread_bytes = 0
         self._layers_of_step: set[Layer] = set()
         self.has_stored = False
@@ -55,15 +51,22 @@ class Auditor:
             self._tally = Tally(self._request.folder)
         return self._tally
 
-    def backlog_for(self, source: Source, layer: Layer) -> Callable[[UnreadCall], None] | None:
-        return self._put_off if self._deferral.allows(source, layer) else None
+    def backlog_for(self, source: Source, layer: Layer) -> Backlog | None:
+        return self._put_off if (source, layer) in self._deferral.may_wait else None
 
     def on_call(self, source: Source, layer: Layer, values: Values, inner: list[Source]) -> None:
+        from attndiff.auditing.series import Series, columns_of
+
         with self._lock:
             attends = "token_wise" not in values
             self._read_backlog(has_stepped=attends and layer in self._layers_of_step)
-            self._take(source, layer, values, inner, self._next_place(layer, attends))
-            self._start_copies()
+            place, device = self._next_place(layer, attends), values["q"].device
+            if self._is_late(device):
+                try:
+                    self._deferral.note(source, layer, self._step, values)
+                except RuntimeError:  # a subclass of Tensor may have no memory to ask for
+                    self._deferral.give_up()
+            self._judge([Series(source, inner, columns_of(values), [place])], device)
 
     def on_unseen(self, source: Source, layer: Layer, reason: str, count: int = 1) -> None:
         with self._lock:
@@ -89,11 +92,15 @@ class Auditor:
             self._tally.waiting = False
             self._tally.write()
 
-    def judge_now(self, call: SeenCall, values: Values, rows: int | None) -> Judgement:
+    def judge_now(self, judge: Judge, values: Values, place: Place, rows: int | None) -> Judgement:
         """The first call that is wrong is stored."""
         from attndiff.auditing.parts import on_host
 
-        scalars = {**call.place, "store": int(not self.has_stored)}
+        scalars = {
+            **place,
+            "on_gpu": int(not values["q"].is_cpu),
+            "store": int(not self.has_stored),
+        }
         if rows is not None:
             scalars["rows"] = rows
         arrays = {}
@@ -102,79 +109,80 @@ class Auditor:
                 scalars[name] = value  # type: ignore[assignment]
             else:
                 arrays[name] = in_plugin_format(value)
-        judgement = call.judge.judge(scalars, [host_tensor(*item) for item in arrays.items()])
+        judgement = judge.judge(scalars, [host_tensor(*item) for item in arrays.items()])
         self.has_stored = self.has_stored or judgement.outcome == Outcome.WRONG
         return judgement
 
-    def count(self, call: SeenCall, judgement: Judgement) -> None:
+    def count(self, source: Source, place: Place, judgement: Judgement) -> int:
         tally, outcome = self.tally, judgement.outcome
         if outcome == Outcome.INVALID:
-            self.count_unjudged(call.source, call.place, judgement.text)
+            self._count_unjudged(source, place, judgement.text)
         elif outcome == Outcome.FAILED:
             tally.add_trouble(judgement.text)
         else:
             tally.judged += 1
             tally.failed += outcome == Outcome.WRONG
+        return int(outcome)
 
-    def count_unjudged(self, source: Source, place: dict[str, int], reason: str) -> None:
+    def _count_unjudged(self, source: Source, place: Place, reason: str) -> None:
         self.tally.add_unjudged(source, reason, 1, place["call"], place.get("layer"))
 
-    def count_unreadable(self, source: Source, place: dict[str, int], error: Exception) -> None:
-        self.count_unjudged(source, place, f"its tensors could not be read: {error}")
-
-    def _put_off(self, call: UnreadCall) -> None:
+    def _put_off(self, layer: Layer, call: KeptCall, size: int) -> None:
         with self._lock:
-            if call.layer in self._layers_of_step:
+            if layer in self._layers_of_step:
                 self._read_backlog(has_stepped=True)
-                self._start_copies()
-            self._unread.append((call, self._next_place(call.layer, attends=True)))
-            self._unread_bytes += call.size
-            if len(self._unread) >= _MOST_UNREAD or self._unread_bytes >= _MOST_UNREAD_BYTES:
+            self._unread.append((call, self._next_place(layer, True)))
+            self._unread_bytes += size
+            if (
+                not self._deferral.may_wait.get((call.reader.source, layer))
+                or len(self._unread) >= _MOST_UNREAD
+                or self._unread_bytes >= _MOST_UNREAD_BYTES
+            ):
                 self._read_backlog(has_stepped=False)
-                self._start_copies()
 
     def _read_backlog(self, has_stepped: bool) -> None:
         """`has_stepped` if its step has ended before the last layer came."""
+        if not self._unread:
+            return
+        from attndiff.auditing.series import series_in
+
         unread, self._unread, self._unread_bytes = self._unread, [], 0
-        for call, place in unread:
-            try:
-                values = call.read(has_stepped)
-            except UndescribedError as error:
-                self._deferral.give_up()
-                self.count_unjudged(call.source, place, str(error))
-            else:
-                self._take(call.source, call.layer, values, call.inner, place)
-
-    def _take(
-        self,
-        source: Source,
-        layer: Layer,
-        values: Values,
-        inner: list[Source],
-        place: dict[str, int],
-    ) -> None:
+        by_device = defaultdict(list)
         try:
-            device = values["q"].device
-            place["on_gpu"] = int(not values["q"].is_cpu)
-            call = SeenCall(source, self._judge_of(source, inner, device), place)
-            if self._request.rows is None and device.type in LATE_DEVICES:
-                self._deferral.note(source, layer, place.get("step", -1), values)
-                self._late_judging().submit(call, values, device)
-            else:
-                self.count(call, self.judge_now(call, values, self._request.rows))
+            for series in series_in(unread, has_stepped, self._decline_unread):
+                by_device[series.columns["q"][0].device].append(series)
+        except Exception as error:
+            self.tally.add_trouble(repr(error))
+        for device, batch in by_device.items():
+            self._judge(batch, device)
+
+    def _decline_unread(self, source: Source, place: Place, reason: str) -> None:
+        self._deferral.give_up()
+        self._count_unjudged(source, place, reason)
+
+    def _is_late(self, device: Any) -> bool:
+        return self._request.rows is None and device.type in LATE_DEVICES
+
+    def _judge(self, batch: list[Series], device: Any) -> None:
+        try:
+            if self._is_late(device):
+                self._late_judging().submit(batch, device)
+                return
+            for series in batch:
+                judge = self.judge_of(series.source, series.inner, device)
+                for number, place in enumerate(series.places):
+                    judgement = self.judge_now(
+                        judge, series.values_of(number), place, self._request.rows
+                    )
+                    self.count(series.source, place, judgement)
         except (TypeError, RuntimeError) as error:  # such as a dtype, or a full device
-            self.count_unreadable(source, place, error)
+            for source, _, _, places in batch:
+                for place in places:
+                    self._count_unjudged(source, place, f"its tensors could not be read: {error}")
         except Exception as error:
             self.tally.add_trouble(repr(error))
 
-    def _start_copies(self) -> None:
-        try:
-            if self._late is not None:
-                self._late.copy()
-        except Exception as error:
-            self.tally.add_trouble(repr(error))
-
-    def _next_place(self, layer: Layer, attends: bool) -> dict[str, int]:
+    def _next_place(self, layer: Layer, attends: bool) -> Place:
         """A step ends where a layer attends again."""
         place = {"call": self._calls}
         self._calls += 1
@@ -188,7 +196,7 @@ class Auditor:
         place["layer"], place["step"] = layer.number, self._step
         return place
 
-    def _judge_of(self, source: Source, inner: list[Source], device: Any) -> Judge:
+    def judge_of(self, source: Source, inner: list[Source], device: Any) -> Judge:
         """A function may round as those do that it calls."""
         key = source, *inner
         if key not in self._judges:

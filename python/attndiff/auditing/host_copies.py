@@ -3,85 +3,69 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from functools import lru_cache
+from itertools import accumulate, repeat
+from operator import mul
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch._utils import _flatten_dense_tensors
 
-from attndiff.abi import Format
-from attndiff.auditing.parts import Heads
-from attndiff.conventions.arguments import Values
+from attndiff.auditing.series import Columns
 from attndiff.judge_library import (
     Part,
     format_of,
     in_plugin_format,
-    layout_of,
     packed_scalar,
-    packed_tensor,
+    packed_tensors,
 )
 
 
 class HostCopies(NamedTuple):
     """Their values are there once the stream has come so far."""
 
-    calls: list[list[Part]]
+    parts: list[Part]
     memory: list[Tensor]
 
 
-def start_copies(calls: list[list[Values]]) -> HostCopies:
-    """One transfer for each dtype, since starting one costs more than its bytes do. A part may
-    have `v_in_k` in place of V: how many of K's first channels that is."""
-    copies = HostCopies([], [])
-    # By dtype and whether they are on the host: each tensor, its name, its list and its part.
-    groups: dict[tuple[torch.dtype, bool], list[tuple[Tensor, str, list[bytes], Values]]]
-    groups = defaultdict(list)
-    for parts in calls:
-        copies.calls.append(packed := [])
-        for part in parts:
-            scalars: list[bytes] = []
-            tensors: list[bytes] = []
-            packed.append(Part(scalars, tensors))
-            for name, x in part.items():
-                if (kind := type(x)) is int or kind is float:
-                    scalars.append(packed_scalar(name, x))
-                else:
-                    tensor = x.whole if kind is Heads else x
-                    groups[tensor.dtype, tensor.is_cpu].append((tensor, name, tensors, part))
-    for (dtype, _), group in groups.items():
-        pieces = [piece[0] for piece in group]
-        if dtype.itemsize == 1:  # not every release of PyTorch joins fp8
-            pieces = [x.view(torch.uint8) for x in pieces]
-        joined = _flatten_dense_tensors(pieces)  # type: ignore[no-untyped-call]
-        copies.memory.append(
-            host := in_plugin_format(joined).to("cpu", non_blocking=True, copy=True)
-        )
-        stored = format_of(dtype if dtype.itemsize == 1 else host.dtype)
-        address, size = host.data_ptr(), host.element_size()
-        for x, name, tensors, part in group:
-            shape = x.shape
-            if (heads := part[name]) is x:
-                layout, count = _dense(name, stored, shape, shape)
-                tensors.append(packed_tensor(address, layout))
+class _Column(NamedTuple):
+    name: str
+    tensors: list[Tensor]
+    v_channels: int  # how many of its first channels are V as well
+    packed: list[list[bytes]]  # the tensors of its part
+
+
+def start_copies(parts: list[Columns]) -> HostCopies:
+    """One transfer for each dtype, since starting one costs more than its bytes do."""
+    packed = [Part([], []) for _ in parts]
+    transfers: dict[tuple[torch.dtype, bool], list[_Column]] = defaultdict(list)
+    for part, (scalars, tensors) in zip(parts, packed):
+        calls = len(part["q"])
+        for name, x in part.items():
+            if not isinstance(x, list):
+                scalars.append([packed_scalar(name, x)] * calls)
+            elif not isinstance(x[0], Tensor):
+                scalars.append([*map(packed_scalar, repeat(name), x)])
             else:
-                layout, count = _dense(name, stored, shape, (1, heads.number, *shape[2:]))
-                first = heads.outer % shape[0] * shape[1] + heads.first
-                start = first * count // (shape[0] * shape[1])
-                tensors.append(packed_tensor(address + start * size, layout))
-            if name == "k" and "v_in_k" in part:
-                layout, _ = _dense("v", stored, shape, (*shape[:-1], part["v_in_k"]))
-                tensors.append(packed_tensor(address, layout))
-            address += count * size
-    return copies
+                v_channels = part.get("v_in_k", 0) if name == "k" else 0
+                transfers[x[0].dtype, x[0].is_cpu].append(_Column(name, x, v_channels, tensors))
+    memory = [_start_transfer(columns, dtype) for (dtype, _), columns in transfers.items()]
+    return HostCopies(packed, memory)
 
 
-@lru_cache(64)
-def _dense(
-    name: str, stored: Format, shape: torch.Size, extents: tuple[int, ...]
-) -> tuple[tuple[bytes, bytes], int]:
-    """The layout of a corner of a contiguous tensor, and the count of all its elements."""
-    strides = [1]
-    for extent in reversed(shape):
-        strides.insert(0, strides[0] * extent)
-    return layout_of(name, stored, extents, strides[1:]), strides[0]
+def _start_transfer(columns: list[_Column], dtype: torch.dtype) -> Tensor:
+    pieces = [x for column in columns for x in column.tensors]
+    if dtype.itemsize == 1:  # not every release of PyTorch joins fp8
+        pieces = [x.view(torch.uint8) for x in pieces]
+    joined = _flatten_dense_tensors(pieces)  # type: ignore[no-untyped-call]
+    host: Tensor = in_plugin_format(joined).to("cpu", non_blocking=True, copy=True)
+    stored = format_of(dtype if dtype.itemsize == 1 else host.dtype)
+    address, element_size = host.data_ptr(), host.element_size()
+    for name, tensors, v_channels, packed in columns:
+        shape = tensors[0].shape
+        count, *strides = reversed([*accumulate(shape[::-1], mul, initial=1)])
+        *places, address = accumulate(repeat(count * element_size, len(tensors)), initial=address)
+        packed.append(packed_tensors(name, stored, shape, strides, places))
+        if v_channels:
+            packed.append(packed_tensors("v", stored, (*shape[:-1], v_channels), strides, places))
+    return host

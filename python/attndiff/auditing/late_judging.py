@@ -10,19 +10,21 @@ from __future__ import annotations
 import ctypes
 import time
 from collections import deque
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 import torch
 from torch import Tensor
 
-from attndiff.auditing.host_copies import HostCopies, start_copies
+from attndiff.auditing.host_copies import start_copies
+from attndiff.auditing.listeners import Place
 from attndiff.auditing.parts import is_paged, sample_of
 from attndiff.auditing.request import ALL_ROWS
-from attndiff.conventions.arguments import Values
-from attndiff.judge_library import Judgement, Outcome, Part, packed_scalar
+from attndiff.auditing.series import Columns, Series, columns_of
+from attndiff.judge_library import Judge, Judgement, Outcome, Part, packed_scalar
 
 if TYPE_CHECKING:
-    from attndiff.auditing.auditor import Auditor, SeenCall
+    from attndiff.auditing.auditor import Auditor
 
 _MOST_PENDING = 512
 _MOST_HELD_BYTES = 1 << 30
@@ -31,25 +33,28 @@ _NAPS_BEFORE_ASKING = 10_000
 
 
 class _Held(NamedTuple):
-    call: SeenCall
-    whole: Values
-    size: int  # in bytes
+    series: Series
+    judge: Judge
+    parts: list[Part]
+    judgements: ctypes.Array[Judgement]
 
 
 class _Batch(NamedTuple):
     """Calls that were copied together."""
 
-    calls: list[_Held]
-    copies: HostCopies
-    judgements: list[Judgement]
-    size: int  # with that of the copies
+    held: list[_Held]
+    device: torch.device
+    memory: list[Tensor]
+    calls: int
+    size: int  # in bytes, with that of the copies
+
+    def is_judged(self) -> bool:
+        return all(judgement.outcome for held in self.held for judgement in held.judgements)
 
 
 class LateJudging:
     def __init__(self, auditor: Auditor) -> None:
         self._auditor = auditor
-        self._uncopied: list[_Held] = []
-        self._device: torch.device | None = None  # of all those
         self._pending: deque[_Batch] = deque()
         self._pending_bytes = self._pending_calls = self._batches = 0
         # Ordinary tensors can be written in inference mode too, but not the other way round.
@@ -59,49 +64,40 @@ class LateJudging:
             self._flags = torch.split(flags, 1)
         self._ones: dict[torch.device, Tensor] = {}
 
-    def submit(self, call: SeenCall, values: Values, device: torch.device) -> None:
-        """`copy` must follow before the program goes on."""
-        if device != self._device:
-            self.copy()
-            self._device = device
-        size = 2 * values["q"].nbytes + (0 if is_paged(values) else 2 * values["k"].nbytes)
-        self._uncopied.append(_Held(call, _lasting(values), size))
-
-    def drain(self) -> None:
-        self.copy()
-        while self._pending:
-            self._retire()
-
-    def copy(self) -> None:
-        calls, self._uncopied = self._uncopied, []
-        if not calls:
-            return
-        pending = self._pending
+    def submit(self, batch: list[Series], device: torch.device) -> None:
+        pending, calls = self._pending, sum(len(series.places) for series in batch)
         while pending and (
-            all(judgement.outcome for judgement in pending[0].judgements)
-            or self._pending_calls + len(calls) > _MOST_PENDING
+            pending[0].is_judged()
+            or self._pending_calls + calls > _MOST_PENDING
             or (self._pending_bytes > _MOST_HELD_BYTES and len(pending) > 1)
         ):
             self._retire()
-        try:
-            copies = start_copies([_sample_of(held) for held in calls])
-        except (TypeError, RuntimeError) as error:
-            for held in calls:
-                self._auditor.count_unreadable(held.call.source, held.call.place, error)
-            return
-        size = sum(held.size for held in calls) + sum(x.nbytes for x in copies.memory)
+        samples = [_sample_of(series.columns, series.places) for series in batch]
+        parts, memory = start_copies([part for sample in samples for part in sample])
+        size, unclaimed, held = sum(x.nbytes for x in memory), iter(parts), []
+        for series, sample in zip(batch, samples):
+            judge = self._auditor.judge_of(series.source, series.inner, device)
+            judgements = (Judgement * len(series.places))()
+            held.append(
+                _Held(_lasting(series), judge, [*islice(unclaimed, len(sample))], judgements)
+            )
+            size += _bytes_of(series.columns)
         # Kept at once, as the library uses its memory even if Ctrl-C cuts this short.
-        batch = self._last_batch = _Batch(calls, copies, [Judgement() for _ in calls], size)
+        self._last_batch = _Batch(held, device, memory, calls, size)
         flag = self._flags[self._batches % _MOST_PENDING]
         address = flag.data_ptr()
         ctypes.c_int32.from_address(address).value = 0
-        flag.copy_(self._one_on(calls[0].whole["q"].device), non_blocking=True)
+        flag.copy_(self._one_on(device), non_blocking=True)
         self._batches += 1
-        for held, parts, judgement in zip(calls, copies.calls, batch.judgements):
-            held.call.judge.judge_later(parts, address, judgement)
-        pending.append(batch)
+        for one in held:
+            one.judge.judge_later(one.parts, address, one.judgements)
+        pending.append(self._last_batch)
         self._pending_bytes += size
-        self._pending_calls += len(calls)
+        self._pending_calls += calls
+
+    def drain(self) -> None:
+        while self._pending:
+            self._retire()
 
     def _one_on(self, device: torch.device) -> Tensor:
         if device not in self._ones:
@@ -110,34 +106,40 @@ class LateJudging:
         return self._ones[device]
 
     def _retire(self) -> None:
-        calls, copies, judgements, size = self._pending[0]
-        naps = 0
-        while not all(judgement.outcome for judgement in judgements):
+        batch, naps = self._pending[0], 0
+        while not batch.is_judged():
             time.sleep(_NAP_SECONDS)
             naps += 1
             if naps % _NAPS_BEFORE_ASKING == 0:
-                _wait_for(calls[0].whole["q"].device)  # which raises if the GPU has failed
+                _wait_for(batch.device)  # which raises if the GPU has failed
         self._pending.popleft()
-        self._pending_bytes -= size
-        self._pending_calls -= len(calls)
-        for held, judgement in zip(calls, judgements):
-            self._auditor.count(held.call, judgement)
-        for held, parts, judgement in zip(calls, copies.calls, judgements):
-            if judgement.outcome == Outcome.WRONG and not self._auditor.has_stored:
-                self._store(held, parts, judgement)
+        self._pending_bytes -= batch.size
+        self._pending_calls -= batch.calls
+        wrong = {}
+        for held in batch.held:
+            for number, (place, judgement) in enumerate(zip(held.series.places, held.judgements)):
+                if self._auditor.count(held.series.source, place, judgement) == Outcome.WRONG:
+                    wrong[place["call"]] = held, number
+        if wrong and not self._auditor.has_stored:
+            try:
+                self._store(*wrong[min(wrong)], batch.device)
+            except Exception as error:  # which is no affair of the calls that come now
+                self._auditor.on_trouble(repr(error))
 
-    def _store(self, bad: _Held, parts: list[Part], judgement: Judgement) -> None:
+    def _store(self, held: _Held, number: int, device: torch.device) -> None:
         """The whole call if its parts still give the same verdict, and otherwise the worst part."""
-        judge = bad.call.judge
         try:
-            again = start_copies([_sample_of(bad)])
-            _wait_for(bad.whole["q"].device)
-            if judge.judge_parts(again.calls[0]).text == judgement.text:
-                self._auditor.judge_now(bad.call, bad.whole, ALL_ROWS)
+            values, place = held.series.values_of(number), held.series.places[number]
+            again = start_copies(_sample_of(columns_of(values), [place]))
+            _wait_for(device)
+            if held.judge.judge_parts(again.parts).text == held.judgements[number].text:
+                self._auditor.judge_now(held.judge, values, place, ALL_ROWS)
         finally:
             if not self._auditor.has_stored:
-                store = packed_scalar("store", 1)
-                judge.judge_parts([Part([*scalars, store], tensors) for scalars, tensors in parts])
+                parts = [part.of_call(number) for part in held.parts]
+                for part in parts:
+                    part.scalars.append([packed_scalar("store", 1)])
+                held.judge.judge_parts(parts)
                 self._auditor.has_stored = True
 
 
@@ -146,19 +148,32 @@ def _wait_for(device: torch.device) -> None:
         torch.cuda.synchronize(device)
 
 
-def _sample_of(held: _Held) -> list[Values]:
-    """The turn rises by one from step to step. Without layers, it must have no short period."""
-    place = held.call.place
-    turn = place["layer"] + place["step"] if "layer" in place else place["call"] * 0x9E3779B1 >> 16
-    return sample_of({**held.whole, **place}, turn)
+def _bytes_of(whole: Columns) -> int:
+    each = 2 * whole["q"][0].nbytes + (0 if is_paged(whole) else 2 * whole["k"][0].nbytes)
+    return int(each * len(whole["q"]))
 
 
-def _lasting(values: Values) -> Values:
+def _sample_of(whole: Columns, places: list[Place]) -> list[Columns]:
+    where = {name: [place[name] for place in places] for name in places[0]}
+    on_gpu = int(not whole["q"][0].is_cpu)
+    parts = sample_of(whole, [*map(_turn_at, places)])
+    return [{**part, **where, "on_gpu": on_gpu} for part in parts]
+
+
+def _turn_at(place: Place) -> int:
+    """It rises by one from step to step. Without layers, it must have no short period."""
+    return place["layer"] + place["step"] if "layer" in place else place["call"] * 0x9E3779B1 >> 16
+
+
+def _lasting(series: Series) -> Series:
     """An engine writes its next lengths and queries over these. Its cache mostly only grows."""
-    if "kv_lens" not in values and "cu_seqlens_q" not in values:
-        return values
-    kept = ("k", "v", "k_scale", "v_scale") if "kv_lens" in values else ()
-    return {
-        name: x.clone() if isinstance(x, Tensor) and name not in kept else x
-        for name, x in values.items()
+    whole = series.columns
+    if "kv_lens" not in whole and "cu_seqlens_q" not in whole:
+        return series
+    kept = ("k", "v", "k_scale", "v_scale") if "kv_lens" in whole else ()
+    own = {
+        name: [x.clone() for x in column]
+        for name, column in whole.items()
+        if isinstance(column, list) and name not in kept
     }
+    return series._replace(columns={**whole, **own})

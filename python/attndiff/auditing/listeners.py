@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Callable, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Callable, NamedTuple, Protocol
 
 from attndiff.conventions.arguments import Values
 from attndiff.conventions.convention import Convention
+
+if TYPE_CHECKING:
+    from attndiff.auditing.series import KeptCall
 
 
 class Source(NamedTuple):
@@ -20,18 +23,14 @@ class Layer(NamedTuple):
     owner: int = 0  # tells two attentions of one layer apart
 
 
-class UnreadCall(NamedTuple):
-    """A call that has been made, and whose arguments are kept as they were given."""
-
-    source: Source
-    layer: Layer
-    inner: list[Source]
-    read: Callable[[bool], Values]  # is told if the call's step has ended; raises UndescribedError
-    size: int  # of its tensors, in bytes
+# A call's number in its process, and its layer and step if it has those.
+Place = dict[str, int]
+# Takes a call that has not been read, and the bytes that it holds on to.
+Backlog = Callable[[Layer, "KeptCall", int], None]
 
 
 class Listener(Protocol):
-    def backlog_for(self, source: Source, layer: Layer) -> Callable[[UnreadCall], None] | None:
+    def backlog_for(self, source: Source, layer: Layer) -> Backlog | None:
         """What takes this layer's next call in place of `on_call`, if it need not be read yet."""
 
     def on_call(self, source: Source, layer: Layer, values: Values, inner: list[Source]) -> None:

@@ -6,7 +6,7 @@ import functools
 import inspect
 from typing import Any
 
-from torch.compiler import is_compiling
+from torch.compiler import is_compiling, is_dynamo_compiling
 
 from attndiff.auditing.listeners import Source
 from attndiff.auditing.observing import (
@@ -14,22 +14,25 @@ from attndiff.auditing.observing import (
     at_compile_time,
     hooked,
     is_hooked,
-    known_hook,
     tell_compiled,
 )
 from attndiff.conventions.hugging_face import convention_of, eager_objection
 from attndiff.conventions.model_masks import note_chunked_mask
 
+# Each layer asks for its function twice. By the function's name and its id, which its hook keeps.
+_given_out: dict[tuple[str, int], Function] = {}
+
 
 def hook_of(attention: str, function: Function) -> Function:
-    convention = convention_of(attention)
-    if (hook := known_hook(function, convention)) is not None:
-        return hook
-    if is_hooked(function) or not callable(function):
+    if not callable(function):
         return function
-    objection = eager_objection(function) if attention == "eager" else ""
-    module = getattr(function, "__module__", None) or "?"
-    return hooked(function, convention, module, objection)
+    hook = function
+    if not is_hooked(function):
+        objection = eager_objection(function) if attention == "eager" else ""
+        module = getattr(function, "__module__", None) or "?"
+        hook = hooked(function, convention_of(attention), module, objection)
+    _given_out[attention, id(function)] = hook
+    return hook
 
 
 @at_compile_time
@@ -44,8 +47,8 @@ def interface_hooks(interface: Any) -> dict[str, Function]:
 
     def item_hook(table: Any, attention: str) -> Function:
         function: Function = get_item(table, attention)
-        if not is_compiling():
-            return hook_of(attention, function)
+        if not is_dynamo_compiling():
+            return _given_out.get((attention, id(function))) or hook_of(attention, function)
         if get_interface is None:  # which asks twice
             _note_compiled_attention(attention)
         return function
@@ -56,10 +59,11 @@ def interface_hooks(interface: Any) -> dict[str, Function]:
     @functools.wraps(get_interface)
     def interface_hook(table: Any, attn_implementation: str, default: Function) -> Any:
         function = get_interface(table, attn_implementation, default)
-        if not is_compiling():
-            return hook_of("eager", default) if function is default else function
-        if function is not default:  # which has a hook in the model's module
-            _note_compiled_attention(attn_implementation)
+        if is_dynamo_compiling():
+            if function is not default:  # which has a hook in the model's module
+                _note_compiled_attention(attn_implementation)
+        elif function is default:
+            return _given_out.get(("eager", id(default))) or hook_of("eager", default)
         return function
 
     return {"__getitem__": item_hook, "get_interface": interface_hook}

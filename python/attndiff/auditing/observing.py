@@ -2,31 +2,27 @@
 
 from __future__ import annotations
 
-import functools
 import re
 import sys
 import threading
-from itertools import filterfalse
-from operator import attrgetter
+from functools import partial, wraps
 from typing import Any, Callable
 
 import torch
-from torch import Tensor
 from torch.compiler import is_compiling
 from torch.overrides import has_torch_function
 
 from attndiff.auditing import graphs
-from attndiff.auditing.listeners import LISTENERS, Layer, Source, UnreadCall
+from attndiff.auditing.call_reader import PLAIN_TYPES, CallReader, reason_of, results_in, writes_to
+from attndiff.auditing.listeners import LISTENERS, Layer, Source
+from attndiff.auditing.series import KeptCall
 from attndiff.conventions.arguments import UndescribedError, Values
 from attndiff.conventions.convention import Convention
-from attndiff.conventions.reading import Reader
 from attndiff.conventions.sdpa import SDPA
 
 Function = Callable[..., Any]
 
-_PLAIN_TYPES = (Tensor, torch.nn.Parameter)
 _MOST_FRAMES = 8
-_version_of, _bytes_of = attrgetter("_version"), attrgetter("nbytes")
 _SOURCES: list[Source] = []
 # A hook lives for good, and so does its function: both are known by their ids, here and in PyTorch.
 _hooks: dict[tuple[int, Convention], Function] = {}
@@ -47,22 +43,18 @@ def is_hooked(function: object) -> bool:
     return getattr(function, "attndiff_hook", None) is function
 
 
-def known_hook(function: Function, convention: Convention) -> Function | None:
-    return _hooks.get((id(function), convention))
-
-
 def hooked(
     function: Function, convention: Convention, module: str, objection: str = ""
 ) -> Function:
     """`objection` says why none of its calls can be described."""
-    if (known := known_hook(function, convention)) is not None:
+    if (known := _hooks.get((id(function), convention))) is not None:
         return known
     name = getattr(function, "__name__", type(function).__name__)
     source = Source(convention, f"{module}.{name}")
     observer, number = _Observer(function, source, objection), len(_SOURCES)
     _SOURCES.append(source)
 
-    @functools.wraps(function)
+    @wraps(function)
     def hook(*arguments: Any, **keywords: Any) -> Any:
         if is_compiling():
             _note_compiled(number)
@@ -81,7 +73,7 @@ def hooked(
 
 
 def completing(function: Function) -> Function:
-    @functools.wraps(function)
+    @wraps(function)
     def hook(*arguments: Any, **keywords: Any) -> Any:
         result = function(*arguments, **keywords)
         if not is_compiling() and (tell := _thread.unfinished):
@@ -112,10 +104,9 @@ def _note_compiled(number: int) -> bool:
 
 class _Observer:
     def __init__(self, function: Function, source: Source, objection: str) -> None:
-        self._source, self._objection = source, objection
+        self._source = source
         self.function = _unhooked_sdpa(function) if source.convention is SDPA else function
-        self._reader = Reader(source.convention, function)
-        self._watched = self._reader.telling_names
+        self._reader = CallReader(function, source, objection)
         self._is_given_its_layer = "module" in source.convention.leading
 
     def observe(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
@@ -126,10 +117,35 @@ class _Observer:
             return self._with_inner([], arguments, keywords)
         is_given = self._is_given_its_layer and arguments
         layer = _layer_of(arguments[0]) if is_given else _layer_on_stack()
-        if len(LISTENERS) == 1 and (backlog := LISTENERS[0].backlog_for(source, layer)):
-            return self._put_off(backlog, layer, arguments, keywords)
+        backlog = len(LISTENERS) == 1 and LISTENERS[0].backlog_for(source, layer)
+        if not backlog:
+            return self._observe_now(layer, arguments, keywords)
+        given = *arguments, *map(keywords.get, self._reader.telling_names)
+        watched: list[Any] = [x for x in given if type(x) in PLAIN_TYPES]
+        writes = writes_to(watched)
+        inner: list[Source] = []
+        result = self._with_inner(inner, arguments, keywords)
         try:
-            values = self._inputs(arguments, keywords)
+            results = results_in(result)
+            size = sum([x.nbytes for x in watched + results if type(x) in PLAIN_TYPES])
+            out = results[0]
+            if out.is_inference():  # a model may gate it in place, and nothing counts that
+                results[0] = out.clone()
+            else:
+                watched.append(out)
+                writes += out._version
+        except Exception as error:
+            self._tell_unseen(layer, error)
+        else:
+            call = KeptCall(self._reader, arguments, keywords, results, inner, watched, writes)
+            backlog(layer, call, size)
+        return result
+
+    def _observe_now(
+        self, layer: Layer, arguments: tuple[Any, ...], keywords: dict[str, Any]
+    ) -> Any:
+        try:
+            values = self._reader.inputs(self._reader.given(arguments, keywords))
             if values["q"].is_cpu:
                 values = _with_own_inputs(values)
         except Exception as error:
@@ -138,52 +154,14 @@ class _Observer:
         if not values:
             return self.function(*arguments, **keywords)
         inner: list[Source] = []
-        writes = _writes_to([values["q"]])
+        writes = writes_to([values["q"]])
         result = self._with_inner(inner, arguments, keywords)
-        if source.convention.completed_by:
+        if completed_by := self._source.convention.completed_by:
             if _thread.unfinished:
-                reason = f"{source.convention.completed_by} did not follow it"
-                self._tell_unseen(layer, UndescribedError(reason))
-            _thread.unfinished = lambda: self._tell(layer, values, writes, result, inner)
+                self._tell_unseen(layer, UndescribedError(f"{completed_by} did not follow it"))
+            _thread.unfinished = partial(self._tell, layer, values, writes, result, inner)
         else:
             self._tell(layer, values, writes, result, inner)
-        return result
-
-    def _put_off(
-        self,
-        backlog: Callable[[UnreadCall], None],
-        layer: Layer,
-        arguments: tuple[Any, ...],
-        keywords: dict[str, Any],
-    ) -> Any:
-        tensors = [x for x in arguments if type(x) in _PLAIN_TYPES]
-        tensors += [x for x in map(keywords.get, self._watched) if type(x) in _PLAIN_TYPES]
-        writes = _writes_to(tensors)
-        inner: list[Source] = []
-        result = self._with_inner(inner, arguments, keywords)
-        try:
-            is_several = isinstance(result, (tuple, list))
-            out, *rest = result if is_several else (result,)
-            if is_unwatched := out.is_inference():  # a model may gate it in place
-                out = out.clone()
-            else:
-                tensors.append(out)
-                writes += out._version
-            size = sum(map(_bytes_of, tensors))
-        except Exception as error:
-            self._tell_unseen(layer, error)
-            return result
-
-        def read(has_stepped: bool) -> Values:
-            if _writes_to(tensors) != writes or (has_stepped and is_unwatched):
-                raise UndescribedError("the program changed its tensors before their copy")
-            try:
-                values = self._inputs(arguments, keywords)
-                return self._with_outputs(values, (out, *rest) if is_several else out)
-            except Exception as error:
-                raise UndescribedError(_reason_of(error)) from error
-
-        backlog(UnreadCall(self._source, layer, inner, read, size))
         return result
 
     def _with_inner(
@@ -195,41 +173,13 @@ class _Observer:
         finally:
             _thread.inner = None
 
-    def _inputs(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Values:
-        if self._objection:
-            raise UndescribedError(self._objection)
-        if torch.jit.is_tracing():  # type: ignore[attr-defined,no-untyped-call]
-            raise UndescribedError("TorchScript traced it")
-        given = self._reader.given(arguments, keywords)
-        if torch.is_grad_enabled():
-            given = {name: _detached(argument) for name, argument in given.items()}
-        values = self._reader.values(given)
-        q = values["q"]
-        if type(q) not in _PLAIN_TYPES or q.is_meta or q.is_nested:
-            raise UndescribedError("its tensors hold no values of their own, or are nested")
-        if not q.numel():
-            raise UndescribedError("it has no query")
-        return values
-
-    def _with_outputs(self, values: Values, result: Any) -> Values:
-        if torch.is_grad_enabled():
-            is_several = isinstance(result, (tuple, list))
-            result = tuple(map(_detached, result)) if is_several else _detached(result)
-        values.update(self._source.convention.outputs(result, values))
-        # Libraries differ in whether those count towards it, and some round it to 16 bits.
-        if "lse" in values and (
-            values.keys() & {"sinks", "alibi_slopes"} or values["lse"].dtype != torch.float32
-        ):
-            del values["lse"]
-        return values
-
     def _tell(
         self, layer: Layer, values: Values, writes: int, result: Any, inner: list[Source]
     ) -> None:
         try:
-            if _writes_to([values["q"]]) != writes:
+            if writes_to([values["q"]]) != writes:
                 raise UndescribedError("it overwrote its queries")
-            values = self._with_outputs(values, result)
+            values = self._reader.with_outputs(values, results_in(result))
         except Exception as error:
             self._tell_unseen(layer, error)
             return
@@ -238,13 +188,7 @@ class _Observer:
 
     def _tell_unseen(self, layer: Layer, error: Exception) -> None:
         for listener in LISTENERS:
-            listener.on_unseen(self._source, layer, _reason_of(error))
-
-
-def _reason_of(error: Exception) -> str:
-    if isinstance(error, UndescribedError):
-        return str(error)
-    return f"its arguments are not as its convention has them: {error!r}"
+            listener.on_unseen(self._source, layer, reason_of(error))
 
 
 def _unhooked_sdpa(function: Function) -> Function:
@@ -269,16 +213,6 @@ def _with_own_inputs(values: Values) -> Values:
     if not values.keys() & {"page_table", "kv_indptr", "k_new"}:
         values.update((name, values[name].clone()) for name in "qkv")
     return values
-
-
-def _detached(argument: Any) -> Any:
-    is_tracked = type(argument) in _PLAIN_TYPES and argument.requires_grad
-    return argument.detach() if is_tracked else argument
-
-
-def _writes_to(tensors: list[Tensor]) -> int:
-    """How often PyTorch has changed them in place, as far as it counts that."""
-    return sum(map(_version_of, filterfalse(Tensor.is_inference, tensors)))
 
 
 def _layer_of(owner: object) -> Layer:

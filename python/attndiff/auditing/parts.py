@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from math import lcm
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from attndiff.auditing.series import Columns
 from attndiff.conventions.arguments import Values
 
 _BY_QUERY = ("q", "out", "lse", "mask")
@@ -32,101 +32,94 @@ _MOST_PARTS, _MOST_BULKY_PARTS = 32, 4
 _MOST_MASK_ROWS = 128
 # Where no argument bounds a sequence's length, more keys than this cost more than asking for it.
 _MOST_KEYS_UNASKED = 1 << 15
-_MOST_BYTES_COPIED_WHOLE = 1 << 16
-
-
-class Heads(NamedTuple):
-    """Of one sequence of a tensor that is cheaper to copy whole than to make a view of."""
-
-    whole: Tensor
-    outer: int
-    first: int
-    number: int
 
 
 def is_paged(values: Values) -> bool:
     return "page_table" in values or "kv_indptr" in values
 
 
-def has_v_in_k(values: Values) -> bool:
-    k, v = values["k"], values["v"]
-    return bool(
-        v.shape[-1] < k.shape[-1] and v.data_ptr() == k.data_ptr() and v.stride() == k.stride()
-    )
+def _has_v_in_k(k: Tensor, v: Tensor) -> bool:
+    return v.shape[-1] < k.shape[-1] and v.data_ptr() == k.data_ptr() and v.stride() == k.stride()
 
 
-def sample_of(values: Values, turn: int) -> list[Values]:
-    """Parts that are calls of their own. The host reads nothing.
+def sample_of(whole: Columns, turns: list[int]) -> list[Columns]:
+    """Parts that are calls of their own, with a turn for each call. The host reads nothing.
 
     The first is one KV head of one sequence. Each comes within as many turns as there are heads, or
     twice as many as there are sequences, and in time so does each pair. A prompt comes only once,
     so a few rows of that sequence's other heads follow, and of one head of each other sequence.
+    A part may have `v_in_k` in place of V: how many of K's first channels that is.
     """
-    if "token_wise" in values:
-        return [_some_tokens_of(values)]
-    outers, _, q_slots, _ = values["q"].shape
-    kv_heads, sums = values["k"].shape[1], values.get("cu_seqlens_q")
-    sequences = outers if sums is None else sums.shape[0] - 1
-    sequence = (turn + turn // lcm(kv_heads, sequences)) % sequences
-    is_prompt = q_slots * outers >= _LEAST_PROMPT * sequences
-    is_small = q_slots == 1 and not is_prompt and values["q"].nbytes <= _MOST_BYTES_COPIED_WHOLE
-    parts = [_part_of(values, sequence, turn % kv_heads, is_small)]
-    if q_slots > _MOST_MASK_ROWS and _is_by_mask_alone(values):
+    if "token_wise" in whole:
+        return [_some_tokens_of(whole)]
+    if all(map(_has_v_in_k, whole["k"], whole["v"])):
+        whole = dict(whole)
+        whole["v_in_k"] = whole.pop("v")[0].shape[-1]
+    outers, _, q_slots, _ = whole["q"][0].shape
+    kv_heads, sums = whole["k"][0].shape[1], whole.get("cu_seqlens_q")
+    sequences = outers if sums is None else sums[0].shape[0] - 1
+    period = lcm(kv_heads, sequences)
+
+    def part_at(shift: int, has_all_heads: bool) -> Columns:
+        heads = None if has_all_heads else [(turn + shift) % kv_heads for turn in turns]
+        return _part_of(whole, [(t + t // period + shift) % sequences for t in turns], heads)
+
+    parts = [part_at(0, has_all_heads=False)]
+    if q_slots > _MOST_MASK_ROWS and _is_by_mask_alone(whole):
         _keep_spaced_rows(parts[0], _MOST_MASK_ROWS)
-    if not is_prompt:
+    if q_slots * outers < _LEAST_PROMPT * sequences:
         return parts
-    is_bulky = sums is not None and not _BOUND_TO_ALL_QUERIES.isdisjoint(values)
+    is_bulky = sums is not None and not _BOUND_TO_ALL_QUERIES.isdisjoint(whole)
     for i in range(kv_heads == 1, min(sequences, _MOST_BULKY_PARTS if is_bulky else _MOST_PARTS)):
-        part = _part_of(values, (sequence + i) % sequences, (turn + i) % kv_heads if i else None)
-        part["rows"] = _FEW_QUERIES * part["q"].shape[1]
-        if _is_by_mask_alone(values):
+        part = part_at(i, has_all_heads=i == 0)
+        part["rows"] = _FEW_QUERIES * part["q"][0].shape[1]
+        if _is_by_mask_alone(whole):
             _keep_spaced_rows(part, _FEW_QUERIES)
-        elif _BOUND_TO_ALL_QUERIES.isdisjoint(values):
+        elif _BOUND_TO_ALL_QUERIES.isdisjoint(whole):
             _keep_last_rows(part)
         parts.append(part)
     return parts
 
 
-def _some_tokens_of(values: Values) -> Values:
+def _some_tokens_of(whole: Columns) -> Columns:
     """Of a merge or a gather, in which one head of one sequence is a single row."""
-    tokens, heads = values["q"].shape[:2]
+    tokens, heads = whole["q"][0].shape[:2]
     step = -(-tokens // _SAMPLED_TOKENS)
-    part = {**values, "part_of_sequences": 1, "rows": _SAMPLED_TOKENS * heads}
-    for name in _SLICED.intersection(values):
-        part[name] = values[name][(tokens - 1) % step :: step]
+    part = {**whole, "part_of_sequences": 1, "rows": _SAMPLED_TOKENS * heads}
+    for name in _SLICED.intersection(whole):
+        part[name] = [x[(tokens - 1) % step :: step] for x in whole[name]]
     return part
 
 
-def _part_of(values: Values, sequence: int, kv_head: int | None, is_small: bool = False) -> Values:
+def _part_of(whole: Columns, sequences: list[int], kv_heads: list[int] | None) -> Columns:
     """None stands for all heads."""
-    part = {**values, "part_sequence": sequence, "rows": _SAMPLED_ROWS}
-    head, heads = 0, values["k"].shape[1]
-    group = values["q"].shape[1] // heads
-    if kv_head is not None:
-        head, heads, part["part_head"] = kv_head, 1, kv_head
-    paged = is_paged(values)
-    for name in _SLICED.intersection(values):
-        x = values[name]
-        if is_small and name in ("q", "out"):
-            part[name] = Heads(x, sequence, head * group, heads * group)
-        elif name in _BY_QUERY:
-            part[name] = _narrowed(x, sequence, head * group, heads * group)
+    part = {**whole, "part_sequence": sequences, "rows": _SAMPLED_ROWS}
+    firsts, heads = [0] * len(sequences), whole["k"][0].shape[1]
+    group = whole["q"][0].shape[1] // heads
+    if kv_heads is not None:
+        firsts, heads, part["part_head"] = kv_heads, 1, kv_heads
+    paged = is_paged(whole)
+    for name in _SLICED.intersection(whole):
+        column = whole[name]
+        if name in _BY_QUERY:
+            part[name] = _narrowed(column, sequences, firsts, heads, group)
         elif name in _NEW_KEYS or (name in _OF_CACHE and not paged):
-            part[name] = _narrowed(x, sequence, head, heads)
+            part[name] = _narrowed(column, sequences, firsts, heads, 1)
         elif name in _OF_HEAD:
-            part[name] = x[head * group : (head + heads) * group]
+            part[name] = [x[i * group : (i + heads) * group] for x, i in zip(column, firsts)]
         elif name in _OF_SEQUENCE:
-            part[name] = x[sequence : sequence + 1]
+            part[name] = [x[i : i + 1] for x, i in zip(column, sequences)]
         elif name in _PREFIX_SUMS:
-            part[name] = x[sequence : sequence + 2]
+            part[name] = [x[i : i + 2] for x, i in zip(column, sequences)]
     if paged:
+        [sequence], [first] = sequences, firsts  # an engine's calls come one by one
+        values = {name: x[0] if isinstance(x, list) else x for name, x in whole.items()}
         pages = _pages_of(values, sequence)
-        part.update(_gathered(values, pages, slice(head, head + heads)))
-        part["page_table"] = torch.arange(len(pages), dtype=torch.int32, device="cpu")[None]
+        for name, x in _gathered(values, pages, slice(first, first + heads)).items():
+            part[name] = [x]
+        part["page_table"] = [torch.arange(len(pages), dtype=torch.int32, device="cpu")[None]]
         for name in ("kv_indptr", "kv_indices"):
             part.pop(name, None)
-    if has_v_in_k(values):
-        part["v_in_k"] = part.pop("v").shape[-1]
     return part
 
 
@@ -134,42 +127,46 @@ def _is_by_mask_alone(values: Values) -> bool:
     return "mask" in values and _BY_POSITION.isdisjoint(values)
 
 
-def _keep_rows(part: Values, rows: slice | Tensor) -> None:
+def _keep_rows(part: Columns, rows: slice | Tensor) -> None:
     for name in _BY_QUERY:
-        if name in part and part[name].shape[2] > 1:
-            part[name] = part[name][:, :, rows]
+        if name in part and part[name][0].shape[2] > 1:
+            part[name] = [x[:, :, rows] for x in part[name]]
     part["part_of_queries"] = 1
 
 
-def _keep_spaced_rows(part: Values, most: int) -> None:
-    q_slots = part["q"].shape[2]
+def _keep_spaced_rows(part: Columns, most: int) -> None:
+    q_slots = part["q"][0].shape[2]
     step = -(-q_slots // most)
     _keep_rows(part, slice((q_slots - 1) % step, q_slots, step))
     part.pop("plain_mask", None)
 
 
-def _keep_last_rows(part: Values) -> None:
+def _keep_last_rows(part: Columns) -> None:
     """Where the last query lines up with the last key, no row depends on those before it."""
-    q_slots = part["q"].shape[2]
+    q_slots = part["q"][0].shape[2]
     if part.get("top_left"):
-        if not part.get("causal") or q_slots > part["k"].shape[2] or _OF_KEYS & part.keys():
+        if not part.get("causal") or q_slots > part["k"][0].shape[2] or _OF_KEYS & part.keys():
             return
-        part.update((name, part[name][:, :, :q_slots]) for name in "kv" if name in part)
+        for name in part.keys() & {"k", "v"}:
+            part[name] = [x[:, :, :q_slots] for x in part[name]]
         del part["top_left"]
-    if (sums := part.get("cu_seqlens_q")) is None:
+    if "cu_seqlens_q" not in part:
         _keep_rows(part, slice(q_slots - _FEW_QUERIES, q_slots))
     elif "mask" not in part:  # whose rows are a sequence's own
+        [sums] = part["cu_seqlens_q"]  # an engine's calls come one by one
         first = sums[1:] - _FEW_QUERIES
         rows = first + torch.arange(_FEW_QUERIES, device=sums.device)
         _keep_rows(part, rows.clamp(0, q_slots - 1))
-        part["cu_seqlens_q"] = (sums - first).clamp(min=0)
+        part["cu_seqlens_q"] = [(sums - first).clamp(min=0)]
 
 
 def on_host(values: Values) -> Values:
     """The whole call, with only those pages of a cache that it names."""
     if values["q"].is_cpu and values["k"].is_cpu:
         return values
-    whole = dict(values)
+    whole, shares = dict(values), _has_v_in_k(values["k"], values["v"])
+    if shares:
+        del whole["v"]
     if is_paged(values):
         if "page_table" in values:
             name = "page_table"
@@ -178,24 +175,26 @@ def on_host(values: Values) -> Values:
             name = "kv_indices"
             named = values[name][: int(values["kv_indptr"].max())]
         pages, whole[name] = named.clamp(0, len(values["k"]) - 1).unique(return_inverse=True)
-        whole.update(_gathered(values, pages, slice(None)))
-    shares = has_v_in_k(whole)
-    whole.update(
-        (n, x.cpu()) for n, x in whole.items() if isinstance(x, Tensor) and (n != "v" or not shares)
-    )
+        whole.update(_gathered(whole, pages, slice(None)))
+    whole.update((name, x.cpu()) for name, x in whole.items() if isinstance(x, Tensor))
     if shares:
         whole["v"] = whole["k"][..., : values["v"].shape[-1]]
     return whole
 
 
-def _narrowed(x: Tensor, outer: int, first_head: int, heads: int) -> Tensor:
-    """x[outer : outer + 1, first_head : first_head + heads] at a third of the cost. A dimension
-    of 1 is broadcast, or holds all sequences."""
-    (outers, all_heads, *rest), strides = x.shape, x.stride()
-    start = x.storage_offset() + (outer * strides[0] if outers > 1 else 0)
-    if all_heads == 1:
-        return x.as_strided((1, 1, *rest), strides, start)
-    return x.as_strided((1, heads, *rest), strides, start + first_head * strides[1])
+def _narrowed(
+    column: list[Tensor], outers: list[int], firsts: list[int], heads: int, group: int
+) -> list[Tensor]:
+    """x[outer, None, first * group : (first + heads) * group] of each, at a third of the cost.
+    A dimension of 1 is broadcast, or holds all sequences."""
+    (all_outers, all_heads, *rest), strides = column[0].shape, column[0].stride()
+    shape = 1, min(heads * group, all_heads), *rest
+    by_outer = strides[0] if all_outers > 1 else 0
+    by_first = strides[1] * group if all_heads > 1 else 0
+    return [
+        x.as_strided(shape, strides, x.storage_offset() + outer * by_outer + first * by_first)
+        for x, outer, first in zip(column, outers, firsts)
+    ]
 
 
 def _page_size(values: Values) -> int:
@@ -227,9 +226,6 @@ def _gathered(values: Values, pages: Tensor, heads: slice) -> Values:
     gathered: Values = {}
     for name in _OF_CACHE:
         if (x := values.get(name)) is None:
-            continue
-        if name == "v" and has_v_in_k(values):
-            gathered[name] = gathered["k"][..., : x.shape[-1]]
             continue
         # Not every release of PyTorch indexes fp8.
         codes = x.view(torch.uint8) if x.element_size() == 1 else x

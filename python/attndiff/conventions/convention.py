@@ -9,6 +9,10 @@ from attndiff.conventions.arguments import OWN, Argument, Values
 Given = dict[str, Any]  # a call's arguments, by the library's names
 
 
+def _as_given(given: Given) -> None:
+    """It takes nothing from elsewhere."""
+
+
 def _nothing_more(values: Values, given: Given) -> None:
     """Its arguments say all."""
 
@@ -33,6 +37,12 @@ class Convention:
     outputs: Callable[[Any, Values], Values] = _in_arguments
     # The function of the same module after which its output is there, if that is another.
     completed_by: str = ""
+    # Puts what the function takes from its layer in the place of that layer.
+    ask_layer: Callable[[Given], None] = _as_given
+    # The tensors that each layer of a model has of its own, with their names in plugin.h. A call's
+    # reading then also serves those that differ only in these tensors' values. An engine's function
+    # has none, as its buffers serve each layer in turn, nor has one that another completes.
+    of_layer: Mapping[str, str] = field(default_factory=dict)
     name: str = ""  # in results, if it is not the first adapter's
     # Whether an argument that is not described here, and is not at its default, changes nothing.
     ignores: Callable[[Any], bool] = lambda given: False

@@ -165,6 +165,7 @@ FLASH = Convention(
     BATCH,
     _FORWARD,
     outputs=partial(_unmarked, batch_outputs),
+    of_layer={name: name for name in BATCH},
 )
 FLASH_VARLEN = Convention(
     ("flash-attn",),

@@ -62,8 +62,10 @@ def convention_of(attention: str) -> Convention:
             "s_aux": same("sinks"),
             **dict.fromkeys(_HANDED_DOWN, OWN),
         },
+        ask_layer=partial(_ask_layer, attention),
         finish=partial(_finish, attention),
         outputs=_outputs,
+        of_layer={"query": "q", "key": "k", "value": "v", "s_aux": "sinks"},
         ignores=lambda given: isinstance(given, (int, float, str)),
     )
 
@@ -80,15 +82,21 @@ def eager_objection(function: Callable[..., Any]) -> str:
     return f"this model's function also reads its layer's {others[0]}" if others else ""
 
 
+def _ask_layer(attention: str, given: Given) -> None:
+    module = given.pop("module", None)
+    if given.get("is_causal") is None:
+        given["is_causal"] = getattr(module, "is_causal", True)
+    if attention == "eager" and given.get("s_aux") is None:
+        given["s_aux"] = getattr(module, "_parameters", {}).get("sinks")
+
+
 def _finish(attention: str, values: Values, given: Given) -> None:
-    module, mask = given["module"], given.get("attention_mask")
+    causal, mask = given["is_causal"], given.get("attention_mask")
     window = values.pop("window", None)
     if not isinstance(window, (int, type(None))):
         raise UndescribedError("its window is no single number")
     if attention == "eager":
-        _read_eager_habits(module, values)
-    causal = given.get("is_causal")
-    causal = getattr(module, "is_causal", True) if causal is None else causal
+        _decline_tf32(values["q"])
     is_prompt = values["q"].shape[2] > 1
     if "flash" in attention and mask is None and is_prompt and _is_packed(given):
         raise UndescribedError("its sequences are packed")
@@ -106,16 +114,13 @@ def _finish(attention: str, values: Values, given: Given) -> None:
         values.update(window=window, window_right=window - 1)
 
 
-def _read_eager_habits(module: Any, values: Values) -> None:
+def _decline_tf32(q: Any) -> None:
     import torch
 
-    q = values["q"]
     if q.is_cuda and q.dtype == torch.float32 and torch.backends.cuda.matmul.allow_tf32:
         raise UndescribedError(
             "the program lets it multiply in TF32, and no budget allows for that"
         )
-    if (sinks := getattr(module, "_parameters", {}).get("sinks")) is not None:
-        values.setdefault("sinks", sinks.detach())
 
 
 def _is_packed(given: Given) -> bool:

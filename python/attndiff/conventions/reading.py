@@ -45,6 +45,7 @@ class Reader:
         given = {**self._defaults, **dict(zip(self._order, arguments)), **keywords}
         if len(arguments) > len(self._order):
             given["more arguments than are known"] = arguments[len(self._order) :]
+        self._convention.ask_layer(given)
         return given
 
     def values(self, given: Given) -> Values:

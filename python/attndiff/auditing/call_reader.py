@@ -1,0 +1,77 @@
+"""From what a hook has of a call to its values, with what PyTorch itself may stand in the way."""
+
+from __future__ import annotations
+
+from itertools import filterfalse
+from operator import attrgetter
+from typing import Any, Callable
+
+import torch
+from torch import Tensor
+
+from attndiff.auditing.listeners import Source
+from attndiff.conventions.arguments import UndescribedError, Values
+from attndiff.conventions.convention import Given
+from attndiff.conventions.reading import Reader
+
+PLAIN_TYPES = frozenset((Tensor, torch.nn.Parameter))
+_version_of = attrgetter("_version")
+
+
+class CallReader:
+    """`objection` says why none of the function's calls can be described."""
+
+    def __init__(self, function: Callable[..., Any], source: Source, objection: str) -> None:
+        self.source, self._objection = source, objection
+        self._reader = Reader(source.convention, function)
+        self.telling_names = self._reader.telling_names
+
+    def given(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Given:
+        given = self._reader.given(arguments, keywords)
+        if torch.is_grad_enabled():
+            return {name: _detached(argument) for name, argument in given.items()}
+        return given
+
+    def inputs(self, given: Given) -> Values:
+        if self._objection:
+            raise UndescribedError(self._objection)
+        if torch.jit.is_tracing():  # type: ignore[attr-defined,no-untyped-call]
+            raise UndescribedError("TorchScript traced it")
+        values = self._reader.values(given)
+        q = values["q"]
+        if type(q) not in PLAIN_TYPES or q.is_meta or q.is_nested:
+            raise UndescribedError("its tensors hold no values of their own, or are nested")
+        if not q.numel():
+            raise UndescribedError("it has no query")
+        return values
+
+    def with_outputs(self, values: Values, results: list[Any]) -> Values:
+        result = results[0] if len(results) == 1 else tuple(results)
+        values.update(self.source.convention.outputs(result, values))
+        # Libraries differ in whether those count towards it, and some round it to 16 bits.
+        if "lse" in values and (
+            values.keys() & {"sinks", "alibi_slopes"} or values["lse"].dtype != torch.float32
+        ):
+            del values["lse"]
+        return values
+
+
+def results_in(result: Any) -> list[Any]:
+    results = result if isinstance(result, (tuple, list)) else (result,)
+    return [*map(_detached, results)] if torch.is_grad_enabled() else [*results]
+
+
+def writes_to(tensors: list[Tensor]) -> int:
+    """How often PyTorch has changed them in place, as far as it counts that."""
+    return sum(map(_version_of, filterfalse(Tensor.is_inference, tensors)))
+
+
+def reason_of(error: Exception) -> str:
+    if isinstance(error, UndescribedError):
+        return str(error)
+    return f"its arguments are not as its convention has them: {error!r}"
+
+
+def _detached(argument: Any) -> Any:
+    is_tracked = type(argument) in PLAIN_TYPES and argument.requires_grad
+    return argument.detach() if is_tracked else argument
