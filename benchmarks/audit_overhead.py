@@ -1,8 +1,9 @@
 """What `attndiff.audit()` adds to a generation of transformers, which should be under a fifth.
 
 The model has the attention of Llama 3 8B and random weights. Plain and audited generations take
-turns, and the quickest of each kind counts. An audited one's time includes the wait for its last
-verdicts, and not the driver's summary, which comes once however long a program runs.
+turns, and the quickest of each kind counts. An audit's first generation is a kind of its own, as
+the audit starts in it and learns the model's habits. An audited one's time includes the wait for
+its last verdicts, and not the driver's summary, which comes once however long a program runs.
 
 It also fails if an audited generation has other bits than a plain one. That is asked with the first
 choice of SDPA's back ends under which two plain generations agree.
@@ -68,23 +69,24 @@ def generation(model: Any, inputs: dict[str, torch.Tensor], tokens: int) -> tupl
 
 def overhead(model: Any, batch: int, length: int, tokens: int, rounds: int) -> float:
     inputs = prompts(batch, length, model.device)
-    plain, audited = [], []
+    plain, first, later = [], [], []
     generation(model, inputs, tokens)  # some back ends plan anew for each length
     for _ in range(rounds):
         plain.append(generation(model, inputs, tokens)[0])
         with attndiff.audit() as calls:
-            generation(model, inputs, 2)
-            audited.append(generation(model, inputs, tokens)[0])
+            first.append(generation(model, inputs, tokens)[0])
+            later.append(generation(model, inputs, tokens)[0])
         calls.assert_passed()
-    before, after = min(plain), min(audited)
-    calls_made = tokens * model.config.num_hidden_layers
-    print(
-        f"batch {batch}, {length} + {tokens} tokens: {before:.3f} s plain, {after:.3f} s audited, "
-        f"{after / before - 1:+.1%}, {(after - before) / calls_made * 1e6:.0f} us a call; "
-        f"the slowest took {max(plain):.3f} s and {max(audited):.3f} s",
-        flush=True,
-    )
-    return after / before - 1
+    print(f"batch {batch}, {length} + {tokens} tokens")
+    for kind, seconds in (("plain", plain), ("an audit's first", first), ("later", later)):
+        added = min(seconds) - min(plain)
+        each = added / (tokens * model.config.num_hidden_layers)
+        rounds_text = ", ".join(f"{x:.3f}" for x in seconds)
+        print(
+            f"  {kind}: {rounds_text} s; {added / min(plain):+.1%}, {each * 1e6:.0f} us a call",
+            flush=True,
+        )
+    return max(min(first), min(later)) / min(plain) - 1
 
 
 def keeps_bits(model: Any, batch: int, length: int, tokens: int) -> bool:

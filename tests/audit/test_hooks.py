@@ -282,7 +282,7 @@ def test_the_layers_of_a_step_are_each_judged_on_their_own_tensors(
     masks = [*(torch.rand(6, 3, 1, queries, 21) > 0.3)]
     kinds_of_mask = {"two masks": 2, "own masks": 6}.get(form)
     with package.audit() as calls, torch.autocast("cpu", torch.bfloat16, form == "autocast"):
-        for step in range(4):
+        for step in range(4):  # noqa: B007, as `faulty` reads it
             for layer in layers:
                 q, (k, v) = (
                     torch.randn(3, queries, 4, 8).transpose(1, 2),
