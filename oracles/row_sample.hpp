@@ -30,7 +30,7 @@ bool is_quick_on_host(const Problem& problem);
 /// How many rows the GPU oracle takes by default: all, if that is about 0.1 s of its work.
 int64_t affordable_rows_on_gpu(const Problem& problem, bool has_matrix_instructions);
 
-/// The same three, where a screen takes them. The GPU's needs 16-bit matrix instructions.
+/// Those limits where a screen takes the rows. The GPU's needs 16-bit matrix instructions.
 int64_t screenable_rows(const Problem& problem, bool is_beside_host_kernel);
 int64_t screenable_rows_on_gpu(const Problem& problem, bool has_fp64_matrix_instructions);
 

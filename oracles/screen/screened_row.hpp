@@ -125,21 +125,39 @@ struct ScreenError {
 };
 
 /// That of an fp32 kernel which sums 64 keys at a time, on matrix units that truncate once for each
-/// 16 channels. It has no bound where squares may leave fp32's range.
+/// 16 channels. It has no bound where squares may leave fp32's range, or where the scores err so
+/// much that the weights are anyone's guess.
 ATTNDIFF_HOST_DEVICE inline ScreenError screen_error(const ProblemView& problem,
                                                      const RowStats& row) {
   constexpr double kRoundoff = 0x1p-24;
   constexpr double kLargestNorm = 0x1p50;
+  constexpr double kLargestScoreError = 0x1p-6;
+  // A GPU brings 64 keys into fp16 under one power of two, so a huge value flushes its neighbours,
+  // even in rows that do not see it. Only stored activations range so widely.
+  constexpr double kFlushedShare = 0x1p-32;
   constexpr double kUnbounded = std::numeric_limits<double>::infinity();
   if (row.visible_keys == 0) return {0, 0};
-  if (!(row.query_norm + row.mean_key_norm + row.value_norm < kLargestNorm))
-    return {kUnbounded, kUnbounded};
+  const auto channels = static_cast<double>(problem.head_dim);
+  const InputFiles& stored = problem.inputs.files;
+  const double largest_key = std::sqrt(channels) * stored.k.largest;
+  const double largest_value =
+      std::sqrt(static_cast<double>(problem.v_head_dim)) * stored.v.largest;
+
   const BudgetTerms terms(problem, row);
-  const double truncation =
-      kRoundoff * row.mean_abs_score * (2 + static_cast<double>(problem.head_dim) / 16);
-  const double scores = terms.score_error() + truncation;
+  const double truncation = kRoundoff * row.mean_abs_score * (2 + channels / 16);
+  const double flushed_keys = kFlushedShare * problem.scale * row.query_norm * largest_key;
+  const double scores = terms.score_error() + truncation + flushed_keys;
+  const double norms =
+      row.query_norm + row.mean_key_norm + row.value_norm + largest_key + largest_value;
+  if (!(norms < kLargestNorm && scores < kLargestScoreError)) return {kUnbounded, kUnbounded};
+  // A needle's products are all equal, so a CPU's sums of them may all round the same way.
+  const double alike = problem.inputs.generator == Generator::needle
+                           ? kRoundoff * row.mean_abs_score * channels / 2
+                           : 0;
   const double sums = kRoundoff * (16 + std::sqrt(static_cast<double>(row.visible_keys) / 64));
-  return {scores * terms.sensitivity() + sums * (row.output_norm + row.spread), scores + sums};
+  return {(scores + alike * (1 - row.max_weight)) * terms.sensitivity() +
+              sums * (row.output_norm + row.spread) + kFlushedShare * largest_value,
+          scores + alike + sums};
 }
 
 /// Whether a screen's row is close enough to the truth to stand in for it.

@@ -240,3 +240,14 @@ def test_fp64_still_has_the_stored_values_after_the_screen(attndiff, suite, stor
     assert "WARNING" not in run.stderr
     assert run.verdicts == ["pass", "wrong"]
     assert [result["rows_screened"] for result in run.results] == [18, 0]
+
+
+@pytest.mark.parametrize("name", "kv")
+def test_the_screen_leaves_rows_beside_a_huge_value_to_fp64(attndiff, store, tensors, name):
+    """Scaled into fp16 together with the last token, all the others are zero."""
+    tensors[name][:, :, -1] *= 2.0**38
+    store("a", tensors)
+    case = "activations=a dtype=bf16 heads=1 kv_heads=1"
+    run = attndiff("run", "--case", case, "--impl=cpu", "--oracle=gpu", "--screen=always", *CPU)
+    assert "WARNING" not in run.stderr
+    assert [(r["verdict"], r["rows_screened"]) for r in run.results] == [("pass", 0)]

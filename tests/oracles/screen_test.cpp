@@ -20,6 +20,7 @@ constexpr const char* kScreenedCases[] = {
     "inputs=long-tail q_len=2 kv_len=600 heads=1",
     "inputs=outlier q_len=3 kv_len=40 heads=1 head_dim=200 v_head_dim=130",
     "inputs=needle q_len=9 kv_len=70 heads=1 head_dim=40 v_head_dim=256",
+    "inputs=needle q_len=3 kv_len=7 heads=1 head_dim=256 scale=0.001",
     "inputs=normal q_len=1 kv_len=70 heads=4 kv_heads=1 head_dim=192 v_head_dim=128 v_in_k=true",
     "inputs=normal q_len=20 kv_len=90 batch=3 layout=packed heads=2 kv_heads=1 chunk=32",
     "inputs=normal q_len=30 kv_len=64 heads=1 causal=false window_right=3 align=top-left",
