@@ -200,7 +200,8 @@ void Judge::examine(const Case& c, Implementation& implementation, Evidence& evi
     if (examine_on_gpu(c, index, reference, implementation, evidence)) continue;
     if (const SoftmaxReference* softmax = reference.as_softmax()) {
       const Problem& problem = softmax->problem();
-      if (settings_.rows) require_room_for(*settings_.rows, problem, references.size());
+      if (const RowChoice rows = softmax->asked_rows())
+        require_room_for(*rows, problem, references.size());
       if (problem.has_closed_form()) evidence.measured.oracle = kClosedFormOracle;
     }
     const RunReply reply = run_with_other(c, reference, implementation,

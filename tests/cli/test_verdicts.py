@@ -91,6 +91,13 @@ def test_a_stopped_run_keeps_its_results_and_leaves_no_worker(
     assert (out / "results.jsonl").read_text().count("\n") == 1
 
 
+def test_a_closed_form_judges_all_rows_without_holding_them_on_the_host(attndiff):
+    case = "q_len=same kv_len=16k heads=2 window=4 inputs=telescope"
+    flags = ("--case", case, "--impl=cpu", "--repeat=0", "--rows=all", *CPU)
+    (result,) = attndiff("run", *flags, env={"ATTNDIFF_MEMORY_LIMIT": "60M"}).results
+    assert (result["verdict"], result["rows_checked"]) == ("pass", 32768)
+
+
 @pytest.mark.unsanitized
 def test_an_oracle_with_hours_to_go_stops_on_ctrl_c(build, suite, tmp_path):
     (tmp_path / "zeros.py").write_text(

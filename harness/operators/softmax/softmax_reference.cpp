@@ -18,6 +18,12 @@ namespace {
 
 }  // namespace
 
+SoftmaxReference::SoftmaxReference(Problem problem, RowWish wish)
+    : problem_(std::move(problem)), wish_(wish) {
+  // A closed form judges every row in any case.
+  if (problem_.has_closed_form() && wish_.count == kAllRows) wish_.count.reset();
+}
+
 int64_t SoftmaxReference::rows_without_screen() const {
   if (wish_.count) return *wish_.count;
   return wish_.for_host_kernel ? affordable_rows_beside_host_kernel(problem_)

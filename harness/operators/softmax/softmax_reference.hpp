@@ -8,11 +8,13 @@ namespace attndiff {
 /// The truth of one problem, worked out when the first output needs it and kept for the rest.
 class SoftmaxReference final : public Reference {
  public:
-  SoftmaxReference(Problem problem, RowWish wish) : problem_(std::move(problem)), wish_(wish) {}
+  SoftmaxReference(Problem problem, RowWish wish);
   SoftmaxReference(Problem problem, std::vector<RowId> rows)
       : problem_(std::move(problem)), rows_(std::move(rows)) {}
 
   const Problem& problem() const { return problem_; }
+  /// How many rows the host must hold because they were asked for; nothing if it chooses itself.
+  RowChoice asked_rows() const { return wish_.count; }
 
   std::string label() const override { return problem_.step ? problem_.step->label() : ""; }
   const std::vector<RowId>& rows() const override;
