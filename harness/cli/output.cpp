@@ -12,6 +12,7 @@
 #include "cases/text.hpp"
 #include "reports/formats/formats.hpp"
 #include "reports/store/whole_file.hpp"
+#include "runtime/stop_signal.hpp"
 
 namespace attndiff {
 namespace {
@@ -27,12 +28,22 @@ bool can_be_replaced(const std::filesystem::path& file) {
          access(fs::canonical(file).parent_path().c_str(), W_OK) == 0;
 }
 
+bool is_of_stored_run(const std::filesystem::path& file) {
+  std::error_code error;
+  const std::filesystem::path real = std::filesystem::canonical(file, error);
+  const auto is_beside = [&](const char* own, const char* other) {
+    return real.filename() == own && std::filesystem::exists(real.parent_path() / other, error);
+  };
+  return is_beside("results.jsonl", "run.json") || is_beside("run.json", "results.jsonl");
+}
+
 void write_in_blocks(const TextSource& text, const TextSink& out) {
   constexpr size_t kBlockBytes = 1 << 18;
   std::string block;
   text([&](std::string_view piece) {
     block += piece;
     if (block.size() < kBlockBytes) return;
+    throw_if_interrupted();
     out(block);
     block.clear();
   });
@@ -60,6 +71,8 @@ const ReportFormat& report_format(const std::string& name) {
 }
 
 void write_output(const std::filesystem::path& file, const TextSource& text) {
+  if (is_of_stored_run(file))
+    throw InputError(file.string(), "this is a part of a run's results; choose another --out");
   const TextSource in_blocks = [&](const TextSink& out) { write_in_blocks(text, out); };
   if (can_be_replaced(file)) {
     std::error_code error;

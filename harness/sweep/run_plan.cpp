@@ -72,6 +72,7 @@ int run_plan(const Plan& plan, Spread spread, bool fail_fast, Session& session) 
     state.speed.hold_to(baseline->results, *plan.fail_slower);
   }
   session.open_sweep(std::move(record), [&](Result&& result, const StoredResult& brief) {
+    throw_if_interrupted();
     state.replay(result, brief);
   });
   state.end_replay(session.read_back());
@@ -88,6 +89,7 @@ int run_plan(const Plan& plan, Spread spread, bool fail_fast, Session& session) 
   }
 
   Ending ending = summarise_sweep(summary, state.bits, session, plan.settings.program);
+  if (ending.counts) ending.counts->repeated = state.count_repeated();
   ending.stopped_early =
       summary.results() < std::ssize(plan.cases) * std::ssize(plan.implementations);
   ending.holds_releases =

@@ -47,8 +47,10 @@ void Session::open_sweep(RunRecord record, const StoredVisitor& on_stored) {
   open_folder(std::move(record));
   if (store_->holds_results()) {
     continue_record(load_record(store_->folder()).record);
+    // The file is touched only once its other lines are known to be sound.
     results_.read_on(store_->folder(), nullptr, false, on_stored);
-    store_->drop_torn_line();
+    store_->end_last_line();
+    results_.read_on(store_->folder(), nullptr, false, on_stored);
     print_resumption(std::ssize(results_));
   }
   write_start();
@@ -58,11 +60,9 @@ std::vector<Result> Session::open_search(RunRecord record) {
   open_folder(std::move(record));
   StoredRun stored;
   if (store_->holds_results()) {
+    continue_record(load_run(store_->folder(), extensions_).record);
+    store_->end_last_line();
     stored = load_run(store_->folder(), extensions_);
-    continue_record(stored.record);
-    // Only in a finished run is a last line without its newline read as a result.
-    if (store_->drop_torn_line() && stored.finished() && !stored.held.empty())
-      stored.held.pop_back();
     print_resumption(std::ssize(stored.held));
   }
   write_start();

@@ -25,6 +25,7 @@ class SweepState {
   /// Then for all of them.
   void end_replay(const StoredResults& stored);
   int64_t replayed() const { return replayed_; }
+  int64_t count_repeated() const { return out_of_turn_ ? out_of_turn_->count_repeated() : 0; }
   /// One that was stored out of turn. Any thread may ask.
   std::optional<Result> find_stored(const std::string& implementation, const Case& c) const;
 

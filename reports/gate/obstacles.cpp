@@ -77,6 +77,7 @@ std::vector<std::string> obstacles_of(const StoredRun& run, bool has_baseline,
   const FailurePolicy policy = run.policy();
   TestedCounts counts;
   for (const StoredResult& result : run.results) counts.add(*result.kind, policy);
+  if (run.record.command == "run") counts.repeated = ResultLookup(run.results).count_repeated();
   return obstacles_of(run, counts, has_baseline, of_gate);
 }
 
@@ -95,6 +96,10 @@ std::vector<std::string> obstacles_of(const StoredRun& run, const TestedCounts& 
   if (!run.is_bisection() && counts.results < expected) {
     obstacles.push_back("results.jsonl holds " + with_commas(counts.results) + " of the run's " +
                         counted(expected, "result"));
+  }
+  if (counts.repeated > 0) {
+    obstacles.push_back("results.jsonl repeats " + counted(counts.repeated, "result") +
+                        "; keep one line for each case and implementation");
   }
   if (record.min_tested && !run.is_bisection()) add(under_min_tested(record, counts));
   add(record.untested);

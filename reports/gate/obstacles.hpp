@@ -21,6 +21,7 @@ struct TestedCounts {
 
   int64_t results = 0;
   int64_t failures = 0;
+  int64_t repeated = 0;  // results of a sweep that its file holds again
   std::map<std::string, OfImplementation> implementations;
 
   void add(const ResultKind& result, const FailurePolicy& policy);

@@ -199,6 +199,10 @@ JsonDocument::JsonDocument(std::string_view text) {
   rapidjson::InsituStringStream stream(text_.data());
   constexpr unsigned kFlags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag;
   const rapidjson::ParseResult outcome = rapidjson::Reader().Parse<kFlags>(stream, collector);
+  // The parser takes it for the end. A machine that crashes may leave blocks of them in a file.
+  if (const size_t end = outcome.IsError() ? outcome.Offset() : stream.Tell();
+      end < text.size() && text[end] == '\0')
+    throw_damage_at(text, end, "a byte is zero");
   if (outcome.Code() == rapidjson::kParseErrorTermination)
     throw_damage_at(text, outcome.Offset(), "it is nested too deeply");
   if (outcome.IsError())

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 #include <limits>
 
@@ -264,6 +265,12 @@ ParsedResult::ParsedResult(std::string_view line, const Extension* extension, co
   if (json.has("output_hash")) {
     kMeasurement(json, result.measured.emplace());
     kTimes(json, *result.measured);
+    // Null stands both for an infinite error and for a log-sum-exp that was not asked for.
+    double& lse_ratio = result.measured->errors.lse_ratio;
+    const auto fails_lse = [](const CheckOutcome& check) {
+      return check.name == "lse" && check.verdict == Verdict::wrong;
+    };
+    if (lse_ratio < 0 && std::ranges::any_of(result.checks, fails_lse)) lse_ratio = kInfinite;
   }
   kRerun(json, result);
   if (!json.has("command")) {

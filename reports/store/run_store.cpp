@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cctype>
 #include <cerrno>
@@ -13,6 +14,7 @@
 #include <system_error>
 
 #include "cases/input_error.hpp"
+#include "reports/store/json_document.hpp"
 #include "reports/store/result_line.hpp"
 #include "reports/store/whole_file.hpp"
 
@@ -32,6 +34,12 @@ int64_t results_size(const fs::path& folder) {
   std::error_code error;
   const uintmax_t bytes = fs::file_size(folder / kResults, error);
   return error ? 0 : static_cast<int64_t>(bytes);
+}
+
+bool is_json(std::string_view text) try {
+  return !JsonDocument(text).root().is_null();
+} catch (const InputError&) {
+  return false;
 }
 
 }  // namespace
@@ -98,16 +106,19 @@ fs::path RunStore::fresh_folder(std::string_view stem) {
                    "cannot make a folder here (" + error.message() + "); name one with --out");
 }
 
-bool RunStore::drop_torn_line() {
-  int64_t end = results_bytes_;
-  for (char last = 0; end > 0; --end) {
-    if (pread(results_, &last, 1, end - 1) != 1) throw_write_error(errno, folder_ / kResults);
+void RunStore::end_last_line() {
+  std::string tail;
+  int64_t start = results_bytes_;
+  for (char last = 0; start > 0; --start) {
+    if (pread(results_, &last, 1, start - 1) != 1) throw_write_error(errno, folder_ / kResults);
     if (last == '\n') break;
+    tail += last;
   }
-  if (end == results_bytes_) return false;
-  if (ftruncate(results_, end) != 0) throw_write_error(errno, folder_ / kResults);
-  results_bytes_ = end;
-  return true;
+  if (tail.empty()) return;
+  std::ranges::reverse(tail);
+  if (is_json(tail)) return append_lines("\n");
+  if (ftruncate(results_, start) != 0) throw_write_error(errno, folder_ / kResults);
+  results_bytes_ = start;
 }
 
 void RunStore::append(const Result& result) {

@@ -30,8 +30,9 @@ class RunStore {
   const std::filesystem::path& folder() const { return folder_; }
 
   bool holds_results() const { return results_bytes_ > 0; }
-  /// Cuts off the part of a line that a killed run may have left. True if there was one.
-  bool drop_torn_line();
+  /// Cuts off the part of a line that a killed run may have left. A line that lacks only its
+  /// newline, as an editor may save it, gets that.
+  void end_last_line();
 
   /// The line is whole in results.jsonl when this returns, or not there at all.
   void append(const Result& result);

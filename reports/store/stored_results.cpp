@@ -1,6 +1,7 @@
 #include "reports/store/stored_results.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "cases/axis.hpp"
@@ -16,6 +17,10 @@ constexpr double kLargestFloat = std::numeric_limits<float>::max();
 
 uint32_t row_count(int64_t rows) {
   return std::in_range<uint32_t>(rows) ? static_cast<uint32_t>(rows) : StoredResult::kTooManyRows;
+}
+
+float narrowed(double value) {
+  return value > kLargestFloat ? std::numeric_limits<float>::infinity() : static_cast<float>(value);
 }
 
 uint64_t command_key(const ShellCommand& command, uint64_t id) {
@@ -68,9 +73,9 @@ const StoredResult& StoredResults::keep(const Result& result, uint64_t id, LineP
     brief.output_hash = measured->output_hash;
     brief.rel_l2 = measured->errors.rel_l2();
     brief.budget_ratio = measured->errors.budget_ratio;
-    brief.lse_ratio = static_cast<float>(std::min(measured->errors.lse_ratio, kLargestFloat));
+    brief.lse_ratio = narrowed(measured->errors.lse_ratio);
     brief.wall_seconds = measured->wall_seconds;
-    brief.cpu_seconds = static_cast<float>(std::min(measured->cpu_seconds, kLargestFloat));
+    brief.cpu_seconds = narrowed(measured->cpu_seconds);
     brief.rows_checked = row_count(measured->errors.rows);
     brief.rows_total = row_count(measured->rows_total);
     brief.device_seconds = measured->device_seconds;
@@ -141,6 +146,17 @@ const StoredResult* ResultLookup::find(std::string_view implementation, uint64_t
     if (result.implementation() == implementation) return &result;
   }
   return nullptr;
+}
+
+int64_t ResultLookup::count_repeated() const {
+  int64_t repeated = 0;
+  std::set<std::string_view> of_case;
+  for (size_t i = 0; i < rows_by_id_.size(); ++i) {
+    const auto& [id, row] = rows_by_id_[i];
+    if (i > 0 && id != rows_by_id_[i - 1].first) of_case.clear();
+    repeated += of_case.insert(results_[row].implementation()).second ? 0 : 1;
+  }
+  return repeated;
 }
 
 }  // namespace attndiff

@@ -104,6 +104,8 @@ class ResultLookup {
 
   /// The last, if there are several. Null if there is none.
   const StoredResult* find(std::string_view implementation, uint64_t id) const;
+  /// How many results a later one of the same implementation and case follows.
+  int64_t count_repeated() const;
 
  private:
   StoredResults results_;

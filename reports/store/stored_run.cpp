@@ -6,6 +6,7 @@
 #include "cases/input_error.hpp"
 #include "reports/store/extension.hpp"
 #include "reports/store/search_json.hpp"
+#include "runtime/stop_signal.hpp"
 
 namespace attndiff {
 namespace {
@@ -59,7 +60,10 @@ StoredRun load_run(const fs::path& folder, const Extensions& extensions) {
     if (extension->command == run.record.command) run.extension = extension;
   }
   const bool is_held = run.is_bisection() || run.extension != nullptr;
+  // Only a sweep takes long to read, and a hunt or an audit reads its own results after a signal.
+  const bool is_sweep = run.record.command == "run";
   run.results.read_on(folder, run.extension, run.finished(), [&](Result&& result, const auto&) {
+    if (is_sweep) throw_if_interrupted();
     if (is_held) run.held.push_back(std::move(result));
   });
 

@@ -92,6 +92,23 @@ def test_each_change_of_verdict_has_its_category(sweep, command, before, after, 
     assert outcome in last_line(run)
 
 
+def test_a_wrong_log_sum_exp_that_turns_infinite_is_a_new_failure(attndiff):
+    run = attndiff("run", "--case=lse=true", "--impl=cpu", *CPU)
+    wrong = {"verdict": "wrong", "checks": {"lse": "wrong"}}
+    before = edited_copy(run, "before", lambda result: result.update(wrong, lse_ratio=3))
+    after = edited_copy(run, "after", lambda result: result.update(wrong, lse_ratio=None))
+    assert "log-sum-exp went from 3 to inf" in attndiff("compare", before, after).stdout
+    assert attndiff("compare", after, after).code == 0
+
+
+def test_no_report_takes_the_place_of_results(attndiff):
+    run = attndiff("run", "--case=kv_len=3", "--impl=cpu", *CPU)
+    for file in (run.out / "results.jsonl", run.out / "run.json"):
+        stored = file.read_bytes()
+        assert attndiff("report", run.out, "--format=csv", f"--out={file}").code == 2
+        assert file.read_bytes() == stored
+
+
 def test_a_case_or_an_implementation_that_vanishes_fails_the_gate(attndiff, around_200):
     def run(*flags):
         return attndiff("run", around_200, "--impl=cpu", *CPU, *flags)

@@ -97,6 +97,37 @@ def test_resume_fills_gaps_wherever_they_are(attndiff, around_200):
     assert (kept, json.loads(added)["case"]["kv_len"]) == ([third, "\n", second], 199)
 
 
+def test_a_last_result_that_lacks_only_its_newline_is_kept(attndiff, around_200):
+    flags = ("run", around_200, "--impl=cpu", "--out", "r", "--resume", *CPU)
+    file = attndiff(*flags).out / "results.jsonl"
+    *others, last = file.read_text().splitlines(keepends=True)
+    rare_failure = "".join(others) + json.dumps(json.loads(last) | {"verdict": "wrong"})
+    file.write_text(rare_failure)
+    assert attndiff(*flags).code == 1
+    assert file.read_text() == rare_failure + "\n"
+
+
+def test_a_result_that_is_stored_twice_stands_in_for_no_other(attndiff, around_200):
+    flags = ("run", around_200, "--impl=cpu", "--out", "r", "--resume", *CPU)
+    file = attndiff(*flags).out / "results.jsonl"
+    first, second, _ = file.read_text().splitlines(keepends=True)
+    file.write_text(first + second + first)
+    for command in (("compare", "r", "r"), flags):
+        run = attndiff(*command)
+        assert run.code == 125 and "results.jsonl repeats 1 result" in run.stdout
+
+
+def test_ctrl_c_stops_a_long_report(attndiff, build):
+    file = attndiff("run", "--case=kv_len=3", "--impl=cpu", *CPU).out / "results.jsonl"
+    file.write_text(file.read_text() * 5000)
+    command = [build / "attndiff", "report", file.parent, "--format=csv"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as report:
+        report.stdout.read(1)  # the rest does not fit in the pipe
+        report.send_signal(signal.SIGINT)
+        assert report.stdout.read().count(b"\n") < 5000
+    assert report.returncode == 130
+
+
 def test_promises_and_the_summary_are_the_same_wherever_it_stopped(attndiff, misbehaving, suite):
     cases = suite("matrices: [{kv_len: 199..200, dtype: fp32, inputs: normal, splits: [auto, 2]}]")
     wraps = {"wraps": "${lib}/cpu/libsplitkv.so", "does": "nudge-splits"}

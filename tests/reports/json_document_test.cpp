@@ -67,6 +67,7 @@ TEST_CASE("damage is refused, with its place") {
     CHECK(damage_in(text).starts_with("this is damaged: at column"));
   CHECK(damage_in("{\n  \"a\": ?}") == "this is damaged: at line 2, column 8, invalid value");
   CHECK(damage_in("\"ab\xFF\"") == "this is damaged: at column 4, a byte is not valid in utf-8");
+  CHECK(damage_in(std::string("{}\0{}", 5)) == "this is damaged: at column 3, a byte is zero");
   CHECK(damage_in(std::string(1'000'000, '[')).ends_with("it is nested too deeply"));
 }
 
