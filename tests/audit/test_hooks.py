@@ -264,7 +264,9 @@ def test_a_step_is_copied_at_once_only_if_its_tensors_last(
 
 
 @pytest.mark.parametrize("queries", [1, 20], ids=["decodes", "prompts"])
-@pytest.mark.parametrize("form", ["plain", "two masks", "own masks", "autocast", "v in k"])
+@pytest.mark.parametrize(
+    "form", ["plain", "two masks", "own masks", "broadcast", "autocast", "v in k"]
+)
 def test_the_layers_of_a_step_are_each_judged_on_their_own_tensors(
     torch, monkeypatch, as_on_gpu, form, queries
 ):
@@ -289,6 +291,7 @@ def test_the_layers_of_a_step_are_each_judged_on_their_own_tensors(
                     torch.randn(2, 3, 2, 21, 8),
                 )
                 v = k[..., :4] if form == "v in k" else v
+                k, v = (k[:1], v[:1]) if form == "broadcast" else (k, v)
                 mask = masks[layer.layer_idx % kinds_of_mask] if kinds_of_mask else None
                 layer.forward(q, k, v, mask)
     assert [call["verdict"] for call in calls[:18]] == 15 * ["pass"] + 2 * ["wrong"] + ["pass"]
@@ -302,11 +305,10 @@ def test_the_layers_of_a_step_are_each_judged_on_their_own_tensors(
 @pytest.mark.parametrize(("sequences", "heads"), [(4, 1), (4, 3), (2, 2)])
 def test_decodes_take_each_head_of_each_sequence_in_turn(torch, sequences, heads):
     from attndiff.auditing.parts import sample_of
-    from attndiff.auditing.series import columns_of
 
-    values = dict.fromkeys(("q", "k", "v", "out"), torch.zeros(sequences, heads, 1, 8))
     turns = list(range(sequences * heads))
-    [part] = sample_of(columns_of(values, len(turns)), turns)
+    column = [torch.zeros(sequences, heads, 1, 8)] * len(turns)
+    [part] = sample_of(dict.fromkeys(("q", "k", "v", "out"), column), turns)
     places = list(zip(part["part_sequence"], part["part_head"]))
     assert len(places) == len(set(places)) == sequences * heads
     assert {head for _, head in places[:heads]} == set(range(heads))

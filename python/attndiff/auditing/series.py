@@ -49,8 +49,8 @@ class Series(NamedTuple):
         return values
 
 
-def columns_of(values: Values, calls: int = 1) -> Columns:
-    return {name: [x] * calls if isinstance(x, Tensor) else x for name, x in values.items()}
+def columns_of(values: Values) -> Columns:
+    return {name: [x] if isinstance(x, Tensor) else x for name, x in values.items()}
 
 
 class _Member(NamedTuple):
@@ -77,29 +77,28 @@ def series_in(
         key = reader, results[0].device, len(results), *inner, *given, *forms, *rest
         alike[key].append(_Member(call, place, given, own))
     for members in alike.values():
-        yield from _read(members, decline)
+        first, places = members[0].call, [member.place for member in members]
+        try:
+            columns = _columns_of_alike(members)
+        except Exception as error:
+            for place in places:
+                decline(first.reader.source, place, reason_of(error))
+        else:
+            yield Series(first.reader.source, first.inner, columns, places)
 
 
-def _read(members: list[_Member], decline: Decline) -> Iterator[Series]:
-    call, _, given, own = members[0]
-    reader, places = call.reader, [member.place for member in members]
-    try:
-        values = reader.with_outputs(reader.inputs(given), call.results)
-    except Exception as error:
-        for place in places:
-            decline(reader.source, place, reason_of(error))
-        return
-    columns = columns_of(values, len(members))
-    names = *reader.source.convention.of_layer.values(), "out"
-    if len(members) > 1:
-        if "lse" in values or not all(map(_is_view, map(values.get, names), own)):
-            for member in members:
-                yield from _read([member], decline)
-            return
-        for name, column in zip(names, zip(*(member.own for member in members))):
-            if name in columns:
-                columns[name][1:] = column[1:]
-    yield Series(reader.source, call.inner, columns, places)
+def _columns_of_alike(members: list[_Member]) -> Columns:
+    reader = members[0].call.reader
+    readings = (reader.with_outputs(reader.inputs(m.given), m.call.results) for m in members)
+    values, names = next(readings), (*reader.source.convention.of_layer.values(), "out")
+    if "lse" not in values and all(map(_is_view, map(values.get, names), members[0].own)):
+        others = [dict(zip(names, member.own)) for member in members[1:]]
+    else:
+        others = list(readings)
+    return {
+        name: [x, *[other.get(name, x) for other in others]] if isinstance(x, Tensor) else x
+        for name, x in values.items()
+    }
 
 
 def _is_view(read: Tensor | None, given: Any) -> bool:

@@ -56,5 +56,5 @@ SDPA = Convention(
     },
     finish=_finish,
     outputs=_outputs,
-    of_layer={"query": "q", "key": "k", "value": "v"},
+    of_layer={"query": "q", "key": "k", "value": "v", "attn_mask": "mask"},
 )
