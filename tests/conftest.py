@@ -18,6 +18,8 @@ BUILD = Path(os.environ.get("ATTNDIFF_BUILD_DIR", ROOT / "build")).resolve()
 # Every call takes the same time unless a test says otherwise, so no test can see or miss a `slow`
 # because of the machine. See harness/worker/test_clock.hpp.
 os.environ["ATTNDIFF_TEST_CLOCK"] = "0.00001"
+# Tests run side by side, so a library's idle threads must not spin.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 
 @dataclass

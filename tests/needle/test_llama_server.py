@@ -42,6 +42,8 @@ def llama(model, tmp_path_factory):
     command = [os.environ["ATTNDIFF_LLAMA_SERVER"], "--model", model / "model.gguf", "--offline"]
     command += f"--host 127.0.0.1 --port {port} --api-key {KEY} --ctx-size {CONTEXT}".split()
     command += ["--parallel", "1", "--cache-ram", "0", "--flash-attn", "on"]
+    # Its threads spin while they wait for each other, whatever OMP_WAIT_POLICY says.
+    command += ["--threads", "1"]
     log = tmp_path_factory.mktemp("llama") / "log"
     url = f"http://127.0.0.1:{port}"
     with log.open("w") as file, subprocess.Popen(command, stdout=file, stderr=file) as server:
