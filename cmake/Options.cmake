@@ -37,7 +37,10 @@ if(ATTNDIFF_SANITIZE)
   set(ATTNDIFF_LIGHT_OPTIMISATION -O0)
   set(ATTNDIFF_LEAST_OPTIMISATION -O0)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  add_link_options(-fsanitize=address,undefined)
+  # The checks bring millions of relocations. GNU ld is slow to link them, and a program that is
+  # position-independent would apply them at every start.
+  add_link_options(-fsanitize=address,undefined -fuse-ld=gold
+    $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-no-pie>)
 endif()
 
 # A library that a worker loads, built as lib/attndiff/FOLDER/libNAME.so. It carries its own C++
