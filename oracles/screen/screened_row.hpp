@@ -149,7 +149,8 @@ ATTNDIFF_HOST_DEVICE inline ScreenError screen_error(const ProblemView& problem,
   const double scores = terms.score_error() + truncation + flushed_keys;
   const double norms =
       row.query_norm + row.mean_key_norm + row.value_norm + largest_key + largest_value;
-  if (!(norms < kLargestNorm && scores < kLargestScoreError)) return {kUnbounded, kUnbounded};
+  const bool is_bounded = norms < kLargestNorm && scores < kLargestScoreError;  // not if NaN
+  if (!is_bounded) return {kUnbounded, kUnbounded};
   // A needle's products are all equal, so a CPU's sums of them may all round the same way.
   const double alike = problem.inputs.generator == Generator::needle
                            ? kRoundoff * row.mean_abs_score * channels / 2
