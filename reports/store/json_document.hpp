@@ -1,8 +1,8 @@
 // Stored JSON, parsed in place. A line of results has some 140 values, and to allocate each of them
 // would take longer than all else that a report does.
 //
-// Every record that attndiff writes is read back through this, and never by nlohmann-json. That
-// parses only what others define: a safetensors header, a server's reply and pieces of the schema.
+// Every record that attndiff stores is read back through this. The only JSON that nlohmann-json
+// parses is no such record: a safetensors header, a server's reply or a piece of the schema.
 #pragma once
 
 #include <cstdint>
