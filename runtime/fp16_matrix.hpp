@@ -223,15 +223,6 @@ __device__ __forceinline__ void multiply_add(Strip& sum, const Fragment& left, c
 
 #endif
 
-/// Makes RDNA's compiler finish these values here. Left alone it puts the arithmetic off, and keeps
-/// more operands than the registers hold.
-template <typename... Floats>
-__device__ __forceinline__ void settle([[maybe_unused]] Floats&... values) {
-#if defined(ATTNDIFF_FP16_WMMA_RDNA3) || defined(ATTNDIFF_FP16_WMMA_RDNA4)
-  ([](float& value) { asm volatile("" : "+v"(value) : : "memory"); }(values), ...);
-#endif
-}
-
 /// Within about two ulps, with no care for subnormal results.
 __device__ __forceinline__ float quick_exp2(float power) {
 #if defined(__CUDA_ARCH__)

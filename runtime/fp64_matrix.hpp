@@ -8,6 +8,7 @@
 #pragma once
 
 #include "runtime/hip.hpp"
+#include "runtime/target.hpp"
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
 #define ATTNDIFF_FP64_MMA 1
@@ -164,7 +165,9 @@ __device__ __forceinline__ void multiply_add(StripOf<Real>& sum, const StripOf<R
       const int right = block_index((part ^ bits) * kColumns + k, part * kColumns);
       ATTNDIFF_UNROLL
       for (int r = 0; r < kRows; ++r) {
-        const Real factor = bits == 0 ? left.at[k][r] : from_other_part(left.at[k][r], bits);
+        // On RDNA, a branch around each shuffle keeps more operands than the registers hold.
+        const Real factor =
+            kOnHost && bits == 0 ? left.at[k][r] : from_other_part(left.at[k][r], bits);
         ATTNDIFF_UNROLL
         for (int e = 0; e < kColumns; ++e) sum.at[e][r] += factor * block[right + e];
       }

@@ -23,29 +23,13 @@ check_machine_code() {
       grep -Eq 's_memrealtime|MSG_RTN_GET_REALTIME' "$text" ||
         die "$name does not wait on the wall clock on $arch"
       ;;
-    libgradient_oracle.so)
+    liboracle.so | libgradient_oracle.so)
       [[ $arch != gfx9* ]] || grep -q v_mfma_f64_16x16x4 "$text" ||
         die "$name has no fp64 matrix instruction on $arch"
+      [[ $name != liboracle.so ]] || grep -Eq 'v_(mfma|wmma)_f32_16x16x16_?f16' "$text" ||
+        die "$name has no fp16 matrix instruction on $arch"
       spills=$("$(llvm_tool llvm-readelf)" --notes "$object" | awk '/vgpr_spill_count/ { print $NF }')
       [[ $(sort -u <<<"$spills") == 0 ]] || die "$name spills vector registers on $arch"
-      ;;
-    liboracle.so)
-      # RDNA has half the registers, and the kernel for two slabs of V needs 13 more than that.
-      local most_spills=16 for_screen=v_wmma_f32_16x16x16_f16
-      if [[ $arch == gfx9* ]]; then
-        most_spills=0
-        for_screen='v_mfma_f32_16x16x16_?f16'
-        grep -q v_mfma_f64_16x16x4 "$text" || die "$name has no fp64 matrix instruction on $arch"
-      fi
-      grep -Eq "$for_screen" "$text" || die "$name has no fp16 matrix instruction on $arch"
-      spills=$("$(llvm_tool llvm-readelf)" --notes "$object" | grep -F .vgpr_spill_count:) ||
-        die "$name does not say what it spills on $arch"
-      spills=$(awk '{ sum += $NF } END { print sum }' <<<"$spills")
-      ((spills <= most_spills)) || die "$name spills $spills vector registers on $arch"
-      # A kernel's name comes before its counts.
-      spills=$("$(llvm_tool llvm-readelf)" --notes "$object" |
-        awk '$1 == ".name:" { name = $2 } /vgpr_spill_count/ && name ~ /screen_kernel/ { print $NF }')
-      [[ $(sort -u <<<"$spills") == 0 ]] || die "the screen spills vector registers on $arch"
       ;;
   esac
 }

@@ -2,52 +2,10 @@
 // channels of V. It streams the keys through shared memory, and holds no more scores than a step's.
 #pragma once
 
-#include "oracles/gpu/modified_scores.hpp"
 #include "oracles/gpu/slab_stream.hpp"
-#include "oracles/gpu/weigh_step.hpp"
+#include "oracles/gpu/tile_softmax.hpp"
 
 namespace attndiff {
-
-/// Hides the keys outside each row's range, and modifies the other scores unless the batch is
-/// plain.
-template <bool IsPlain>
-__device__ __forceinline__ void mask_scores(const Batch& batch, const RowTile& tile,
-                                            int64_t first_key, Pass pass, int team, int lane,
-                                            StepScores& scores) {
-  ATTNDIFF_UNROLL
-  for (int r = 0; r < fp64::kRows; ++r) {
-    const int in_tile = team * fp64::kSide + fp64::row_of(lane, r);
-    if (in_tile >= tile.count) continue;
-    const RowId row = tile.row(batch.problem.group(), in_tile);
-    const KeyRange seen = batch.problem.keys_of(row);
-    const auto first = static_cast<int>(seen.first - first_key);
-    const auto end = static_cast<int>(seen.end - first_key);
-    const ScoreModifier modifier(batch, row, tile.rows_before + in_tile, pass);
-    for_each_score(scores, lane, r, [&](double& score, int key) {
-      if (key < first || key >= end) {
-        score = -std::numeric_limits<double>::infinity();
-      } else if constexpr (!IsPlain) {
-        score = modifier.score(batch, score, first_key + key);
-      }
-    });
-  }
-}
-
-__device__ inline double summed_over_parts(double value) {
-  value += fp64::from_other_part(value, 1);
-  return value + fp64::from_other_part(value, 2);
-}
-
-/// Gives each of a row's lanes the sums of all four.
-__device__ __forceinline__ void gather_parts(RowSums& row) {
-  for (int bits = 1; bits < fp64::kParts; bits *= 2)
-    row.max_weight = fmax(row.max_weight, fp64::from_other_part(row.max_weight, bits));
-  row.weights = summed_over_parts(row.weights);
-  row.squared_weights = summed_over_parts(row.squared_weights);
-  row.squared_weighted_values = summed_over_parts(row.squared_weighted_values);
-  row.weighted_key_norms = summed_over_parts(row.weighted_key_norms);
-  row.weighted_abs_scores = summed_over_parts(row.weighted_abs_scores);
-}
 
 template <int Strips>
 __device__ __forceinline__ void store_partials(const Batch& batch, const RowTile& tile, int team,
@@ -93,23 +51,14 @@ __global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kLanesInTile, (resident_blocks(ValueS
     // NOLINTNEXTLINE(performance-unnecessary-value-param): a kernel takes no references.
     attend_kernel(const Batch batch, Pass pass) {
   __shared__ SlabStream<Slab>::Shared shared_slabs;
-  // Registers have no room for these.
-  __shared__ fp64::Pack<2>
-      shared_sums[sizeof(RowSums) * kLanesInTile * fp64::kRows / sizeof(fp64::Pack<2>)];
-  __shared__ double table[kExp2Entries];
-  const auto thread = static_cast<int>(threadIdx.x);
-  const int team = thread / fp64::kLanes;
-  const int lane = thread & (fp64::kLanes - 1);
-  if (thread < kExp2Entries) table[thread] = exp2_entry(thread);
-
+  __shared__ typename TileSoftmax<IsPlain>::Shared shared_softmax;
   const TileTask& task = batch.tasks[blockIdx.x];
   const KeyRange keys = split_of(task.tile.keys(batch.problem), batch.splits);
-  // The keys that all of the tile's rows see, counted from the split's first.
-  const KeyRange common = task.tile.common_keys(batch.problem);
-  const auto first_common = static_cast<int>(common.first - keys.first);
-  const auto end_common = static_cast<int>(common.end - keys.first);
   // Blocks that differ only in their channels of V see the same scores, and one must count them.
   if (blockIdx.z > 0 && pass == Pass::census_with_octaves) pass = Pass::census;
+  const TileSoftmax<IsPlain> softmax(shared_softmax, batch, task.tile, keys.first, pass);
+  const int team = softmax.team();
+  const int lane = softmax.lane();
 
   const QuerySlab* queries = batch.queries_of(blockIdx.x, team);
   // A plain batch with one slab of V has one of K, and the loop over those then costs nothing.
@@ -117,8 +66,6 @@ __global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kLanesInTile, (resident_blocks(ValueS
   const int first_value_slab = key_slabs + static_cast<int>(blockIdx.z) * ValueSlabs;
   const Slab* step = batch.step_of(batch.heads[task.head], keys.first);
   SlabStream<Slab> stream(shared_slabs, keys.count() > 0 ? step : nullptr);
-  auto& sums = reinterpret_cast<RowSums(*)[fp64::kRows]>(shared_sums)[thread];
-  for (RowSums& row : sums) row = {};
   fp64::Strip outputs[ValueSlabs * kChannelBlocks] = {};
 
   const auto key_count = static_cast<int>(keys.count());
@@ -139,10 +86,8 @@ __global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kLanesInTile, (resident_blocks(ValueS
       }
     }
 
-    const bool masks = !IsPlain || done < first_common || done + kKeysInStep > end_common;
-    if (masks) mask_scores<IsPlain>(batch, task.tile, keys.first + done, pass, team, lane, scores);
-    if (masks || may_need_bounding(scores, lane, sums)) bound_scores(scores, lane, sums, outputs);
-    weigh_scores(scores, *slab, table, lane, sums);
+    softmax.mask(done, scores);
+    softmax.weigh(done, *slab, scores, outputs);
 
     const Slab* next_step = step + key_slabs + batch.value_slabs;
     ATTNDIFF_UNROLL
@@ -158,7 +103,7 @@ __global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kLanesInTile, (resident_blocks(ValueS
     }
     step = next_step;
   }
-  store_partials(batch, task.tile, team, lane, sums, outputs);
+  store_partials(batch, task.tile, team, lane, softmax.sums(), outputs);
 }
 
 }  // namespace attndiff

@@ -8,9 +8,10 @@
 #include <numbers>
 
 #include "oracles/problem_view.hpp"
-#include "oracles/row_stats.hpp"
 #include "oracles/row_tiles.hpp"
+#include "oracles/weighted_sums.hpp"
 #include "runtime/fp64_matrix.hpp"
+#include "runtime/settle.hpp"
 
 namespace attndiff {
 
@@ -31,7 +32,7 @@ struct alignas(16) Slab {
   fp64::Pack<2> norms[kKeysInStep];
 
   /// The keys that a team's lanes read at once lie side by side.
-  __device__ static int norm_index(int key) {
+  __device__ static unsigned norm_index(unsigned key) {
     return key % fp64::kColumns * (kKeysInStep / fp64::kColumns) + key / fp64::kColumns;
   }
 };
@@ -56,17 +57,12 @@ struct TileTask {
 
 /// One row's sums over some keys, of weights w = 2^(score - top). Scores are in octaves: the logit
 /// times log2(e). `top` is a whole number, so moving it scales the sums exactly.
-struct RowSums {
+struct RowSums : WeightedSums<double> {
   /// No score is as low, and sums with it stay exact.
   static constexpr double kLowestTop = -0x1p44;
 
   double top = kLowestTop;
   double max_weight = 0;  // to 20 bits, which is plenty for a budget
-  double weights = 0;
-  double squared_weights = 0;
-  double squared_weighted_values = 0;
-  double weighted_key_norms = 0;
-  double weighted_abs_scores = 0;
 
   /// What a weight is multiplied by when `top` rises to `other`.
   __device__ double factor_for(double other) const {
@@ -77,11 +73,7 @@ struct RowSums {
     const double factor = factor_for(other);
     top = other;
     max_weight *= factor;
-    weights *= factor;
-    squared_weights *= factor * factor;
-    squared_weighted_values *= factor * factor;
-    weighted_key_norms *= factor;
-    weighted_abs_scores *= factor;
+    scale_by(factor);
     return factor;
   }
 
@@ -89,13 +81,15 @@ struct RowSums {
     raise_top_to(fmax(top, other.top));
     other.raise_top_to(top);
     max_weight = fmax(max_weight, other.max_weight);
-    weights += other.weights;
-    squared_weights += other.squared_weights;
-    squared_weighted_values += other.squared_weighted_values;
-    weighted_key_norms += other.weighted_key_norms;
-    weighted_abs_scores += other.weighted_abs_scores;
+    add(other);
   }
 };
+
+template <typename Real>
+__device__ __forceinline__ void settle_sums(WeightedSums<Real>& sums) {
+  settle(sums.weights, sums.squared_weights, sums.squared_weighted_values, sums.weighted_key_norms,
+         sums.weighted_abs_scores);
+}
 
 /// Every pointer is the device's. Rows are numbered as in the tiles.
 struct Batch {

@@ -56,21 +56,6 @@ struct SharedRow {
   RowSums sums;
 };
 
-/// Sets the statistics that follow from the weights of a row that sees a key.
-__device__ inline void describe_weights(const RowSums& sums, double sink, RowStats& stats) {
-  using std::numbers::ln2, std::numbers::log2e;
-  const double top = fmax(sums.top, sink * log2e);
-  const double total = sums.weights * exp2(sums.top - top) + exp2(sink * log2e - top);
-  stats.top_weight = exp2(sums.top - top) / total;
-  stats.spread = sqrt(sums.squared_weighted_values) * stats.top_weight;
-  stats.weight_norm = sqrt(sums.squared_weights) * stats.top_weight;
-  stats.max_weight = sums.max_weight * stats.top_weight;
-  stats.sink_share = exp2(sink * log2e - top) / total;
-  stats.log_sum_exp = top * ln2 + log(total);
-  stats.mean_key_norm = sums.weighted_key_norms / sums.weights;
-  stats.mean_abs_score = sums.weighted_abs_scores / sums.weights * ln2;
-}
-
 struct FinishRows {
   Batch batch;
 
@@ -81,7 +66,7 @@ struct FinishRows {
     const RowId id = row.task.tile.row(problem.group(), row.in_tile);
     const double sink = problem.sink_of(id.head);
     RowStats found{.log_sum_exp = sink};
-    if (row.sees_a_key()) describe_weights(sums, sink, found);
+    if (row.sees_a_key()) describe_weights(sums, sums.top, sums.max_weight, sink, found);
 
     const double output_norm = row.norm_of([&](int64_t c) {
       return batch.outputs[row.number * row.channels + c] =

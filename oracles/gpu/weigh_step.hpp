@@ -86,12 +86,9 @@ __device__ __forceinline__ void weigh_scores(StepScores& scores, const Slab& sla
       const double weight = exp2_below(score, row.top, table);
       const fp64::Pack<2> norms = slab.norms[Slab::norm_index(key)];
       most = std::max(most, __builtin_bit_cast(DoubleWords, weight).high);
-      row.weights += weight;
-      row.squared_weights += weight * weight;
-      row.squared_weighted_values += weight * weight * norms.at[1];
-      row.weighted_key_norms += weight * norms.at[0];
-      row.weighted_abs_scores += weight * fabs(score);
+      row.add_key(weight, score, norms.at[0], norms.at[1]);
       score = weight;
+      settle_sums(row);
     });
     row.max_weight = __builtin_bit_cast(double, (DoubleWords{0, most}));
     sums[r] = row;

@@ -2,9 +2,8 @@
 // sums, which is several times as quick as fp64 and errs far less than a 16-bit kernel may.
 #pragma once
 
-#include <numbers>
-
 #include "oracles/judge_row.hpp"
+#include "oracles/weighted_sums.hpp"
 
 namespace attndiff {
 
@@ -15,7 +14,7 @@ inline constexpr double kMostClearedRatio = 1 - 2 * kScreenAccuracy;
 
 /// One row's sums over its keys, of weights w = 2^(score - top). Scores are in octaves: the logit
 /// times log2(e).
-struct ScreenSums {
+struct ScreenSums : WeightedSums<float> {
   /// Sums with it stay exact. A row whose scores are all lower gets no weights, and is not cleared.
   static constexpr float kLowestScore = -0x1p22F;
   /// The score of a key that the row does not see. It is finite, so that a weight of 0 cancels it.
@@ -23,45 +22,12 @@ struct ScreenSums {
 
   float top = kLowestScore;
   float max_score = kLowestScore;
-  float weights = 0;
-  float squared_weights = 0;
-  float squared_weighted_values = 0;
-  float weighted_key_norms = 0;
-  float weighted_abs_scores = 0;
 
   // Unweighted, as in RowStats.
   float query_norm = 0;
   float query_max = 0;
   float value_norm = 0;
   float value_sum_norm = 0;
-
-  ATTNDIFF_HOST_DEVICE void add_key(float weight, float score, float key_norm,
-                                    float squared_value_norm) {
-    const float square = weight * weight;
-    weights += weight;
-    squared_weights += square;
-    squared_weighted_values += square * squared_value_norm;
-    weighted_key_norms += weight * key_norm;
-    weighted_abs_scores += weight * __builtin_fabsf(score);
-  }
-
-  /// Multiplies each weight.
-  constexpr void scale_by(float factor) {
-    weights *= factor;
-    squared_weights *= factor * factor;
-    squared_weighted_values *= factor * factor;
-    weighted_key_norms *= factor;
-    weighted_abs_scores *= factor;
-  }
-
-  /// Takes in the weights of other keys, under the same top.
-  constexpr void add(const ScreenSums& other) {
-    weights += other.weights;
-    squared_weights += other.squared_weights;
-    squared_weighted_values += other.squared_weighted_values;
-    weighted_key_norms += other.weighted_key_norms;
-    weighted_abs_scores += other.weighted_abs_scores;
-  }
 };
 
 /// A screen's truth of one row. `weighted_values` are the sums of w * v.
@@ -70,32 +36,20 @@ class ScreenedRow {
   ATTNDIFF_HOST_DEVICE ScreenedRow(const ProblemView& problem, const RowId& row,
                                    const ScreenSums& sums, const float* weighted_values)
       : weighted_values_(weighted_values) {
-    using std::numbers::ln2, std::numbers::log2e;
     const double sink = stats.log_sum_exp = problem.sink_of(row.head);
     const int64_t keys = problem.keys_of(row).count();
     if (keys == 0) return;
-    const double top = std::fmax(double{sums.top}, sink * log2e);
-    const double of_top = std::exp2(sums.top - top);
-    const double of_sink = std::exp2(sink * log2e - top);
-    const double total = sums.weights * of_top + of_sink;
-    share_ = of_top / total;
     stats = {.visible_keys = keys,
-             .spread = std::sqrt(sums.squared_weighted_values) * share_,
-             .weight_norm = std::sqrt(sums.squared_weights) * share_,
-             .max_weight = std::exp2(sums.max_score - sums.top) * share_,
-             .sink_share = of_sink / total,
-             .log_sum_exp = top * ln2 + std::log(total),
              .query_norm = sums.query_norm,
              .query_max = sums.query_max,
-             .mean_key_norm = sums.weighted_key_norms / sums.weights,
-             .mean_abs_score = sums.weighted_abs_scores / sums.weights * ln2,
              .value_norm = sums.value_norm,
              .value_sum_norm = sums.value_sum_norm,
              .alibi_slope = problem.slope_of(row.head)};
+    describe_weights(sums, sums.top, std::exp2(sums.max_score - sums.top), sink, stats);
   }
 
   ATTNDIFF_HOST_DEVICE double operator[](int64_t channel) const {
-    return weighted_values_[channel] * share_;
+    return weighted_values_[channel] * stats.top_weight;
   }
 
   /// Writes the channels, and gives the statistics with their norm.
@@ -115,7 +69,6 @@ class ScreenedRow {
 
  private:
   const float* weighted_values_;
-  double share_ = 0;
 };
 
 /// How far a screen's own rounding may take a row and its log-sum-exp from the truth.

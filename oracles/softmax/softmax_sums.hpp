@@ -7,21 +7,16 @@
 #include <limits>
 #include <numbers>
 
-#include "oracles/row_stats.hpp"
+#include "oracles/weighted_sums.hpp"
 
 namespace attndiff {
 
 /// One row's running sums over keys, of weights w = exp(score - max_score).
-struct SoftmaxSums {
+struct SoftmaxSums : WeightedSums<double> {
   explicit SoftmaxSums(int64_t head_dim)
       : weighted_values(Eigen::VectorXd::Zero(head_dim)), values(Eigen::VectorXd::Zero(head_dim)) {}
 
   double max_score = -std::numeric_limits<double>::infinity();
-  double weights = 0;
-  double squared_weights = 0;
-  double squared_weighted_values = 0;
-  double weighted_key_norms = 0;
-  double weighted_abs_scores = 0;
   Eigen::VectorXd weighted_values;
 
   // Unweighted.
@@ -37,11 +32,7 @@ struct SoftmaxSums {
     const double factor = std::exp(max_score - score);
     const double old_top = top_octave();
     max_score = score;
-    weights *= factor;
-    squared_weights *= factor * factor;
-    squared_weighted_values *= factor * factor;
-    weighted_key_norms *= factor;
-    weighted_abs_scores *= factor;
+    scale_by(factor);
     weighted_values *= factor;
 
     const auto shift = static_cast<int>(std::min<double>(top_octave() - old_top, kWeightOctaves));
@@ -54,11 +45,7 @@ struct SoftmaxSums {
   /// Takes in sums of weights under the same maximum.
   template <typename Sums>
   void add(const Sums& other) {
-    weights += other.weights;
-    squared_weights += other.squared_weights;
-    squared_weighted_values += other.squared_weighted_values;
-    weighted_key_norms += other.weighted_key_norms;
-    weighted_abs_scores += other.weighted_abs_scores;
+    WeightedSums::add(other);
     keys += other.keys;
     squared_values += other.squared_values;
   }

@@ -3,7 +3,6 @@
 
 #include "cases/attention_backward/gradient_rows.hpp"
 #include "oracles/gpu/attention_backward/shared_vector.hpp"
-#include "oracles/gpu/finish_rows.hpp"
 #include "runtime/for_each_index.hpp"
 
 namespace attndiff {
@@ -34,13 +33,8 @@ struct FinishWeights {
       delta += split.delta * split.weights.factor_for(sums.top);
       visible_keys += split.visible_keys;
     });
-    sums = {sums.top,
-            most_over_lanes(sums.max_weight),
-            sum_over_lanes(sums.weights),
-            sum_over_lanes(sums.squared_weights),
-            sum_over_lanes(sums.squared_weighted_values),
-            sum_over_lanes(sums.weighted_key_norms),
-            sum_over_lanes(sums.weighted_abs_scores)};
+    sums.max_weight = most_over_lanes(sums.max_weight);
+    sums.change_each([](double sum) { return sum_over_lanes(sum); });
     delta = sum_over_lanes(delta);
     visible_keys = sum_over_lanes(visible_keys);
     if (row.lane != 0) return;
@@ -49,7 +43,7 @@ struct FinishWeights {
     auto& [stats, products] = panel.rows[row.in_panel];
     stats.log_sum_exp = problem.sink_of(row.id.head);
     if (row.exists && sums.top > RowSums::kLowestTop) {
-      describe_weights(sums, problem.sink_of(row.id.head), stats);
+      describe_weights(sums, sums.top, sums.max_weight, problem.sink_of(row.id.head), stats);
       stats.visible_keys = panel.scoring.is_plain ? problem.keys_of(row.id).count()
                                                   : static_cast<int64_t>(visible_keys);
       stats.alibi_slope = problem.slope_of(row.id.head);

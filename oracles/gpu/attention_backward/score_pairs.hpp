@@ -2,9 +2,9 @@
 // scores as the forward oracle does, and stores the weights and dP.
 #pragma once
 
-#include "oracles/gpu/attend.hpp"
 #include "oracles/gpu/attention_backward/panel.hpp"
 #include "oracles/gpu/attention_backward/slab_run.hpp"
+#include "oracles/gpu/tile_softmax.hpp"
 
 namespace attndiff {
 
@@ -72,28 +72,21 @@ __global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kLanesInTile, (IsPlain ? 3 : 2))
     // NOLINTNEXTLINE(performance-unnecessary-value-param): a kernel takes no references.
     score_pairs_kernel(const Panel panel) {
   __shared__ ScoringRun::Shared shared_slabs;
-  __shared__ fp64::Pack<2>
-      shared_sums[sizeof(RowSums) * kLanesInTile * fp64::kRows / sizeof(fp64::Pack<2>)];
-  __shared__ double table[kExp2Entries];
-  const auto thread = static_cast<int>(threadIdx.x);
-  const int team = thread / fp64::kLanes;
-  const int lane = thread & (fp64::kLanes - 1);
-  if (thread < kExp2Entries) table[thread] = exp2_entry(thread);
-
+  __shared__ typename TileSoftmax<IsPlain>::Shared shared_softmax;
   const PanelTile& tile = panel.tiles[blockIdx.x];
   const KeyRange keys = panel.split_of(tile, blockIdx.y);
   const auto key_count = static_cast<int>(keys.count());
   if (key_count == 0) return;
-  const KeyRange common = tile.rows.common_keys(panel.problem());
-  const auto first_common = static_cast<int>(common.first - keys.first);
-  const auto end_common = static_cast<int>(common.end - keys.first);
+  const TileSoftmax<IsPlain> softmax(shared_softmax, panel.scoring, tile.rows, keys.first,
+                                     Pass::weights);
+  const int team = softmax.team();
+  const int lane = softmax.lane();
 
   const LeftSlab* queries =
       panel.left_slabs_of(int64_t{blockIdx.x} * kBlockSide + int64_t{team} * fp64::kSide);
   ScoringRun run(shared_slabs, panel.step_of(tile.keys_before + keys.first), 1,
                  key_count / kKeysInStep * 2 * panel.slabs);
-  auto& sums = reinterpret_cast<RowSums(*)[fp64::kRows]>(shared_sums)[thread];
-  for (RowSums& row : sums) row = {};
+  auto& sums = softmax.sums();
   // Only the first column is used. As a strip, it is scaled with the other sums.
   fp64::Strip deltas[1] = {};
   int visible_keys[fp64::kRows] = {};
@@ -104,18 +97,13 @@ __global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kLanesInTile, (IsPlain ? 3 : 2))
     const Slab& last_of_keys = multiply_rows(scores, queries, run, panel.slabs, lane);
     if (!IsPlain && panel.cap_slopes != nullptr)
       store_cap_slopes(panel.problem(), scores, panel.cap_slopes + (pairs - panel.pairs), lane);
-    const bool masks = !IsPlain || done < first_common || done + kKeysInStep > end_common;
-    if (masks) {
-      mask_scores<IsPlain>(panel.scoring, tile.rows, keys.first + done, Pass::weights, team, lane,
-                           scores);
-    }
+    softmax.mask(done, scores);
     ATTNDIFF_UNROLL
     for (int r = 0; !IsPlain && r < fp64::kRows; ++r) {
       for_each_score(scores, lane, r,
                      [&](double score, int) { visible_keys[r] += std::isinf(score) ? 0 : 1; });
     }
-    if (masks || may_need_bounding(scores, lane, sums)) bound_scores(scores, lane, sums, deltas);
-    weigh_scores(scores, last_of_keys, table, lane, sums);
+    softmax.weigh(done, last_of_keys, scores, deltas);
     ATTNDIFF_UNROLL
     for (int b = 0; b < kKeyBlocks; ++b)
       pairs[int64_t{b} * kTeamsInTile].weights.store(scores[b], lane);

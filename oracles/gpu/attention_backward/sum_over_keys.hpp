@@ -2,8 +2,8 @@
 // channels. The budgets also need P K and P V, but only to three digits.
 #pragma once
 
-#include "oracles/gpu/attend.hpp"
 #include "oracles/gpu/attention_backward/true_pair.hpp"
+#include "oracles/gpu/tile_softmax.hpp"
 
 namespace attndiff {
 

@@ -2,8 +2,8 @@
 // the earlier panels gave.
 #pragma once
 
-#include "oracles/gpu/attend.hpp"
 #include "oracles/gpu/attention_backward/true_pair.hpp"
+#include "oracles/gpu/tile_softmax.hpp"
 
 namespace attndiff {
 

@@ -66,7 +66,7 @@ __device__ __forceinline__ const HalfSlab& multiply_keys(BlockSlabs& slabs, cons
       ATTNDIFF_UNROLL
       for (int b = 0; b < kStepBlocks; ++b)
         fp16::multiply_add(scores.at[b], query[c], slab->blocks.at[b][c], lane);
-      for (fp16::Strip& strip : scores.at) fp16::settle(strip.at[0][0]);
+      for (fp16::Strip& strip : scores.at) settle(strip.at[0][0]);
     }
   } while (++s < key_slabs);
   return *slab;
@@ -87,7 +87,7 @@ __device__ __forceinline__ void multiply_values(const Weights& weights, const Ha
     for (int r = 0; r < fp16::kRows; ++r) {
       ATTNDIFF_UNROLL
       for (int e = 0; e < fp16::kColumns; ++e)
-        fp16::settle(outputs[c].at[r][e] += sum.at[r][e] * weights.to_output[r]);
+        settle(outputs[c].at[r][e] += sum.at[r][e] * weights.to_output[r]);
     }
   }
 }
@@ -101,13 +101,8 @@ __device__ __forceinline__ void store_rows(const ScreenBatch& batch, const RowTi
   for (int r = 0; r < fp16::kRows; ++r) {
     ScreenSums& row = sums[r];
     ATTNDIFF_UNROLL
-    for (int bits = 1; bits < fp16::kParts; bits *= 2) {
-      row.add({.weights = fp16::from_other_part(row.weights, bits),
-               .squared_weights = fp16::from_other_part(row.squared_weights, bits),
-               .squared_weighted_values = fp16::from_other_part(row.squared_weighted_values, bits),
-               .weighted_key_norms = fp16::from_other_part(row.weighted_key_norms, bits),
-               .weighted_abs_scores = fp16::from_other_part(row.weighted_abs_scores, bits)});
-    }
+    for (int bits = 1; bits < fp16::kParts; bits *= 2)
+      row.change_each([bits](float sum) { return sum + fp16::from_other_part(sum, bits); });
     const int in_tile = team * fp16::kSide + fp16::row_of(lane, r);
     if (in_tile >= tile.count) continue;
     const int64_t number = tile.rows_before + in_tile;

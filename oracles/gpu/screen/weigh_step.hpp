@@ -102,7 +102,7 @@ __device__ __forceinline__ Weights weigh(const Scores& scores, const float (&lev
                                          const HalfSlab& slab, int lane,
                                          ScreenSums (&sums)[fp16::kRows]) {
   Weights weights;
-  ScreenSums added[fp16::kRows];
+  WeightedSums<float> added[fp16::kRows];
   ATTNDIFF_UNROLL
   for (int b = 0; b < kStepBlocks; ++b) {
     const KeyNorms norms = slab.norms[b * fp16::kParts + fp16::part_of(lane)];
@@ -118,8 +118,7 @@ __device__ __forceinline__ Weights weigh(const Scores& scores, const float (&lev
         high.at[r][e] = high_part(weight);
         low.at[r][e] = weight - high.at[r][e];
       }
-      fp16::settle(added[r].weights, added[r].squared_weights, added[r].squared_weighted_values,
-                   added[r].weighted_key_norms, added[r].weighted_abs_scores);
+      settle_sums(added[r]);
     }
     weights.high[b] = fp16::left_of(high, lane);
     weights.low[b] = fp16::left_of(low, lane);
