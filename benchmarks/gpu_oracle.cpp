@@ -102,7 +102,11 @@ GradientGaps gaps_from_eigen(GradientModule& oracle, const Problem& problem) {
 
 void time_gradients(GradientModule& oracle, const std::string& text) {
   const Problem problem = backward_problem(parse_case("operator=attention-backward " + text));
-  const double seconds = median_seconds([&] { check(oracle.solve(problem, {})); });
+  // As in a run, each problem frees the last one's memory and allocates its own.
+  const double seconds = median_seconds([&] {
+    oracle.forget_truth();
+    check(oracle.solve(problem, {}));
+  });
   const GradientGaps gaps = gaps_from_eigen(oracle, problem);
   std::printf("{\"seconds\": %.6g, \"bytes\": %lld, \"value_gap\": %.3g, \"budget_gap\": %.3g}\n",
               seconds, static_cast<long long>(oracle.peak_bytes()), gaps.values, gaps.budgets);

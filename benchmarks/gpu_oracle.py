@@ -3,7 +3,10 @@
 The oracle's time includes generating its inputs and summing what the budgets need. PyTorch is
 handed its inputs, and gets the best of three chunk sizes. Only unmasked work is counted.
 
-With --gradients, it times the oracle of gradients beside the forward one instead.
+With --gradients, it times the oracle of gradients beside the forward one instead. That counts all
+that a run spends on their truth: allocating and freeing, the inputs, the softmax, five products and
+the budgets' sums. The output and log-sum-exp that a backward kernel is handed are its inputs. Its
+own worker makes them, in one more forward time, which is not counted.
 """
 
 from __future__ import annotations

@@ -7,8 +7,8 @@
 namespace attndiff {
 
 /// A batch's keys take this much scratch memory, or one head's. A panel likewise, or one tile's.
-inline constexpr int64_t kBatchBytes = kOnHost ? 1 << 21 : 1 << 30;
-inline constexpr int64_t kPanelBytes = kOnHost ? 1 << 21 : int64_t{1} << 31;
+inline constexpr int64_t kBatchBytes = kOnHost ? 1 << 21 : 1 << 28;
+inline constexpr int64_t kPanelBytes = kOnHost ? 1 << 21 : 1 << 30;
 /// One panel's kernels fill the gaps that another's leave. Each adds to its own layers of sums.
 inline constexpr int64_t kPanelsAtOnce = 2;
 
@@ -29,24 +29,17 @@ class GradientSolver {
   }
 
   int64_t scratch_bytes() const {
-    int64_t bytes = scratch_.slabs.bytes() + scratch_.key_slabs.bytes() + scratch_.key_sums.bytes();
+    int64_t bytes = scratch_.bytes();
     for (const PanelSolver& solver : solvers_) bytes += solver.scratch_bytes();
     return bytes;
   }
 
   void release_scratch() {
-    scratch_ = {};
+    scratch_.release();
     for (PanelSolver& solver : solvers_) solver.release_scratch();
   }
 
  private:
-  struct Scratch {
-    DeviceArray<KeyBlock> key_blocks;
-    DeviceArray<Slab> slabs;
-    DeviceArray<KeySlab> key_slabs;
-    DeviceArray<KeySums> key_sums;
-  };
-
   static PanelPlan take_panel(const ProblemView& problem, KeyBatch& batch, int64_t slabs) {
     // What a tile takes for each key that it sees, and for itself.
     const int64_t key_bytes = kTeamsInTile * sizeof(PairBlock) / fp64::kSide;
@@ -62,10 +55,9 @@ class GradientSolver {
     const int64_t at_once = batch.heads.empty() ? 1 : kPanelsAtOnce;
     const int64_t slabs = std::ssize(batch.blocks) * kTeamsInTile * panel.slabs;
     panel.layers = batch.layers * at_once;
-    panel.key_blocks = scratch_.key_blocks.upload(batch.blocks);
-    panel.scoring.slabs = scratch_.slabs.reserve(slabs);
-    panel.key_slabs = scratch_.key_slabs.reserve(slabs);
-    panel.key_sums = scratch_.key_sums.reserve(slabs * panel.layers);
+    panel.key_blocks = key_blocks_.upload(batch.blocks);
+    scratch_.divide(Part{panel.scoring.slabs, slabs}, Part{panel.key_slabs, slabs},
+                    Part{panel.key_sums, slabs * panel.layers});
     for_each_index(slabs * panel.layers * static_cast<int64_t>(sizeof(KeySums) / sizeof(double)),
                    ClearKeySums{reinterpret_cast<double*>(panel.key_sums)});
     const int64_t key_lanes = std::ssize(batch.blocks) * kBlockSide * kLanesOnVector;
@@ -81,6 +73,7 @@ class GradientSolver {
   }
 
   std::array<PanelSolver, kPanelsAtOnce> solvers_;
+  DeviceArray<KeyBlock> key_blocks_;
   Scratch scratch_;
 };
 

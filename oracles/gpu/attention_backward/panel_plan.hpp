@@ -9,7 +9,7 @@
 
 namespace attndiff {
 
-inline constexpr int64_t kWantedBlocks = 1024;
+inline constexpr int64_t kWantedBlocks = 512;
 
 constexpr int64_t blocks_in(int64_t count) {
   return (count + kBlockSide - 1) / kBlockSide;

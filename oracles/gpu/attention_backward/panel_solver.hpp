@@ -4,6 +4,7 @@
 #include "oracles/gpu/attention_backward/panel_operands.hpp"
 #include "oracles/gpu/attention_backward/panel_plan.hpp"
 #include "oracles/gpu/attention_backward/score_pairs.hpp"
+#include "oracles/gpu/attention_backward/scratch.hpp"
 #include "oracles/gpu/attention_backward/sum_over_keys.hpp"
 #include "oracles/gpu/attention_backward/sum_over_rows.hpp"
 #include "oracles/gpu/kernel_facts.hpp"
@@ -35,52 +36,24 @@ class PanelSolver {
            std::ssize(plan.key_tasks) * panel.slabs, 1, panel);
   }
 
-  int64_t scratch_bytes() const {
-    const Scratch& s = scratch_;
-    return s.left_slabs.bytes() + s.rows.bytes() + s.row_slabs.bytes() + s.pairs.bytes() +
-           s.cap_slopes.bytes() + s.split_sums.bytes() + s.split_errors.bytes() +
-           s.split_channels.bytes();
-  }
-
-  void release_scratch() { scratch_ = {}; }
+  int64_t scratch_bytes() const { return scratch_.bytes(); }
+  void release_scratch() { scratch_.release(); }
 
  private:
-  struct Scratch {
-    DeviceArray<LeftSlab> left_slabs;
-    DeviceArray<PanelRow> rows;
-    DeviceArray<RowSlab> row_slabs;
-    DeviceArray<PairBlock> pairs;
-    DeviceArray<PairMatrix> cap_slopes;
-    DeviceArray<SplitSums> split_sums;
-    DeviceArray<double> split_errors;
-    DeviceArray<SplitChannel> split_channels;
-  };
-
-  /// Panels differ a little in size, and to grow an array is to wait for the device.
-  template <typename T>
-  static T* reserve_generously(DeviceArray<T>& array, int64_t count) {
-    const bool fits = count * static_cast<int64_t>(sizeof(T)) <= array.bytes();
-    return array.reserve(fits ? count : count + count / 8);
-  }
-
   void make_room_for(const PanelPlan& plan, Panel& panel) {
-    const int64_t tiles = std::ssize(plan.tiles);
-    const int64_t slabs = tiles * kTeamsInTile * panel.slabs;
-    Scratch& s = scratch_;
+    const int64_t rows = std::ssize(plan.tiles) * kBlockSide;
+    const int64_t slabs = rows / fp64::kSide * panel.slabs;
+    const int64_t split_rows = plan.splits * kBlockSide;
     reserve_generously(key_tasks_, std::ssize(plan.key_tasks));
     panel.keys_in_split = plan.keys_in_split;
     panel.tiles = tiles_.upload(plan.tiles);
     panel.key_tasks = key_tasks_.upload(plan.key_tasks);
-    panel.left_slabs = reserve_generously(s.left_slabs, 2 * slabs);
-    panel.rows = reserve_generously(s.rows, tiles * kBlockSide);
-    panel.row_slabs = reserve_generously(s.row_slabs, slabs);
-    panel.pairs = reserve_generously(s.pairs, plan.pair_blocks);
-    if (panel.scoring.problem.softcap > 0)
-      panel.cap_slopes = reserve_generously(s.cap_slopes, plan.pair_blocks);
-    panel.split_sums = reserve_generously(s.split_sums, plan.splits * kBlockSide);
-    panel.split_errors = reserve_generously(s.split_errors, plan.splits * kBlockSide * panel.slabs);
-    panel.split_channels = reserve_generously(
-        s.split_channels, plan.splits * kBlockSide * panel.slabs * kChannelsInSlab);
+    scratch_.divide(
+        Part{panel.left_slabs, 2 * slabs}, Part{panel.rows, rows}, Part{panel.row_slabs, slabs},
+        Part{panel.pairs, plan.pair_blocks},
+        Part{panel.cap_slopes, panel.scoring.problem.softcap > 0 ? plan.pair_blocks : 0},
+        Part{panel.split_sums, split_rows}, Part{panel.split_errors, split_rows * panel.slabs},
+        Part{panel.split_channels, split_rows * panel.slabs * kChannelsInSlab});
   }
 
   void launch(void (*kernel)(Panel), int64_t across, int64_t down, const Panel& panel) const {

@@ -30,7 +30,7 @@ __global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kLanesInTile, kResidentBlocks)
   __shared__ SlabRun<RowSlab, 2>::Shared shared_slabs;
   const int team = static_cast<int>(threadIdx.x) / fp64::kLanes;
   const int lane = static_cast<int>(threadIdx.x) & (fp64::kLanes - 1);
-  const KeyTask& task = panel.key_tasks[static_cast<int>(blockIdx.x) / panel.slabs];
+  const KeyTask task = panel.key_tasks[static_cast<int>(blockIdx.x) / panel.slabs];
   const int slab_number = static_cast<int>(blockIdx.x) % panel.slabs;
   const int64_t first_key = task.first_key + int64_t{team} * fp64::kSide;
 
@@ -56,20 +56,25 @@ __global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kLanesInTile, kResidentBlocks)
   float squared_key_errors[fp64::kRows] = {};
   float squared_weight_errors[fp64::kRows] = {};
 
-  // A band is sixteen rows.
-  const auto index_of = [&](unsigned band) {
-    return panel.tiles[band / kTeamsInTile].pair_index(first_key) + band % kTeamsInTile;
+  // A band is sixteen rows. Pairs evict the tiles from the cache, so each is read well ahead.
+  const auto index_in = [&](int tile) {
+    return panel.tiles[std::min(tile, task.end_tile - 1)].pair_index(first_key);
   };
   const int end = task.end_tile * kTeamsInTile;
-  int band = task.first_tile * kTeamsInTile;
+  int64_t at = index_in(task.first_tile);
+  int64_t of_next_tile = 0;
   PairsByKeys pairs;
-  int64_t at = index_of(band);
   if (kLoadsAhead) pairs.load(panel.pairs[at], lane);
-  for (; band < end; ++band) {
-    const int64_t following = index_of(std::min(band + 1, end - 1));
+  for (int band = task.first_tile * kTeamsInTile; band < end; ++band) {
+    const int in_tile = band % kTeamsInTile;
+    const auto index_after = [&](int bands) {
+      return in_tile + bands < kTeamsInTile ? at + bands
+                                            : of_next_tile + (in_tile + bands - kTeamsInTile);
+    };
+    const int64_t following = index_after(1);
     if (!kLoadsAhead) pairs.load(panel.pairs[at], lane);
-    if (lane == 0 && band + kPrefetchedSteps < end)
-      prefetch(&panel.pairs[index_of(band + kPrefetchedSteps)]);
+    if (lane == 0) prefetch(&panel.pairs[index_after(kPrefetchedSteps)]);
+    if (in_tile == 0) of_next_tile = index_in(band / kTeamsInTile + 1);
     const fp64::Strip slopes = IsCapped ? panel.cap_slopes[at].by_keys(lane) : fp64::Strip{};
     const RowSlab& slab = run.take();
     const auto row_at = [&](int e) -> const RowFactors& {
