@@ -81,7 +81,7 @@ __global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kLanesInTile, kResidentBlocks)
         const float error =
             slab.key_norms[key] *
             pair_at(e, r).rough(panel.rule, rows[r], slab.value_norms[key]).score_error;
-        squared_errors[r] += error * error;
+        settle(squared_errors[r] += error * error);
       });
     }
     at += left > 1 ? kTeamsInTile : 0;

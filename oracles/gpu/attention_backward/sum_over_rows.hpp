@@ -58,13 +58,14 @@ __global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kLanesInTile, kResidentBlocks)
 
   // A band is sixteen rows. Pairs evict the tiles from the cache, so each is read well ahead.
   const auto index_in = [&](int tile) {
-    return panel.tiles[std::min(tile, task.end_tile - 1)].pair_index(first_key);
+    return panel.tiles[std::min(tile, task.end_tile - 1)].pair_index(task.first_key);
   };
+  const int of_team = team * kTeamsInTile;
   const int end = task.end_tile * kTeamsInTile;
   int64_t at = index_in(task.first_tile);
   int64_t of_next_tile = 0;
   PairsByKeys pairs;
-  if (kLoadsAhead) pairs.load(panel.pairs[at], lane);
+  if (kLoadsAhead) pairs.load(panel.pairs[at + of_team], lane);
   for (int band = task.first_tile * kTeamsInTile; band < end; ++band) {
     const int in_tile = band % kTeamsInTile;
     const auto index_after = [&](int bands) {
@@ -72,10 +73,11 @@ __global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kLanesInTile, kResidentBlocks)
                                             : of_next_tile + (in_tile + bands - kTeamsInTile);
     };
     const int64_t following = index_after(1);
-    if (!kLoadsAhead) pairs.load(panel.pairs[at], lane);
-    if (lane == 0) prefetch(&panel.pairs[index_after(kPrefetchedSteps)]);
+    if (!kLoadsAhead) pairs.load(panel.pairs[at + of_team], lane);
+    if (lane == 0) prefetch(&panel.pairs[index_after(kPrefetchedSteps) + of_team]);
     if (in_tile == 0) of_next_tile = index_in(band / kTeamsInTile + 1);
-    const fp64::Strip slopes = IsCapped ? panel.cap_slopes[at].by_keys(lane) : fp64::Strip{};
+    const fp64::Strip slopes =
+        IsCapped ? panel.cap_slopes[at + of_team].by_keys(lane) : fp64::Strip{};
     const RowSlab& slab = run.take();
     const auto row_at = [&](int e) -> const RowFactors& {
       return slab.factors[PairMatrix::row_in_column(lane, e)];
@@ -93,12 +95,13 @@ __global__ void ATTNDIFF_BOUNDS_FOR_BLOCKS(kLanesInTile, kResidentBlocks)
         const float weight_error = terms.weight_error * row_at(e).rough.d_out_norm;
         squared_key_errors[r] += key_error * key_error;
         squared_weight_errors[r] += weight_error * weight_error;
+        settle(squared_key_errors[r], squared_weight_errors[r]);
       });
     }
     fp64::Strip d_scores;
     for_each_element([&](int e, int r) { d_scores.at[e][r] = pair_at(e, r).d_score(row_at(e)); });
     at = following;
-    if (kLoadsAhead) pairs.load(panel.pairs[at], lane);
+    if (kLoadsAhead) pairs.load(panel.pairs[at + of_team], lane);
     ATTNDIFF_UNROLL
     for (int c = 0; c < kChannelBlocks; ++c) {
       fp32::multiply_exactly(dk[c], d_scores, slab.queries[c], lane);

@@ -8,7 +8,9 @@
 namespace attndiff::screen {
 
 /// One index for each of kLanesOnRow lanes: on `longest` keys of each head, on as many values, and
-/// then on each row of each task's tile. A row that does not exist is zero.
+/// then on each row of each task's tile. A row that does not exist is zero. The rows that
+/// are quantised have a kernel of their own, since one for all would spill registers on RDNA.
+template <bool IsQuantised>
 struct GenerateRows {
   ScreenBatch batch;
   int64_t longest;
@@ -44,7 +46,10 @@ struct GenerateRows {
   }
 
   __device__ void operator()(int64_t index) const {
-    const Job job = job_of(index / kLanesOnRow);
+    const InputSpec& spec = batch.problem.inputs;
+    Job job = job_of(index / kLanesOnRow);
+    const Format format = format_of(spec, job.token.role);
+    if (is_quantised(format) != IsQuantised) job = {};
     const auto lane = static_cast<int>(index % kLanesOnRow);
     float* const values = job.rows.values + job.number * job.rows.channels;
     RowSize size{};
@@ -53,11 +58,9 @@ struct GenerateRows {
       size.squared_norm += value * value;
       size.largest = fmaxf(size.largest, fabsf(value));
     };
-    const InputSpec& spec = batch.problem.inputs;
-    const Format format = format_of(spec, job.token.role);
     if (!job.exists) {
       for (int c = lane; c < job.rows.channels; c += kLanesOnRow) store(c, 0);
-    } else if (is_quantised(format)) {
+    } else if constexpr (IsQuantised) {
       for_each_stored_block(spec, job.token, lane, kLanesOnRow,
                             [&](int32_t block, int32_t count, const uint8_t* stored, float scale) {
                               ATTNDIFF_KEEP_LOOP

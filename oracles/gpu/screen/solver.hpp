@@ -30,8 +30,10 @@ class ScreenSolver {
       make_room(plan, batch);
       const int64_t heads = std::ssize(plan.heads);
       const int64_t rows = std::ssize(plan.tasks) * kRowsInTile;
-      for_each_index((2 * heads * plan.longest + rows) * kLanesOnRow,
-                     GenerateRows{batch, plan.longest});
+      const int64_t lanes = (2 * heads * plan.longest + rows) * kLanesOnRow;
+      for_each_index(lanes, GenerateRows<false>{batch, plan.longest});
+      if (counts.has_low_query || counts.has_low_keys)
+        for_each_index(lanes, GenerateRows<true>{batch, plan.longest});
       for_each_index(plan.keys * counts.slabs_in_step(), PackKeys{batch});
       for_each_index(rows * counts.key_slabs(), PackQueries{batch});
       sum_values(batch, plan.longest);
