@@ -11,13 +11,22 @@ import pytest
 CPU = ("--device", "cpu")
 HANGS = ("--case", "kv_len=200 inputs=normal")
 
-# Runs a program that takes its time, from a shell, as a build tool would.
+# As in AITER, the worker that gets the lock builds, and any other waits with no child of its own.
+# The build runs from a shell, as under a build tool, and takes its time once another is waiting.
 BUILDS = """
-import subprocess
+import os, subprocess, time
 import numpy as np
 
 def f(q: np.ndarray, k, v, *, causal, program: str):
-    subprocess.run(["sh", "-c", f"{program} 4; true"], check=True)
+    try:
+        os.mkdir("lock")
+    except FileExistsError:
+        os.makedirs("waiting", exist_ok=True)
+        while not os.path.exists("built"):
+            time.sleep(0.1)
+        return v
+    build = "until [ -e waiting ]; do sleep 0.1; done; sleep 4; true"
+    subprocess.run(["sh", "-c", f"{program} -c '{build}'; mkdir built"], check=True)
     return v
 """
 
@@ -47,15 +56,18 @@ def test_a_bad_limit_is_refused_with_its_line(attndiff, suite, timeouts, cause):
 
 @pytest.mark.unsanitized
 @pytest.mark.parametrize(("program", "verdict"), [("clang++-19", "pass"), ("waits", "hang")])
-def test_only_a_compiler_may_outlast_the_limit(attndiff, needs, tmp_path, program, verdict):
+def test_only_a_compiler_lets_its_worker_and_one_that_waits_for_it_outlast_the_limit(
+    attndiff, needs, tmp_path, program, verdict
+):
     needs("numpy")
-    os.symlink(shutil.which("sleep"), tmp_path / program)
+    os.symlink(shutil.which("sh"), tmp_path / program)
     (tmp_path / "mine.py").write_text(BUILDS)
     config = tmp_path / "mine.yaml"
     config.write_text(json.dumps({"path": "mine.py:f", "options": {"program": f"./{program}"}}))
     flags = ("--first-call-timeout", "2s", "--repeat", "0", "--python", sys.executable)
-    run = attndiff("run", "--case", "kv_len=1 inputs=normal", "--impl", config, *CPU, *flags)
-    assert run.verdicts == [verdict]
+    cases = ("--case", "kv_len=1 inputs=normal", "--set", "seed=1,2", "--jobs", "2")
+    run = attndiff("run", *cases, "--impl", config, *CPU, *flags)
+    assert run.verdicts == [verdict, verdict]
 
 
 @pytest.mark.unsanitized
