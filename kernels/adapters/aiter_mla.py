@@ -103,7 +103,8 @@ class Decode(Prefill):
             kv_last_page_lens=last_lens,
             num_heads_per_head_k=heads,
             num_heads_k=1,
-            is_causal=False,
+            # SGLang gives False, which AITER ignored until 0.1.20 and now takes for no mask.
+            is_causal=True,
             work_metadata_ptrs=work[0],
             **dict(zip(WORK[1:], work[1:])),
             kv_granularity=16,

@@ -47,11 +47,12 @@ def test_mla_decode_repeats_few_heads_and_plans_its_work_in_fp8(sweep, outcomes)
         "aiter-mla",
         {**LISTED, "sequences": ["1/40+1/7", "3/40+3/7"], "heads": [8, 16]},
         {**FP8, "sequences": ["1/40+1/7", "2/40+2/7"], "heads": 16},
+        {**FP8, "sequences": "2/40+2/7", "heads": 128},
         {"sequences": "3/40+1/7"},
         base=MLA,
     )
     assert outcomes(run) == {
-        "mla_decode_fwd": 6,
+        "mla_decode_fwd": 7,
         "AITER takes the same count of queries for every sequence": 1,
     }
 

@@ -5,6 +5,7 @@ from plain_attention import attend_each, check_indices, spans
 
 # Of unlike sizes, so that a list of buffers in the wrong order shows.
 _WORK = [((size,), torch.int32) for size in range(1, 7)]
+_planned = {}
 
 
 def _over_slots(q, k, v, q_sums, kv_indptr, kv_indices, out, scales=(), **options):
@@ -54,13 +55,13 @@ def paged_attention_ragged(
 
 def mla_prefill_fwd(
     q, kv_buffer, o, qo_indptr, kv_indptr, kv_indices, kv_last_page_lens, max_seqlen_q,
-    sm_scale=None, _scales=(),
+    sm_scale=None, _scales=(), _causal=True,
 ):  # fmt: skip
     assert q.shape[1] in (16, 128) and kv_buffer.shape[1:] == (1, 1, 576)
     assert qo_indptr.diff().max() <= max_seqlen_q and kv_last_page_lens.eq(1).all()
     k = kv_buffer[:, 0]
     lists = qo_indptr, kv_indptr, kv_indices
-    _over_slots(q, k, k[..., :512], *lists, o, _scales, scale=sm_scale, causal=True)
+    _over_slots(q, k, k[..., :512], *lists, o, _scales, scale=sm_scale, causal=_causal)
 
 
 def mla_decode_fwd(
@@ -70,7 +71,10 @@ def mla_decode_fwd(
     kv_scale=None, intra_batch_mode=False,
 ):  # fmt: skip
     assert qo_indptr.diff().eq(max_seqlen_q).all()
+    causal = True
     if q.element_size() == 1:
+        # With 128 heads each query is work of its own, and only the plan ends its keys.
+        causal = q.shape[1] != 128 or _planned["is_causal"]
         _check_planned(
             work_meta_data, work_indptr, work_info_set,
             reduce_indptr, reduce_final_map, reduce_partial_map,
@@ -78,7 +82,8 @@ def mla_decode_fwd(
         if max_seqlen_q > 1:  # as where it splits 128 heads among sequences
             o.set_(torch.empty_like(o))
     lists = qo_indptr, kv_indptr, kv_indices, kv_last_page_lens
-    mla_prefill_fwd(q, kv_buffer, o, *lists, max_seqlen_q, sm_scale, (q_scale, kv_scale, kv_scale))
+    scales = q_scale, kv_scale, kv_scale
+    mla_prefill_fwd(q, kv_buffer, o, *lists, max_seqlen_q, sm_scale, scales, causal)
 
 
 def get_mla_metadata_info_v1(batch_size, max_seqlen_qo, num_head_qo, q_dtype, kv_dtype, **modes):
@@ -91,6 +96,7 @@ def get_mla_metadata_v1(
     reduce_partial_map, **modes,
 ):  # fmt: skip
     reduce = reduce_indptr, reduce_final_map, reduce_partial_map
+    _planned.update(is_causal=is_causal)
     _plan(work_metadata_ptrs, work_indptr, work_info_set, *reduce)
 
 
