@@ -4,6 +4,8 @@ description: The flash_attention_2 wrapper of transformers, called as GPT-OSS wo
 path: ${data}/adapters/transformers_attention.py:GptOssCall
 options: {attention: flash_attention_2}
 rounding:
+  # Before 2.7, flash-attention builds CK to truncate to bf16.
+  - output-truncated: {rocm_backend: early-ck, dtype: bf16}
   - subnormal-weights-flushed: {architecture: gfx90a, dtype: fp16}
 scope:
   operator: attention

@@ -85,6 +85,9 @@ class KvCache(FlashAttention):
     def check(self, call: Call) -> None:
         super().check(call)
         self.require(
+            flash_attention_backend() != "early-ck", "has this function on CK only from 2.7"
+        )
+        self.require(
             call.integers.get("splits", 0) <= MOST_SPLITS, f"takes up to {MOST_SPLITS} splits"
         )
         if "k_new" in call.buffers:

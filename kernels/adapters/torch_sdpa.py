@@ -118,6 +118,9 @@ class Sdpa(Adapter):
     def check(self, call: Call) -> None:
         if call.wants_lse:
             raise UnsupportedError("scaled_dot_product_attention returns no log-sum-exp")
+        # The dispatcher goes by AOTriton's limits, even where CK will run.
+        if self._library == "ck" and "v_head_dim" in call.integers:
+            raise UnsupportedError("PyTorch gives CK only equal head sizes")
         self._choose_route(call)
 
     def prepare(self, call: Call) -> Plan:

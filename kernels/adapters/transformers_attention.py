@@ -20,6 +20,7 @@ from attndiff.conventions.hugging_face import convention_of
 from attndiff.derived import LENGTH_NAMES, Derived
 from attndiff.errors import OptionError, UnsupportedError, UsageError
 from attndiff.loader import run_file
+from attndiff.refusals import declining
 from attndiff.settings import Settings
 from attndiff.torch_arrays import TorchArrays, dtype_of
 from attndiff.torch_compile import compiled, require_vector_code
@@ -114,7 +115,7 @@ class GptOssCall(Adapter):
                 )
                 # The model names these even where it has neither.
                 keywords = {"sliding_window": None, "s_aux": None, **keywords}
-                with self.arrays.traced():
+                with declining(f"'{self._name}'"), self.arrays.traced():
                     result = self._function(*arguments, **keywords)
                 self._store(result, views["out"])
 

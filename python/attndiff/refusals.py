@@ -16,6 +16,9 @@ ON_ROCM: Refusals = {
     r"CK .*only supports head dimension|must have a head_size\w* that is a multiple": (
         "has no CK kernel for this head size"
     ),
+    r"FlashAttention only support fp16 and bf16": "has no CK kernel for fp32",
+    r"CK does not support paged_KV": "has no CK kernel for pages in this release",
+    r"CK backward is not supported on gfx": "has no CK kernel for these gradients on this GPU",
     r"Accelerated SDPA only supports": "has no AOTriton kernels for this GPU",
 }
 

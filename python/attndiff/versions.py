@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 
 # By module, the distributions that may hold it.
@@ -40,7 +41,11 @@ def flash_attention_backend() -> str:
     interface = sys.modules.get("flash_attn.flash_attn_interface")
     if getattr(interface, "USE_TRITON_ROCM", False):
         return "triton"
-    return "ck" if interface and sys.modules["torch"].version.hip else ""
+    if not (interface and sys.modules["torch"].version.hip):
+        return ""
+    # Before 2.7 it left CK to truncate bf16.
+    release = getattr(sys.modules["flash_attn"], "__version__", "")
+    return "early-ck" if re.match(r"2\.[0-6]\.", release) else "ck"
 
 
 def _installed(distributions: tuple[str, ...]) -> str | None:

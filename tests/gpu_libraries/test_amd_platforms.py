@@ -84,6 +84,29 @@ def test_flash_attentions_back_end_is_recorded_and_declared_for(sweep, backend, 
     assert [(r["verdict"], r["rounding"]) for r in run.results] == [("pass", rounding)]
 
 
+RELEASE_2_6 = """
+__version__ = "2.6.3"
+
+def flash_attn_varlen_func(*arguments, **keywords):
+    raise RuntimeError("CK does not support paged_KV yet")
+"""
+
+
+def test_flash_attention_before_2_7_truncates_bf16_and_has_no_pages(sweep, outcomes, altered):
+    run = sweep(
+        "flash-attn",
+        {"dtype": ["fp16", "bf16"]},
+        {"layout": "paged", "page_size": 256},
+        environment={"STAND_IN_ROCM": "ck", **altered("flash_attn.py", RELEASE_2_6)},
+    )
+    assert outcomes(run) == {
+        "flash_attn_func": 2,
+        "flash-attention has no CK kernel for pages in this release": 1,
+    }
+    declared = {r["case"]["dtype"]: r["rounding"] for r in run.results if r["verdict"] == "pass"}
+    assert declared == {"fp16": [], "bf16": ["output-truncated"]}
+
+
 def test_flash_attention_on_triton_declines_pages_and_the_lse(sweep, outcomes):
     run = sweep(
         "flash-attn",

@@ -68,6 +68,9 @@ def test_a_release_with_no_choice_names_its_aotriton(monkeypatch, release, name)
         ("invalid argument for fmha_varlen_bwd", True),
         ("CK FlashAttention backward only supports head dimension at most 256", True),
         ("[AOTriton] Accelerated SDPA only supports MI200/MI300X/Navi31 GPUs", True),
+        ("FlashAttention only support fp16 and bf16 data type", True),
+        ("CK backward is not supported on gfx11.", True),
+        ("Deterministic CK backward is not supported on gfx12. Please rerun", True),
         ("HIP error: invalid argument", False),
     ],
 )
@@ -86,6 +89,36 @@ def test_aiter_is_gated_by_the_gpu_at_hand_and_not_by_its_list_of_targets(monkey
     monkeypatch.setattr("attndiff.torch_arrays.gpu_of", lambda _: ("MI300X", "gfx942"))
     with pytest.raises(NotImplementedError, match="has this kernel for gfx950, not gfx942"):
         adapter("aiter_mla", "Fp8Prefill", allow_cpu="true")
+
+
+def call_of(**integers):
+    from attndiff.abi import Access, Format
+    from attndiff.call import Buffer, Call
+
+    buffer = Buffer(0, Format.FP16, Access.IN, (1, 1, 8, 64), (512, 512, 64, 1))
+    return Call("attention", integers, {"scale": 1.0}, dict.fromkeys(("q", "k", "v"), buffer))
+
+
+def test_ck_is_not_given_the_unequal_head_sizes_that_the_dispatcher_lets_through(adapter):
+    sdpa = adapter("torch_sdpa", "Sdpa", backend="math")
+    sdpa.check(call_of(v_head_dim=32))
+    sdpa._library = "ck"
+    sdpa.check(call_of())
+    with pytest.raises(NotImplementedError, match="CK only equal head sizes"):
+        sdpa.check(call_of(v_head_dim=32))
+
+
+def test_flash_attention_has_no_cache_function_on_its_early_ck(monkeypatch, adapter):
+    library = ModuleType("flash_attn")
+    monkeypatch.setitem(sys.modules, "flash_attn", library)
+    monkeypatch.setitem(sys.modules, "flash_attn.flash_attn_interface", ModuleType("interface"))
+    kvcache = adapter("flash_attn_calls", "KvCache", allow_cpu="true")
+    monkeypatch.setattr("torch.version.hip", "6.2")
+    for library.__version__ in ("2.7.0", "2.10.0"):
+        kvcache.check(call_of())
+    library.__version__ = "2.6.3"
+    with pytest.raises(NotImplementedError, match=r"on CK only from 2\.7"):
+        kvcache.check(call_of())
 
 
 def test_a_rocm_config_tests_nothing_elsewhere(adapter):

@@ -5,7 +5,8 @@ import pytest
 pytestmark = pytest.mark.long
 
 ADAPTER = ("transformers_attention", "GptOssCall")
-# GPT-OSS's eager attention, in a wrapper that the scale tells to drop the sinks or return nonsense.
+# GPT-OSS's eager attention, in a wrapper that the scale tells to drop the sinks, return nonsense
+# or lack a kernel.
 REGISTRATION = """
 from types import SimpleNamespace
 from transformers import AttentionInterface, AttentionMaskInterface
@@ -15,6 +16,8 @@ from transformers.models.gpt_oss.modeling_gpt_oss import eager_attention_forward
 def mine(module, q, k, v, mask, scaling, s_aux, **_):
     if scaling == 0.5:
         return q
+    if scaling == 1:
+        raise RuntimeError("invalid argument for fmha_fwd")
     if scaling == 0.25:
         s_aux = s_aux - float("inf")
     layer = SimpleNamespace(sinks=s_aux, num_key_value_groups=1, training=False)
@@ -60,8 +63,8 @@ def test_a_users_registration_is_judged(sweep, write):
     write("functools.py", REGISTRATION)  # the name of a module that is loaded already
     options = "{attention: mine, import: '${here}/functools.py'}"
     config = write("mine.yaml", f"extends: transformers-eager\nname: mine\noptions: {options}\n")
-    run = sweep(config, {"sinks": "true", "window": 9, "scale": "[0.125, 0.25, 0.5]"})
-    assert run.verdicts == ["pass", "wrong", "error"]
+    run = sweep(config, {"sinks": "true", "window": 9, "scale": "[0.125, 0.25, 0.5, 1]"})
+    assert run.verdicts == ["pass", "wrong", "error", "unsupported"]
     assert "'mine' must return (output, weights)" in run.results[2]["message"]
 
 
