@@ -6,8 +6,9 @@
 
 namespace attndiff {
 
-/// A batch's keys take this much scratch memory, or one head's. A panel likewise, or one tile's.
-inline constexpr int64_t kBatchBytes = kOnHost ? 1 << 21 : 1 << 28;
+/// A batch's keys take this much scratch memory, or one head's.
+inline constexpr int64_t kBatchBytes = kOnHost ? 1 << 21 : 1 << 27;
+/// A panel takes up to twice this, or one tile's.
 inline constexpr int64_t kPanelBytes = kOnHost ? 1 << 21 : 1 << 30;
 /// One panel's kernels fill the gaps that another's leave. Each adds to its own layers of sums.
 inline constexpr int64_t kPanelsAtOnce = 2;
@@ -45,8 +46,12 @@ class GradientSolver {
     const int64_t key_bytes = kTeamsInTile * sizeof(PairBlock) / fp64::kSide;
     const int64_t tile_bytes =
         kBlockSide * slabs * kChannelsInSlab * (4 * sizeof(float) + sizeof(SplitChannel));
-    return plan_panel(take_tiles(problem, batch, kPanelBytes / key_bytes, tile_bytes / key_bytes),
-                      batch);
+    // Each panel reads and writes all of the keys' sums, which too few rows do not pay for.
+    constexpr int64_t kWantedTiles = 16;
+    const int64_t usual_keys = kPanelBytes / key_bytes;
+    const int64_t most_keys = std::clamp(kWantedTiles * std::ssize(batch.blocks) * kBlockSide,
+                                         usual_keys, 2 * usual_keys);
+    return plan_panel(take_tiles(problem, batch, most_keys, tile_bytes / key_bytes), batch);
   }
 
   /// What it starts on the default stream comes before or after all of the panels.
