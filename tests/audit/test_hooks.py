@@ -66,8 +66,13 @@ def test_calls_that_are_out_of_sight_are_counted_and_named(torch, qkv):
         calls.assert_passed()
 
 
-def test_a_graphs_calls_are_counted_at_each_replay(torch, qkv, monkeypatch):
+@pytest.mark.parametrize("earlier", [1, 3], ids=["new layer", "known layer"])
+def test_a_graphs_calls_are_counted_at_each_replay(torch, qkv, monkeypatch, as_on_gpu, earlier):
     class Graph:
+        def capture_begin(self):
+            monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)
+            monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", lambda: True)
+
         def capture_end(self):
             monkeypatch.setattr(torch.cuda, "is_initialized", lambda: False)
 
@@ -75,20 +80,22 @@ def test_a_graphs_calls_are_counted_at_each_replay(torch, qkv, monkeypatch):
             pass
 
     _, k, v = qkv
+    attend = Layer(0).forward
     monkeypatch.setattr(torch.cuda, "CUDAGraph", Graph)
     with package.audit() as calls:
-        sdpa(k, k, v)
-        monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)
-        monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", lambda: True)
+        for _ in range(earlier):
+            attend(k, k, v)
         graph = Graph()
-        sdpa(sdpa(k, k, v), k, v)
+        graph.capture_begin()
+        attend(attend(k, k, v), k, v)
         graph.capture_end()
         for _ in range(3):
             graph.replay()
     assert [call["message"][:25] for call in calls] == [
-        *("", "2 calls: a graph captured", "6 calls: a graph replayed")
+        *earlier * [""],
+        *("2 calls: a graph captured", "6 calls: a graph replayed"),
     ]
-    assert "0 of 1 call failed, 8 more not judged" in calls.summary
+    assert "failed, 8 more not judged" in calls.summary
 
 
 def test_an_entry_that_only_claims_to_be_a_module_is_passed_over(qkv, monkeypatch):

@@ -63,6 +63,11 @@ def results_in(result: Any) -> list[Any]:
 
 def writes_to(tensors: list[Tensor]) -> int:
     """How often PyTorch has changed them in place, as far as it counts that."""
+    if not torch.is_inference_mode_enabled():
+        try:
+            return sum(map(_version_of, tensors))
+        except RuntimeError:  # some were made in that mode
+            pass
     return sum(map(_version_of, filterfalse(Tensor.is_inference, tensors)))
 
 

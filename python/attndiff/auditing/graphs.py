@@ -12,6 +12,8 @@ import torch
 from attndiff.auditing.listeners import LISTENERS, Layer, Source
 
 _being_captured: Counter[Source] = Counter()
+# Those of PyTorch whose capture has begun, on any thread. To ask the device takes far longer.
+begun: set[int] = set()
 _calls_in: weakref.WeakKeyDictionary[Any, Counter[Source]] = weakref.WeakKeyDictionary()
 
 
@@ -25,10 +27,17 @@ def note_captured(source: Source) -> None:
 
 def graph_hooks() -> dict[str, Callable[..., Any]]:
     """For the methods of torch.cuda.CUDAGraph."""
-    capture_end, replay = torch.cuda.CUDAGraph.capture_end, torch.cuda.CUDAGraph.replay
+    kind = torch.cuda.CUDAGraph
+    capture_begin, capture_end, replay = kind.capture_begin, kind.capture_end, kind.replay
+
+    @functools.wraps(capture_begin)
+    def begin_hook(graph: Any, *arguments: Any, **keywords: Any) -> Any:
+        begun.add(id(graph))
+        return capture_begin(graph, *arguments, **keywords)
 
     @functools.wraps(capture_end)
     def end_hook(graph: Any) -> Any:
+        begun.discard(id(graph))
         _calls_in[graph] = _being_captured.copy()
         _being_captured.clear()
         result = capture_end(graph)
@@ -40,7 +49,7 @@ def graph_hooks() -> dict[str, Callable[..., Any]]:
         _tell_of(graph, "a graph replayed it, which calls no hook; run the program eagerly")
         return replay(graph)
 
-    return {"capture_end": end_hook, "replay": replay_hook}
+    return {"capture_begin": begin_hook, "capture_end": end_hook, "replay": replay_hook}
 
 
 def _tell_of(graph: Any, reason: str) -> None:

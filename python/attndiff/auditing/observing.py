@@ -6,10 +6,11 @@ import re
 import sys
 import threading
 from functools import partial, wraps
+from operator import attrgetter
 from typing import Any, Callable
 
 import torch
-from torch.compiler import is_compiling
+from torch.compiler import is_compiling, is_dynamo_compiling
 from torch.overrides import has_torch_function
 
 from attndiff.auditing import graphs
@@ -23,6 +24,7 @@ from attndiff.conventions.sdpa import SDPA
 Function = Callable[..., Any]
 
 _MOST_FRAMES = 8
+_bytes_of = attrgetter("nbytes")
 _SOURCES: list[Source] = []
 # A hook lives for good, and so does its function: both are known by their ids, here and in PyTorch.
 _hooks: dict[tuple[int, Convention], Function] = {}
@@ -56,13 +58,14 @@ def hooked(
 
     @wraps(function)
     def hook(*arguments: Any, **keywords: Any) -> Any:
-        if is_compiling():
+        if is_dynamo_compiling():
             _note_compiled(number)
         elif LISTENERS:
             if (inner := _thread.inner) is None:
                 return observer.observe(arguments, keywords)
             inner.append(source)
-            return observer.function(*arguments, **keywords)
+            if has_torch_function((*arguments, *keywords.values())):
+                return observer.function(*arguments, **keywords)
         return function(*arguments, **keywords)
 
     hook.__module__ = module  # where pickle finds it
@@ -111,29 +114,26 @@ class _Observer:
 
     def observe(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         """Of nested calls, the outermost that can be described is the one that is told of."""
-        source = self._source
-        if graphs.is_capturing():
-            graphs.note_captured(source)
-            return self._with_inner([], arguments, keywords)
         is_given = self._is_given_its_layer and arguments
         layer = _layer_of(arguments[0]) if is_given else _layer_on_stack()
-        backlog = len(LISTENERS) == 1 and LISTENERS[0].backlog_for(source, layer)
-        if not backlog:
+        may_wait = len(LISTENERS) == 1 and not graphs.begun
+        if not (backlog := may_wait and LISTENERS[0].backlog_for(self._source, layer)):
             return self._observe_now(layer, arguments, keywords)
         given = *arguments, *map(keywords.get, self._reader.telling_names)
         watched: list[Any] = [x for x in given if type(x) in PLAIN_TYPES]
+        if len(watched) < len("qkv"):  # as when it is traced
+            return self._observe_now(layer, arguments, keywords)
         writes = writes_to(watched)
         inner: list[Source] = []
         result = self._with_inner(inner, arguments, keywords)
         try:
             results = results_in(result)
-            size = sum([x.nbytes for x in watched + results if type(x) in PLAIN_TYPES])
-            out = results[0]
-            if out.is_inference():  # a model may gate it in place, and nothing counts that
-                results[0] = out.clone()
+            size = sum(map(_bytes_of, watched + [x for x in results if type(x) in PLAIN_TYPES]))
+            if torch.is_inference_mode_enabled():  # a model may gate it in place, uncounted
+                results[0] = results[0].clone()
             else:
-                watched.append(out)
-                writes += out._version
+                watched.append(results[0])
+                writes += results[0]._version
         except Exception as error:
             self._tell_unseen(layer, error)
         else:
@@ -144,6 +144,12 @@ class _Observer:
     def _observe_now(
         self, layer: Layer, arguments: tuple[Any, ...], keywords: dict[str, Any]
     ) -> Any:
+        if is_compiling():  # as torch.export does, without Dynamo
+            tell_compiled(self._source)
+            return self.function(*arguments, **keywords)
+        if graphs.is_capturing():
+            graphs.note_captured(self._source)
+            return self._with_inner([], arguments, keywords)
         try:
             values = self._reader.inputs(self._reader.given(arguments, keywords))
             if values["q"].is_cpu:

@@ -9,6 +9,7 @@ from typing import Any, Callable, NamedTuple
 from torch import Tensor
 
 from attndiff.auditing.call_reader import PLAIN_TYPES, CallReader, reason_of, writes_to
+from attndiff.auditing.graphs import is_capturing
 from attndiff.auditing.listeners import Place, Source
 from attndiff.conventions.arguments import Values
 from attndiff.conventions.convention import Given
@@ -64,6 +65,10 @@ def series_in(
     kept: list[tuple[KeptCall, Place]], has_stepped: bool, decline: Decline
 ) -> Iterator[Series]:
     """`has_stepped` if another step has begun since, which may have written to a cache."""
+    if is_capturing():  # by other means than PyTorch's
+        for call, place in kept:
+            decline(call.reader.source, place, "a graph was being captured before its copy")
+        return
     alike: dict[object, list[_Member]] = defaultdict(list)
     for call, place in kept:
         reader, arguments, keywords, results, inner, watched, writes = call
