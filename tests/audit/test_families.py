@@ -54,7 +54,7 @@ def test_an_honest_model_passes_when_its_steps_are_read_at_once(family, torch, m
         for _ in range(2):
             generate(model, prompts(21, 10, 17), 2)
     assert [call["verdict"] for call in calls] == 16 * ["pass"], calls.summary
-    assert sizes == 8 * [1] + (4 * [2] if by_layer else 2 * [4])
+    assert sizes == 4 * [1] + (6 * [2] if by_layer else 3 * [4])
 
 
 @pytest.mark.parametrize("family", FAMILIES)

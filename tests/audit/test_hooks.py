@@ -252,7 +252,7 @@ def test_a_step_is_copied_at_once_only_if_its_tensors_last(
     monkeypatch.setattr(
         late_judging,
         "start_copies",
-        lambda parts: batches.append(len(parts[0]["q"])) or start_copies(parts),
+        lambda parts: batches.append(len(parts[0]["k"])) or start_copies(parts),
     )
     layers = [Layer(number) for number in range(3)]
     with package.audit() as calls, getattr(torch, mode)():
@@ -267,7 +267,7 @@ def test_a_step_is_copied_at_once_only_if_its_tensors_last(
                     out *= 2
     assert calls.exit_code == 0, calls.summary
     assert sum(call["count"] for call in calls if call["verdict"] != "pass") == unjudged
-    assert habit or batches == [1, 1, 1, 1, 1, 1, 3, 3]
+    assert habit or batches == [1, 1, 1, *([3] if mode == "no_grad" else [1, 1, 1]), 3, 3]
 
 
 @pytest.mark.parametrize("queries", [1, 20], ids=["decodes", "prompts"])

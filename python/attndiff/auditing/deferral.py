@@ -17,7 +17,7 @@ _Caller = tuple[Source, Layer]
 
 
 class Deferral:
-    """Learns from a layer's first two calls, as a decode may have other habits than a prompt."""
+    """Learns from each layer's first calls."""
 
     def __init__(self) -> None:
         # Has the callers that are known well enough to be read after their call.
@@ -40,11 +40,13 @@ class Deferral:
             self.may_wait[self._last] = self._last not in self._overwritten
         caller = source, layer
         self._last, self._step = caller, step
-        if caller in self._seen:
+        # Such tensors count no writes, so layers that share a buffer must be told by its address,
+        # and in a decode as well as in a prompt.
+        uncounted = [values[name] for name in "qkv" if values[name].is_inference()]
+        if caller in self._seen or not uncounted:
             self.may_wait[caller] = False
         self._seen.add(caller)
-        # Such tensors count no writes, so layers that share a buffer must be told by that.
-        for x in (values[name] for name in "qkv" if values[name].is_inference()):
+        for x in uncounted:
             earlier, storage = self._buffers.get(x.data_ptr(), (caller, None))
             if earlier != caller and storage and storage() is not None:
                 self._overwritten.add(earlier)

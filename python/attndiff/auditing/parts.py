@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from math import lcm
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -32,6 +33,22 @@ _MOST_PARTS, _MOST_BULKY_PARTS = 32, 4
 _MOST_MASK_ROWS = 128
 # Where no argument bounds a sequence's length, more keys than this cost more than asking for it.
 _MOST_KEYS_UNASKED = 1 << 15
+_MOST_BYTES_COPIED_WHOLE = 1 << 16
+
+
+class Pieces(NamedTuple):
+    """A column of views that have not been made: each costs more than copying a small tensor."""
+
+    wholes: list[Tensor]
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    starts: list[int]  # in elements, within each whole
+
+    def views(self) -> list[Tensor]:
+        wholes, shape, strides, starts = self
+        return [
+            x.as_strided(shape, strides, x.storage_offset() + i) for x, i in zip(wholes, starts)
+        ]
 
 
 def is_paged(values: Values) -> bool:
@@ -99,12 +116,14 @@ def _part_of(whole: Columns, sequences: list[int], kv_heads: list[int] | None) -
     if kv_heads is not None:
         firsts, heads, part["part_head"] = kv_heads, 1, kv_heads
     paged = is_paged(whole)
+    is_decode = whole["q"][0].shape[2] == 1  # which has no rows to leave out
     for name in _SLICED.intersection(whole):
         column = whole[name]
         if name in _BY_QUERY:
-            part[name] = _narrowed(column, sequences, firsts, heads, group)
+            pieces = _narrowed(column, sequences, firsts, heads, group)
+            part[name] = pieces if is_decode and _is_small(column) else pieces.views()
         elif name in _NEW_KEYS or (name in _OF_CACHE and not paged):
-            part[name] = _narrowed(column, sequences, firsts, heads, 1)
+            part[name] = _narrowed(column, sequences, firsts, heads, 1).views()
         elif name in _OF_HEAD:
             part[name] = [x[i * group : (i + heads) * group] for x, i in zip(column, firsts)]
         elif name in _OF_SEQUENCE:
@@ -184,17 +203,22 @@ def on_host(values: Values) -> Values:
 
 def _narrowed(
     column: list[Tensor], outers: list[int], firsts: list[int], heads: int, group: int
-) -> list[Tensor]:
-    """x[outer, None, first * group : (first + heads) * group] of each, at a third of the cost.
-    A dimension of 1 is broadcast, or holds all sequences."""
+) -> Pieces:
+    """x[outer, None, first * group : (first + heads) * group] of each. A dimension
+    of 1 is broadcast, or holds all sequences."""
     (all_outers, all_heads, *rest), strides = column[0].shape, column[0].stride()
     shape = 1, min(heads * group, all_heads), *rest
     by_outer = strides[0] if all_outers > 1 else 0
     by_first = strides[1] * group if all_heads > 1 else 0
-    return [
-        x.as_strided(shape, strides, x.storage_offset() + outer * by_outer + first * by_first)
-        for x, outer, first in zip(column, outers, firsts)
-    ]
+    starts = [outer * by_outer + first * by_first for outer, first in zip(outers, firsts)]
+    return Pieces(column, shape, strides, starts)
+
+
+def _is_small(column: list[Tensor]) -> bool:
+    first, last = column[0], column[-1]
+    return (
+        first.nbytes <= _MOST_BYTES_COPIED_WHOLE and first.is_contiguous() and last.is_contiguous()
+    )
 
 
 def _page_size(values: Values) -> int:
