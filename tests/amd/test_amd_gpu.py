@@ -1,7 +1,7 @@
 """The HIP build on a real or simulated AMD GPU.
 
 ATTNDIFF_AMD_LAUNCHER is the command that attndiff's own is appended to: `env` on a real GPU. The
-cases are small, since a simulator runs about one a second.
+cases are small, since a simulator takes a second or two for each.
 """
 
 import json
@@ -18,14 +18,18 @@ pytestmark = pytest.mark.skipif(not LAUNCHER, reason="ATTNDIFF_AMD_LAUNCHER is n
 SMALL = "heads=2 q_len=5 kv_len=70"
 
 
+def set_flags(*settings):
+    return [word for setting in settings for word in ("--set", setting)]
+
+
 @pytest.fixture
 def on_gpu(build, tmp_path):
     """Returns what it printed. The whole program is launched, since the oracle needs the GPU."""
 
-    def on_gpu(*words, code=0):
+    def on_gpu(*words, codes=(0,)):
         command = [*LAUNCHER, build / "attndiff", *words, "--device", "gpu", "--timeout", "10m"]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-        assert done.returncode == code, done.stdout + done.stderr
+        assert done.returncode in codes, done.stdout + done.stderr
         return done.stdout
 
     return on_gpu
@@ -96,25 +100,40 @@ def test_the_gpu_oracle_judges_gradients(passed):
     assert result["oracle"] == "gpu"
 
 
+def test_a_short_hunt_finds_nothing_in_a_control(on_gpu, tmp_path):
+    operators = "operator=attention,cached-attention"
+    limits = set_flags("batch=1..2", "heads=1,2", "q_len=1..9", "kv_len=1..100", operators)
+    on_gpu("hunt", "--impl", "splitkv", "--cases", "30", *limits, "--out", "out")
+    lines = (tmp_path / "out/results.jsonl").read_text().splitlines()
+    assert [json.loads(line)["verdict"] for line in lines] == ["pass"] * 30
+
+
 def test_a_short_hunt_finds_a_seeded_fault(on_gpu, tmp_path):
-    small = ("batch=1", "heads=1", "q_len=1", "kv_len=1..100", "operator=attention")
-    limits = [word for axis in small for word in ("--set", axis)]
+    limits = set_flags("batch=1", "heads=1", "q_len=1", "kv_len=1..100", "operator=attention")
     faulty = "seeded:zero-output,dtype=bf16"
     on_gpu(
-        "hunt", "--impl", faulty, "--cases", "40", "--fail-fast", *limits, "--out", "out", code=1
+        "hunt",
+        "--impl",
+        faulty,
+        "--cases",
+        "40",
+        "--fail-fast",
+        *limits,
+        "--out",
+        "out",
+        codes=(1,),
     )
     [finding] = json.loads((tmp_path / "out/hunt.json").read_text())["findings"]
     assert finding["case"]["dtype"] == "bf16"
 
 
 def test_decomposed_passes_or_says_that_hipblaslt_lacks_the_gpu(on_gpu):
-    said = on_gpu("doctor", "--impl", "decomposed")
-    assert re.search(
-        r"decomposed +(ok|unsupported .* has no kernel|unsupported .* no kernels)", said
-    )
+    said = on_gpu("doctor", "--impl", "decomposed", codes=(0, 125))
+    [architecture] = re.findall(r"architecture +(\w+)", said)
+    assert re.search(rf"decomposed +(ok|missing .* no kernels for {architecture})", said), said
 
 
 def test_a_bisection_finds_a_seeded_threshold(on_gpu):
     search = ("--case", "heads=1 sinks=true", "--range", "1..200", "--max-modulus", "1")
-    said = on_gpu("bisect", *search, "--impl", "seeded:sinks-ignored,kv_len>=97", code=1)
+    said = on_gpu("bisect", *search, "--impl", "seeded:sinks-ignored,kv_len>=97", codes=(1,))
     assert "first bad  kv_len = 97" in said
