@@ -98,6 +98,20 @@ def test_a_graphs_calls_are_counted_at_each_replay(torch, qkv, monkeypatch, as_o
     assert "failed, 8 more not judged" in calls.summary
 
 
+def test_nothing_is_copied_into_a_graph_that_pytorch_did_not_begin(
+    torch, qkv, monkeypatch, as_on_gpu
+):
+    _, k, v = qkv
+    attend = Layer(0).forward
+    with package.audit() as calls, monkeypatch.context() as patch:
+        attend(k, k, v)
+        patch.setattr(torch.cuda, "is_initialized", lambda: True)
+        patch.setattr(torch.cuda, "is_current_stream_capturing", lambda: True)
+        attend(k, k, v)
+    messages = [call["message"] for call in calls]
+    assert messages == ["", "1 call: a graph was being captured before its copy"]
+
+
 def test_an_entry_that_only_claims_to_be_a_module_is_passed_over(qkv, monkeypatch):
     class Library:
         __slots__ = ()
