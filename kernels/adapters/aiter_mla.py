@@ -17,6 +17,7 @@ from attndiff.gpu_library import Views
 from attndiff.query_rows import QueryRows
 
 SPLITS = 32
+FP8_SPLITS_WITHOUT_DRAFTS = 64
 TILE_QUERIES = 256
 UNEVEN = "takes the same count of queries for every sequence"
 
@@ -72,7 +73,8 @@ class Decode(Prefill):
         self.require(call.integers["max_q_len"] == 1 or "own_stream" not in call.integers, UNEVEN)
 
     def most_splits(self, call: Call) -> int:
-        return SPLITS
+        is_plain_fp8 = "kv_format" in call.integers and call.integers["max_q_len"] == 1
+        return FP8_SPLITS_WITHOUT_DRAFTS if is_plain_fp8 else SPLITS
 
     def keywords(
         self, call: Call, views: Views, lists: tuple[torch.Tensor, ...]
@@ -85,13 +87,13 @@ class Decode(Prefill):
         )
         if "kv_format" not in call.integers:
             return {}  # the engine plans work for the persistent kernel only in fp8
-        dtype = views["k"].dtype
+        dtype, splits = views["k"].dtype, self.most_splits(call)
         modes = {"fast_mode": heads == 128, "intra_batch_mode": heads != 128}
         sizes = self.call(
             self.find("get_mla_metadata_info_v1", "aiter"),
             *(len(last_lens), queries, heads, dtype, dtype),
             is_sparse=False,
-            num_kv_splits=SPLITS,
+            num_kv_splits=splits,
             **modes,
         )
         work = [torch.empty(size, dtype=kind, device=last_lens.device) for size, kind in sizes]
@@ -110,7 +112,7 @@ class Decode(Prefill):
             kv_granularity=16,
             max_seqlen_qo=queries,
             uni_seqlen_qo=queries,
-            max_split_per_batch=SPLITS,
+            max_split_per_batch=splits,
             dtype_q=dtype,
             dtype_kv=dtype,
             **modes,
@@ -118,7 +120,7 @@ class Decode(Prefill):
         return {
             **dict(zip(WORK, work)),
             "intra_batch_mode": modes["intra_batch_mode"],
-            "num_kv_splits": SPLITS,
+            "num_kv_splits": splits,
         }
 
 

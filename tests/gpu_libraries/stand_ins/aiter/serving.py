@@ -75,6 +75,7 @@ def mla_decode_fwd(
     if q.element_size() == 1:
         # With 128 heads each query is work of its own, and only the plan ends its keys.
         causal = q.shape[1] != 128 or _planned["is_causal"]
+        assert num_kv_splits == _planned["splits"] == (64 if max_seqlen_q == 1 else 32)  # SGLang's
         _check_planned(
             work_meta_data, work_indptr, work_info_set,
             reduce_indptr, reduce_final_map, reduce_partial_map,
@@ -96,7 +97,7 @@ def get_mla_metadata_v1(
     reduce_partial_map, **modes,
 ):  # fmt: skip
     reduce = reduce_indptr, reduce_final_map, reduce_partial_map
-    _planned.update(is_causal=is_causal)
+    _planned.update(is_causal=is_causal, splits=modes["max_split_per_batch"])
     _plan(work_metadata_ptrs, work_indptr, work_info_set, *reduce)
 
 
