@@ -24,6 +24,7 @@ from attndiff.conventions.steps import ROUNDS_Q
 from attndiff.gpu_library import Views
 
 NAMES = (*PAGED_NAMES, *FP8_NAMES, "v_head_dim", "window", "softcap", "sinks", "lse")
+MOST_SPLITS_ON_GFX942 = 256
 
 
 class Sglang(TritonLibrary):
@@ -60,7 +61,7 @@ class Decode(Sglang):
         if has_v_in_k(call) and hasattr(self.backend, "_mla_decode_kv_splits_cap"):
             longest = call.integers["max_kv_len"]
             count = self.backend._mla_decode_kv_splits_cap(count, self.processors(), longest)
-        return count
+        return min(count, MOST_SPLITS_ON_GFX942) if self.arrays.architecture == "gfx942" else count
 
     def run(self, call: Call, views: Views) -> None:
         batch = PagedBatch(self, call, views)

@@ -52,13 +52,17 @@ class TritonLibrary(GpuLibrary):
     def processors(self) -> int:
         return int(torch.cuda.get_device_properties(self.arrays.device).multi_processor_count)
 
+    def file_of(self, module: str) -> Path:
+        file = Path(self.library.__path__[0], *module.split(".")[1:]).with_suffix(".py")
+        self.require(file.is_file(), f"has no {module} in this release")
+        return file
+
     def excerpt(self, module: str, *names: str) -> SimpleNamespace:
         """Those of a module's constants and functions that it has, without running the rest.
 
         A back end's module imports the whole engine, and may define a kernel only on ROCm.
         """
-        file = Path(self.library.__path__[0], *module.split(".")[1:]).with_suffix(".py")
-        self.require(file.is_file(), f"has no {module} in this release")
+        file = self.file_of(module)
         found: list[ast.stmt] = []
         for outer in ast.parse(file.read_bytes()).body:
             for node in outer.body if isinstance(outer, ast.If) else [outer]:

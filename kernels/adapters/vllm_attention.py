@@ -28,6 +28,11 @@ DECODER_NAMES = (
     *(*PAGED_NAMES, *FP8_NAMES),
     *("window", "alibi_slopes", "sinks", "out_format", "out_scale"),
 )
+TRITON_ATTN = f"{BACKENDS}.triton_attn"
+# On these GPUs a batch gets more segments if it would launch fewer programs for each processor.
+SMALL_BATCH_PROGRAMS = {"gfx942": 2, "sm_120": 1}
+SMALL_BATCH_SEGMENTS = 64
+MOST_RADEON_SEGMENTS = 128
 ROCM_HEAD_SIZES = (32, 64, 80, 96, 128, 160, 192, 224, 256)
 ROCM_PARTITION_KEYS = 256
 LATENT_CHANNELS = {576: 512, 288: 256}  # the kernel infers them from these head sizes
@@ -39,7 +44,14 @@ class Unified(Vllm):
     @cached_property
     def backend(self) -> Any:
         names = ("MIN_LAUNCH_GRID_SIZE_2D", "NUM_PAR_SOFTMAX_SEGMENTS")
-        return self.excerpt(f"{BACKENDS}.triton_attn", *names)
+        return self.excerpt(TRITON_ATTN, *names)
+
+    @cached_property
+    def small_batch_programs(self) -> int:
+        """0 where this release, or this GPU, treats every batch alike."""
+        has_rule = b"max_seqs_64_segments" in self.file_of(TRITON_ATTN).read_bytes()
+        each = SMALL_BATCH_PROGRAMS.get(self.arrays.architecture, 0)
+        return each * self.processors() if has_rule else 0
 
     def check(self, call: Call) -> None:
         require_paged(self, call)
@@ -63,7 +75,7 @@ class Unified(Vllm):
 
     def most_splits(self, call: Call) -> int:
         is_split = call.integers["max_q_len"] <= self._most_split_queries()
-        return int(self.backend.NUM_PAR_SOFTMAX_SEGMENTS) if is_split else 0
+        return self._engines_segments(call) if is_split else 0
 
     def run(self, call: Call, views: Views) -> None:
         batch = PagedBatch(self, call, views)
@@ -80,12 +92,21 @@ class Unified(Vllm):
     def _most_split_queries(self) -> int:
         return getattr(import_module(f"{OPS}.triton_unified_attention"), "MAX_3D_QUERY_LEN", 1)
 
+    def _engines_segments(self, call: Call) -> int:
+        usual = int(self.backend.NUM_PAR_SOFTMAX_SEGMENTS)
+        programs = call.buffers["kv_lens"].shape[0] * call.buffers["k"].shape[1] * usual
+        return SMALL_BATCH_SEGMENTS if programs < self.small_batch_programs else usual
+
     def _segments(self, call: Call, batch: PagedBatch) -> dict[str, Any]:
         """The buffers without which it never splits the keys."""
-        tokens, heads, head_dim = batch.q.shape
+        rows, heads, head_dim = batch.q.shape
         threshold = self.backend.MIN_LAUNCH_GRID_SIZE_2D // call.buffers["k"].shape[1]
-        segments = call.integers.get("splits", self.backend.NUM_PAR_SOFTMAX_SEGMENTS)
-        shape = min(tokens, threshold * self._most_split_queries()), heads, segments
+        segments = call.integers.get("splits") or self._engines_segments(call)
+        if "splits" not in call.integers and self.arrays.architecture.startswith("gfx1"):
+            # There the launcher turns spare rows into more segments, with other tiles.
+            rows *= MOST_RADEON_SEGMENTS // segments
+        queries = min(batch.max_q_len, self._most_split_queries())
+        shape = min(rows, threshold * queries), heads, segments
         return {
             "seq_threshold_3D": threshold,
             "num_par_softmax_segments": segments,
