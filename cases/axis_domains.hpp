@@ -81,7 +81,8 @@ inline Domain e4m3_encodings() {
 }
 
 inline Domain orders() {
-  return one_of({automatic(), word(Order::bhsd, "bhsd", "hnd"), word(Order::bshd, "bshd", "nhd")});
+  return one_of({automatic(), word(Order::bhsd, "bhsd", "hnd"), word(Order::bshd, "bshd", "nhd"),
+                 word(Order::sbhd, "sbhd")});
 }
 
 }  // namespace attndiff::domains

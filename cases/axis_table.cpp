@@ -252,7 +252,9 @@ std::vector<Axis> step_axes() {
        .takes = one_of({none(), word(Refusal::padded_after_past, "padded-after-past"),
                         word(Refusal::total_is_tokens, "total-is-tokens"),
                         word(Refusal::total_is_capacity, "total-is-capacity"),
-                        word(Refusal::past_capacity, "past-capacity")}),
+                        word(Refusal::past_capacity, "past-capacity"),
+                        word(Refusal::one_empty, "one-empty"),
+                        word(Refusal::longer_than_prompt, "longer-than-prompt")}),
        .operators = kCached},
   };
 }
@@ -423,6 +425,12 @@ std::vector<Axis> placement_axes() {
       {.name = "row_gap", .field = field_of<&Case::row_gap>,
        .help = "unused elements after each row of Q, K, V and the output",
        .takes = counts(0, kMostCount), .operators = kDense | kBackward},
+      {.name = "middle_gap", .field = field_of<&Case::middle_gap>,
+       .help = "unused elements after each head in bhsd, or else each token, times a factor for each tensor",
+       .takes = counts(0, 64), .operators = kDense | kBackward},
+      {.name = "outer_gap", .field = field_of<&Case::outer_gap>,
+       .help = "the same after each sequence or page, or in sbhd each position",
+       .takes = counts(0, 64), .operators = kDense | kBackward},
   };
 }
 

@@ -24,11 +24,19 @@ enum class Operator {
 };
 enum class Layout { dense, right_padded, left_padded, packed, paged };
 enum class Lengths { automatic, equal, ragged, mixed, with_empty };
-enum class Order { automatic, bhsd, bshd };
+enum class Order { automatic, bhsd, bshd, sbhd };
 enum class NanIn { none, q, k, v };
 enum class Alibi { none, formula, drawn };
 enum class Rope { none, half, interleaved };
-enum class Refusal { none, padded_after_past, total_is_tokens, total_is_capacity, past_capacity };
+enum class Refusal {
+  none,
+  padded_after_past,
+  total_is_tokens,
+  total_is_capacity,
+  past_capacity,
+  one_empty,
+  longer_than_prompt
+};
 enum class EmptyParts { none, some, all };
 enum class KvPool { separate, stacked, by_page, by_token, by_head };
 enum class KvTiles { none, keys, both };
@@ -143,6 +151,8 @@ struct PlacementAxes {
   bool kv_broadcast = false;
   int64_t misalign = 0;
   int64_t row_gap = 0;
+  int64_t middle_gap = 0;
+  int64_t outer_gap = 0;
 
   bool operator==(const PlacementAxes&) const = default;
 };

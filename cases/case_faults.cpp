@@ -3,6 +3,7 @@
 #include "cases/activations/activation_axes.hpp"
 #include "cases/axis.hpp"
 #include "cases/layouts/kv_pool.hpp"
+#include "cases/layouts/strides.hpp"
 #include "cases/operator_type.hpp"
 #include "cases/sequence_lists.hpp"
 #include "cases/text.hpp"
@@ -94,7 +95,7 @@ Fault size_fault(const Case& c) {
                                                              along(MaskShape::hk, real(c.heads)) *
                                                              along(MaskShape::bk, real(c.batch));
   const double gaps = (key_slots / real(c.page_size) + real(c.batch)) * real(c.page_gap);
-  if (std::max(mask, gaps + rows * real(std::max(c.head_dim, c.v_head_dim) + c.row_gap)) >
+  if (std::max(mask, gaps + rows * real(std::max(c.head_dim, c.v_head_dim) + most_gap_of_row(c))) >
       kMostElements) {
     return CaseFault{{"kv_len", "q_len", "heads", "batch", "first_page"},
                      "a tensor is past the limit of " + counted(kMostElements, "element")};
@@ -116,8 +117,9 @@ std::optional<CaseFault> find_inputs_fault(const Case& c, std::span<const Genera
 
 std::optional<CaseFault> find_fault(const Case& c) {
   const Case canonical = normalised(c);
-  for (const auto check : {unread_axis, find_sequences_fault, head_fault, format_fault,
-                           find_pool_fault, operator_fault, find_activation_fault, size_fault}) {
+  for (const auto check :
+       {unread_axis, find_sequences_fault, head_fault, format_fault, find_pool_fault,
+        find_strides_fault, operator_fault, find_activation_fault, size_fault}) {
     if (Fault fault = check(canonical)) return fault;
   }
   return std::nullopt;

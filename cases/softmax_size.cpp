@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cases/layouts/strides.hpp"
+
 namespace attndiff {
 
 double softmax_cost(const Case& c, int64_t queries, int64_t calls) {
@@ -16,7 +18,7 @@ double softmax_cost(const Case& c, int64_t queries, int64_t calls) {
   // Gaps and idle pages are poisoned and checked like the rest.
   const double unused =
       real(kv_heads_on_rank(c)) * (real(c.first_page * c.page_size) * real(c.head_dim) +
-                                   real(c.batch * c.kv_len) * real(c.row_gap));
+                                   real(c.batch * c.kv_len) * real(most_gap_of_row(c)));
   return kUnusedElementCost * unused +
          rows * real(calls * c.batch) * real(std::max(keys, kKeysInTile) * c.head_dim);
 }
@@ -52,7 +54,7 @@ NaiveElements softmax_elements(const Case& c, int64_t queries) {
                                 final_key_count(c) + c.padding + 2 * c.page_size);
   const double rows = real(c.batch) * (query_slots + key_slots) + real(c.first_page * c.page_size);
   const double heads = real(heads_on_rank(c));
-  const double channels = real(c.head_dim + value_head_dim(c) + 2 * c.row_gap);
+  const double channels = real(c.head_dim + value_head_dim(c) + 2 * most_gap_of_row(c));
   return {real(c.batch) * heads * query_slots * key_slots, rows * heads * channels};
 }
 

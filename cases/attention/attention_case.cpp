@@ -56,9 +56,6 @@ std::optional<CaseFault> find_attention_fault(const Case& c) {
   if (c.fused_qkv && c.layout == Layout::paged) {
     return CaseFault{{"fused_qkv", "layout"}, "a paged cache cannot be part of a fused QKV buffer"};
   }
-  if (c.fused_qkv && c.row_gap != 0) {
-    return CaseFault{{"row_gap", "fused_qkv"}, "a fused QKV buffer has no gaps between rows"};
-  }
   if (c.nan != NanIn::none && c.shared_prefix != kUnset) {
     return CaseFault{{"nan", "shared_prefix"}, "nan cannot be combined with shared_prefix"};
   }

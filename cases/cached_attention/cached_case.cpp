@@ -10,8 +10,10 @@ std::optional<CaseFault> find_cached_fault(const Case& c) {
     return CaseFault{{"layout", "operator"},
                      "a cache that is appended to is dense, right-padded or paged"};
   }
-  if (lengths_of(c) > Lengths::ragged)
-    return CaseFault{{"lengths", "operator"}, "prompts have equal or ragged lengths"};
+  if (lengths_of(c) == Lengths::mixed)
+    return CaseFault{{"lengths", "operator"}, "a batch of prompts has no decodes to mix in"};
+  if (c.refuse == Refusal::one_empty && c.batch == 1)
+    return CaseFault{{"refuse", "batch"}, "one-empty needs another sequence, which is valid"};
   if (std::optional<CaseFault> fault = find_written_cache_fault(c)) return fault;
   const int64_t rotated = c.rope_dim == kUnset ? c.head_dim : c.rope_dim;
   if (c.rope != Rope::none && (rotated % 2 != 0 || rotated > c.head_dim)) {

@@ -1,5 +1,7 @@
 #include "cases/layouts/kv_pool.hpp"
 
+#include <algorithm>
+
 namespace attndiff {
 namespace {
 
@@ -39,7 +41,9 @@ bool pool_keys_and_values(const Case& c, TensorLayout& k, TensorLayout& v) {
   const int64_t start = k.start;
   for (TensorLayout* tensor : {&k, &v}) {
     tensor->strides[0] += c.page_gap;
-    tensor->buffer_elements = start + tensor->shape[0] * tensor->strides[0];
+    tensor->buffer_elements =
+        start + std::max(tensor->shape[0] * tensor->strides[0],
+                         tensor->is_tiled() ? 0 : tensor->shape[2] * tensor->strides[2]);
   }
   if (c.kv_pool == KvPool::stacked) {
     v.start = k.buffer_elements;

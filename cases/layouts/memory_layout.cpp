@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include "cases/layouts/kv_pool.hpp"
+#include "cases/layouts/strides.hpp"
 
 namespace attndiff {
 namespace {
@@ -169,22 +170,22 @@ TokenMap map_keys(const Problem& problem, const Case& placement, const Problem* 
 MemoryLayout lay_out(const Problem& problem, const Case& placement, const TokenMap& queries,
                      const TokenMap& keys) {
   const auto tensor = [&](const TokenMap& map, Format format, int64_t heads, int64_t channels,
-                          Order order) {
+                          Order order, int64_t factor) {
     const bool by_token = placement.layout == Layout::packed ||
                           (&map == &keys ? placement.layout == Layout::paged : placement.packed_q);
     const Order usual = by_token ? Order::bshd : Order::bhsd;
     return arrange(format, {map.outer, heads, map.slots, channels},
                    order == Order::automatic ? usual : order, placement.misalign,
-                   placement.row_gap);
+                   gaps_of(placement, factor));
   };
   const Format kv_format = problem.inputs.kv_format;
   MemoryLayout memory{
       tensor(queries, placement.q_dtype.value_or(problem.dtype), problem.heads, problem.head_dim,
-             placement.q_order),
-      tensor(keys, kv_format, problem.kv_heads, problem.head_dim, placement.k_order),
-      tensor(keys, kv_format, problem.kv_heads, problem.v_head_dim, placement.v_order),
-      tensor(queries, problem.out_format(), problem.heads, problem.v_head_dim,
-             placement.out_order)};
+             placement.q_order, 1),
+      tensor(keys, kv_format, problem.kv_heads, problem.head_dim, placement.k_order, 2),
+      tensor(keys, kv_format, problem.kv_heads, problem.v_head_dim, placement.v_order, 3),
+      tensor(queries, problem.out_format(), problem.heads, problem.v_head_dim, placement.out_order,
+             kMostGapFactor)};
   memory.is_v_with_k = pool_keys_and_values(placement, memory.k, memory.v) || placement.fused_qkv;
   if (placement.fused_qkv) fuse(memory.q, memory.k, memory.v);
   return memory;

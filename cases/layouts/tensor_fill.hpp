@@ -163,16 +163,22 @@ struct MaskJob {
   int64_t heads;
   int64_t queries;
   int64_t row_stride;
+  int64_t head_stride = queries * row_stride;
+  int64_t sequence_stride = heads * head_stride;
 
   ATTNDIFF_HOST_DEVICE constexpr int64_t rows() const { return sequences * heads * queries; }
 };
 
 ATTNDIFF_HOST_DEVICE inline void fill_mask_row(const MaskJob& job, int64_t row, int64_t lane,
                                                int64_t lanes) {
-  const MaskRow mask(job.spec, row / job.queries / job.heads, row / job.queries % job.heads,
-                     row % job.queries);
+  const int64_t sequence = row / job.queries / job.heads;
+  const int64_t head = row / job.queries % job.heads;
+  const int64_t query = row % job.queries;
+  const MaskRow mask(job.spec, sequence, head, query);
+  const int64_t first =
+      sequence * job.sequence_stride + head * job.head_stride + query * job.row_stride;
   for (int64_t key = lane; key < job.row_stride; key += lanes) {
-    const int64_t at = row * job.row_stride + key;
+    const int64_t at = first + key;
     if (job.format == Format::boolean) {
       static_cast<uint8_t*>(job.data)[at] = mask.hides(key) ? 0 : 1;
       continue;

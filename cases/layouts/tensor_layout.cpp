@@ -5,15 +5,20 @@
 namespace attndiff {
 
 TensorLayout arrange(Format format, const std::array<int64_t, 4>& shape, Order order, int64_t start,
-                     int64_t row_gap) {
-  const auto [outer, heads, slots, channels] = shape;
-  const int64_t row = elements_in_row(format, channels) + row_gap;
-  const bool by_head = order == Order::bhsd;
-  return {format,
-          shape,
-          {heads * slots * row, by_head ? slots * row : row, by_head ? row : heads * row, 1},
-          start,
-          start + outer * heads * slots * row};
+                     const Gaps& gaps) {
+  using Dimensions = std::array<size_t, 3>;
+  const Dimensions quickest_first = order == Order::bhsd   ? Dimensions{2, 1, 0}
+                                    : order == Order::bshd ? Dimensions{1, 2, 0}
+                                                           : Dimensions{1, 0, 2};
+  TensorLayout layout{format, shape, {0, 0, 0, 1}, start};
+  int64_t extent = elements_in_row(format, shape[3]);
+  for (size_t level = 0; level < gaps.size(); ++level) {
+    const size_t dimension = quickest_first[level];
+    layout.strides[dimension] = extent + gaps[level];
+    extent = layout.strides[dimension] * shape[dimension];
+  }
+  layout.buffer_elements = start + extent;
+  return layout;
 }
 
 void fuse(TensorLayout& q, TensorLayout& k, TensorLayout& v) {

@@ -33,9 +33,12 @@ struct TensorLayout {
   }
 };
 
+/// Unused elements after each step of a tensor's dimensions but the channels, the quickest first.
+using Gaps = std::array<int64_t, 3>;
+
 /// A tensor that fills a buffer of its own from `start` on. `order` is not automatic.
 TensorLayout arrange(Format format, const std::array<int64_t, 4>& shape, Order order,
-                     int64_t start = 0, int64_t row_gap = 0);
+                     int64_t start = 0, const Gaps& gaps = {});
 
 /// Libraries copy a mask whose rows are not aligned, and would then not read ours.
 constexpr int64_t mask_row_pitch(int64_t keys) {

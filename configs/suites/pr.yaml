@@ -1094,6 +1094,75 @@ matrices:
   - {name: splits-past-a-grid, batch: 257, heads: 256, kv_heads: 1, kv_len: 66, head_dim: 16, splits: 2, inputs: normal}
   - {name: unit-scale, q_len: [1, 9], kv_len: 40, heads: 2, head_dim: 32, scale: 1, inputs: normal}
 
+  # Each tensor has strides of its own. With eight heads, a gap of 1 misaligns one stride alone.
+  - {name: middle-gap, <<: *one-case-a-base, middle_gap: 8}
+  - {name: outer-gap, <<: *on-half-the-bases, batch: 2, outer_gap: 8}
+  - {name: by-position, <<: *on-the-other-half, batch: 2, q_order: sbhd, k_order: sbhd, v_order: sbhd, out_order: sbhd}
+  - {name: odd-gaps, batch: 2, q_len: [1, 19], kv_len: 72, heads: 8, layout: [dense, paged], k_order: [bhsd, bshd], middle_gap: [0, 1], outer_gap: [1, 0], inputs: normal, exclude: [{middle_gap: 0, outer_gap: 0}]}
+  - {name: steps-middle-gap, <<: *on-steps, dtype: bf16, batch: 2, middle_gap: [1, 8]}
+  - {name: steps-outer-gap, <<: *on-steps, dtype: bf16, batch: 2, outer_gap: [1, 8]}
+  - {<<: *gradients, name: gradients-gaps, dtype: bf16, middle_gap: [0, 8], outer_gap: [0, 8], d_out_order: sbhd, grad_order: sbhd}
+  - name: crowded-forms
+    <<: *crowd
+    sample: 80
+    kv_len: 66..150
+    shared_prefix: none
+    nan: none
+    q_order: [auto, bshd, sbhd]
+    k_order: [auto, auto, bhsd, bshd, sbhd]
+    out_order: [auto, bshd, sbhd]
+    fused_qkv: false
+    row_gap: 0
+    middle_gap: [0, 0, 3, 8]
+    outer_gap: [0, 0, 3, 8]
+    head_dim: [20, 36, 64, 128]
+    window: [none, none, none, 19]
+    chunk: [none, none, none, 50]
+    inputs: normal
+  - {name: empty-prompts, operator: cached-attention, batch: 3, kv_len: [1, 20], lengths: with-empty, decodes: 1, heads: 2, layout: [right-padded, paged], inputs: normal}
+  - {name: refusals-of-one-sequence, operator: cached-attention, batch: 3, kv_len: 13, prompt_window: 16, heads: 1, layout: [dense, paged], refuse: [one-empty, longer-than-prompt], inputs: normal}
+  - {name: steps-of-odd-heads, operator: cached-attention, kv_len: 9, decodes: 1, heads: 2, head_dim: [20, 72], kv_dtype: [same, fp8-e4m3], layout: [dense, paged], inputs: normal}
+  - {name: least-spans, operator: [attention, cached-attention], q_len: 9, kv_len: 21, heads: 1, causal: [true, false], window: [none, 1], chunk: [none, 1], inputs: normal, exclude: [{window: none, chunk: none}, {window: 1, chunk: 1}]}
+  - name: crowded-steps
+    sample: 70
+    operator: cached-attention
+    batch: [1, 3, 5]
+    lengths: [equal, ragged, ragged, with-empty]
+    kv_len: 13..90
+    q_len: [2, 9]
+    chunks: [0, 0, 1]
+    decodes: 1
+    prompt_window: [none, none, 96]
+    padding: [0, 5]
+    heads: [2, 6]
+    kv_heads: [1, 2]
+    head_dim: [20, 40, 64, 72]
+    v_head_dim: [same, same, 24, 100]
+    dtype: *floats
+    kv_dtype: [same, same, same, *bytes]
+    kv_scale: [tensor, head]
+    rope: [none, half, interleaved]
+    rope_dim: [same, 12]
+    causal: [true, false]
+    window: [none, none, 7]
+    chunk: [none, none, 12]
+    softcap: [none, 1.5]
+    alibi: [false, drawn]
+    sinks: [false, true]
+    layout: [dense, right-padded, paged, paged]
+    page_size: [1, 5, 16, 48]
+    q_order: [auto, bshd, sbhd]
+    k_order: [auto, auto, bhsd, bshd, sbhd]
+    v_order: [auto, bhsd, bshd]
+    out_order: [auto, bshd, sbhd]
+    misalign: [0, 0, 0, 1]
+    middle_gap: [0, 0, 3]
+    outer_gap: [0, 0, 8]
+    splits: [auto, 2]
+    lse: [false, true]
+    inputs: normal
+    seed: 0..99
+
   # Each has enough heads, sequences and tiles for every check of a dropout mask.
   - {name: dropout, dropout: 0.25, batch: 2, q_len: same, kv_len: 104, heads: 2, causal: [true, false], dtype: [fp16, bf16], inputs: normal}
   - {name: dropout-packed, dropout: 0.1, layout: packed, batch: 3, q_len: same, kv_len: 150, heads: 4, kv_heads: 2, head_dim: 128, inputs: normal}

@@ -94,11 +94,15 @@ class Hunter {
                      failing_findings(), activity + case_text(c));
   }
 
+  void count_kernels(const Result& result) {
+    for (const std::string& kernel : kernels_of(result)) account_.kernels.insert(kernel);
+  }
+
   Result probe(const Case& c) {
     if (!request_.cases && elapsed() > request_.duration + kGrace) throw OutOfTime();
     show("shrinking: ", c);
     Result result = trials_.probe(c);
-    for (const std::string& kernel : kernels_of(result)) account_.kernels.insert(kernel);
+    count_kernels(result);
     return result;
   }
 
@@ -153,7 +157,7 @@ class Hunter {
     const Result result = trials_.run(*c);
     ++account_.drawn;
     account_.operators_tried.insert(c->op);
-    for (const std::string& kernel : kernels_of(result)) account_.kernels.insert(kernel);
+    count_kernels(result);
     explorer_.add(result);
     if (!request_.saved_suite.empty()) smallest_.add(result);
     pace(result);

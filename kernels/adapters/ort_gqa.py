@@ -133,6 +133,9 @@ def attributes_of(call: Call) -> dict[str, Any]:
 
 def step_inputs(call: Call) -> Tensors:
     views = {name: view_of(buffer) for name, buffer in call.buffers.items()}
+    is_prompt = call.integers["total_len"] == views["q"].shape[2]
+    if is_prompt and views["kv_lens"].min() == 0:
+        raise UnsupportedError("GroupQueryAttention takes no empty prompt")
     return {
         "key": by_token(views["k_new"]),
         "value": by_token(views["v_new"]),

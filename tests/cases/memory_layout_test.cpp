@@ -5,6 +5,7 @@
 #include <set>
 #include <string_view>
 
+#include "cases/layouts/row_gaps.hpp"
 #include "tests/support/catch.hpp"
 
 namespace attndiff {
@@ -68,6 +69,25 @@ TEST_CASE("every slot is filled once, and every key is where the plug-in header 
           token_at.at(documented_offset(placed, sequence, key)) != std::pair(sequence, key);
   }
   CHECK(misplaced == 0);
+}
+
+TEST_CASE("the rows and the gaps that are guarded fill a buffer, and do not overlap") {
+  const std::string shape = GENERATE("batch=2 q_len=3 heads=4", "batch=2 heads=1", "q_len=3");
+  const std::string order = GENERATE("bhsd", "bshd", "sbhd");
+  const std::string gap = GENERATE("misalign", "row_gap", "middle_gap", "outer_gap");
+  const TensorLayout out = Placed(shape + " out_order=" + order + " " + gap + "=3").memory.out;
+
+  std::vector<int> uses(out.buffer_elements);
+  const auto use = [&](int64_t first, int64_t count) {
+    for (int64_t i = first; i < first + count; ++i) ++uses.at(i);
+  };
+  use(0, out.start);
+  const auto [batch, heads, slots, channels] = out.shape;
+  for (int64_t row = 0; row < batch * heads * slots; ++row)
+    use(out.offset(row / slots / heads, row / slots % heads, row % slots), channels);
+  const RowGaps gaps(out);
+  for (int64_t i = 0; i < gaps.count; ++i) use(gaps.first + i * gaps.pitch, gaps.width);
+  CHECK(std::ranges::count(uses, 1) == out.buffer_elements);
 }
 
 TEST_CASE("a padded layout pads even a lone sequence, and pages are out of order") {

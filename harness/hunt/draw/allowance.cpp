@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "cases/layouts/strides.hpp"
 #include "cases/operator_type.hpp"
 #include "cases/softmax_size.hpp"
 
@@ -57,7 +58,8 @@ double Allowance::work_of(const Case& c) const {
   const double slots =
       real(c.batch) * (keys + real(is_paged ? c.page_size : c.padding + c.spare_slots));
   const double vectors = rows + slots * real(kv_heads_on_rank(c));
-  const double unused = vectors * real(c.row_gap) + slots / real(c.page_size) * real(c.page_gap) +
+  const double unused = vectors * real(most_gap_of_row(c)) +
+                        slots / real(c.page_size) * real(c.page_gap) +
                         real(c.first_page * c.page_size * kv_heads_on_rank(c)) * channels / 8;
   const double element = is_quantised(kv_format(c)) ? 96 : 48;  // it is generated many times
   const double steps = type.appends ? real(1 + c.chunks + c.decodes) : dropout_cost_factor(c);

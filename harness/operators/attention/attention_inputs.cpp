@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cases/attention/dropout_case.hpp"
+#include "cases/layouts/strides.hpp"
 #include "harness/operators/softmax/side_tensors.hpp"
 
 namespace attndiff {
@@ -46,11 +47,14 @@ TensorLayout AttentionInputs::mask_layout() const {
   };
   const int64_t queries = problem_.longest().q;
   const int64_t keys = mask.kind == TensorMask::Kind::tree ? queries : problem_.longest().kv;
+  // Its gradient lies as it does, and an output has one kind of gap.
+  Gaps mask_gaps = gaps_of(case_, case_.d_mask ? 0 : mask_row_pitch(1));
+  mask_gaps[0] = mask_row_pitch(keys) - keys;
   TensorLayout layout =
       arrange(mask.format,
               {extent(MaskShape::bk, case_.batch), extent(MaskShape::hk, problem_.heads),
                extent(MaskShape::qk, queries), keys},
-              Order::bhsd, 0, mask_row_pitch(keys) - keys);
+              Order::bhsd, 0, mask_gaps);
   for (size_t i = 0; i < 3; ++i) {
     if (layout.shape[i] == 1) layout.strides[i] = 0;
   }
@@ -71,7 +75,9 @@ void AttentionInputs::add_mask() {
     call_.add_view("mask", format, ATTNDIFF_IN, layout.shape, layout.strides,
                    {&bench_.arena, mask_buffer_});
   }
-  mask_ = {problem_.inputs, format, nullptr, sequences, heads, queries, mask_row_pitch(keys)};
+  mask_ = {
+      problem_.inputs,   format,           nullptr, sequences, heads, queries, mask_row_pitch(keys),
+      layout.strides[1], layout.strides[0]};
 }
 
 CallShape AttentionInputs::shape() const {

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "cases/attention_backward/backward_case.hpp"
+#include "cases/layouts/strides.hpp"
 #include "harness/operators/attention/attention_inputs.hpp"
 #include "harness/operators/attention/dropout_masks.hpp"
 #include "harness/operators/attention_backward/forward_results.hpp"
@@ -20,6 +21,8 @@ namespace {
 MemoryLayout gradient_layout(const Problem& problem, Case c, const AttentionInputs& inputs) {
   c.fused_qkv = false;
   c.out_order = c.d_out_order;
+  c.middle_gap *= 3;
+  c.outer_gap *= 3;
   if (c.grad_order != Order::automatic) c.q_order = c.k_order = c.v_order = c.grad_order;
   return lay_out(problem, c, inputs.queries().map(), inputs.keys().map());
 }
@@ -174,7 +177,7 @@ double host_bytes_for(const Case& c) {
   const double slots = real(c.batch) * real(std::max(query_length(c) * heads_on_rank(c),
                                                      c.kv_len * kv_heads_on_rank(c)));
   return map_and_hash_bytes(c, query_length(c) + 2 * c.kv_len) +
-         slots * real(bytes_of(c.dtype) * (3 * value_head_dim(c) + c.row_gap));
+         slots * real(bytes_of(c.dtype) * (3 * value_head_dim(c) + most_gap_of_row(c)));
 }
 
 }  // namespace

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "cases/layouts/row_gaps.hpp"
 #include "cases/side_inputs.hpp"
 #include "cases/text.hpp"
 #include "harness/operators/softmax/appended_token.hpp"
-#include "harness/worker/tensors/row_gaps.hpp"
 #include "runtime/parallel_for.hpp"
 
 namespace attndiff {
@@ -45,7 +45,7 @@ bool gaps_kept(const TensorLayout& layout, const uint8_t* before, const uint8_t*
     return std::equal(before + first * bytes, before + end * bytes, after + first * bytes);
   };
   const RowGaps gaps(layout);
-  for (int64_t row = 0, first = gaps.first; row < gaps.rows; ++row, first += gaps.pitch) {
+  for (int64_t row = 0, first = gaps.first; row < gaps.count; ++row, first += gaps.pitch) {
     if (!kept(first, first + gaps.width)) return false;
   }
   return kept(0, layout.start);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cases/layouts/strides.hpp"
 #include "harness/operators/cached_attention/step_rig.hpp"
 #include "harness/worker/exercise.hpp"
 #include "harness/worker/host_memory.hpp"
@@ -13,7 +14,8 @@ namespace {
 double host_bytes_of_step(const Case& c) {
   const int64_t queries = std::max({c.kv_len, c.q_len, c.prompt_window});
   const int64_t rows = c.batch * kv_heads_on_rank(c) * (queries + c.chunks * query_length(c));
-  const int64_t row_bytes = (std::max(c.head_dim, c.v_head_dim) + c.row_gap) * bytes_of(c.dtype);
+  const int64_t row_bytes =
+      (std::max(c.head_dim, c.v_head_dim) + most_gap_of_row(c)) * bytes_of(c.dtype);
   return map_and_hash_bytes(c, queries) +
          6 * static_cast<double>(rows) * static_cast<double>(row_bytes);
 }
@@ -57,13 +59,20 @@ class StepRunner {
     StepWindow window = window_of(case_, *std::ranges::find_if(steps_, [](const Problem& step) {
                                     return step.is_a(Step::Kind::prompt);
                                   }));
+    const auto rows = static_cast<int32_t>(window.rows);
+    // The sequences before it are valid, and must not be appended to meanwhile.
+    const auto spoil_one = [&](int32_t valid, int64_t invalid) {
+      std::ranges::fill(window.kv_lens, valid);
+      window.kv_lens[case_.batch / 2] = static_cast<int32_t>(invalid);
+    };
     if (case_.refuse == Refusal::padded_after_past) {
       for (int32_t& length : window.kv_lens) ++length;
     }
-    if (case_.refuse == Refusal::past_capacity) {
-      // The sequences before it are valid, and must not be appended to meanwhile.
-      std::ranges::fill(window.kv_lens, static_cast<int32_t>(window.rows));
-      window.kv_lens[case_.batch / 2] = static_cast<int32_t>(cache_.capacity() + 1);
+    if (case_.refuse == Refusal::past_capacity) spoil_one(rows, cache_.capacity() + 1);
+    if (case_.refuse == Refusal::one_empty) spoil_one(rows + 1, 0);
+    if (case_.refuse == Refusal::longer_than_prompt) {
+      spoil_one(rows, rows + 1);
+      return window;
     }
     window.total_len = case_.refuse == Refusal::total_is_capacity
                            ? cache_.capacity()

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "cases/layouts/row_gaps.hpp"
 #include "harness/worker/piece_sender.hpp"
 #include "harness/worker/run_failure.hpp"
-#include "harness/worker/tensors/row_gaps.hpp"
 #include "oracles/row_sample.hpp"
 #include "oracles/row_tiles.hpp"
 
@@ -171,14 +171,14 @@ void CallOutput::send_all(const RunRequest& request, int64_t offset, int64_t tot
 
 std::string CallOutput::gap_damage() const {
   const RowGaps gaps(layout_);
-  if (layout_.start == 0 && gaps.rows == 0) return {};
+  if (layout_.start == 0 && gaps.count == 0) return {};
   const auto words = [&](int64_t elements) {
     return static_cast<uint64_t>(elements * bytes_of(layout_.format) / 2);
   };
   const auto* first = reinterpret_cast<const uint16_t*>(bench_.arena.pointer(out_buffer_));
   const std::array places = {WordRows{first, words(layout_.start)},
                              WordRows{first + words(gaps.first), words(gaps.width),
-                                      static_cast<uint64_t>(gaps.rows), words(gaps.pitch)}};
+                                      static_cast<uint64_t>(gaps.count), words(gaps.pitch)}};
   bool is_intact = false;
   check_device(bench_.device.module->all_words_are(places, kPoison, &is_intact));
   return is_intact ? ""
