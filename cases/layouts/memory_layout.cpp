@@ -96,7 +96,7 @@ TokenMap paged(const Problem& problem, const Problem& room, const Case& placemen
 
   TokenMap pool{first_page + used, page_size, first_page, {}, {lengths_tensor(problem, kKeys)}};
   pool.place_among_filler({spare, 0, 0, 0, 0, {}});
-  const int64_t width = pages_for(room.longest().kv);
+  const int64_t width = pages_for(room.longest().kv) + placement.outer_gap;
   IndexTensor table{"page_table", {batch, width}, std::vector<int32_t>(batch * width, spare)};
   for (int64_t sequence = 0; sequence < batch; ++sequence) {
     const SequenceLengths lengths = problem.sequences[sequence];

@@ -1099,6 +1099,7 @@ matrices:
   - {name: outer-gap, <<: *on-half-the-bases, batch: 2, outer_gap: 8}
   - {name: by-position, <<: *on-the-other-half, batch: 2, q_order: sbhd, k_order: sbhd, v_order: sbhd, out_order: sbhd}
   - {name: odd-gaps, batch: 2, q_len: [1, 19], kv_len: 72, heads: 8, layout: [dense, paged], k_order: [bhsd, bshd], middle_gap: [0, 1], outer_gap: [1, 0], inputs: normal, exclude: [{middle_gap: 0, outer_gap: 0}]}
+  - {name: scales-apart, batch: 2, q_len: [1, 9], kv_len: 70, heads: 2, kv_dtype: [int8, mxfp4], kv_scale: [block, token], layout: [dense, paged], outer_gap: 8, inputs: normal}
   - {name: steps-middle-gap, <<: *on-steps, dtype: bf16, batch: 2, middle_gap: [1, 8]}
   - {name: steps-outer-gap, <<: *on-steps, dtype: bf16, batch: 2, outer_gap: [1, 8]}
   - {<<: *gradients, name: gradients-gaps, dtype: bf16, middle_gap: [0, 8], outer_gap: [0, 8], d_out_order: sbhd, grad_order: sbhd}

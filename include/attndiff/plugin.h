@@ -124,7 +124,7 @@
  *   k_new, v_new   [batch, kv_heads, S, head_dim], in the format of q
  *   k, v           the cache, in and out: [batch, kv_heads, capacity, head_dim], or pages with a
  *                  page_table. An 8-bit cache has scales for the tensor or for each head, and
- *                  stores value / scale, rounded to nearest even and saturated. It is never in
+ *                  stores value / scale, rounded to a nearest code and saturated. It is never in
  *                  ggml's blocks.
  *   kv_lens        int32 [batch]: each sequence's tokens once this step is done
  *   total_len      integer. If it equals S, this is a first prompt: there is no past, the first

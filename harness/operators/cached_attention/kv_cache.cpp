@@ -23,6 +23,7 @@ Problem filled_to_capacity(const Case& c, Problem problem) {
 
 TokenMap map_slots(Case placement, const Problem& whole, bool other_page_order = false) {
   if (placement.layout != Layout::paged) placement.layout = Layout::dense;
+  placement.outer_gap = 0;  // a wider table would state a larger capacity
   return map_keys(whole, placement, nullptr, other_page_order ? 1 : 0);
 }
 

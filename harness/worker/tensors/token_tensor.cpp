@@ -3,6 +3,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "cases/layouts/row_gaps.hpp"
+
 namespace attndiff {
 namespace {
 
@@ -14,10 +16,9 @@ size_t add_buffer(Arena& arena, const char* name, const TensorLayout& layout, in
 }
 
 /// A dimension of 1 has stride 0.
-TensorLayout scale_layout(Format format, const std::array<int64_t, 4>& shape) {
-  TensorLayout scales = arrange(format, shape, Order::bhsd);
-  for (size_t i = 0; i < shape.size(); ++i) {
-    if (shape[i] == 1) scales.strides[i] = 0;
+TensorLayout broadcast(TensorLayout scales) {
+  for (size_t i = 0; i < scales.shape.size(); ++i) {
+    if (scales.shape[i] == 1) scales.strides[i] = 0;
   }
   return scales;
 }
@@ -70,11 +71,14 @@ void TokenTensor::plan_scales(const InputSpec& spec, Arena& arena) {
   const char* name = std::array{"q_scale", "k_scale", "v_scale"}[static_cast<size_t>(role_)];
   const auto [outer, heads, slots, channels] = layout_.shape;
   const ScaleKind kind = scale_kind_of(spec, role_);
+  const bool is_apart = !layout_.is_tiled() && RowGaps(layout_).count > 0;
   const auto for_each_row = [&](const char* named, Format of_scale, int64_t in_row) {
     const std::array shape = {layout_.shape[0], layout_.shape[1], layout_.shape[2], in_row};
-    row_scales_ = {
-        named, scale_layout(of_scale, shape),
-        add_buffer(arena, named, arrange(of_scale, shape, Order::bhsd), tokens_.map().idle_outer)};
+    // Where the tensor's rows lie apart, so do its scales, and K's otherwise than V's.
+    const int64_t gap = is_apart ? static_cast<int64_t>(role_) : 0;
+    const TensorLayout scales = arrange(of_scale, shape, Order::bhsd, 0, {gap, gap, gap});
+    row_scales_ = {named, broadcast(scales),
+                   add_buffer(arena, named, scales, tokens_.map().idle_outer)};
   };
   if (is_fp4(format)) {
     for_each_row(role_ == Role::k ? "k_block_scales" : "v_block_scales", Format::bytes,
@@ -86,10 +90,11 @@ void TokenTensor::plan_scales(const InputSpec& spec, Arena& arena) {
     return for_each_row(name, Format::fp32, (channels + kBlockChannels - 1) / kBlockChannels);
   fixed_values_.resize(kind == ScaleKind::head ? heads : 1);
   compute_scales(spec);
-  fixed_scales_ = {name, scale_layout(Format::fp32, {1, std::ssize(fixed_values_), 1, 1}),
-                   arena.add({.name = name,
-                              .bytes = fixed_values_.size() * sizeof(float),
-                              .values = fixed_values_.data()})};
+  fixed_scales_ = {
+      name, broadcast(arrange(Format::fp32, {1, std::ssize(fixed_values_), 1, 1}, Order::bhsd)),
+      arena.add({.name = name,
+                 .bytes = fixed_values_.size() * sizeof(float),
+                 .values = fixed_values_.data()})};
 }
 
 void TokenTensor::compute_scales(const InputSpec& spec) {
