@@ -122,6 +122,16 @@ def test_errors_in_other_words_are_other_findings(hunt, plain):
 
 
 @pytest.mark.unsanitized
+def test_a_crash_on_an_odd_stride_is_one_finding_whichever_gap_made_it(hunt, plain):
+    impl = plain(
+        "any(stride % 8 for stride in q.strides[:3]) and os._exit(3)", helpers="import os\n"
+    )
+    run = hunt(impl, 150, "--repeat=0", "--set=dtype=fp32", "--set=misalign=0")
+    [finding] = account_of(run)["findings"]
+    assert (finding["verdict"], finding["count"]) == ("crash", 1)
+
+
+@pytest.mark.unsanitized
 def test_a_crash_that_does_not_come_again_says_so(hunt, plain):
     impl = plain(
         "crash_once(softcap and not causal and q.shape[0] > 1 and keys > 100)",

@@ -54,8 +54,8 @@ constexpr auto kNumberBands = std::to_array<NumberBands>({
     {field_of<&Case::page_gap>, "0 16..4096+16 1..100"},
     {field_of<&Case::misalign>, "0 8..56+8 1..7"},
     {field_of<&Case::row_gap>, "0 8..256+8 1..15 524288,589760"},
-    {field_of<&Case::middle_gap>, "0 8..64+8 1..7"},
-    {field_of<&Case::outer_gap>, "0 8..64+8 1..7"},
+    {field_of<&Case::middle_gap>, "0 8..64+8 1..15"},
+    {field_of<&Case::outer_gap>, "0 8..64+8 1..15"},
     {field_of<&Case::splits>, "1 2..4 5..16 17..130"},
 });
 

@@ -194,7 +194,9 @@ const Case& Territory::foothold_nearest(const Case& c) const {
 
 double Territory::weight() const {
   const auto bands = static_cast<double>(acceptance_.taken().size() + unreached().size() + 1);
-  return std::pow(bands, 7);  // faults lie where features meet
+  // Faults lie where features meet, and a case takes longer for each output that is judged.
+  const auto outputs = std::max<size_t>(operator_type(op()).outputs.size(), 2);
+  return std::pow(bands, 7) / static_cast<double>(outputs);
 }
 
 Bands Territory::unreached() const {

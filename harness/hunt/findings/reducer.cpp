@@ -88,7 +88,7 @@ Prober Reducer::prober_for(const Finding& finding, int64_t dear_failures) {
 bool Reducer::has_dear_fault(const Case& c) const {
   return std::ranges::any_of(findings_, [&](const Finding& finding) {
     return failures_allowed(finding.result) &&
-           std::ranges::any_of(finding.regions, [&](const Region& own) { return own.holds(c); });
+           std::ranges::any_of(finding.regions, [&](const Region& own) { return own.reaches(c); });
   });
 }
 
@@ -174,6 +174,8 @@ void Reducer::reduce_frugally(Finding& finding, int64_t failures) {
   };
   fails(
       explain::shrink(failing, [&](const Case& c) { return changes_only_needed(c) && fails(c); }));
+  Prober plainer = prober_for(finding, 1);
+  fails_on_plainer_operator(finding, plainer);
   failing = finding.result.axes;
   std::erase_if(isolated.needed, [&](const Axis* axis) { return !has_effect(*axis, failing); });
   Prober neighbours = prober_for(finding, 1);
@@ -185,15 +187,20 @@ void Reducer::reduce_frugally(Finding& finding, int64_t failures) {
 }
 
 void Reducer::move_to_plainer_operator(Finding& finding) {
-  const Case c = finding.result.axes;
   Prober prober = prober_for(finding);
+  if (fails_on_plainer_operator(finding, prober)) reduce(finding);
+}
+
+bool Reducer::fails_on_plainer_operator(Finding& finding, Prober& prober) const {
+  const Case c = finding.result.axes;
   for (const Territory& territory : explorer_.territories()) {
     if (&operator_type(territory.op()) >= &operator_of(c))
       continue;  // the table has the plainest first
     for (const Case& twin : twins_on(territory.op(), c)) {
-      if (adopting(finding, prober)(normalised(twin))) return reduce(finding);
+      if (adopting(finding, prober)(normalised(twin))) return true;
     }
   }
+  return false;
 }
 
 }  // namespace attndiff::hunt

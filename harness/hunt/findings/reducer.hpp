@@ -36,6 +36,7 @@ class Reducer {
   void move_to_plainer_operator(Finding& finding);
 
  private:
+  bool fails_on_plainer_operator(Finding& finding, explain::Prober& prober) const;
   bool has_dear_fault(const Case& c) const;
   void study(Finding& finding, explain::Prober& prober, const Axes& axes, const Axes& needed);
 

@@ -10,8 +10,13 @@
 namespace attndiff::hunt {
 namespace {
 
-/// As a kernel sees it, to which a prefill is only a number of queries.
+bool is_gap(const Axis& axis) {
+  return axis.is<&Case::row_gap>() || axis.is<&Case::middle_gap>() || axis.is<&Case::outer_gap>();
+}
+
+/// As a kernel sees it, to which a prefill is only a number of queries, and any gap an odd stride.
 AxisValue seen_value(const Axis& axis, const Case& c) {
+  if (is_gap(axis)) return c.row_gap + c.middle_gap + c.outer_gap;
   if (axis.is<&Case::q_len>()) return query_length(c);
   return axis.is<&Case::kv_heads>() ? kv_head_count(c) : axis.value_in(c);
 }
@@ -48,7 +53,12 @@ Region::Region(const Space& space, const Case& failing,
 
 std::vector<const Axis*> Region::axes() const {
   std::vector<const Axis*> axes;
-  std::ranges::transform(conditions_, std::back_inserter(axes), &Condition::axis);
+  for (const Axis& axis : axis_table()) {
+    const auto is_on_it = [&](const Condition& own) {
+      return own.axis == &axis || (is_gap(*own.axis) && is_gap(axis));
+    };
+    if (std::ranges::any_of(conditions_, is_on_it)) axes.push_back(&axis);
+  }
   return axes;
 }
 
@@ -63,7 +73,13 @@ bool Region::meets(const Condition& condition, const Case& c) const {
 }
 
 bool Region::holds(const Case& c) const {
-  return &operator_of(c) == &operator_of(failing_) &&
+  return c.op == failing_.op && reaches(c);
+}
+
+bool Region::reaches(const Case& c) const {
+  const bool may_build_on_it = !conditions_.empty() && &operator_of(c) > &operator_of(failing_) &&
+                               operator_of(c).problems != nullptr;
+  return (c.op == failing_.op || may_build_on_it) &&
          std::ranges::all_of(conditions_, [&](const Condition& own) { return meets(own, c); });
 }
 
@@ -71,7 +87,7 @@ Case Region::graft(const Case& c) const {
   Case grafted = failing_;
   for (const Condition& condition : conditions_) {
     const Axis& axis = *condition.axis;
-    axis.set_in(grafted, axis.is<&Case::q_len>() ? query_length(c) : axis.value_in(c));
+    axis.set_in(grafted, axis.is<&Case::kv_heads>() ? c.kv_heads : seen_value(axis, c));
     if (axis.is<&Case::heads>() || axis.is<&Case::kv_heads>()) {
       grafted.heads = c.heads;
       grafted.kv_heads = c.kv_heads;

@@ -20,6 +20,8 @@ class Region {
 
   std::vector<const Axis*> axes() const;
   bool holds(const Case& c) const;
+  /// Also of an operator that may make the same call on its way, as gradients do.
+  bool reaches(const Case& c) const;
   /// The shrunk case, with the values that `c` has on the region's axes. If it still fails, `c`
   /// meets the fault's conditions.
   Case graft(const Case& c) const;

@@ -180,7 +180,7 @@ std::optional<Axes> Triage::known_fault_at(const Case& c, double luck) const {
   for (const Finding& finding : findings_) {
     for (const Region& region : finding.regions) {
       const bool is_dear = reducer_.failures_allowed(finding.result).has_value();
-      if ((is_dear || luck < std::min(region.certainty(), kMostCertainty)) && region.holds(c))
+      if ((is_dear || luck < std::min(region.certainty(), kMostCertainty)) && region.reaches(c))
         return region.axes();
     }
   }
