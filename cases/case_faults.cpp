@@ -47,6 +47,10 @@ Fault head_fault(const Case& c) {
 
 Fault format_fault(const Case& c) {
   const Format format = kv_format(c);
+  if (c.inputs == Generator::vast && (c.dtype == Format::fp16 || !is_scaled_byte(format))) {
+    return CaseFault{{"inputs", "dtype", "kv_dtype"},
+                     "the inputs vast are for an int8 or fp8 cache under bf16 or fp32"};
+  }
   if (!is_quantised(format)) {
     if (!c.kv_dtype) return std::nullopt;
     return CaseFault{{"kv_dtype", "dtype"}, "kv_dtype must be the same as dtype, or quantised"};

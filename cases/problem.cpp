@@ -41,6 +41,8 @@ float generator_gain(const InputSpec& spec, double scale) {
     case Generator::wide:
       // ggml's blocks hold their steps in fp16.
       return spec.dtype == Format::fp16 || is_quantised(spec.kv_format) ? 0x1p8F : 0x1p30F;
+    case Generator::vast:
+      return 0x1p30F;
     default:
       return 1;
   }

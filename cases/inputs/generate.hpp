@@ -31,6 +31,7 @@ ATTNDIFF_HOST_DEVICE void generate_row(const InputSpec& spec, const Token& token
     case Generator::offset:
     case Generator::outlier:
     case Generator::wide:
+    case Generator::vast:
       return normal_row(spec, token, emit);
     case Generator::ramp:
       return ramp_row(spec, token, emit);

@@ -20,7 +20,8 @@ enum class Generator {
   wide,
   steep,
   long_tail,
-  sieve
+  sieve,
+  vast
 };
 enum class Role { q, k, v, d_out };
 enum class ScaleKind { tensor, head, block, token };

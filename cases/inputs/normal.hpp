@@ -1,5 +1,5 @@
-// normal, and the generators that stretch or shift it: peaked, offset, outlier and wide. dO is
-// normal under every generator.
+// normal, and the generators that stretch or shift it: peaked, offset, outlier, wide and vast.
+// dO is normal under every generator.
 #pragma once
 
 #include "cases/inputs/input_spec.hpp"
@@ -28,7 +28,8 @@ template <typename Emit>
 ATTNDIFF_HOST_DEVICE void normal_row(const InputSpec& spec, const Token& token, Emit emit) {
   const uint64_t key = row_key(spec, token);
   float gain = spec.generator == Generator::peaked && token.role == Role::q ? 4 : 1;
-  if (spec.generator == Generator::wide) gain = wide_gain(spec, token);
+  if (spec.generator == Generator::wide || spec.generator == Generator::vast)
+    gain = wide_gain(spec, token);
   const int32_t shift = spec.generator == Generator::offset && token.role == Role::v ? 3 : 0;
   // One channel in 32 is an outlier.
   float outlier_gain = gain;

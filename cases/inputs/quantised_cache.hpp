@@ -34,6 +34,7 @@ ATTNDIFF_HOST_DEVICE constexpr float input_bound(const InputSpec& spec, const To
     case Generator::long_tail:
       return is_key ? 7 : 12;
     case Generator::wide:
+    case Generator::vast:
       return 3.5F * (spec.scale_kind == ScaleKind::tensor ? spec.gain : wide_gain(spec, token));
     default:
       return 3.5F;

@@ -1124,6 +1124,9 @@ matrices:
   - {name: refusals-of-one-sequence, operator: cached-attention, batch: 3, kv_len: 13, prompt_window: 16, heads: 1, layout: [dense, paged], refuse: [one-empty, longer-than-prompt], inputs: normal}
   - {name: steps-of-odd-heads, operator: cached-attention, kv_len: 9, decodes: 1, heads: 2, head_dim: [20, 72], kv_dtype: [same, fp8-e4m3], layout: [dense, paged], inputs: normal}
   - {name: least-spans, operator: [attention, cached-attention], q_len: 9, kv_len: 21, heads: 1, causal: [true, false], window: [none, 1], chunk: [none, 1], inputs: normal, exclude: [{window: none, chunk: none}, {window: 1, chunk: 1}]}
+  - {name: drafts-on-tiny-pages, operator: cached-attention, kv_len: 7, q_len: [3, 8], chunks: 1, heads: 1, layout: paged, page_size: [1, 3], inputs: normal}
+  - {name: scales-beyond-fp16, operator: [attention, cached-attention], q_len: [1, 20], kv_len: 70, heads: 2, dtype: bf16, kv_dtype: [int8, fp8-e4m3], kv_scale: [tensor, head], layout: [dense, paged], inputs: vast, coverage: pairwise}
+  - {<<: *gradients, name: gradients-capped-mask, kv_len: 83, dtype: fp16, softcap: 1.5, mask: additive, d_mask: true}
   - name: crowded-steps
     sample: 70
     operator: cached-attention

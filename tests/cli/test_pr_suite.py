@@ -138,7 +138,7 @@ def test_it_keeps_the_cases_that_stored_baselines_hold(listed):
 
     assert digest(listed("basics")) == "bb101f9f6be71d66"
     # Where cases were only added, this takes the new digest.
-    assert digest(listed("pr")) == "6b58ba954f5f95d8"
+    assert digest(listed("pr")) == "029df79c8f0a6403"
 
 
 @pytest.mark.parametrize("part", [(), ("--quick",)])
