@@ -32,6 +32,21 @@ def attention(q: np.ndarray, k, v, *, causal, scale, softcap):
     return weights @ v / weights.sum(-1, keepdims=True) * ({gain} if {fault} else 1)
 """
 
+CRASHES_WHEN_CAPPED = """
+import os
+import torch
+
+def attention(q, k, v, *, causal, scale, softcap):
+    if softcap:
+        os._exit(3)
+    if q.shape[2] > k.shape[2]:
+        raise NotImplementedError("more queries than keys")
+    mask = torch.ones(q.shape[2], k.shape[2], dtype=torch.bool).tril(k.shape[2] - q.shape[2])
+    return torch.nn.functional.scaled_dot_product_attention(
+        q.double(), k.double(), v.double(), mask if causal else None, scale=scale, enable_gqa=True
+    ).to(q.dtype)
+"""
+
 MLA = """
 import numpy as np
 
@@ -84,8 +99,8 @@ def test_a_fault_behind_three_conditions_is_one_finding_at_its_threshold(attndif
     assert (case["batch"], case["heads"], case["window"], case["mask"]) == (1, 1, "none", "none")
     assert "kv_len 76 passes and 77 fails" in run.stdout
     assert {"sinks=false"} <= set(finding["passes_with"])
-    # Left to chance, about one later case in fifty would fail.
-    assert finding["count"] <= 4
+    # Left to chance, one case in thirty would fail, or some sixteen of these.
+    assert finding["count"] <= 8
     assert [r["verdict"] for r in run.results if r["id"] == finding["id"]] == ["wrong"]
     assert len({r["id"] for r in run.results}) == len(run.results) == run.record["cases"]
     assert "Failed" in attndiff("report", run.out, "--format=markdown").stdout
@@ -129,6 +144,17 @@ def test_a_crash_on_an_odd_stride_is_one_finding_whichever_gap_made_it(hunt, pla
     run = hunt(impl, 150, "--repeat=0", "--set=dtype=fp32", "--set=misalign=0")
     [finding] = account_of(run)["findings"]
     assert (finding["verdict"], finding["count"]) == ("crash", 1)
+
+
+@pytest.mark.unsanitized
+def test_gradients_steer_clear_of_a_crash_of_the_forward_pass(attndiff, tmp_path):
+    (tmp_path / "kernel.py").write_text(CRASHES_WHEN_CAPPED)
+    small = [flag for flag in SMALL if "operator" not in flag]
+    run = attndiff("hunt", "--impl=kernel.py:attention", "--cases=400", "--repeat=0", *small)
+    assert len(account_of(run)["findings"]) == 1
+    seen = {(result["case"]["operator"], result["verdict"]) for result in run.results}
+    assert {("attention", "crash"), ("attention-backward", "pass")} <= seen
+    assert ("attention-backward", "crash") not in seen
 
 
 @pytest.mark.unsanitized

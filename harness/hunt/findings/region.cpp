@@ -78,7 +78,7 @@ bool Region::holds(const Case& c) const {
 
 bool Region::reaches(const Case& c) const {
   const bool may_build_on_it = !conditions_.empty() && &operator_of(c) > &operator_of(failing_) &&
-                               operator_of(c).problems != nullptr;
+                               reads(c, axis_of(field_of<&Case::causal>));
   return (c.op == failing_.op || may_build_on_it) &&
          std::ranges::all_of(conditions_, [&](const Condition& own) { return meets(own, c); });
 }
