@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "cases/axis.hpp"
+
 namespace attndiff {
 
 std::optional<CaseFault> find_strides_fault(const Case& c) {
-  const bool has_pages = c.layout == Layout::paged || c.op == Operator::cache_write;
+  const bool has_pages = !axis_of(field_of<&Case::page_size>).is_moot(c);
   if (has_pages && (c.k_order == Order::sbhd || c.v_order == Order::sbhd))
     return CaseFault{{"k_order", "v_order", "layout"}, "a page lies in one piece, so not in sbhd"};
   const auto kinds = std::ranges::count_if(gaps_of(c, 1), [](int64_t gap) { return gap != 0; });

@@ -73,13 +73,13 @@ bool Region::meets(const Condition& condition, const Case& c) const {
 }
 
 bool Region::holds(const Case& c) const {
-  return c.op == failing_.op && reaches(c);
+  return &operator_of(c) == &operator_of(failing_) && reaches(c);
 }
 
 bool Region::reaches(const Case& c) const {
   const bool may_build_on_it = !conditions_.empty() && &operator_of(c) > &operator_of(failing_) &&
                                reads(c, axis_of(field_of<&Case::causal>));
-  return (c.op == failing_.op || may_build_on_it) &&
+  return (&operator_of(c) == &operator_of(failing_) || may_build_on_it) &&
          std::ranges::all_of(conditions_, [&](const Condition& own) { return meets(own, c); });
 }
 
