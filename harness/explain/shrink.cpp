@@ -11,6 +11,8 @@ namespace attndiff::explain {
 namespace {
 
 constexpr int kMostRounds = 4;
+/// Sequences times heads, from which a probe takes long.
+constexpr int64_t kManyRows = 4096;
 
 /// Those that cost the most come first, so that later probes are quick.
 constexpr std::array<Field, 5> kSizes = {field_of<&Case::batch>, field_of<&Case::kv_heads>,
@@ -121,6 +123,22 @@ class Shrinker {
     if (is_size_axis(axis)) lower(axis);
   }
 
+  /// So many sequences or heads mostly fail by a limit of the grid, which is a power of two. Three
+  /// probes show that, where a bisection takes sixteen.
+  bool stops_at_limit(const Field& field, int64_t unit) {
+    const bool counts_rows = field == field_of<&Case::batch> || field == field_of<&Case::heads> ||
+                             field == field_of<&Case::kv_heads>;
+    if (!counts_rows || best_.batch * best_.heads < kManyRows || field.get(best_) < 4 * unit)
+      return false;
+    const auto power_in = [](int64_t value) {
+      return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(value)));
+    };
+    take_value(field, (power_in(field.get(best_)) + unit - 1) / unit * unit);
+    const int64_t value = field.get(best_);
+    return !take_value(field, value - unit * power_in(value / unit / 2)) &&
+           !take_value(field, value - unit);
+  }
+
   /// Failure is often not monotone. A ladder from below finds a lower band; then steps of falling
   /// powers of two bisect, and keep the residue that a periodic fault needs.
   void lower(const Axis& axis) {
@@ -135,6 +153,7 @@ class Shrinker {
       if (take_value(field, least + rise)) break;
     }
     if (find_word(axis, field.get(best_)) != nullptr) return;
+    if (stops_at_limit(field, unit)) return;
     for (int64_t before = -1; before != field.get(best_);) {
       before = field.get(best_);
       for (auto step = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(before)));

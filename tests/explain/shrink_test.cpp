@@ -51,6 +51,22 @@ TEST_CASE("shrinking keeps only the listed sequences that a fault needs, at thei
             .find(" sequences=0/77+3/3 ") != std::string::npos);
 }
 
+TEST_CASE(
+    "a limit of the grid takes few large probes, and another large threshold is still exact") {
+  int large_passes = 0;
+  CHECK(shrunk_text("batch=70001 kv_len=1 heads=1", [&](const Case& c) {
+          large_passes += c.batch > 40000 && c.batch < 65536 ? 1 : 0;
+          return c.batch >= 65536;
+        }) == "batch=65536 kv_len=1 heads=1");
+  CHECK(large_passes <= 2);
+  CHECK(shrunk_text("batch=70001 kv_len=1 heads=1", [](const Case& c) {
+          return c.batch >= 50001;
+        }) == "batch=50001 kv_len=1 heads=1");
+  CHECK(shrunk_text("batch=65536 kv_len=1 heads=1", [](const Case& c) {
+          return c.batch % 64 == 0;
+        }) == "batch=64 kv_len=1 heads=1");
+}
+
 TEST_CASE("shrinking keeps a group of heads whole") {
   CHECK(shrunk_text("heads=64 kv_heads=8", [](const Case& c) {
           return kv_head_count(c) >= 3 && c.heads / kv_head_count(c) >= 2;
