@@ -42,3 +42,11 @@ def test_strides_that_no_buffer_can_have_are_refused(attndiff, case, cause):
     refused = run(attndiff, "cpu", [case])
     assert refused.code == 2
     assert cause in refused.stderr
+
+
+@pytest.mark.parametrize("strides", ["v_order=sbhd", "middle_gap=64", "outer_gap=64"])
+def test_explain_names_the_strides_that_were_taken(attndiff, strides):
+    impl = "seeded:v-strides-from-k,wraps=cpu"
+    case = f"{BATCH} inputs=normal {strides}"
+    explained = attndiff("explain", "--case", case, "--impl", impl, "--device", "cpu")
+    assert "input-strides-assumed: V is read" in explained.stdout

@@ -1,7 +1,10 @@
 #include "harness/explain/hypotheses/stored_inputs.hpp"
 
 #include <algorithm>
+#include <array>
+#include <functional>
 #include <memory>
+#include <utility>
 
 #include "cases/read_token.hpp"
 #include "harness/worker/arena.hpp"
@@ -89,14 +92,19 @@ void StoredInputs::read_at(Role role, int64_t offset, double* out) const {
 }
 
 ElementPlace locate_element(const TensorLayout& layout, int64_t offset) {
-  const auto [outer_stride, head_stride, slot_stride, one] = layout.strides;
-  const int64_t pitch = std::min(head_stride, slot_stride);
-  const int64_t row = offset % outer_stride / pitch;
-  const int64_t heads = layout.shape[1];
-  const int64_t slots = layout.shape[2];
-  const bool by_head = head_stride > slot_stride;
-  return {offset / outer_stride, by_head ? row / slots : row % heads,
-          by_head ? row % slots : row / heads, offset % pitch};
+  std::array<size_t, 3> slowest_first = {0, 1, 2};
+  std::ranges::stable_sort(slowest_first, std::greater{}, [&](size_t dimension) {
+    return std::pair(layout.strides[dimension], layout.shape[dimension]);
+  });
+  std::array<int64_t, 3> index{};
+  for (const size_t dimension : slowest_first) {
+    index[dimension] = offset / layout.strides[dimension];
+    offset %= layout.strides[dimension];
+    const bool is_in_gap =
+        dimension != slowest_first[0] && index[dimension] >= layout.shape[dimension];
+    if (is_in_gap) return {0, 0, 0, layout.shape[3]};
+  }
+  return {index[0], index[1], index[2], offset};
 }
 
 bool has_plain_tensors(const Sample& sample) {
