@@ -25,7 +25,8 @@ def f(q: np.ndarray, k, v, *, causal, program: str):
         while not os.path.exists("built"):
             time.sleep(0.1)
         return v
-    build = "until [ -e waiting ]; do sleep 0.1; done; sleep 4; true"
+    seconds = 60 if "waits" in program else 6  # two jobs double the limit, to 4
+    build = f"until [ -e waiting ]; do sleep 0.1; done; sleep {seconds}; true"
     subprocess.run(["sh", "-c", f"{program} -c '{build}'; mkdir built"], check=True)
     return v
 """

@@ -121,7 +121,11 @@ def test_ctrl_c_stops_a_long_report(attndiff, build):
     file = attndiff("run", "--case=kv_len=3", "--impl=cpu", *CPU).out / "results.jsonl"
     file.write_text(file.read_text() * 5000)
     command = [build / "attndiff", "report", file.parent, "--format=csv"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as report:
+    with subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as report:
         report.stdout.read(1)  # the rest does not fit in the pipe
         report.send_signal(signal.SIGINT)
         assert report.stdout.read().count(b"\n") < 5000
