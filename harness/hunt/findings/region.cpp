@@ -87,7 +87,7 @@ Case Region::graft(const Case& c) const {
   Case grafted = failing_;
   for (const Condition& condition : conditions_) {
     const Axis& axis = *condition.axis;
-    axis.set_in(grafted, axis.is<&Case::kv_heads>() ? c.kv_heads : seen_value(axis, c));
+    axis.set_in(grafted, seen_value(axis, c));
     if (axis.is<&Case::heads>() || axis.is<&Case::kv_heads>()) {
       grafted.heads = c.heads;
       grafted.kv_heads = c.kv_heads;
